@@ -1,0 +1,103 @@
+/** The graph that a backward pass walks. Nodes are counted, and point only at older nodes. */
+
+import type { DType } from "../dtype";
+import type { Shape } from "../shape";
+import type { Callback } from "../task";
+import type { Tensor } from "../tensor";
+import type { Saved } from "./saved";
+
+export interface Edge {
+  readonly node: Node;
+  readonly index: number;
+}
+
+export interface Layout {
+  readonly shape: Shape;
+  readonly dtype: DType;
+}
+
+export type Gradients = (Tensor | null)[];
+
+/** From the outputs' gradients to one for each edge. Those that are not `needed` may be null. */
+export type Backward = (gradients: Gradients, needed: boolean[]) => Gradients;
+
+export interface Hook {
+  /** The output whose gradient it sees and may replace, or `after` for a leaf's finished `.grad`. */
+  readonly index: number | "after";
+  readonly callback: Callback;
+}
+
+let nodeCount = 0;
+/** Releasing a deep graph by recursion would overflow the stack. */
+const dying: Node[] = [];
+
+export class Node {
+  readonly id = nodeCount++;
+  saved: Saved[] = [];
+  hooks: Hook[] = [];
+  /** Tensors that asked to keep their gradient. They are not counted, since they hold this node. */
+  retainers: { tensor: Tensor; index: number }[] = [];
+  private refs = 0;
+
+  constructor(
+    public name: string,
+    readonly edges: readonly (Edge | null)[],
+    public outputs: readonly Layout[],
+    /** A callback belongs to the driver: the backward pass yields to have it called. */
+    readonly backward: Backward | Callback,
+  ) {
+    for (const edge of edges) edge?.node.retain();
+  }
+
+  retainFor(tensor: Tensor, index: number): void {
+    this.retainers.push({ tensor, index });
+  }
+
+  stopRetainingFor(tensor: Tensor): void {
+    if (this.retainers.length > 0) this.retainers = this.retainers.filter((entry) => entry.tensor !== tensor);
+  }
+
+  freeSaved(): void {
+    for (const saved of this.saved) saved.free();
+  }
+
+  retain(): this {
+    this.refs++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.refs > 0 || dying.push(this) > 1) return;
+    for (const node of dying) {
+      node.freeSaved();
+      for (const { callback } of node.hooks) callback.release();
+      if (typeof node.backward !== "function") node.backward.release();
+      for (const edge of node.edges) edge?.node.release();
+    }
+    dying.length = 0;
+  }
+}
+
+/** Adds gradients to a leaf's `.grad`. It does not keep the leaf alive: nobody could read the sum. */
+export class Accumulator extends Node {
+  readonly edge: Edge = { node: this, index: 0 };
+
+  constructor(public leaf: Tensor | null) {
+    super("AccumulateGrad", [], [layoutOf(leaf as Tensor)], () => []);
+  }
+
+  /** A successor for a leaf whose shape or dtype has changed. The hooks move to it. */
+  renew(): Accumulator {
+    const successor = new Accumulator(this.leaf).retain();
+    successor.hooks = this.hooks.splice(0);
+    this.detachLeaf();
+    return successor;
+  }
+
+  detachLeaf(): void {
+    this.leaf = null;
+    this.release();
+  }
+}
+
+export const layoutOf = ({ shape, dtype }: Layout): Layout => ({ shape, dtype });

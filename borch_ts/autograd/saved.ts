@@ -1,0 +1,87 @@
+/** What a node remembers of a tensor. Never the tensor itself, which for an output would be a cycle. */
+
+import { Storage } from "../backend/storage";
+import { type DType, labelOf } from "../dtype";
+import { RuntimeError } from "../errors";
+import { type Shape, showShape } from "../shape";
+import { Tensor, type VersionCounter } from "../tensor";
+import { gradMode } from "./mode";
+import type { Edge } from "./node";
+
+/** Stands in where a derivative declared that it needs only a tensor's shape and dtype. */
+class Absent extends Storage {
+  override retain(): this {
+    return this;
+  }
+
+  override release(): void {}
+
+  override host(): never {
+    throw new Error("a derivative used the values of a tensor that its op does not list in `saves`");
+  }
+
+  override gpu(): never {
+    return this.host();
+  }
+}
+
+const ABSENT = new Absent("float32", 0);
+
+export class Saved {
+  storage: Storage | null;
+  private readonly dtype: DType;
+  private readonly shape: Shape;
+  private readonly strides: Shape;
+  private readonly offset: number;
+  private readonly counter: VersionCounter;
+  private readonly version: number;
+
+  /** `edge` is not counted: it is one of the owning node's own edges or outputs. */
+  constructor(
+    tensor: Tensor,
+    private readonly edge: Edge | null,
+    keepValues: boolean,
+  ) {
+    this.storage = keepValues ? tensor.storage.retain() : ABSENT;
+    this.dtype = tensor.dtype;
+    this.shape = tensor.shape;
+    this.strides = tensor.strides;
+    this.offset = tensor.offset;
+    this.counter = tensor.version;
+    this.version = tensor.version.writes;
+  }
+
+  /** While a backward pass is itself recorded, the tensor comes back with its history. */
+  unpack(): Tensor {
+    if (!this.storage) {
+      throw new RuntimeError(
+        "Trying to backward through the graph a second time (or directly access saved tensors after they " +
+          "have already been freed). Saved intermediate values of the graph are freed when you call " +
+          ".backward() or autograd.grad(). Specify retain_graph=True if you need to backward through the " +
+          "graph a second time or if you need to access saved tensors after calling backward.",
+      );
+    }
+    if (this.storage !== ABSENT && this.counter.writes !== this.version) throw this.overwritten();
+    const tensor = new Tensor(this.storage, this.dtype, this.shape, this.strides, this.offset);
+    tensor.version = this.counter;
+    if (gradMode.enabled && this.storage !== ABSENT) tensor.origin = this.edge;
+    return tensor;
+  }
+
+  free(): void {
+    if (this.storage === ABSENT) return;
+    this.storage?.release();
+    this.storage = null;
+  }
+
+  private overwritten(): Error {
+    const { edge } = this;
+    const source = edge?.node.edges.length ? `, which is output ${edge.index} of ${edge.node.name},` : "";
+    return new RuntimeError(
+      "one of the variables needed for gradient computation has been modified by an inplace operation: " +
+        `[torch.${labelOf(this.dtype)}Tensor ${showShape(this.shape)}]${source} is at version ` +
+        `${this.counter.writes}; expected version ${this.version} instead. Hint: look for a method that ends ` +
+        "in `_`, an operator such as `+=`, or `inplace=True`, between the forward pass and this call.",
+    );
+  }
+}

@@ -1,0 +1,101 @@
+/** The functions that formulas may call, as JavaScript. `../webgpu/functions.ts` has their twins. */
+
+import { type Lane, roundToBfloat16, toInt64 } from "../../dtype";
+
+function roundHalfToEven(x: number): number {
+  const rounded = Math.round(x);
+  return rounded - x === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
+}
+
+/** A Taylor series with no cancellation; it needs about `2 * x * x` terms. */
+function erfSeries(x: number): number {
+  let [term, total] = [x, x];
+  for (let n = 3; Math.abs(term) > 1e-17 * Math.abs(total); n += 2) {
+    term *= (2 * x * x) / n;
+    total += term;
+  }
+  return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * total;
+}
+
+/** Laplace's continued fraction, for `x >= 2`. */
+function erfcTail(x: number): number {
+  let fraction = x;
+  for (let n = 60; n > 0; n--) fraction = x + n / 2 / fraction;
+  return Math.exp(-x * x) / Math.sqrt(Math.PI) / fraction;
+}
+
+function mix(word: number): number {
+  const first = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
+  const second = Math.imul(first ^ (first >>> 13), 0xc2b2ae35);
+  return second ^ (second >>> 16);
+}
+
+const FLOAT = {
+  abs: Math.abs,
+  acos: Math.acos,
+  asin: Math.asin,
+  atan: Math.atan,
+  atan2: Math.atan2,
+  ceil: Math.ceil,
+  cos: Math.cos,
+  erf: (x: number) => (Math.abs(x) < 2 ? erfSeries(x) : Math.sign(x) * (1 - erfcTail(Math.abs(x)))),
+  erfc: (x: number) => (Math.abs(x) < 2 ? 1 - erfSeries(x) : x > 0 ? erfcTail(x) : 2 - erfcTail(-x)),
+  exp: Math.exp,
+  expm1: Math.expm1,
+  floor: Math.floor,
+  isinf: (x: number) => Math.abs(x) === Infinity,
+  isnan: Number.isNaN,
+  log: Math.log,
+  log1p: Math.log1p,
+  max: Math.max,
+  min: Math.min,
+  // JavaScript's `**` gives NaN for these two, where C gives 1.
+  pow: (x: number, y: number) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
+  round: roundHalfToEven,
+  sign: (x: number) => (x > 0 ? 1 : x < 0 ? -1 : 0),
+  signbit: (x: number) => x < 0 || Object.is(x, -0),
+  sin: Math.sin,
+  sqrt: Math.sqrt,
+  tan: Math.tan,
+  tanh: Math.tanh,
+  trunc: Math.trunc,
+  uniform: (position: number, seed: number) => (mix(mix(position + seed) ^ seed) >>> 8) / 2 ** 24,
+};
+
+function power64(base: bigint, exponent: bigint): bigint {
+  if (exponent < 0n) return base === 1n || base === -1n ? base ** (-exponent % 2n) : 0n;
+  let result = 1n;
+  for (let [square, rest] = [base, exponent]; rest > 0n; rest >>= 1n) {
+    if (rest & 1n) result = BigInt.asIntN(64, result * square);
+    square = BigInt.asIntN(64, square * square);
+  }
+  return result;
+}
+
+// Dividing by zero gives 0 here: the op's own `check` reports it.
+const INT64 = {
+  abs: (x: bigint) => (x < 0n ? BigInt.asIntN(64, -x) : x),
+  div: (x: bigint, y: bigint) => (y === 0n ? 0n : BigInt.asIntN(64, x / y)),
+  max: (x: bigint, y: bigint) => (x > y ? x : y),
+  min: (x: bigint, y: bigint) => (x < y ? x : y),
+  pow: power64,
+  rem: (x: bigint, y: bigint) => (y === 0n ? 0n : x % y),
+  shl: (x: bigint, y: bigint) => (y < 0n || y > 63n ? 0n : BigInt.asIntN(64, x << y)),
+  shr: (x: bigint, y: bigint) => x >> (y < 0n || y > 63n ? 63n : y),
+  sign: (x: bigint) => (x > 0n ? 1n : x < 0n ? -1n : 0n),
+};
+
+const INT32 = {
+  abs: (x: number) => Math.abs(x) | 0,
+  div: (x: number, y: number) => (x / y) | 0,
+  max: Math.max,
+  min: Math.min,
+  pow: (x: number, y: number) => Number(BigInt.asIntN(32, power64(BigInt(x), BigInt(y)))),
+  rem: (x: number, y: number) => (x % y) | 0,
+  shl: (x: number, y: number) => (y < 0 || y > 31 ? 0 : x << y),
+  shr: (x: number, y: number) => x >> (y < 0 || y > 31 ? 31 : y),
+  sign: Math.sign,
+};
+
+export const FUNCTIONS: Record<Lane, Record<string, unknown>> = { f32: FLOAT, i32: INT32, i64: INT64 };
+export const CONVERSIONS = { toInt64, roundToBfloat16 };

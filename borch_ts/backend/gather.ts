@@ -1,0 +1,136 @@
+/** Reads and writes at computed positions: the two kernels behind all indexing by tensors. */
+
+import { DTYPES, type DType } from "../dtype";
+import { type Geometry, product, range, type Shape } from "../shape";
+import { type Axes, planAxes } from "./axes";
+import { movingWork, runsOnGpu } from "./placement";
+import type { Strided } from "./storage";
+import { locate } from "./webgpu/indexing";
+import { type Launch, launch, main } from "./webgpu/launch";
+
+/**
+ * Pairs each element of `dense` with the element of `table` that lies `walk` plus `offsets` past the
+ * table's own offset. `walk` holds a stride for each dimension of `dense`; `offsets` is int32, in
+ * bounds, and broadcasts to `dense`.
+ */
+export interface Lookup {
+  dense: Strided;
+  table: Strided;
+  walk: Shape;
+  offsets: Strided;
+}
+
+export type Combine = "set" | "add" | "multiply" | "max" | "min";
+
+const THREADS = 256;
+
+function axesOf({ dense, walk, offsets }: Lookup): Axes {
+  const through: Geometry = { shape: dense.shape, strides: walk, offset: 0 };
+  return planAxes(dense.shape, range(dense.shape.length), [dense, through, offsets]);
+}
+
+function onGpu(
+  name: string,
+  axes: Axes,
+  statement: string,
+  bindings: Pick<Launch, "inputs" | "outputs" | "atomic">,
+): void {
+  const locateAll = `if (thread >= p.count) { return; }\n${locate("at", axes, "thread", [0, 1, 2])}`;
+  launch({
+    name,
+    variant: `${axes.sizes.length}`,
+    source: () => main(THREADS, `${locateAll}\nlet entry = at1 + offsets(at2);\n${statement}`),
+    ...bindings,
+    integers: { count: axes.count, at_size: axes.sizes, at_step: axes.strides.flat() },
+    groups: Math.ceil(axes.count / THREADS),
+    work: axes.count,
+  });
+}
+
+type Loop = (axes: Axes, starts: number[], dense: unknown, table: unknown, offsets: unknown) => void;
+const loops = new Map<string, Loop>();
+
+/** A loop of its own for each statement and dtype stays monomorphic. */
+function loopFor(statement: string, dtype: DType): Loop {
+  const loop =
+    loops.get(statement + dtype) ??
+    (new Function(
+      "{ sizes, strides }, starts, dense, table, offsets",
+      `const last = sizes.length - 1;
+      (function visit(dim, at, base, offset) {
+        const step = strides[0][dim], baseStep = strides[1][dim], offsetStep = strides[2][dim];
+        for (let n = sizes[dim]; n > 0; n--, at += step, base += baseStep, offset += offsetStep) {
+          if (dim < last) visit(dim + 1, at, base, offset);
+          else { const entry = base + offsets[offset]; ${statement} }
+        }
+      })(0, ...starts);`,
+    ) as Loop);
+  loops.set(statement + dtype, loop);
+  return loop;
+}
+
+function onCpu({ dense, table, offsets }: Lookup, axes: Axes, statement: string, written: Strided): void {
+  const arrays = [dense.storage.host(), table.storage.host(), offsets.storage.host()] as const;
+  written.storage.hostForWrite();
+  loopFor(statement, table.dtype)(axes, [dense.offset, table.offset, offsets.offset], ...arrays);
+}
+
+/** `dense = table[...]` */
+export function gather(lookup: Lookup): void {
+  const { dense, table, offsets } = lookup;
+  if (product(dense.shape) === 0) return;
+  const axes = axesOf(lookup);
+  if (runsOnGpu(movingWork(axes.count, table), [table, offsets], [dense])) {
+    onGpu("gather", axes, "set_dense(at0, table(entry));", {
+      inputs: { table, offsets },
+      outputs: { dense },
+    });
+  } else {
+    onCpu(lookup, axes, "dense[at] = table[entry];", dense);
+  }
+}
+
+const CPU_UPDATES: Record<Combine, string> = {
+  set: "table[entry] = dense[at];",
+  add: "table[entry] += dense[at];",
+  multiply: "table[entry] *= dense[at];",
+  max: "const value = dense[at]; if (value > table[entry] || value !== value) table[entry] = value;",
+  min: "const value = dense[at]; if (value < table[entry] || value !== value) table[entry] = value;",
+};
+
+/** WGSL has no float atomics, so an update is retried until nothing came between its read and write. */
+function atomicUpdate(combine: Combine, dtype: DType): string | null {
+  const word = "&table_atomic[table_word(entry)]";
+  if (dtype === "int64" && combine === "add") {
+    return `let value = dense(at0);
+      let low = u32(atomicAdd(${word}, i32(value.x)));
+      atomicAdd(&table_atomic[table_word(entry) + 1], i32(value.y + u32(low + value.x < low)));`;
+  }
+  if (dtype !== "float32" && dtype !== "int32") return null;
+  const { lane } = DTYPES[dtype];
+  const extreme = `${combine}${lane === "f32" ? "_f32" : ""}(old, value)`;
+  const updated = combine === "add" ? "old + value" : combine === "multiply" ? "old * value" : extreme;
+  return `let value = dense(at0);
+    var bits = atomicLoad(${word});
+    loop {
+      let old = bitcast<${lane}>(bits);
+      let swap = atomicCompareExchangeWeak(${word}, bits, bitcast<i32>(${updated}));
+      if (swap.exchanged) { break; }
+      bits = swap.old_value;
+    }`;
+}
+
+/** `table[...] = combine(table[...], dense)`. Under `set`, which of several writers wins is open. */
+export function scatter(lookup: Lookup, how: Combine): void {
+  const { dense, table, offsets } = lookup;
+  if (product(dense.shape) === 0) return;
+  const axes = axesOf(lookup);
+  const combine = table.dtype === "bool" && how === "add" ? "max" : how;
+  const statement = combine === "set" ? "set_table(entry, dense(at0));" : atomicUpdate(combine, table.dtype);
+  if (statement && runsOnGpu(axes.count, [dense, offsets], [table])) {
+    const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
+    onGpu(`scatter_${combine}`, axes, statement, bindings);
+  } else {
+    onCpu(lookup, axes, CPU_UPDATES[combine], table);
+  }
+}

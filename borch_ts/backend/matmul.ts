@@ -1,0 +1,85 @@
+/** Batched matrix products of strided operands, which are read in place. */
+
+import { isFloating } from "../dtype";
+import { product } from "../shape";
+import { parse } from "./formula/parse";
+import { runFormula } from "./formula/run";
+import { runsOnGpu } from "./placement";
+import type { Strided } from "./storage";
+import { runGemm, type Side } from "./webgpu/gemm";
+
+/** All four have rank 4: two batch dimensions, then rows and columns. `out` is contiguous. */
+export interface Product {
+  left: Strided;
+  right: Strided;
+  addend: Strided | null;
+  out: Strided;
+}
+
+/** Multiply-adds that the CPU does in the time of one elementwise step. */
+export const MULTIPLY_ADDS_PER_STEP = 4;
+
+const batchAt = (name: string): string =>
+  `batch / p.minor * p.${name}_step0 + batch % p.minor * p.${name}_step1`;
+
+const side = (name: string, lineDim: number, kDim: number, alongK: boolean): Side => ({
+  alongK,
+  line: `return vec4i(${batchAt(name)} + line * p.${name}_step${lineDim});`,
+  step: `return vec4i(k * p.${name}_step${kDim});`,
+  load: `return ${name}(line.x + step.x);`,
+});
+
+function onGpu({ left, right, addend, out }: Product): void {
+  const [major, minor, m, n] = out.shape;
+  const [leftAlongK, rightAlongK] = [left.strides[2] !== 1, right.strides[3] !== 1];
+  runGemm({
+    name: "matmul",
+    variant: `${+leftAlongK}${+rightAlongK}`,
+    sizes: { m, n, k: left.shape[3], batches: major * minor },
+    inputs: addend ? { lhs: left, rhs: right, addend } : { lhs: left, rhs: right },
+    out,
+    integers: {
+      minor,
+      lhs_step: left.strides,
+      rhs_step: right.strides,
+      addend_step: (addend ?? out).strides,
+    },
+    describe: () => ({
+      a: side("lhs", 2, 3, leftAlongK),
+      b: side("rhs", 3, 2, rightAlongK),
+      rowAt: "(batch * p.m + m) * p.n",
+      columnAt: "n",
+      addend: addend ? `addend(${batchAt("addend")} + m * p.addend_step2 + n * p.addend_step3)` : undefined,
+    }),
+  });
+}
+
+const DOT = parse("sum(left * right)");
+const DOT_PLUS = parse("sum(left * right) + addend");
+
+function withAxis(operand: Strided, at: number): Strided {
+  const { storage, dtype, offset, shape, strides } = operand;
+  return { storage, dtype, offset, shape: shape.toSpliced(at, 0, 1), strides: strides.toSpliced(at, 0, 0) };
+}
+
+/** The definition, for every dtype and either back end. */
+function asReduction({ left, right, addend, out }: Product): void {
+  const inputs = [withAxis(left, 4), withAxis(right, 2)];
+  runFormula({
+    formula: addend ? DOT_PLUS : DOT,
+    inputs: addend ? [...inputs, withAxis(addend, 3)] : inputs,
+    outputNames: ["result"],
+    outputs: [withAxis(out, 3)],
+    shape: out.shape.toSpliced(3, 0, left.shape[3]),
+    dims: [3],
+    compute: out.dtype,
+  });
+}
+
+export function multiply(operands: Product): void {
+  const { left, right, addend, out } = operands;
+  const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
+  const inputs = addend ? [left, right, addend] : [left, right];
+  if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);
+  else asReduction(operands);
+}

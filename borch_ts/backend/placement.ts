@@ -1,0 +1,35 @@
+/** Decides, for each kernel, whether the GPU or JavaScript runs it. */
+
+import { isComplex } from "../dtype";
+import { NotImplementedError } from "../errors";
+import type { Strided } from "./storage";
+import { attempt } from "./waiting";
+
+/** `auto` weighs each kernel, `webgpu` uses the GPU for all it can compute, `cpu` never uses it. */
+export type Placement = "auto" | "webgpu" | "cpu";
+
+export const placement: { mode: Placement } = { mode: "cpu" };
+
+/** Below this many element-steps JavaScript finishes before the GPU could have answered. */
+const WORTH_A_DISPATCH = 65_536;
+
+/**
+ * Whether the GPU should run a kernel of about `work` element-steps. When the answer is no and an
+ * operand is valid only on the GPU, the CPU kernel's first look at it throws `NeedsRead`.
+ */
+export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: readonly Strided[]): boolean {
+  let possible = placement.mode !== "cpu";
+  let resident = false;
+  for (let i = 0; i < inputs.length + outputs.length; i++) {
+    const written = i >= inputs.length;
+    const { dtype, storage } = written ? outputs[i - inputs.length] : inputs[i];
+    if (isComplex(dtype)) throw new NotImplementedError("this op does not support complex tensors");
+    if (dtype === "float64" || (written && storage.pin)) possible = false;
+    if (storage.onlyOnGpu) resident = true;
+  }
+  if (!possible || resident) return possible;
+  return !attempt.prefersHost && (placement.mode === "webgpu" || work >= WORTH_A_DISPATCH);
+}
+
+/** The work of a kernel that only moves elements: never worth an upload for its own sake. */
+export const movingWork = (count: number, source: Strided): number => (source.storage.gpuValid ? count : 0);

@@ -1,0 +1,188 @@
+/** A counted run of elements, with a copy on the CPU, on the GPU, or on both. */
+
+import { DTYPES, type DType, type HostArray } from "../dtype";
+import { OutOfMemoryError } from "../errors";
+import { type Geometry, span } from "../shape";
+import { NeedsRead } from "./waiting";
+import { activeGpu } from "./webgpu/device";
+import type { PooledBuffer } from "./webgpu/pool";
+
+/** What a kernel sees of a tensor. */
+export interface Strided extends Geometry {
+  readonly storage: Storage;
+  readonly dtype: DType;
+}
+
+/** Memory that someone else owns and may write at any time, such as a NumPy array's. */
+export interface Pin {
+  /** Asked for on every use, because growing the WebAssembly heap detaches old views. */
+  view(): HostArray;
+  /** Released when the storage no longer uses the memory. */
+  owner: { release(): void };
+}
+
+export const usage = { tensors: 0, bytes: 0, peakBytes: 0 };
+
+export class Storage {
+  refs = 0;
+  /** Counts in-place writes, for autograd. */
+  writes = 0;
+  pin: Pin | null = null;
+  /** Until the first write neither copy is valid, and either may be made without a transfer. */
+  hostValid = false;
+  gpuValid = false;
+  private array: HostArray | null = null;
+  private buffer: PooledBuffer | null = null;
+  /** Counts every write to the GPU copy, so that a read that was overtaken is not trusted. */
+  private gpuWrites = 0;
+
+  constructor(
+    readonly dtype: DType,
+    readonly length: number,
+  ) {}
+
+  static of(dtype: DType, array: HostArray): Storage {
+    const storage = new Storage(dtype, array.length);
+    storage.array = array;
+    storage.hostValid = true;
+    return storage;
+  }
+
+  get bytes(): number {
+    return this.length * DTYPES[this.dtype].bytes;
+  }
+
+  /** WGSL has 32-bit scalars only, so narrower dtypes are widened there. */
+  get gpuElementBytes(): number {
+    return this.dtype === "int64" ? 8 : 4;
+  }
+
+  get onlyOnGpu(): boolean {
+    return this.gpuValid && !this.hostValid;
+  }
+
+  retain(): this {
+    if (this.refs++ === 0) {
+      usage.tensors++;
+      usage.bytes += this.bytes;
+      if (usage.bytes > usage.peakBytes) usage.peakBytes = usage.bytes;
+    }
+    return this;
+  }
+
+  release(): void {
+    if (--this.refs > 0) return;
+    usage.tensors--;
+    usage.bytes -= this.bytes;
+    this.dropGpuCopy();
+    this.pin?.owner.release();
+    this.pin = this.array = null;
+    this.hostValid = false;
+  }
+
+  /** The CPU copy, to read. */
+  host(): HostArray {
+    if (this.pin) return this.pin.view();
+    if (this.onlyOnGpu) throw new NeedsRead(this);
+    this.array ??= this.allocateHost();
+    return this.array;
+  }
+
+  hostForWrite(): HostArray {
+    const array = this.host();
+    this.hostValid = true;
+    this.gpuValid = false;
+    return array;
+  }
+
+  /** The GPU copy, to read `part` of. */
+  gpu(part: Geometry): PooledBuffer {
+    const { stream, pool } = activeGpu();
+    this.buffer ??= pool.acquire(this.length * this.gpuElementBytes);
+    if (this.gpuValid || !this.hostValid) return this.buffer;
+    const start = this.pin ? part.offset : 0;
+    const end = this.pin ? start + span(part.shape, part.strides) : this.length;
+    stream.upload(this.buffer, start * this.gpuElementBytes, this.widen(this.host().subarray(start, end)));
+    this.gpuValid = !this.pin;
+    return this.buffer;
+  }
+
+  /** Called once a kernel that writes the GPU copy is in the stream. */
+  wroteOnGpu(): void {
+    this.gpuWrites++;
+    this.gpuValid = true;
+    this.hostValid = false;
+    this.array = null;
+  }
+
+  /** Makes the CPU copy valid. */
+  async download(): Promise<void> {
+    if (!this.onlyOnGpu || !this.buffer) return;
+    const writes = this.gpuWrites;
+    this.retain();
+    try {
+      const bytes = await activeGpu().stream.read(this.buffer, this.length * this.gpuElementBytes);
+      if (this.gpuWrites !== writes) return await this.download();
+      if (this.hostValid) return;
+      this.array = this.narrow(bytes);
+      this.hostValid = true;
+    } finally {
+      this.release();
+    }
+  }
+
+  /** Moves the elements into `pin`'s memory, which stays their home until `unpin`. */
+  moveTo(pin: Pin): void {
+    pin.view().set(this.host() as never);
+    this.adopt(pin);
+  }
+
+  /** Takes the elements to be whatever `pin`'s memory holds. */
+  adopt(pin: Pin): void {
+    this.pin = pin;
+    this.array = null;
+    this.hostValid = true;
+    this.gpuValid = false;
+  }
+
+  unpin(): void {
+    if (!this.pin) return;
+    this.array = this.pin.view().slice();
+    this.pin.owner.release();
+    this.pin = null;
+  }
+
+  private dropGpuCopy(): void {
+    if (this.buffer) activeGpu().pool.release(this.buffer);
+    this.buffer = null;
+    this.gpuValid = false;
+  }
+
+  private allocateHost(): HostArray {
+    try {
+      return new DTYPES[this.dtype].array(this.length);
+    } catch {
+      throw new OutOfMemoryError(
+        `Out of memory: the browser refused to allocate ${this.bytes} bytes on the CPU.`,
+      );
+    }
+  }
+
+  private get gpuArrayType(): typeof Float32Array | typeof Int32Array | null {
+    if (DTYPES[this.dtype].array.BYTES_PER_ELEMENT >= 4) return null;
+    return DTYPES[this.dtype].lane === "f32" ? Float32Array : Int32Array;
+  }
+
+  private widen(elements: HostArray): HostArray {
+    const type = this.gpuArrayType;
+    return type ? new type(elements as Uint8Array) : elements;
+  }
+
+  private narrow(bytes: ArrayBuffer): HostArray {
+    const type = this.gpuArrayType;
+    if (!type) return new DTYPES[this.dtype].array(bytes, 0, this.length);
+    const array = this.allocateHost();
+    array.set(new type(bytes) as never);
+    return array;
+  }
+}

@@ -1,0 +1,65 @@
+/** Brings up the GPU and holds the one device that all kernels share. */
+
+import { RuntimeError } from "../../errors";
+import { Pool } from "./pool";
+import { Stream } from "./stream";
+
+export interface GpuOptions {
+  /** Stay within WebGPU's default limits instead of asking for the adapter's. */
+  defaultLimits?: boolean;
+  /** Use the kernels written for real GPUs even on a software adapter, in order to test them. */
+  hardwareKernels?: boolean;
+}
+
+export interface Gpu {
+  readonly device: GPUDevice;
+  readonly stream: Stream;
+  readonly pool: Pool;
+  readonly name: string;
+  readonly software: boolean;
+  /** Barriers are very slow on a software adapter, so kernels keep a variant without them. */
+  readonly avoidBarriers: boolean;
+  readonly workgroupBytes: number;
+}
+
+const RAISED_LIMITS = [
+  "maxBufferSize",
+  "maxStorageBufferBindingSize",
+  "maxStorageBuffersPerShaderStage",
+  "maxComputeWorkgroupStorageSize",
+] as const;
+
+let active: Gpu | null = null;
+
+export const gpuIfAny = (): Gpu | null => active;
+
+export function activeGpu(): Gpu {
+  if (!active) throw new RuntimeError("there is no WebGPU device: call `await init()` first");
+  return active;
+}
+
+/** Null when the browser offers no adapter. */
+export async function openGpu({ defaultLimits, hardwareKernels }: GpuOptions): Promise<Gpu | null> {
+  if (active) return active;
+  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+  if (!adapter) return null;
+  const raised = defaultLimits ? [] : RAISED_LIMITS.map((name) => [name, adapter.limits[name]]);
+  const device = await adapter.requestDevice({
+    requiredLimits: Object.fromEntries(raised),
+    requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
+  });
+  const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
+  const name = description || `${vendor} ${architecture}`.trim() || "unnamed adapter";
+  const software = isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic render/i.test(name);
+  const stream = new Stream(device, software);
+  active = {
+    device,
+    stream,
+    pool: new Pool(device, stream),
+    name,
+    software,
+    avoidBarriers: software && !hardwareKernels,
+    workgroupBytes: device.limits.maxComputeWorkgroupStorageSize,
+  };
+  return active;
+}

@@ -1,0 +1,52 @@
+/** Spells a formula's numbers, conversions and operators in WGSL. */
+
+import type { Lane } from "../../dtype";
+import type { Kind, Typed } from "../formula/render";
+import { hasFunction } from "./functions";
+
+const LIMITS: Record<Lane, Record<string, string>> = {
+  f32: { INF: "infinity()", NAN: "not_a_number()", HIGHEST: "infinity()", LOWEST: "(-infinity())" },
+  i32: { HIGHEST: "2147483647i", LOWEST: "i32(-2147483648)" },
+  i64: { HIGHEST: "vec2u(0xffffffffu, 0x7fffffffu)", LOWEST: "vec2u(0u, 0x80000000u)" },
+};
+const OPERATOR_NAMES: Record<string, string> = {
+  "+": "add",
+  "-": "sub",
+  "*": "mul",
+  "/": "div",
+  "%": "rem",
+  "<<": "shl",
+  ">>": "shr",
+  "<": "lt",
+  "!=": "ne",
+};
+const INT64_COMPARISONS: Record<string, (a: string, b: string) => string> = {
+  "==": (a, b) => `all(${a} == ${b})`,
+  "!=": (a, b) => `any(${a} != ${b})`,
+  ">": (a, b) => `lt_i64(${b}, ${a})`,
+  "<=": (a, b) => `(!lt_i64(${b}, ${a}))`,
+  ">=": (a, b) => `(!lt_i64(${a}, ${b}))`,
+};
+
+export function number(text: string, lane: Lane): string {
+  return LIMITS[lane][text] ?? { f32: `${text}f`, i32: `${text}i`, i64: `vec2u(${text}u, 0u)` }[lane];
+}
+
+export function apply(name: string, args: string[], lane: Lane): string {
+  const written = `${OPERATOR_NAMES[name] ?? name}_${lane}`;
+  if (hasFunction(written)) return `${written}(${args.join(", ")})`;
+  if (lane === "i64" && name in INT64_COMPARISONS) return INT64_COMPARISONS[name](args[0], args[1]);
+  if (name === "neg" || name === "~") return `(${name === "neg" ? "-" : "~"}${args[0]})`;
+  return /^\w/.test(name) ? `${name}(${args.join(", ")})` : `(${args.join(` ${name} `)})`;
+}
+
+export function convert({ code, kind }: Typed, to: Kind): string {
+  if (kind === to) return code;
+  if (to === "bool") return apply("!=", [code, number("0", kind as Lane)], kind as Lane);
+  if (to === "i64") return kind === "f32" ? `f32_to_i64(${code})` : `i32_to_i64(i32(${code}))`;
+  if (kind === "i64") return to === "f32" ? `i64_to_f32(${code})` : `i32((${code}).x)`;
+  return `${to}(${code})`;
+}
+
+export const select = (condition: string, chosen: string, otherwise: string): string =>
+  `select(${otherwise}, ${chosen}, ${condition})`;

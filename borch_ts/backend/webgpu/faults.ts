@@ -1,0 +1,76 @@
+/** Collects what goes wrong on the GPU, which reports late, so that the next read can raise it. */
+
+import { OutOfMemoryError, RuntimeError } from "../../errors";
+import type { Fault } from "../formula/call";
+
+/** A kernel that fails a check writes the check's ticket and the offending value here. */
+export const FLAG_BYTES = 8;
+
+export class Faults {
+  readonly flag: GPUBuffer;
+  /** Told when the device is lost, so that no wait outlasts it. */
+  private readonly waiters = new Set<(error: Error) => void>();
+  private lost: Error | null = null;
+  private checks: Fault[] = [];
+
+  constructor(private readonly device: GPUDevice) {
+    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+    this.flag = device.createBuffer({ size: FLAG_BYTES, usage });
+    this.openScopes();
+    void device.lost.then(({ message }) => {
+      this.lost = new RuntimeError(
+        `The GPU device was lost (${message.trim() || "no reason given"}), and the tensors on it with it. ` +
+          "Restart the kernel to get a new one.",
+      );
+      for (const reject of this.waiters) reject(this.lost);
+    });
+  }
+
+  get hasChecks(): boolean {
+    return this.checks.length > 0;
+  }
+
+  /** The number by which a kernel names `fault` in the flag. Zero means that nothing failed. */
+  ticket(fault: Fault): number {
+    return this.checks.push(fault);
+  }
+
+  /** Hands over the checks issued so far; the caller reads the flag for them and clears it. */
+  takeChecks(): Fault[] {
+    return this.checks.splice(0);
+  }
+
+  raiseIfLost(): void {
+    if (this.lost) throw this.lost;
+  }
+
+  /** Waits for `work`, and rejects with the first thing that went wrong since the last call. */
+  async guard(work: Promise<unknown>): Promise<void> {
+    const scopes = [this.device.popErrorScope(), this.device.popErrorScope()];
+    this.openScopes();
+    const { promise: loss, reject } = Promise.withResolvers<never>();
+    this.waiters.add(reject);
+    const [done, invalid, memory] = await Promise.race([Promise.allSettled([work, ...scopes]), loss]).finally(
+      () => this.waiters.delete(reject),
+    );
+    this.raiseIfLost();
+    if (memory.status === "fulfilled" && memory.value) {
+      throw new OutOfMemoryError(
+        "GPU out of memory: an earlier op could not allocate, so its results are missing.",
+      );
+    }
+    if (invalid.status === "fulfilled" && invalid.value) {
+      throw new RuntimeError(`WebGPU rejected an earlier op: ${invalid.value.message}`);
+    }
+    if (done.status === "rejected") {
+      throw new RuntimeError(
+        "The GPU device was lost while it was being read. Restart the kernel to get a new one.",
+      );
+    }
+  }
+
+  private openScopes(): void {
+    this.device.pushErrorScope("out-of-memory");
+    this.device.pushErrorScope("validation");
+  }
+}

@@ -1,0 +1,266 @@
+/**
+ * Runs a formula on the GPU. Without reductions a thread takes one element. With them, `lanes`
+ * threads share a row and meet in workgroup memory; a few long rows are first split into many.
+ */
+
+import { DTYPES, isScalar, type Lane } from "../../dtype";
+import { collapse, contiguousStrides, product, range } from "../../shape";
+import { scalarIn } from "../cpu/formula";
+import { FormulaCall, Position } from "../formula/call";
+import { type Formula, formulaOf, inputTerm, type Term } from "../formula/parse";
+import { type Accumulator, type Dialect, passesBefore, render, type Typed } from "../formula/render";
+import { Storage, type Strided } from "../storage";
+import { activeGpu } from "./device";
+import * as wgsl from "./dialect";
+import { locate } from "./indexing";
+import { launch, main, WGSL_TYPES } from "./launch";
+
+const THREADS = 256;
+/** About as many as a large GPU runs at once. */
+const ENOUGH_THREADS = 65_536;
+const SLOT_NAMES = range(64).map((slot) => `slot${slot}`);
+
+/** How the elements of each row are dealt out. */
+interface Teams {
+  lanes: number;
+  /** Each split reduces `chunk` elements of the row, and stores its totals next to the others'. */
+  splits: number;
+  chunk: number;
+}
+
+class Shader implements Dialect {
+  readonly number = wgsl.number;
+  readonly convert = wgsl.convert;
+  readonly apply = wgsl.apply;
+  readonly select = wgsl.select;
+  private readonly shared: string[] = [];
+  private readonly lane: Lane;
+  private readonly placed: number[];
+
+  constructor(
+    private readonly call: FormulaCall,
+    private readonly cooperative: boolean,
+  ) {
+    this.lane = DTYPES[call.request.compute].lane;
+    this.placed = range(call.slots.length).filter((slot) => !isScalar(call.slots[slot]));
+  }
+
+  source(): string {
+    const body = `${locate("row", this.call.rows, "min(row, p.rows - 1)", this.placed)}\n${render(this.call, this)}`;
+    if (this.call.request.formula.reductions.length === 0) {
+      return main(THREADS, `let row = thread;\nif (row >= p.rows) { return; }\nlet split = 0;\n${body}`);
+    }
+    return `${this.shared.join("\n")}${main(
+      THREADS,
+      `let rows_per_group = ${THREADS} / p.lanes;
+      let lane = (local / p.lane_step) % p.lanes;
+      let split = group % p.splits;
+      let row = group / p.splits * rows_per_group + select(local % rows_per_group, local / p.lanes, p.lane_step == 1);
+      let live = row < p.rows;
+      let end = select(0, min(p.inner, (split + 1) * p.chunk), live);
+      ${body}`,
+    )}`;
+  }
+
+  define(name: string, code: string): string {
+    return `let ${name} = ${code};`;
+  }
+
+  load(slot: number): Typed {
+    const operand = this.call.slots[slot];
+    const [name, kind] = [SLOT_NAMES[slot], this.lane];
+    if (isScalar(operand)) {
+      return { code: kind === "i64" ? `vec2u(u32(p.${name}0), u32(p.${name}1))` : `p.${name}`, kind };
+    }
+    if (operand instanceof Position) return { code: `(p.${name} + ${this.cursor(slot)})`, kind: "i32" };
+    const code = `${name}(${this.cursor(slot)})`;
+    if (operand.dtype === "bool") return { code: `(${code} != 0)`, kind: "bool" };
+    return { code: this.convert({ code, kind: DTYPES[operand.dtype].lane }, kind), kind };
+  }
+
+  store(slot: number, value: Typed): string {
+    const { dtype } = this.call.slots[slot] as Strided;
+    const code =
+      dtype === "bool" ? `i32(${this.convert(value, "bool")})` : this.convert(value, DTYPES[dtype].lane);
+    return `set_${SLOT_NAMES[slot]}(${this.cursor(slot)} + split, ${code});`;
+  }
+
+  failUnless(condition: string, value: string): string {
+    return `if (!${condition}) { fail(${value}); }`;
+  }
+
+  reduce(accumulators: Accumulator[], body: string[]): string {
+    const each = (line: (accumulator: Accumulator) => string): string => accumulators.map(line).join("\n");
+    const alone = `${each(({ name, start }) => `var ${name} = ${start};`)}
+      ${this.eachElement([...body, each(({ name, element, combine }) => `${name} = ${combine(name, element)};`)])}`;
+    if (!this.cooperative) return alone;
+    this.shared.push(
+      each(({ name, lane }) => `var<workgroup> ${name}s: array<${WGSL_TYPES[lane]}, ${THREADS}>;`),
+    );
+    return `${alone}
+      ${each(({ name }) => `${name}s[local] = ${name};`)}
+      workgroupBarrier();
+      for (var reach = p.lanes / 2; reach > 0; reach /= 2) {
+        if (lane < reach) {
+          let partner = local + reach * p.lane_step;
+          ${each(({ name, combine }) => `${name}s[local] = ${combine(`${name}s[local]`, `${name}s[partner]`)};`)}
+        }
+        workgroupBarrier();
+      }
+      ${each(({ name }) => `${name} = ${name}s[local - lane * p.lane_step];`)}`;
+  }
+
+  eachElement(body: string[]): string {
+    const moving = this.placed.filter((slot) => this.call.varies(slot));
+    return `for (var at = split * p.chunk + lane; at < end; at += p.lanes) {
+      ${locate("inner", this.call.inner, "at", moving)}
+      ${body.join("\n")}
+    }`;
+  }
+
+  oncePerRow(body: string[]): string {
+    const lines = body.join("\n");
+    return this.call.request.formula.reductions.length === 0
+      ? lines
+      : `if (live && lane == 0) {\n${lines}\n}`;
+  }
+
+  private cursor(slot: number): string {
+    return this.call.varies(slot) ? `row${slot} + inner${slot}` : `row${slot}`;
+  }
+}
+
+function flatten(lists: number[][]): number[] {
+  const items: number[] = [];
+  for (const list of lists) for (const item of list) items.push(item);
+  return items;
+}
+
+function dispatch(call: FormulaCall, teams: Teams | null): void {
+  const { request, rows, inner } = call;
+  const [inputs, outputs]: Record<string, Strided>[] = [{}, {}];
+  const floats: Record<string, number> = {};
+  const integers: Record<string, number | number[]> = {
+    rows: rows.count,
+    row_size: rows.sizes,
+    row_step: flatten(rows.strides),
+  };
+  let groups = Math.ceil(rows.count / THREADS);
+  if (teams) {
+    const { lanes, splits, chunk } = teams;
+    const lane_step = call.innerIsFast ? 1 : THREADS / lanes;
+    const loops = { inner: inner.count, inner_size: inner.sizes, inner_step: flatten(inner.strides) };
+    Object.assign(integers, loops, { lanes, lane_step, splits, chunk });
+    groups = Math.ceil((rows.count * lanes) / THREADS) * splits;
+  }
+  call.slots.forEach((slot, index) => {
+    const name = SLOT_NAMES[index];
+    if (slot instanceof Position) integers[name] = slot.offset;
+    else if (!isScalar(slot)) (index < request.inputs.length ? inputs : outputs)[name] = slot;
+    else {
+      const value = scalarIn(slot, request.compute);
+      if (typeof value === "bigint") integers[name] = [Number(value & 0xffffffffn), Number(value >> 32n)];
+      else (DTYPES[request.compute].lane === "f32" ? floats : integers)[name] = value;
+    }
+  });
+  launch({
+    name: teams ? "reduce" : "map",
+    variant: call.key,
+    source: () => new Shader(call, !activeGpu().avoidBarriers).source(),
+    inputs,
+    outputs,
+    integers,
+    floats,
+    fault: request.formula.values.has("check") ? request.fault : undefined,
+    groups,
+    work: rows.count * inner.count,
+  });
+}
+
+const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
+
+function lanesFor({ rows, inner, innerIsFast }: FormulaCall): number {
+  if (activeGpu().avoidBarriers) return 1;
+  const wanted = powerOfTwoFrom(ENOUGH_THREADS / rows.count);
+  // Neighbouring threads should read neighbouring elements, whichever way those lie.
+  const lanes = innerIsFast
+    ? Math.max(wanted, 32)
+    : Math.min(wanted, THREADS / Math.min(powerOfTwoFrom(rows.count), 16));
+  return Math.min(lanes, powerOfTwoFrom(inner.count / 2), THREADS);
+}
+
+/** A formula of one pass, as one that reduces chunks and one that finishes from their totals. */
+interface Halves {
+  names: string[];
+  first: Formula;
+  second: Formula;
+}
+
+const halves = new Map<Formula, Halves | null>();
+
+function halve(formula: Formula): Halves | null {
+  const { reductions, values } = formula;
+  if (values.has("check") || reductions.some((term) => passesBefore(term) > 1)) return null;
+  const names = reductions.map((_, i) => `partial${i}`);
+  const rewritten = new Map<Term, Term>(
+    reductions.map((term, i) => [term, { ...term, args: [inputTerm(names[i])] }]),
+  );
+  const rewrite = (term: Term): Term => {
+    if (!rewritten.has(term)) rewritten.set(term, { ...term, args: term.args.map(rewrite) });
+    return rewritten.get(term) as Term;
+  };
+  return {
+    names,
+    first: formulaOf(new Map(reductions.map((term, i) => [names[i], term]))),
+    second: formulaOf(new Map([...values].map(([name, term]) => [name, rewrite(term)]))),
+  };
+}
+
+function runInHalves({ request }: FormulaCall, { names, first, second }: Halves, teams: Teams): void {
+  const dtype = ({ f32: "float32", i32: "int32", i64: "int64" } as const)[DTYPES[request.compute].lane];
+  const rowShape = collapse(request.shape, request.dims);
+  const strides = contiguousStrides(rowShape).map((stride) => stride * teams.splits);
+  const totals = names.map((): Strided => {
+    const storage = new Storage(dtype, product(rowShape) * teams.splits).retain();
+    return { storage, dtype, shape: rowShape, strides, offset: 0 };
+  });
+  const given = (name: string) => request.inputs[request.formula.inputs.indexOf(name)];
+  try {
+    const inputs = first.inputs.map(given);
+    dispatch(
+      new FormulaCall({ ...request, formula: first, inputs, outputNames: names, outputs: totals }),
+      teams,
+    );
+    const [dim] = request.dims;
+    const shape = rowShape.with(dim, teams.splits);
+    const spread = totals.map((total) => ({ ...total, shape, strides: strides.with(dim, 1) }));
+    const rest = second.inputs.map((name) => spread[names.indexOf(name)] ?? given(name));
+    runFormulaOnGpu(new FormulaCall({ ...request, formula: second, inputs: rest, shape }));
+  } finally {
+    for (const total of totals) total.storage.release();
+  }
+}
+
+function halvesOf(call: FormulaCall): Halves | null {
+  const { formula, inputs, outputs } = call.request;
+  if (outputs.some((_, i) => call.varies(inputs.length + i))) return null;
+  if (inputs.some((input) => input instanceof Position)) return null;
+  if (!halves.has(formula)) halves.set(formula, halve(formula));
+  return halves.get(formula) ?? null;
+}
+
+/** A thread's share of a row beyond which a second dispatch pays for itself. */
+const LONG_SHARE = 128;
+
+export function runFormulaOnGpu(call: FormulaCall): void {
+  if (call.request.formula.reductions.length === 0) {
+    dispatch(call, null);
+    return;
+  }
+  const lanes = lanesFor(call);
+  const share = call.inner.count / lanes;
+  const splits = Math.ceil(Math.min((4 * ENOUGH_THREADS) / (call.rows.count * lanes), share / 32));
+  const parts = share > LONG_SHARE && splits > 1 ? halvesOf(call) : null;
+  if (parts) runInHalves(call, parts, { lanes, splits, chunk: Math.ceil(share / splits) * lanes });
+  else dispatch(call, { lanes, splits: 1, chunk: call.inner.count });
+}

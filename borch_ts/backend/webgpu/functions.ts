@@ -1,0 +1,199 @@
+/**
+ * The functions that formulas may call, in WGSL. `../cpu/functions.ts` has their twins.
+ *
+ * A shader may assume that floats are finite, and WGSL's own functions are loosely bounded. So NaN
+ * is tested by its bits, infinities are made at run time, and the weak functions are written out.
+ */
+
+import { INT64_FUNCTIONS } from "./int64";
+
+const FLOAT_FUNCTIONS = `
+fn infinity() -> f32 { return bitcast<f32>(0x7f800000 | p.zero); }
+
+fn not_a_number() -> f32 { return bitcast<f32>(0x7fc00000 | p.zero); }
+
+fn isnan_f32(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) > 0x7f800000u; }
+
+fn isinf_f32(x: f32) -> bool { return (bitcast<u32>(x) & 0x7fffffffu) == 0x7f800000u; }
+
+fn signbit_f32(x: f32) -> bool { return bitcast<i32>(x) < 0; }
+
+fn with_sign(x: f32, of_: f32) -> f32 {
+  return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(of_) & 0x80000000u));
+}
+
+fn max_f32(a: f32, b: f32) -> f32 { return select(b, a, a > b || isnan_f32(a)); }
+
+fn min_f32(a: f32, b: f32) -> f32 { return select(b, a, a < b || isnan_f32(a)); }
+
+fn ne_f32(a: f32, b: f32) -> bool { return !(a == b) || isnan_f32(a) || isnan_f32(b); }
+
+fn sign_f32(x: f32) -> f32 { return f32(x > 0.0) - f32(x < 0.0); }
+
+fn rem_f32(a: f32, b: f32) -> f32 {
+  if (b == 0.0 || isinf_f32(a) || isnan_f32(a) || isnan_f32(b)) { return not_a_number(); }
+  // Long division by powers of two, in which every subtraction is exact.
+  var rest = abs(a);
+  if (rest < abs(b)) { return a; }
+  for (var shift = frexp(rest).exp - frexp(abs(b)).exp; shift >= 0; shift--) {
+    let multiple = ldexp(abs(b), shift);
+    if (rest >= multiple) { rest -= multiple; }
+  }
+  return with_sign(rest, a);
+}
+
+fn sqrt_f32(x: f32) -> f32 { return select(sqrt(x), not_a_number(), x < 0.0); }
+
+fn exp_f32(x: f32) -> f32 { return select(select(exp(x), infinity(), x > 88.72283), x, isnan_f32(x)); }
+
+fn expm1_f32(x: f32) -> f32 {
+  let series = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * (1.0 / 24.0 + x * (1.0 / 120.0 + x / 720.0)))));
+  return select(exp_f32(x) - 1.0, series, abs(x) < 0.25);
+}
+
+fn log_near_one(above: f32) -> f32 {
+  let s = above / (2.0 + above);
+  let z = s * s;
+  return 2.0 * s * (1.0 + z * (1.0 / 3.0 + z * (0.2 + z * (1.0 / 7.0 + z / 9.0))));
+}
+
+fn log_f32(x: f32) -> f32 {
+  if (x == 0.0) { return -infinity(); }
+  if (x < 0.0) { return not_a_number(); }
+  if (isnan_f32(x) || isinf_f32(x)) { return x; }
+  return select(log(x), log_near_one(x - 1.0), abs(x - 1.0) < 0.3);
+}
+
+fn log1p_f32(x: f32) -> f32 { return select(log_f32(1.0 + x), log_near_one(x), abs(x) < 0.3); }
+
+fn tanh_f32(x: f32) -> f32 {
+  // Metal's tanh overflows near 44; float32 has already reached 1 by 10.
+  let grown = expm1_f32(2.0 * min_f32(abs(x), 10.0));
+  return with_sign(select(grown / (grown + 2.0), 1.0, abs(x) >= 10.0), x);
+}
+
+fn pow_f32(x: f32, y: f32) -> f32 {
+  if (y == 0.0 || x == 1.0) { return 1.0; }
+  if (isnan_f32(x) || isnan_f32(y)) { return not_a_number(); }
+  let whole = y == trunc(y);
+  if (whole && abs(y) <= 64.0) {
+    var result = 1.0;
+    var square = select(x, 1.0 / x, y < 0.0);
+    for (var rest = u32(abs(y)); rest > 0u; rest >>= 1u) {
+      if ((rest & 1u) == 1u) { result *= square; }
+      square *= square;
+    }
+    return result;
+  }
+  if (x < 0.0 && !whole && !isinf_f32(x)) { return not_a_number(); }
+  let size = select(exp_f32(y * log_f32(abs(x))), 1.0, x == -1.0);
+  return select(size, with_sign(size, x), whole && abs(y) < 16777216.0 && (i32(y) & 1) == 1);
+}
+
+fn shifted_sine(x: f32, quarter_turns: i32) -> f32 {
+  if (isinf_f32(x)) { return not_a_number(); }
+  // Pi/2 in parts short enough that their products are exact; the bit casts keep them apart.
+  let turns = round(x * 0.6366197723675814);
+  var r = bitcast<f32>(bitcast<i32>(x - turns * 1.5703125) | p.zero);
+  r = bitcast<f32>(bitcast<i32>(r - turns * 4.825592041015625e-4) | p.zero);
+  r = bitcast<f32>(bitcast<i32>(r - turns * 1.2665987014770508e-6) | p.zero);
+  r -= turns * 9.920935796805404e-10;
+  let z = r * r;
+  let sine = r * (1.0 - z * (1.0 / 6.0 - z * (1.0 / 120.0 - z * (1.0 / 5040.0 - z / 362880.0))));
+  let cosine = 1.0 - z * (0.5 - z * (1.0 / 24.0 - z * (1.0 / 720.0 - z / 40320.0)));
+  let quadrant = i32(turns) + quarter_turns;
+  let value = select(sine, cosine, (quadrant & 1) == 1);
+  return select(value, -value, (quadrant & 2) == 2);
+}
+
+fn sin_f32(x: f32) -> f32 { return shifted_sine(x, 0); }
+
+fn cos_f32(x: f32) -> f32 { return shifted_sine(x, 1); }
+
+fn tan_f32(x: f32) -> f32 { return sin_f32(x) / cos_f32(x); }
+
+fn atan2_f32(y: f32, x: f32) -> f32 {
+  if (isnan_f32(x) || isnan_f32(y)) { return not_a_number(); }
+  let small = min(abs(x), abs(y));
+  let large = max(abs(x), abs(y));
+  let ratio = select(select(small / large, 1.0, small == large), 0.0, large == 0.0);
+  // Two halvings of the angle bring the series within float32 in five terms.
+  let half_ = ratio / (1.0 + sqrt(1.0 + ratio * ratio));
+  let t = half_ / (1.0 + sqrt(1.0 + half_ * half_));
+  let z = t * t;
+  var angle = 4.0 * t * (1.0 - z * (1.0 / 3.0 - z * (0.2 - z * (1.0 / 7.0 - z / 9.0))));
+  if (abs(y) > abs(x)) { angle = 1.5707963267948966 - angle; }
+  if (signbit_f32(x)) { angle = 3.141592653589793 - angle; }
+  return with_sign(angle, y);
+}
+
+fn atan_f32(x: f32) -> f32 { return atan2_f32(x, 1.0); }
+
+fn asin_f32(x: f32) -> f32 { return atan2_f32(x, sqrt_f32((1.0 - x) * (1.0 + x))); }
+
+fn acos_f32(x: f32) -> f32 { return atan2_f32(sqrt_f32((1.0 - x) * (1.0 + x)), x); }
+
+fn erfc_f32(x: f32) -> f32 {
+  // exp(x^2) erfc(x) / t as a polynomial in t, a least-squares fit at Chebyshev nodes.
+  let t = 2.0 / (2.0 + abs(x));
+  let scaled = 0.282081712 + t * (0.282465848 + t * (0.24238707 + t * (0.205744584 + t * (-0.0343492291 + t * (0.289951765 + t * (-0.498131632 + t * (0.290095513 + t * (-0.0602456831))))))));
+  let tail = t * exp_f32(-x * x) * scaled;
+  return select(tail, 2.0 - tail, x < 0.0);
+}
+
+fn erf_f32(x: f32) -> f32 {
+  let z = x * x;
+  let series = 1.1283791670955126 * x * (1.0 - z * (1.0 / 3.0 - z * (0.1 - z * (1.0 / 42.0 - z * (1.0 / 216.0 - z / 1320.0)))));
+  return select(with_sign(1.0 - erfc_f32(abs(x)), x), series, abs(x) < 0.5);
+}
+
+fn round_bits(x: f32, dropped: u32) -> f32 {
+  let bits = bitcast<u32>(x);
+  let rounded = (bits + (1u << (dropped - 1u)) - 1u + ((bits >> dropped) & 1u)) >> dropped;
+  return select(bitcast<f32>(rounded << dropped), x, isnan_f32(x));
+}
+
+fn round_to_bfloat16(x: f32) -> f32 { return round_bits(x, 16u); }
+
+fn round_to_float16(x: f32) -> f32 {
+  if (abs(x) >= 65520.0) { return with_sign(infinity(), x); }
+  return select(round_bits(x, 13u), round(x * 16777216.0) / 16777216.0, abs(x) < 6.103515625e-5);
+}
+
+fn mix_bits(word: u32) -> u32 {
+  let first = (word ^ (word >> 16u)) * 0x85ebca6bu;
+  let second = (first ^ (first >> 13u)) * 0xc2b2ae35u;
+  return second ^ (second >> 16u);
+}
+
+fn uniform_f32(position: i32, seed: i32) -> f32 {
+  return f32(mix_bits(mix_bits(u32(position + seed)) ^ u32(seed)) >> 8u) / 16777216.0;
+}
+`;
+
+const INT32_FUNCTIONS = `
+fn shl_i32(a: i32, by: i32) -> i32 { return select(a << u32(by), 0, u32(by) > 31u); }
+
+fn shr_i32(a: i32, by: i32) -> i32 { return a >> min(u32(by), 31u); }
+
+fn rem_i32(a: i32, b: i32) -> i32 { return a - (a / b) * b; }
+
+fn pow_i32(a: i32, b: i32) -> i32 { return i32(pow_i64(i32_to_i64(a), i32_to_i64(b)).x); }
+`;
+
+const LIBRARY = new Map(
+  [FLOAT_FUNCTIONS, INT32_FUNCTIONS, INT64_FUNCTIONS]
+    .flatMap((text) => text.trim().split(/\n\n(?=fn )/))
+    .map((source) => [source.slice("fn ".length, source.indexOf("(")), source]),
+);
+
+export const hasFunction = (name: string): boolean => LIBRARY.has(name);
+
+/** `source` with the library functions that it calls, and no others: they cost compile time. */
+export function withFunctions(source: string): string {
+  const parts = new Set([source]);
+  for (const part of parts) {
+    for (const [, name] of part.matchAll(/(\w+)\(/g)) parts.add(LIBRARY.get(name) ?? source);
+  }
+  return [...parts].join("\n");
+}

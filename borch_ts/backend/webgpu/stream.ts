@@ -1,0 +1,200 @@
+/** The one way to the GPU's queue: batches dispatches, orders writes, and bounds the work in flight. */
+
+import type { HostArray } from "../../dtype";
+import { Faults, FLAG_BYTES } from "./faults";
+import type { PooledBuffer } from "./pool";
+import type { KernelTimer } from "./timer";
+
+export interface Pipeline {
+  readonly name: string;
+  readonly pipeline: GPUComputePipeline;
+  readonly layout: GPUBindGroupLayout;
+  /** Pipelines with the same bindings share a layout, and so their bind groups. */
+  readonly layoutKey: string;
+  readonly reportsFaults: boolean;
+}
+
+/** The window of parameters that a kernel sees, and the alignment of its start. */
+export const PARAMETER_WORDS = 256;
+const ALIGNMENT_WORDS = 64;
+
+/** Small enough that the GPU works while the caller runs ahead, and that no watchdog fires. */
+const BATCH = { dispatches: 48, work: 2e9 };
+/** Past this much unconfirmed work the caller waits, so that a loop with no reads stays bounded. */
+const IN_FLIGHT = { dispatches: 4096, work: 1e12, softwareWork: 2e8, uploadedBytes: 2 ** 29 };
+const MOST_BIND_GROUPS = 16_384;
+const WIDEST_GRID = 32_768;
+const STAGING_BYTES = 4096;
+/** Past this, a poll's delay no longer matters and the wait should not keep a core busy. */
+const NUDGE_MILLISECONDS = 100;
+
+export class Stream {
+  readonly faults: Faults;
+  readonly counts = { dispatches: 0, submits: 0, reads: 0, uploads: 0, pipelines: 0 };
+  timer: KernelTimer | null = null;
+  /** The next dispatch's parameters go into these two views of one buffer, from `cursor` on. */
+  readonly integers = new Int32Array((BATCH.dispatches + 1) * PARAMETER_WORDS);
+  readonly floats = new Float32Array(this.integers.buffer);
+  cursor = 0;
+
+  private readonly parameters: GPUBuffer;
+  private readonly dynamicOffset = new Uint32Array(1);
+  private readonly bindGroups = new Map<string, GPUBindGroup>();
+  private readonly idleStaging: GPUBuffer[] = [];
+  private encoder: GPUCommandEncoder | null = null;
+  private pass: GPUComputePassEncoder | null = null;
+  private current: Pipeline | null = null;
+  private batch = 0;
+  private batchLoad = 0;
+  private unconfirmedLoad = 0;
+  private checkpoint: Promise<unknown> | null = null;
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly software: boolean,
+  ) {
+    const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
+    this.parameters = device.createBuffer({ size: this.integers.byteLength, usage });
+    this.faults = new Faults(device);
+  }
+
+  /** Encodes one kernel, whose `words` parameters have been written at `cursor`. */
+  dispatch(kernel: Pipeline, buffers: PooledBuffer[], words: number, groups: number, work: number): void {
+    this.faults.raiseIfLost();
+    if (this.timer) this.endPass();
+    this.encoder ??= this.device.createCommandEncoder();
+    this.pass ??= this.encoder.beginComputePass(this.timer?.passFor(kernel.name));
+    if (kernel !== this.current) this.pass.setPipeline(kernel.pipeline);
+    this.current = kernel;
+    this.dynamicOffset[0] = this.cursor * 4;
+    this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
+    this.pass.dispatchWorkgroups(Math.min(groups, WIDEST_GRID), Math.ceil(groups / WIDEST_GRID));
+    this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
+    this.counts.dispatches++;
+    this.unconfirmedLoad +=
+      1 / IN_FLIGHT.dispatches + work / (this.software ? IN_FLIGHT.softwareWork : IN_FLIGHT.work);
+    this.batchLoad += 1 / BATCH.dispatches + work / BATCH.work;
+    if (this.batchLoad >= 1) this.flush();
+  }
+
+  upload(target: PooledBuffer, byteOffset: number, data: HostArray): void {
+    this.faults.raiseIfLost();
+    // `writeBuffer` overtakes work that is encoded but not yet submitted.
+    if (target.batch === this.batch) this.flush();
+    this.device.queue.writeBuffer(target.buffer, byteOffset, data.buffer, data.byteOffset, data.byteLength);
+    this.unconfirmedLoad += data.byteLength / IN_FLIGHT.uploadedBytes;
+    this.counts.uploads++;
+  }
+
+  flush(): void {
+    if (!this.encoder) return;
+    this.endPass();
+    if (this.cursor > 0) this.device.queue.writeBuffer(this.parameters, 0, this.integers, 0, this.cursor);
+    this.device.queue.submit([this.encoder.finish()]);
+    this.encoder = null;
+    this.cursor = this.batchLoad = 0;
+    this.batch++;
+    this.counts.submits++;
+  }
+
+  /** What to wait for before queueing more, or null. One lot stays in flight to keep the GPU busy. */
+  congestion(): Promise<unknown> | null {
+    if (this.unconfirmedLoad < 1) return null;
+    const earlier = this.checkpoint;
+    this.checkpoint = this.readBack(null, 0, false);
+    // A fault is raised by whoever awaits this next.
+    this.checkpoint.catch(() => {});
+    return earlier;
+  }
+
+  /** The first `bytes` of `source` after all queued work; with no source, only the wait. */
+  async read(source: PooledBuffer | null, bytes: number): Promise<ArrayBuffer> {
+    const earlier = this.checkpoint;
+    this.checkpoint = null;
+    const [, data] = await Promise.all([earlier, this.readBack(source, bytes, true)]);
+    return data;
+  }
+
+  private async readBack(source: PooledBuffer | null, bytes: number, urgent: boolean): Promise<ArrayBuffer> {
+    this.faults.raiseIfLost();
+    const checks = this.faults.takeChecks();
+    const staging = this.staging(bytes);
+    this.endPass();
+    this.encoder ??= this.device.createCommandEncoder();
+    if (source) this.encoder.copyBufferToBuffer(source.buffer, 0, staging, 0, bytes);
+    const flagged = checks.length > 0 || !source;
+    const flagStaging = flagged && bytes + FLAG_BYTES > staging.size ? this.staging(FLAG_BYTES) : staging;
+    const flagAt = flagStaging === staging ? bytes : 0;
+    if (flagged) {
+      this.encoder.copyBufferToBuffer(this.faults.flag, 0, flagStaging, flagAt, FLAG_BYTES);
+      this.encoder.clearBuffer(this.faults.flag);
+    }
+    this.flush();
+    this.unconfirmedLoad = 0;
+    this.counts.reads++;
+    const buffers = flagStaging === staging ? [staging] : [staging, flagStaging];
+    const mapped = this.faults.guard(Promise.all(buffers.map((buffer) => buffer.mapAsync(GPUMapMode.READ))));
+    await (urgent ? this.hurry(mapped) : mapped);
+    const ranges = buffers.map((buffer) => buffer.getMappedRange());
+    const data = ranges[0].slice(0, bytes);
+    const [ticket, value] = flagged ? new Int32Array(ranges[buffers.length - 1], flagAt, 2) : [0, 0];
+    for (const buffer of buffers) this.recycle(buffer);
+    if (ticket > 0) throw checks[ticket - 1](value);
+    return data;
+  }
+
+  /**
+   * Browsers look at finished work on a timer: Chromium every 2 ms, Firefox every 100 ms. A cheap
+   * round trip makes the first look at once, and an empty submit the second.
+   */
+  private async hurry(mapped: Promise<void>): Promise<void> {
+    let waiting = true;
+    const poll = setInterval(() => this.device.queue.submit([]), 1);
+    const stop = (): void => {
+      waiting = false;
+      clearInterval(poll);
+    };
+    mapped.then(stop, stop);
+    const deadline = performance.now() + (this.software ? 0 : NUDGE_MILLISECONDS);
+    while (waiting && performance.now() < deadline) {
+      this.device.pushErrorScope("validation");
+      await Promise.race([this.device.popErrorScope(), mapped]);
+    }
+    await mapped;
+  }
+
+  private staging(bytes: number): GPUBuffer {
+    const idle = bytes <= STAGING_BYTES ? this.idleStaging.pop() : undefined;
+    const usage = GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST;
+    return idle ?? this.device.createBuffer({ size: Math.max(bytes, STAGING_BYTES), usage });
+  }
+
+  private recycle(staging: GPUBuffer): void {
+    staging.unmap();
+    if (staging.size === STAGING_BYTES) this.idleStaging.push(staging);
+    else staging.destroy();
+  }
+
+  private endPass(): void {
+    this.pass?.end();
+    this.pass = this.current = null;
+  }
+
+  private bindGroup(kernel: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
+    let key = kernel.layoutKey;
+    for (const buffer of buffers) {
+      buffer.batch = this.batch;
+      key += `,${buffer.id}`;
+    }
+    let group = this.bindGroups.get(key);
+    if (group) return group;
+    const resources: GPUBufferBinding[] = [{ buffer: this.parameters, size: PARAMETER_WORDS * 4 }];
+    for (const { buffer } of buffers) resources.push({ buffer });
+    if (kernel.reportsFaults) resources.push({ buffer: this.faults.flag });
+    const entries = resources.map((resource, binding) => ({ binding, resource }));
+    group = this.device.createBindGroup({ layout: kernel.layout, entries });
+    if (this.bindGroups.size >= MOST_BIND_GROUPS) this.bindGroups.clear();
+    this.bindGroups.set(key, group);
+    return group;
+  }
+}

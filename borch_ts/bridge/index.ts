@@ -1,0 +1,170 @@
+/**
+ * The runtime as another language sees it: ops by number, objects by handle, one crossing a call.
+ *
+ * A reply is a tensor's handle, or else JSON: `["value", v]`, `["error", type, message]`, or a need
+ * of a paused task (`["wait", task]`, `["call", task, lent, tensors]`, `["collect garbage", task]`).
+ */
+
+import { MustWait } from "../backend/waiting";
+import { gpuIfAny } from "../backend/webgpu/device";
+import { float } from "../dtype";
+import { TorchError } from "../errors";
+import { closeArena, openArena } from "../lifetime";
+import { choose } from "../ops/declare/bind";
+import { type Declaration, type Overloads, registry, run, storagesIn } from "../ops/declare/registry";
+import { SURFACES, type Surface, snakeCase } from "../ops/declare/schema";
+import { activity } from "../profiler";
+import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
+import { Tensor } from "../tensor";
+import { Decoder } from "./decode";
+import { encode } from "./encode";
+import { applyOptions } from "./options";
+import { handleFor, releaseHandle, returned } from "./table";
+
+type Reply = number | string | null;
+
+interface Paused {
+  task: Task<Reply>;
+  need: Need;
+  /** How the awaited promise ended. */
+  outcome?: PromiseSettledResult<unknown>;
+}
+
+function failure(error: unknown): string {
+  if (error instanceof TorchError) return JSON.stringify(["error", error.name, error.message]);
+  console.error(error);
+  return JSON.stringify(["error", "RuntimeError", `internal error in borch.ts: ${error}`]);
+}
+
+function success({ schema }: Declaration, result: unknown, call: Decoder): Reply {
+  if (result instanceof Tensor) return -call.handleOf(result) || handleFor(result);
+  if (result === undefined || result === null) return null;
+  const value = schema.returns === "float" ? float(result as number) : result;
+  return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${snakeCase(schema.name)}"]`;
+}
+
+export class Bridge {
+  private readonly ops: { name: string; overloads: Overloads }[] = [];
+  private readonly paused = new Map<number, Paused>();
+  private tasks = 0;
+
+  /** `heap` gives the caller's memory, in which its buffers lie. */
+  constructor(private readonly heap: () => ArrayBufferLike) {}
+
+  /** The op's number and declarations, or the surfaces that do have the name. */
+  lookUp = (surface: Surface, name: string): string => {
+    const overloads = registry[surface].get(name);
+    if (!overloads)
+      return JSON.stringify({ elsewhere: SURFACES.filter((other) => registry[other].has(name)) });
+    const declarations = overloads.map(({ schema, doc }) => ({ ...schema, doc }));
+    return JSON.stringify({ number: this.ops.push({ name, overloads }) - 1, declarations });
+  };
+
+  /** Each name on the surface, with its operator if it has one. */
+  list = (surface: Surface): string =>
+    JSON.stringify(
+      Object.fromEntries([...registry[surface]].map(([name, [first]]) => [name, first.operator ?? null])),
+    );
+
+  call = (op: number, tags: string, ...values: unknown[]): Reply => {
+    const { name, overloads } = this.ops[op];
+    const mark = openArena();
+    activity.enter(name);
+    try {
+      const call = new Decoder(tags, values, this.heap);
+      const attempt = (): Reply | Task<Reply> => this.attempt(name, overloads, call);
+      const congestion = gpuIfAny()?.stream.congestion();
+      const outcome = congestion ? null : tryOnce(attempt, true, false);
+      if (!congestion && (outcome === null || typeof outcome !== "object")) return outcome;
+      return this.advance(this.tasks++, this.persevere(congestion, outcome, attempt, call), (task) =>
+        task.next(),
+      );
+    } catch (error) {
+      return failure(error);
+    } finally {
+      activity.leave();
+      closeArena(mark, null);
+    }
+  };
+
+  /** Calls `wake(task)` once the task's wait is over. */
+  whenReady = (task: number, wake: (task: number) => void): void => {
+    const paused = this.paused.get(task) as Paused & { need: { kind: "wait" } };
+    void Promise.allSettled([paused.need.ready]).then(([outcome]) => {
+      paused.outcome = outcome;
+      wake(task);
+    });
+  };
+
+  /** Goes on with a paused task. The arguments are what its callback returned. */
+  resume = (id: number, tags: string, ...values: unknown[]): Reply => {
+    const { task, outcome } = this.paused.get(id) as Paused;
+    const mark = openArena();
+    try {
+      const answer =
+        outcome?.status === "fulfilled" ? outcome.value : new Decoder(tags, values, this.heap).positional;
+      return this.advance(id, task, () =>
+        outcome?.status === "rejected" ? task.throw(outcome.reason) : task.next(answer),
+      );
+    } catch (error) {
+      this.abandon(id);
+      return failure(error);
+    } finally {
+      closeArena(mark, null);
+    }
+  };
+
+  abandon = (id: number): void => {
+    this.paused.get(id)?.task.return(null);
+    this.paused.delete(id);
+  };
+
+  /** True when lent objects are waiting in `takeReturned`. */
+  release = (handle: number): boolean => {
+    releaseHandle(handle);
+    return returned.length > 0;
+  };
+
+  takeReturned = (): string => JSON.stringify(returned.splice(0));
+
+  private attempt(name: string, overloads: Overloads, call: Decoder): Reply | Task<Reply> {
+    const [declaration, args] = choose(name, overloads, call.positional, call.keywords);
+    const result = run(declaration, args);
+    if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
+    return success(declaration, call.keywords ? applyOptions(result, call.keywords) : result, call);
+  }
+
+  private *finish(declaration: Declaration, task: Task<unknown>, call: Decoder): Task<Reply> {
+    return success(declaration, yield* task, call);
+  }
+
+  private *persevere(
+    congestion: Promise<unknown> | null | undefined,
+    first: MustWait | Reply | Task<Reply>,
+    attempt: () => Reply | Task<Reply>,
+    { positional, keywords }: Decoder,
+  ): Task<Reply> {
+    const inputs = () => storagesIn([positional, keywords]);
+    if (congestion) yield* waitFor(congestion);
+    let outcome = congestion ? yield* patiently(attempt, inputs) : first;
+    if (outcome instanceof MustWait) outcome = yield* retry(outcome, attempt, inputs);
+    return outcome !== null && typeof outcome === "object" ? yield* outcome : outcome;
+  }
+
+  private advance(
+    id: number,
+    task: Task<Reply>,
+    step: (task: Task<Reply>) => IteratorResult<Need, Reply>,
+  ): Reply {
+    const { done, value } = step(task);
+    if (done) {
+      this.paused.delete(id);
+      return value;
+    }
+    this.paused.set(id, { task, need: value });
+    return encode(
+      value.kind === "call" ? ["call", id, value.callback, value.tensors] : [value.kind, id],
+      () => 0,
+    );
+  }
+}

@@ -1,0 +1,36 @@
+/** borch.ts: tensors, autograd and WGSL kernels. Every declared op is a function of `torch`. */
+
+import { type Placement, placement } from "./backend/placement";
+import { type GpuOptions, openGpu } from "./backend/webgpu/device";
+import type { DType } from "./dtype";
+import { RuntimeError } from "./errors";
+import { functions } from "./ops/declare/registry";
+import type { Functions } from "./ops/declare/types";
+import * as ops from "./ops/index";
+import type { Tensor } from "./tensor";
+
+export { noGrad } from "./autograd/mode";
+export { gpuIfAny } from "./backend/webgpu/device";
+export { tuning } from "./backend/webgpu/gemm";
+export { Bridge } from "./bridge";
+export { dispose, keepAlive, scope, tidy } from "./lifetime";
+export { op } from "./ops/declare";
+export { Tensor } from "./tensor";
+
+export const torch = functions as Functions<typeof ops>;
+export const { backend, emptyCache, manualSeed, memory, pooled, statistics, synchronize } = ops;
+
+/** A tensor from a number or from nested arrays. Numbers become float32 unless `dtype` says otherwise. */
+export const tensor = (data: unknown, dtype: DType = "float32"): Tensor => ops.tensor(data, dtype);
+
+export interface InitOptions extends GpuOptions {
+  backend?: Placement;
+}
+
+/** Brings up the GPU, if there is one, and says what will compute. */
+export async function init({ backend: mode = "auto", ...options }: InitOptions = {}): Promise<string> {
+  const gpu = mode === "cpu" ? null : await openGpu(options);
+  if (!gpu && mode === "webgpu") throw new RuntimeError("this browser offers no WebGPU adapter");
+  placement.mode = gpu ? mode : "cpu";
+  return backend();
+}

@@ -1,0 +1,218 @@
+/** Matches a call's arguments to a schema, and words the error when they do not fit. */
+
+import { DTYPES, float, isFloating, isIntegral, isScalar, type Scalar, WholeFloat } from "../../dtype";
+import { ArgumentError, AssertionError, RuntimeError } from "../../errors";
+import { Generator } from "../../generator";
+import { Tensor } from "../../tensor";
+import { type Parameter, type Schema, snakeCase } from "./schema";
+import type { TypeName } from "./types";
+import { Memory, Opaque } from "./values";
+
+export type Keywords = Record<string, unknown>;
+
+/** Says why the arguments do not fit. It is called only if no overload fits. */
+export type Mismatch = () => string;
+
+/** Returns undefined for a value of another type. Only a `lenient` one reads a tensor as a number. */
+type Converter = (value: unknown, lenient: boolean) => unknown;
+
+/** The one value of a tensor that the CPU can read; otherwise this throws `NeedsRead`. */
+export function scalarOf(tensor: Tensor): Scalar {
+  const value = tensor.storage.host()[tensor.offset];
+  if (tensor.dtype === "bool") return value !== 0;
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  return isFloating(tensor.dtype) ? float(value) : value;
+}
+
+function toTensor(value: unknown): Tensor | undefined {
+  if (!(value instanceof Tensor)) return undefined;
+  if (value.refs > 0) return value;
+  throw new RuntimeError(
+    "This tensor was released when its scope ended. To use it afterwards, pass it to keepAlive(tensor), " +
+      "or to the scope's keep(tensor) to hand it to the enclosing scope.",
+  );
+}
+
+function toScalar(value: unknown, lenient: boolean): Scalar | undefined {
+  if (isScalar(value)) return value;
+  return lenient && value instanceof Tensor && value.count === 1 ? scalarOf(value) : undefined;
+}
+
+export function toInt(value: unknown, lenient: boolean): number | undefined {
+  if (typeof value === "number") return Number.isInteger(value) ? value : undefined;
+  if (typeof value === "bigint") return Number(value);
+  const fits = lenient && value instanceof Tensor && value.count === 1 && isIntegral(value.dtype);
+  return fits ? Number(scalarOf(value)) : undefined;
+}
+
+function toFloat(value: unknown, lenient: boolean): number | undefined {
+  const scalar = toScalar(value, lenient);
+  return scalar === undefined ? undefined : Number(scalar);
+}
+
+function toDevice(value: unknown): string | undefined {
+  if (typeof value !== "string" && typeof value !== "number") return undefined;
+  const type = typeof value === "number" ? "cuda" : value.split(":")[0];
+  if (type === "cpu" || type === "webgpu") return "cpu";
+  const hint = 'Tensors on "cpu" already compute on this tab\'s GPU; torch.backend() names it.';
+  if (type === "cuda") throw new AssertionError(`Torch not compiled with CUDA enabled. ${hint}`);
+  if (type in DTYPES) return undefined;
+  throw new RuntimeError(`There is no "${type}" device in a browser tab. ${hint}`);
+}
+
+const listOf =
+  (item: Converter, acceptsOne: boolean): Converter =>
+  (value, lenient) => {
+    if (!Array.isArray(value) && !acceptsOne) return undefined;
+    const items = Array.isArray(value) ? value.map((one) => item(one, lenient)) : [item(value, lenient)];
+    return items.includes(undefined) ? undefined : items;
+  };
+
+const TYPES: Record<TypeName, [label: string, convert: Converter]> = {
+  Tensor: ["Tensor", toTensor],
+  Operand: ["Tensor", (value) => toTensor(value) ?? toScalar(value, false)],
+  Scalar: ["Number", toScalar],
+  int: ["int", toInt],
+  float: ["float", toFloat],
+  bool: [
+    "bool",
+    (value, lenient) =>
+      typeof value === "boolean" || (lenient && (value === 0 || value === 1)) ? !!value : undefined,
+  ],
+  str: ["str", (value) => (typeof value === "string" ? value : undefined)],
+  dtype: ["torch.dtype", (value) => (typeof value === "string" && value in DTYPES ? value : undefined)],
+  device: ["torch.device", toDevice],
+  "int[]": ["tuple of ints", listOf(toInt, true)],
+  "float[]": ["tuple of floats", listOf(toFloat, true)],
+  "Tensor[]": ["tuple of Tensors", listOf(toTensor, false)],
+  "Tensor?[]": ["tuple of Tensors", listOf((value) => (value === null ? null : toTensor(value)), false)],
+  Generator: ["torch.Generator", (value) => (value instanceof Generator ? value : undefined)],
+  Callback: ["callable", (value) => (typeof value === "function" ? { call: value, release() {} } : value)],
+  Memory: ["buffer", (value) => (value instanceof Memory ? value : undefined)],
+  any: ["object", (value) => value],
+};
+
+export const labelOfType = (type: TypeName): string => TYPES[type][0];
+
+/** The name that Python would give the type of `value`. */
+export function typeNameOf(value: unknown): string {
+  if (value instanceof Opaque) return value.typeName;
+  if (value instanceof Tensor) return "Tensor";
+  if (value === null) return "NoneType";
+  if (Array.isArray(value)) return "list";
+  if (typeof value === "number" || value instanceof WholeFloat)
+    return Number.isInteger(value) ? "int" : "float";
+  const names: Record<string, string> = { string: "str", boolean: "bool", bigint: "int" };
+  return names[typeof value] ?? typeof value;
+}
+
+/** NumPy's spellings, which PyTorch accepts too. */
+const SYNONYMS: Record<string, string> = { dim: "axis", keepdim: "keepdims", input: "x", other: "x2" };
+const OPTIONS = new Set(["device", "requires_grad", "layout", "pin_memory", "memory_format", "non_blocking"]);
+
+function wrongType({ name, type }: Parameter, position: number | null, value: unknown): string {
+  const place = `argument '${name}'${position === null ? "" : ` (position ${position + 1})`}`;
+  const [label, convert] = TYPES[type];
+  const odd =
+    Array.isArray(value) && type.endsWith("[]") ? value.findIndex((item) => !convert([item], true)) : -1;
+  if (odd < 0) return `: ${place} must be ${label}, not ${typeNameOf(value)}`;
+  return `: ${place} must be ${label}, but found element of type ${typeNameOf((value as unknown[])[odd])} at pos ${odd}`;
+}
+
+function checkKeywords(schema: Schema, keywords: Keywords, positional: number): Mismatch | null {
+  for (const keyword in keywords) {
+    const index = schema.parameters.findIndex(({ name }) => name === keyword || SYNONYMS[name] === keyword);
+    if (index >= 0 && index < positional) return () => ` got multiple values for argument '${keyword}'`;
+    if (index >= 0 || (keyword === "out" && schema.surfaces[0] !== "Tensor")) continue;
+    if (!schema.hasOptions || !OPTIONS.has(keyword))
+      return () => ` got an unexpected keyword argument '${keyword}'`;
+    const value = keywords[keyword];
+    if (keyword === "device" && value !== null && !toDevice(value))
+      return () => ": argument 'device' must be torch.device";
+    if (keyword === "layout" && value !== null && value !== "strided")
+      return () => ": only torch.strided is supported";
+  }
+  return null;
+}
+
+/** JavaScript has no keywords, so with `keywords` undefined every parameter may be given by position. */
+export function bind(
+  schema: Schema,
+  given: unknown[],
+  keywords: Keywords | null | undefined,
+  lenient: boolean,
+): unknown[] | Mismatch {
+  const { parameters } = schema;
+  const bound = new Array(parameters.length);
+  let [used, positional] = [0, 0];
+  for (let i = 0; i < parameters.length; i++) {
+    const parameter = parameters[i];
+    const byPosition = used < given.length && (keywords === undefined || !parameter.keywordOnly);
+    let value: unknown;
+    if (byPosition) {
+      const spread = parameter.variadic && !Array.isArray(given[used]);
+      value = spread ? given.slice(used) : given[used];
+      used = spread ? given.length : used + 1;
+      positional++;
+    } else if (keywords) {
+      value = parameter.name in keywords ? keywords[parameter.name] : keywords[SYNONYMS[parameter.name]];
+    }
+    if (value === undefined) {
+      if (parameter.defaultText === null) return missing(schema, parameter, keywords, positional);
+      if (typeof parameter.defaultValue !== "number") {
+        bound[i] = parameter.defaultValue;
+        continue;
+      }
+      value = parameter.defaultValue;
+    }
+    bound[i] = value === null && parameter.nullable ? null : TYPES[parameter.type][1](value, lenient);
+    if (bound[i] === undefined) return () => wrongType(parameter, byPosition ? i : null, value);
+  }
+  if (used < given.length)
+    return () => ` takes ${positional} positional arguments but ${given.length} were given`;
+  return (keywords && checkKeywords(schema, keywords, positional)) ?? bound;
+}
+
+/** A misspelt keyword is the likelier cause, so it is named first. */
+function missing(
+  schema: Schema,
+  { name }: Parameter,
+  keywords: Keywords | null | undefined,
+  positional: number,
+): Mismatch {
+  const unexpected = keywords && checkKeywords(schema, keywords, positional);
+  return unexpected ?? (() => ` missing 1 required positional argument: "${name}"`);
+}
+
+export function describeParameters({ parameters }: Schema): string {
+  return parameters
+    .map(
+      ({ name, type, defaultText }) =>
+        `${labelOfType(type)} ${name}${defaultText ? ` = ${defaultText}` : ""}`,
+    )
+    .join(", ");
+}
+
+/** The first of `overloads` that fits, preferring one that needs no tensor read as a number. */
+export function choose<T extends { schema: Schema }>(
+  name: string,
+  overloads: readonly T[],
+  given: unknown[],
+  keywords: Keywords | null | undefined,
+): [T, unknown[]] {
+  let mismatch: Mismatch | undefined;
+  for (let pass = overloads.length > 1 ? 0 : 1; pass < 2; pass++) {
+    for (const overload of overloads) {
+      const bound = bind(overload.schema, given, keywords, pass === 1);
+      if (typeof bound !== "function") return [overload, bound];
+      mismatch = bound;
+    }
+  }
+  if (mismatch && overloads.length === 1) throw new ArgumentError(`${snakeCase(name)}()${mismatch()}`);
+  const named = Object.entries(keywords ?? {}).map(([keyword, value]) => `${keyword}=${typeNameOf(value)}`);
+  throw new ArgumentError(
+    `${snakeCase(name)}() received an invalid combination of arguments - got ` +
+      `(${[...given.map(typeNameOf), ...named].join(", ")}), but expected one of:\n` +
+      overloads.map(({ schema }) => ` * (${describeParameters(schema)})`).join("\n"),
+  );
+}

@@ -1,0 +1,189 @@
+/**
+ * Declares ops: `op(schema, doc, options).kind(definition)`. The typed function, the method, the
+ * in-place twin, the Python signature and the reference entry all come from that one declaration.
+ */
+
+import { noGrad } from "../../autograd/mode";
+import { checkWritable, linkView } from "../../autograd/views";
+import type { DType } from "../../dtype";
+import type { Geometry } from "../../shape";
+import { drive, type Task } from "../../task";
+import { Tensor } from "../../tensor";
+import { choose } from "./bind";
+import { type Pointwise, PointwiseOp } from "./pointwise";
+import { type Differentiation, type GradFn, isRecording, nodeName, type Rules, record } from "./record";
+import { type Declaration, register, run } from "./registry";
+import { parsePlace, parseSchema, type Schema } from "./schema";
+import type { Arguments, Op, Result } from "./types";
+import { checkResultFits, overwrite } from "./write";
+
+export { compute, computeAll, differentiable, Position } from "./compute";
+export { notImplementedFor } from "./pointwise";
+export { isRecording } from "./record";
+export type { Operand } from "./types";
+
+interface Options {
+  /** More places for the same op: `"absolute"` (function and method), `"F.relu"`, `"special.expit"`. */
+  also?: string[];
+  /** Python's name for its operator, without underscores. It gets the reflected and in-place forms too. */
+  operator?: string;
+}
+
+type Forward<S> = (...args: Arguments<S>) => Result<S>;
+type Window = Geometry & { dtype?: DType };
+type Run = (args: unknown[]) => unknown;
+
+const spread =
+  (body: unknown): Run =>
+  (args) =>
+    (body as (...args: unknown[]) => unknown)(...args);
+
+/** The in-place twin of any op: compute aside, then copy in. */
+function copyingTwin(body: Run): Run {
+  return (args) => {
+    const target = args[0] as Tensor;
+    const recording = isRecording(args);
+    const result = body(args.map((arg) => (recording && arg === target ? target.clone() : arg))) as Tensor;
+    checkResultFits(target, result.shape, result.dtype);
+    target.copy_(result);
+    if (recording && !target.base && target.gradFn && result.gradFn) target.gradFn.name = result.gradFn.name;
+    return target;
+  };
+}
+
+/** The twin of a view op changes the tensor's own geometry. */
+function reshapingTwin(body: Run): Run {
+  return (args) => {
+    const target = args[0] as Tensor;
+    const recording = isRecording([target]);
+    if (recording) checkWritable(target);
+    const view = body(args) as Tensor;
+    if (recording) target.origin = view.origin;
+    target.repoint(view);
+    return target;
+  };
+}
+
+class Builder<S extends string> {
+  private readonly schema: Schema;
+
+  constructor(
+    private readonly text: S,
+    private readonly doc: string,
+    private readonly options: Options,
+  ) {
+    this.schema = parseSchema(text);
+  }
+
+  /** Made of other ops, and so differentiable as they are. `gradFn` renames the last node. */
+  composite(forward: Forward<S>, gradFn?: GradFn<S>): Op<S> {
+    const plain = spread(forward);
+    const renaming: Run = (args) => {
+      const result = plain(args);
+      const first = Array.isArray(result) ? result[0] : result;
+      const node = first instanceof Tensor && !args.includes(first) ? first.gradFn : null;
+      if (node) node.name = nodeName(this.schema, { gradFn } as Rules, args);
+      return result;
+    };
+    const body = gradFn ? renaming : plain;
+    return this.declare(body, copyingTwin(body));
+  }
+
+  /** `forward` runs unrecorded and returns new tensors; the derivatives are written in ops. */
+  primitive(definition: Differentiation<S> & { forward: Forward<S> }): Op<S> {
+    const [forward, rules] = [spread(definition.forward), definition as Rules];
+    const body: Run = (args) => {
+      if (!isRecording(args)) return forward(args);
+      const result = noGrad(() => forward(args)) as Tensor | Tensor[];
+      const outputs = Array.isArray(result)
+        ? result.map((output) => fresh(output, args))
+        : fresh(result, args);
+      if (rules.derivative || rules.backward) record(this.schema, rules, args, outputs);
+      return outputs;
+    };
+    return this.declare(body, copyingTwin(body));
+  }
+
+  /** A formula applied to each element of the broadcast arguments. */
+  pointwise(definition: Pointwise<S>): Op<S> {
+    const op = new PointwiseOp(this.schema, definition);
+    return this.declare(
+      (args) => op.apply(args),
+      (args) => op.applyInPlace(args),
+    );
+  }
+
+  /** Shows its first argument's storage under the geometry, or each of the geometries, that it computes. */
+  view(definition: Differentiation<S> & { geometry(...args: Arguments<S>): Window | Window[] }): Op<S> {
+    const geometryOf = spread(definition.geometry);
+    const body: Run = (args) => {
+      const open = (window: Window): Tensor => {
+        const view = (args[0] as Tensor).over(window, window.dtype);
+        linkView(view, args[0] as Tensor);
+        return view;
+      };
+      const windows = geometryOf(args) as Window | Window[];
+      const views = Array.isArray(windows) ? windows.map(open) : open(windows);
+      if (isRecording(args)) record(this.schema, definition as Rules, args, views);
+      return views;
+    };
+    return this.declare(body, reshapingTwin(body));
+  }
+
+  /** Overwrites its first argument and returns it. `write` runs unrecorded. */
+  inPlace(definition: Differentiation<S> & { write(...args: Arguments<S>): void }): Op<S> {
+    const write = spread(definition.write);
+    return this.declare((args) => overwrite(this.schema, definition as Rules, args, write));
+  }
+
+  /** May pause for its driver. JavaScript gets a promise only if it does. */
+  task(steps: (...args: Arguments<S>) => Task<Result<S>>): Op<S> {
+    return this.declare(spread(steps), undefined, true);
+  }
+
+  private declare(body: Run, twin?: Run, isTask?: boolean): Op<S> {
+    const { schema, doc, options } = this;
+    const flag = schema.parameters.findIndex(({ name }) => name === "inplace");
+    const chosen: Run = twin && flag >= 0 ? (args) => (args[flag] ? twin(args) : body(args)) : body;
+    const declaration: Declaration = { schema, doc, operator: options.operator, body: chosen, isTask };
+    const places = [schema, ...(options.also ?? []).map(parsePlace)];
+    for (const { surfaces, name } of places)
+      for (const surface of surfaces) register(surface, name, declaration);
+    if (schema.hasTwin && twin) {
+      const inPlace: Declaration = {
+        schema: { ...schema, name: `${schema.name}_`, hasTwin: false },
+        doc: `${doc} In place.`,
+        operator: options.operator && `i${options.operator}`,
+        body: twin,
+      };
+      declaration.twin = inPlace;
+      for (const { surfaces, name } of places) {
+        for (const surface of surfaces) if (TWINNED.includes(surface)) register(surface, `${name}_`, inPlace);
+      }
+    }
+    const overloads = [declaration];
+    const direct = (...given: unknown[]) =>
+      run(declaration, choose(schema.name, overloads, given, undefined)[1]);
+    const call = isTask ? (...given: unknown[]) => drive(direct(...given) as Task<unknown>) : direct;
+    return Object.assign(call, { schema: this.text, declaration }) as unknown as Op<S>;
+  }
+}
+
+const TWINNED = ["torch", "Tensor", "F", "runtime"];
+
+/** An output that autograd may give a history of its own. */
+function fresh(output: Tensor, args: unknown[]): Tensor {
+  if (args.includes(output)) return noGrad(() => output.clone());
+  return output.base ? output.over(output) : output;
+}
+
+export function op<const S extends string>(schema: S, doc: string, options: Options = {}): Builder<S> {
+  return new Builder(schema, doc, options);
+}
+
+/** Gives `target` and its twin a definition for complex arguments, in terms of ops on real views. */
+export function forComplex<S extends string>(target: Op<S>, forward: Forward<S>): void {
+  const { declaration } = target;
+  declaration.complex = spread(forward);
+  if (declaration.twin) declaration.twin.complex = copyingTwin(declaration.complex);
+}

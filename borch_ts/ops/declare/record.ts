@@ -1,0 +1,162 @@
+/** Adds the node for one call of a primitive op to the graph. */
+
+import { gradMode } from "../../autograd/mode";
+import { type Edge, type Gradients, layoutOf, Node } from "../../autograd/node";
+import { Saved } from "../../autograd/saved";
+import { isIntegral } from "../../dtype";
+import { NotImplementedError } from "../../errors";
+import { Tensor } from "../../tensor";
+import { type Schema, snakeCase } from "./schema";
+import type { Arguments, Named, ParameterName } from "./types";
+
+/**
+ * What a derivative sees: the arguments by name, and the outputs. A tensor that is not in `saves`
+ * has its shape, strides and dtype, but no values.
+ */
+export type Context<S> = Named<S> & { result: Tensor; results: Tensor[]; grads: Gradients };
+
+type Savable<S> = readonly (ParameterName<S> | "result")[];
+export type GradFn<S> = string | ((...args: Arguments<S>) => string);
+
+export interface Differentiation<S> {
+  /** PyTorch's name for the node. By default `FooBarBackward0` for `fooBar`. */
+  gradFn?: GradFn<S>;
+  /** Whose values the derivatives need: one list, or a list for each parameter's derivative. */
+  saves?: Savable<S> | { [Name in ParameterName<S>]?: Savable<S> };
+  /**
+   * For each tensor parameter, its gradient from the first output's, which is zeros if only other
+   * outputs have one. The engine sums over broadcast dimensions and casts. Null marks a parameter
+   * that no gradient flows to; with none for the whole op, nothing is recorded.
+   */
+  derivative?: {
+    [Name in ParameterName<S>]?: ((grad: Tensor, context: Context<S>) => Tensor | Gradients | null) | null;
+  };
+  /** In place of `derivative`, for gradients that share work: all that are `needed`, by name. */
+  backward?(
+    grad: Tensor,
+    context: Context<S>,
+    needed: Record<ParameterName<S>, boolean>,
+  ): { [Name in ParameterName<S>]?: Tensor | Gradients | null };
+}
+
+type Values = Record<string, unknown>;
+
+/** `Differentiation` with its schema's types forgotten. */
+export interface Rules {
+  gradFn?: string | ((...args: unknown[]) => string);
+  saves?: readonly string[] | Record<string, readonly string[]>;
+  derivative?: Record<string, ((grad: Tensor, context: Values) => unknown) | null>;
+  backward?(grad: Tensor, context: Values, needed: Record<string, boolean>): Values;
+}
+
+function requiresGrad(value: unknown): boolean {
+  return value instanceof Tensor ? value.requiresGrad : Array.isArray(value) && value.some(requiresGrad);
+}
+
+export const isRecording = (args: unknown[]): boolean => gradMode.enabled && args.some(requiresGrad);
+
+export function nodeName({ name }: Schema, { gradFn }: Pick<Rules, "gradFn">, args: unknown[]): string {
+  if (gradFn) return typeof gradFn === "string" ? gradFn : gradFn(...args);
+  return `${name[0].toUpperCase()}${name.slice(1)}Backward0`;
+}
+
+/** The names of the values that this call's derivatives will need. */
+export function savedNames(
+  { parameters }: Schema,
+  { saves = [] }: Rules,
+  args: unknown[],
+): readonly string[] {
+  if (Array.isArray(saves)) return saves;
+  const lists = saves as Record<string, readonly string[]>;
+  return parameters.flatMap(({ name }, i) => (lists[name] && requiresGrad(args[i]) ? lists[name] : []));
+}
+
+const unpack = (value: unknown): unknown =>
+  value instanceof Saved ? value.unpack() : Array.isArray(value) ? value.map(unpack) : value;
+
+/** A call whose arguments have been noted, so that an in-place op may now overwrite one of them. */
+export class Recording {
+  private readonly edges: (Edge | null)[] = [];
+  /** For each edge, the parameter that it belongs to. */
+  private readonly owners: string[] = [];
+  private readonly saved: Saved[] = [];
+  private readonly values: Values = {};
+  private readonly keeps: readonly string[];
+  private readonly name: string;
+
+  constructor(
+    private readonly schema: Schema,
+    private readonly rules: Rules,
+    args: unknown[],
+  ) {
+    this.keeps = savedNames(schema, rules, args);
+    this.name = nodeName(schema, rules, args);
+    schema.parameters.forEach(({ name }, i) => {
+      this.values[name] = this.note(name, args[i]);
+    });
+  }
+
+  /** Builds the node, which the caller must hand to a tensor. */
+  finish(outputs: Tensor[]): Node {
+    const node = new Node(this.name, this.edges, outputs.map(layoutOf), (grads, needed) =>
+      this.backward(grads, needed),
+    );
+    const keep = this.keeps.includes("result");
+    const results = outputs.map(
+      (output, index) => new Saved(output, isIntegral(output.dtype) ? null : { node, index }, keep),
+    );
+    this.values.results = results;
+    node.saved = this.saved.concat(results);
+    return node;
+  }
+
+  private note(name: string, value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.note(name, item));
+    if (!(value instanceof Tensor)) return value;
+    const edge = this.rules.derivative?.[name] === null ? null : value.edge;
+    this.edges.push(edge);
+    this.owners.push(name);
+    const saved = new Saved(value, edge, this.keeps.includes(name));
+    this.saved.push(saved);
+    return saved;
+  }
+
+  private backward(grads: Gradients, neededEdges: boolean[]): Gradients {
+    const { owners, rules } = this;
+    const context: Values = { grads };
+    for (const name in this.values) context[name] = unpack(this.values[name]);
+    const [result] = context.results as Tensor[];
+    const grad = grads[0] ?? result.newZeros(result.shape);
+    context.result = result;
+    context.grad = grad;
+    const needed: Record<string, boolean> = {};
+    owners.forEach((name, i) => {
+      needed[name] ||= neededEdges[i];
+    });
+    const found = rules.backward?.(grad, context, needed) ?? {};
+    return owners.map((name, i) => {
+      if (!neededEdges[i]) return null;
+      if (!(name in found)) {
+        const derivative = rules.derivative?.[name];
+        if (!derivative) {
+          throw new NotImplementedError(
+            `the derivative of ${snakeCase(this.schema.name)} for '${name}' is not implemented`,
+          );
+        }
+        found[name] = derivative(grad, context);
+      }
+      const gradient = found[name] as Tensor | Gradients | null;
+      return (Array.isArray(gradient) ? gradient[i - owners.indexOf(name)] : gradient) ?? null;
+    });
+  }
+}
+
+/** Gives the fresh outputs in `result` their history. */
+export function record(schema: Schema, rules: Rules, args: unknown[], result: Tensor | Tensor[]): void {
+  const outputs = Array.isArray(result) ? result : [result];
+  if (outputs.every(({ dtype }) => isIntegral(dtype))) return;
+  const node = new Recording(schema, rules, args).finish(outputs);
+  outputs.forEach((output, index) => {
+    if (!isIntegral(output.dtype)) output.origin = { node, index };
+  });
+}

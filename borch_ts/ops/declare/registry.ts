@@ -1,0 +1,91 @@
+/** Every op by surface and name. Python, `dir()`, `help()` and the reference page all read this. */
+
+import type { Storage } from "../../backend/storage";
+import { isComplex, WholeFloat } from "../../dtype";
+import { closeArena, openArena } from "../../lifetime";
+import { drive, patiently, type Task } from "../../task";
+import { Tensor } from "../../tensor";
+import { choose } from "./bind";
+import { type Schema, SURFACES, type Surface } from "./schema";
+
+export type Body = (args: unknown[]) => unknown;
+
+export interface Declaration {
+  readonly schema: Schema;
+  readonly doc: string;
+  /** Python's name for its operator, without underscores: `add` for `+`. */
+  readonly operator?: string;
+  /** Takes bound arguments. */
+  readonly body: Body;
+  /** Takes over when a tensor among them is complex. */
+  complex?: Body;
+  twin?: Declaration;
+  /** Set when `body` is a generator that a driver must run. */
+  readonly isTask?: boolean;
+}
+
+export type Overloads = Declaration[];
+
+export const registry = Object.fromEntries(SURFACES.map((surface) => [surface, new Map()])) as Record<
+  Surface,
+  Map<string, Overloads>
+>;
+
+/** The `torch` and `F` surfaces, for JavaScript callers. */
+export const functions: Record<string, unknown> = {};
+
+export function tensorsIn(value: unknown): Tensor[] {
+  if (value instanceof Tensor) return [value];
+  return value !== null && typeof value === "object" && !ArrayBuffer.isView(value)
+    ? Object.values(value).flatMap(tensorsIn)
+    : [];
+}
+
+export const storagesIn = (value: unknown): Storage[] => tensorsIn(value).map((tensor) => tensor.storage);
+
+const holdsComplex = (value: unknown): boolean =>
+  value instanceof Tensor ? isComplex(value.dtype) : Array.isArray(value) && value.some(holdsComplex);
+
+/** Runs an op on bound arguments, and releases its temporaries. */
+export function run(declaration: Declaration, args: unknown[]): unknown {
+  const mark = openArena();
+  let result: unknown;
+  try {
+    const body = declaration.complex && holdsComplex(args) ? declaration.complex : declaration.body;
+    result = body(args);
+    return result;
+  } finally {
+    closeArena(mark, result);
+  }
+}
+
+const plain = (value: unknown): unknown => (value instanceof WholeFloat ? value.value : value);
+
+function callFromJavaScript(name: string, overloads: Overloads, given: unknown[]): unknown {
+  const [declaration, args] = choose(name, overloads, given, undefined);
+  const { isTask, schema } = declaration;
+  if (!isTask && !schema.reads) return run(declaration, args);
+  const attempt = (): unknown => run(declaration, args);
+  const task = isTask ? (attempt() as Task<unknown>) : patiently(attempt, () => storagesIn(args));
+  return schema.reads ? Promise.try(() => drive(task)).then(plain) : drive(task);
+}
+
+function expose(surface: Surface, name: string, overloads: Overloads): void {
+  if (surface === "torch" || surface === "F") {
+    functions[name] ??= (...given: unknown[]) => callFromJavaScript(name, overloads, given);
+  } else if ((surface === "Tensor" || surface === "runtime") && !(name in Tensor.prototype)) {
+    const value = function (this: Tensor, ...given: unknown[]) {
+      given.unshift(this);
+      return callFromJavaScript(name, overloads, given);
+    };
+    Object.defineProperty(Tensor.prototype, name, { value, writable: true });
+  }
+}
+
+/** Declarations of one name on one surface are overloads, tried in the order of declaration. */
+export function register(surface: Surface, name: string, declaration: Declaration): void {
+  const overloads = registry[surface].get(name) ?? [];
+  if (overloads.push(declaration) > 1) return;
+  registry[surface].set(name, overloads);
+  expose(surface, name, overloads);
+}

@@ -1,0 +1,12 @@
+/** Importing a family declares its ops. Overloads of one name belong in one file, in the order to try them. */
+
+export * from "./linalg";
+export * from "./loss";
+export * from "./optim";
+export * from "./pointwise";
+export * from "./random";
+export * from "./reduction";
+export * from "./runtime";
+export * from "./sequence";
+export * from "./spatial";
+export * from "./structure";

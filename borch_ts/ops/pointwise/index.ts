@@ -1,0 +1,4 @@
+export * from "./activation";
+export * from "./arithmetic";
+export * from "./comparison";
+export * from "./elementary";

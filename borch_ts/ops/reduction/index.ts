@@ -1,0 +1,2 @@
+export * from "./softmax";
+export * from "./totals";

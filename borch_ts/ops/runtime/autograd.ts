@@ -1,0 +1,165 @@
+/** A tensor's place in the graph, and the entry points of the backward pass. */
+
+import { backwardPass } from "../../autograd/engine";
+import { gradMode } from "../../autograd/mode";
+import type { Edge, Gradients } from "../../autograd/node";
+import { DTYPES, isComplex, isIntegral } from "../../dtype";
+import { RuntimeError } from "../../errors";
+import { sameShape, showShape } from "../../shape";
+import type { Task } from "../../task";
+import type { Tensor } from "../../tensor";
+import { op } from "../declare";
+
+export const requiresGrad = op(
+  "property.requiresGrad(input: Tensor) -> bool",
+  "Whether gradients flow to this tensor.",
+).composite((input) => input.requiresGrad);
+
+export const requiresGrad_ = op(
+  "Tensor.requiresGrad_(input: Tensor, requires_grad: bool = True)",
+  "Asks for this leaf's gradient, or stops asking.",
+).composite((input, wanted) => {
+  if (wanted && isIntegral(input.dtype))
+    throw new RuntimeError("only Tensors of floating point dtype can require gradients");
+  if (!wanted && input.origin) {
+    throw new RuntimeError(
+      "you can only change requires_grad flags of leaf variables. If you want to use a computed variable in a " +
+        "subgraph that doesn't require differentiation use var_no_grad = var.detach().",
+    );
+  }
+  input.requiresGrad = wanted;
+  return input;
+});
+
+export const isLeaf = op(
+  "property.isLeaf(input: Tensor) -> bool",
+  "Whether no recorded op made this tensor.",
+).composite((input) => input.origin === null);
+
+export const gradOf = op(
+  "runtime.gradOf(input: Tensor, known: Tensor?) -> Tensor?",
+  "`input.grad`. The caller's `known` object is reused if it is that tensor.",
+).composite((input) => input.grad);
+
+export const setGrad = op(
+  "runtime.setGrad(input: Tensor, grad: Tensor?) -> None",
+  "Sets `input.grad`.",
+).composite((input, grad) => {
+  if (grad === input) throw new RuntimeError("can't assign Variable as its own grad");
+  if (grad && grad.dtype !== input.dtype) {
+    throw new RuntimeError(
+      `attempting to assign a gradient with dtype '${DTYPES[grad.dtype].cType}' to a tensor with grad_dtype '${DTYPES[input.dtype].cType}'.`,
+    );
+  }
+  if (grad && !sameShape(grad.shape, input.shape)) {
+    throw new RuntimeError(
+      `attempting to assign a gradient of size '${showShape(grad.shape)}' to a tensor of size '${showShape(input.shape)}'. ` +
+        "Please ensure that the gradient and the tensor are the same size",
+    );
+  }
+  input.grad = grad;
+});
+
+export const detach = op("detach(input: Tensor)", "The same elements, outside the graph.").composite(
+  (input) => input.over(input),
+);
+
+export const data = op(
+  "runtime.data(input: Tensor)",
+  "As `detach`, and autograd does not see writes through it.",
+).composite((input) => {
+  const alias = input.over(input);
+  alias.version = { writes: 0 };
+  return alias;
+});
+
+export const isGradEnabled = op("torch.isGradEnabled() -> bool", "Whether ops are being recorded.").composite(
+  () => gradMode.enabled,
+);
+
+export const swapGradMode = op(
+  "runtime.swapGradMode(enabled: bool) -> bool",
+  "Sets the mode and returns the old one.",
+).composite((enabled) => {
+  const before = gradMode.enabled;
+  gradMode.enabled = enabled;
+  return before;
+});
+
+function rootOf(output: Tensor, index: number): Edge {
+  if (output.edge) return output.edge;
+  throw new RuntimeError(`element ${index} of tensors does not require grad and does not have a grad_fn`);
+}
+
+function seedFor(output: Tensor, given: Tensor | null | undefined, index: number): Tensor {
+  if (given && !sameShape(given.shape, output.shape)) {
+    throw new RuntimeError(
+      `Mismatch in shape: grad_output[${index}] has a shape of torch.Size(${showShape(given.shape)}) and ` +
+        `output[${index}] has a shape of torch.Size(${showShape(output.shape)}).`,
+    );
+  }
+  if (given) return given;
+  if (output.count !== 1) throw new RuntimeError("grad can be implicitly created only for scalar outputs");
+  if (isComplex(output.dtype))
+    throw new RuntimeError(
+      `grad can be implicitly created only for real scalar outputs but got torch.${output.dtype}`,
+    );
+  return output.newOnes(output.shape);
+}
+
+function targetOf(input: Tensor): Edge {
+  if (input.edge) return input.edge;
+  throw new RuntimeError("One of the differentiated Tensors does not require grad");
+}
+
+function* runPass(
+  outputs: Tensor[],
+  seeds: Gradients,
+  inputs: Tensor[] | null,
+  retainGraph: boolean,
+  createGraph: boolean,
+  capture: boolean,
+): Task<Gradients> {
+  const roots = outputs.map(rootOf);
+  const starts = outputs.map((output, i) => seedFor(output, seeds[i], i));
+  const targets = inputs?.map(targetOf) ?? null;
+  if (!capture) for (const input of inputs ?? []) retainGrad(input);
+  return roots.length === 0
+    ? []
+    : yield* backwardPass(roots, starts, { retainGraph, createGraph, targets, capture });
+}
+
+export const differentiate = op(
+  "runtime.differentiate(outputs: Tensor[], seeds: Tensor?[], inputs: Tensor[]?, retain_graph: bool, create_graph: bool, capture: bool) -> Tensor?[]",
+  "Runs a backward pass. With `capture` it returns the gradients of `inputs` and leaves `.grad` alone.",
+).task(runPass);
+
+export const backward = op(
+  "Tensor.backward(input: Tensor, gradient: Tensor? = None, retain_graph: bool? = None, create_graph: bool = False, inputs: any = None) -> None",
+  "Adds this tensor's gradient with respect to each leaf to that leaf's `.grad`.",
+).task(function* (input, gradient, retainGraph, createGraph, inputs) {
+  const leaves = inputs === null ? null : ([inputs].flat() as Tensor[]);
+  yield* runPass([input], [gradient], leaves, retainGraph ?? createGraph, createGraph, false);
+});
+
+export const retainGrad = op(
+  "Tensor.retainGrad(input: Tensor) -> None",
+  "Keeps `.grad` for a tensor that is not a leaf.",
+).composite((input) => {
+  if (!input.requiresGrad) throw new RuntimeError("can't retain_grad on Tensor that has requires_grad=False");
+  const { origin } = input;
+  if (origin && !input.retainsGradient) {
+    input.retainsGradient = true;
+    origin.node.retainFor(input, origin.index);
+  }
+});
+
+export const retainsGrad = op(
+  "property.retainsGrad(input: Tensor) -> bool",
+  "Whether `retain_grad` was called.",
+).composite((input) => input.retainsGradient);
+
+export const gradFnName = op(
+  "runtime.gradFnName(input: Tensor) -> str?",
+  "The name of the node that made this tensor.",
+).composite((input) => input.gradFn?.name ?? null);

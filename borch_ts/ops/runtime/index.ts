@@ -1,0 +1,4 @@
+export * from "./autograd";
+export * from "./session";
+export * from "./sharing";
+export * from "./transfer";

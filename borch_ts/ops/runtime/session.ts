@@ -1,0 +1,105 @@
+/** The state of the runtime as a whole: its back end, its memory and its defaults. */
+
+import { placement } from "../../backend/placement";
+import { usage } from "../../backend/storage";
+import { gpuIfAny } from "../../backend/webgpu/device";
+import { defaults, isFloating } from "../../dtype";
+import { ArgumentError, RuntimeError, ValueError } from "../../errors";
+import { activity } from "../../profiler";
+import { waitFor } from "../../task";
+import { op } from "../declare";
+
+export function describeBackend(): string {
+  const gpu = gpuIfAny();
+  if (!gpu || placement.mode === "cpu") return "cpu";
+  return `webgpu: ${gpu.name}${gpu.software ? " (software)" : ""}`;
+}
+
+export const backend = op(
+  "torch.backend() -> str",
+  "What really computes: the WebGPU adapter, or `cpu`.",
+).composite(describeBackend);
+
+export const setBackend = op(
+  "torch.setBackend(mode: str) -> None",
+  "Pins where ops run: 'auto' weighs each one, 'webgpu' uses the GPU for all that it can compute, 'cpu' never uses it.",
+).composite((mode) => {
+  if (mode !== "auto" && mode !== "webgpu" && mode !== "cpu") {
+    throw new ValueError(`the back end must be 'auto', 'webgpu' or 'cpu', not '${mode}'`);
+  }
+  if (mode === "webgpu" && !gpuIfAny()) throw new RuntimeError("this browser offers no WebGPU adapter");
+  placement.mode = gpuIfAny() ? mode : "cpu";
+});
+
+export const memory = op(
+  "torch.memory() -> any",
+  "The count and bytes of live storages, wherever they are. The pool is left out.",
+).composite(() => ({ tensors: usage.tensors, bytes: usage.bytes }));
+
+export const pooled = op(
+  "torch.pooled() -> any",
+  "The count and bytes of GPU buffers that wait for reuse.",
+).composite(() => {
+  const pool = gpuIfAny()?.pool;
+  return { count: pool?.count ?? 0, bytes: pool?.bytes ?? 0 };
+});
+
+export const emptyCache = op(
+  "torch.emptyCache() -> None",
+  "Gives the pool's buffers back to the GPU.",
+).composite(() => {
+  gpuIfAny()?.pool.empty();
+});
+
+export const synchronize = op(
+  "runtime.synchronize() -> Promise<None>",
+  "Waits for all queued GPU work, and raises its faults.",
+).task(function* () {
+  const gpu = gpuIfAny();
+  if (gpu) yield* waitFor(gpu.stream.read(null, 0));
+});
+
+export const statistics = op(
+  "runtime.statistics() -> any",
+  "Counts of GPU work so far, and peaks of memory.",
+).composite(() => {
+  const gpu = gpuIfAny();
+  const peaks = { peak_bytes: usage.peakBytes, peak_gpu_bytes: gpu?.pool.peakReservedBytes ?? 0 };
+  return { ...gpu?.stream.counts, ...peaks, pool_bound: gpu?.pool.bound ?? 0 };
+});
+
+export const resetPeaks = op(
+  "runtime.resetPeaks() -> None",
+  "Starts the peaks of `statistics` afresh.",
+).composite(() => {
+  usage.peakBytes = usage.bytes;
+  const pool = gpuIfAny()?.pool;
+  if (pool) pool.peakReservedBytes = pool.liveBytes + pool.bytes;
+});
+
+export const startProfile = op("runtime.startProfile() -> None", "Starts timing ops and kernels.").composite(
+  () => {
+    activity.start();
+  },
+);
+
+export const stopProfile = op(
+  "runtime.stopProfile() -> Promise<any>",
+  "The times since `startProfile`.",
+).task(function* () {
+  return yield* waitFor(activity.stop());
+});
+
+export const getDefaultDtype = op(
+  "torch.getDefaultDtype() -> dtype",
+  "The dtype that Python floats become.",
+).composite(() => defaults.dtype);
+
+export const setDefaultDtype = op(
+  "torch.setDefaultDtype(d: dtype) -> None",
+  "Sets the dtype that Python floats become.",
+).composite((dtype) => {
+  if (!isFloating(dtype))
+    throw new ArgumentError("only floating-point types are supported as the default type");
+  defaults.dtype = dtype;
+});

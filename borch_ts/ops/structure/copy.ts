@@ -1,0 +1,188 @@
+/** Copies, fills and changes of dtype. */
+
+import { DTYPES, type DType, isComplex, isScalar, realOf, type Scalar } from "../../dtype";
+import { RuntimeError } from "../../errors";
+import { broadcastShapes, sameShape } from "../../shape";
+import { Tensor } from "../../tensor";
+import { compute, type Operand, op } from "../declare";
+import { checkNoRepeats, checkResultFits } from "../declare/write";
+import { allocateLike } from "./creation";
+
+/** The real and imaginary parts of a complex tensor, outside the graph. */
+function parts(input: Tensor): Tensor[] {
+  const { shape, offset } = input;
+  const strides = input.strides.map((stride) => 2 * stride);
+  return [0, 1].map((part) => input.over({ shape, strides, offset: 2 * offset + part }, realOf(input.dtype)));
+}
+
+const RANGES: Partial<Record<DType, [number, number]>> = {
+  uint8: [-255, 255],
+  int8: [-128, 127],
+  int16: [-32768, 32767],
+  int32: [-(2 ** 31), 2 ** 31 - 1],
+  int64: [-(2 ** 63), 2 ** 63],
+};
+
+export function checkScalarFits(value: Scalar, dtype: DType): void {
+  const range = RANGES[dtype];
+  if (!range || (Number(value) >= range[0] && Number(value) <= range[1])) return;
+  const type = DTYPES[dtype].bytes === 4 ? "int" : `${dtype}_t`;
+  throw new RuntimeError(`value cannot be converted to type ${type} without overflow`);
+}
+
+/** Converts `source` into `target`, broadcasting it. Nothing is recorded and no version moves. */
+export function writeInto(target: Tensor, source: Operand): Tensor {
+  if (isComplex(target.dtype)) {
+    const from = !isScalar(source) && isComplex(source.dtype) ? parts(source) : [source, 0];
+    for (const [i, part] of parts(target).entries()) writeInto(part, from[i]);
+  } else if (isScalar(source)) {
+    compute("source", { source }, { compute: target.dtype, into: target });
+  } else if (isComplex(source.dtype)) {
+    const [real, imaginary] = parts(source);
+    compute(
+      target.dtype === "bool" ? "real != 0 || imaginary != 0" : "real",
+      { real, imaginary },
+      { into: target },
+    );
+  } else if (source.dtype === "float64" && target.storage.onlyOnGpu) {
+    // Converting first spares the target a trip to the CPU.
+    writeInto(target, writeInto(allocateLike(source, target.dtype), source));
+  } else {
+    compute(
+      "source",
+      { source },
+      { compute: target.dtype === "float64" ? "float64" : source.dtype, into: target },
+    );
+  }
+  return target;
+}
+
+export const copy_ = op(
+  "Tensor.copy_(input: Tensor, src: Operand, non_blocking: bool = False)",
+  "Overwrites this tensor with `src`, broadcast and converted.",
+).inPlace({
+  write(input, src) {
+    if (!isScalar(src)) checkResultFits(input, broadcastShapes(input.shape, src.shape), input.dtype);
+    checkNoRepeats(input);
+    writeInto(input, src);
+  },
+  gradFn: "CopyBackwards",
+  derivative: { input: (grad) => grad.newZeros(grad.shape), src: (grad) => grad },
+});
+
+export const fill_ = op("fill_(input: Tensor, value: Operand)", "Sets every element to `value`.").inPlace({
+  write(input, value) {
+    if (isScalar(value)) checkScalarFits(value, input.dtype);
+    else if (value.rank > 0) {
+      throw new RuntimeError(
+        `fill_ only supports 0-dimension value tensor but got tensor with ${value.rank} dimensions.`,
+      );
+    }
+    writeInto(input, value);
+  },
+  gradFn: (_, value) => (isScalar(value) ? "FillBackward2" : "FillBackward3"),
+  derivative: { input: (grad) => grad.newZeros(grad.shape), value: (grad) => grad },
+});
+
+export const zero_ = op("zero_(input: Tensor)", "Sets every element to zero.").inPlace({
+  write: (input) => writeInto(input, 0),
+  gradFn: "ZeroBackward0",
+  derivative: { input: (grad) => grad.newZeros(grad.shape) },
+});
+
+export const clone = op(
+  "clone(input: Tensor, *, memory_format: str? = None)",
+  "A copy, through which gradients flow.",
+).primitive({
+  forward(input, format) {
+    const target =
+      format === "contiguous_format" ? Tensor.allocate(input.shape, input.dtype) : allocateLike(input);
+    return writeInto(target, input);
+  },
+  derivative: { input: (grad) => grad },
+});
+
+export const contiguous = op(
+  "Tensor.contiguous(input: Tensor, memory_format: str? = None)",
+  "This tensor if it lies in row-major order, or else a copy that does.",
+).composite((input) => (input.packed ? input : clone(input, "contiguous_format")));
+
+export const convert = op(
+  "runtime.convert(input: Tensor, dtype: dtype)",
+  "A copy in another dtype.",
+).primitive({
+  forward: (input, dtype) => writeInto(allocateLike(input, dtype), input),
+  gradFn: "ToCopyBackward0",
+  derivative: { input: (grad) => grad },
+});
+
+export const cast = op(
+  "runtime.cast(input: Tensor, dtype: dtype)",
+  "This tensor in `dtype`, copied only if need be.",
+).composite((input, dtype) => (input.dtype === dtype ? input : convert(input, dtype)));
+
+const converted = (input: Tensor, dtype: DType, copy: boolean): Tensor =>
+  (copy ? convert : cast)(input, dtype);
+
+export const toDtype = op(
+  "Tensor.to(input: Tensor, dtype: dtype, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "This tensor in `dtype`.",
+).composite((input, dtype, _, copy) => converted(input, dtype, copy));
+
+export const toDevice = op(
+  "Tensor.to(input: Tensor, device: device? = None, dtype: dtype? = None, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "The runtime places the work, so moving to a device changes nothing.",
+).composite((input, _, dtype, __, copy) => converted(input, dtype ?? input.dtype, copy));
+
+export const toOther = op(
+  "Tensor.to(input: Tensor, other: Tensor, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "This tensor in the dtype of `other`.",
+).composite((input, other, _, copy) => converted(input, other.dtype, copy));
+
+export const typeAs = op(
+  "Tensor.typeAs(input: Tensor, other: Tensor) -> Promise<Tensor>",
+  "This tensor in the dtype of `other`.",
+).composite((input, other) => cast(input, other.dtype));
+
+export const cpu = op(
+  "Tensor.cpu(input: Tensor, **options)",
+  "This tensor: its device is `cpu` wherever its bytes are.",
+).composite((input) => input);
+
+const conversion = <const Name extends string>(name: Name, dtype: DType) =>
+  op<`Tensor.${Name}(input: Tensor, **options)`>(
+    `Tensor.${name}(input: Tensor, **options)`,
+    `This tensor as ${dtype}.`,
+  ).composite(((input: Tensor) => cast(input, dtype)) as never);
+
+export const toBool = conversion("bool", "bool");
+export const toByte = conversion("byte", "uint8");
+export const toChar = conversion("char", "int8");
+export const toShort = conversion("short", "int16");
+export const toInt = conversion("int", "int32");
+export const toLong = conversion("long", "int64");
+export const toHalf = conversion("half", "float16");
+export const toBfloat16 = conversion("bfloat16", "bfloat16");
+export const toFloat = conversion("float", "float32");
+
+export const toDouble = op(
+  "Tensor.double(input: Tensor, **options) -> Promise<Tensor>",
+  "This tensor as float64, which the CPU computes.",
+).composite((input) => cast(input, "float64"));
+
+export const setData = op(
+  "runtime.setData(input: Tensor, source: Tensor)",
+  "Makes `input` show the elements of `source`.",
+).composite((input, source) => {
+  if (input.requiresGrad && DTYPES[source.dtype].lane !== "f32") {
+    throw new RuntimeError(
+      "data set to a tensor that requires gradients must be floating point or complex dtype",
+    );
+  }
+  const changed = input.dtype !== source.dtype || !sameShape(input.shape, source.shape);
+  input.repoint(source);
+  if (input.accumulator || !input.requiresGrad) input.setBase(null);
+  // Graphs made before the change must not add to a gradient of another shape.
+  if (changed && input.accumulator) input.accumulator = input.accumulator.renew();
+  return input;
+});

@@ -1,0 +1,161 @@
+/** A tensor is a view of a storage, together with its place in the autograd graph. */
+
+import { Accumulator, type Edge, type Node } from "./autograd/node";
+import { rebuildViewHistory } from "./autograd/views";
+import { Storage, type Strided } from "./backend/storage";
+import { gpuIfAny } from "./backend/webgpu/device";
+import { type DType, isComplex, realOf } from "./dtype";
+import { RuntimeError } from "./errors";
+import { adopt } from "./lifetime";
+import type { Methods } from "./ops/declare/types";
+import type * as ops from "./ops/index";
+import { contiguousStrides, type Geometry, isContiguous, product, type Shape, showShape } from "./shape";
+
+/** Counts in-place writes. Views share their base's, which is the storage itself except for `.data`. */
+export interface VersionCounter {
+  writes: number;
+}
+
+/** Every op declared as a method is one, with the types of its declaration. */
+export interface Tensor extends Methods<typeof ops> {}
+
+export class Tensor implements Strided {
+  storage: Storage;
+  dtype: DType;
+  shape: Shape;
+  strides: Shape;
+  offset: number;
+  version: VersionCounter;
+  refs = 1;
+  /** The tensor that this is a view of, as autograd sees it. Never itself a view, unless it is a leaf. */
+  base: Tensor | null = null;
+  /** The version at which a view's history was last right, or -1 for one made under `no_grad`. */
+  historyVersion = 0;
+  /** Set on a leaf whose gradient is wanted. */
+  accumulator: Accumulator | null = null;
+  retainsGradient = false;
+  private history: Edge | null = null;
+  private gradient: Tensor | null = null;
+
+  constructor(storage: Storage, dtype: DType, shape: Shape, strides: Shape, offset: number) {
+    this.storage = storage.retain();
+    this.dtype = dtype;
+    this.shape = shape;
+    this.strides = strides;
+    this.offset = offset;
+    this.version = storage;
+    adopt(this);
+  }
+
+  /** A tensor over new storage, with no values yet. `strides` must leave no gaps. */
+  static allocate(shape: Shape, dtype: DType, strides: Shape = contiguousStrides(shape)): Tensor {
+    const negative = shape.find((size) => size < 0);
+    if (negative !== undefined) {
+      throw new RuntimeError(
+        `Trying to create tensor with negative dimension ${negative}: ${showShape(shape)}`,
+      );
+    }
+    const storage = new Storage(realOf(dtype), product(shape) * (isComplex(dtype) ? 2 : 1));
+    if (storage.length > 2 ** 24 && storage.dtype !== "float64") gpuIfAny()?.pool.checkFits(storage.bytes);
+    return new Tensor(storage, dtype, shape, strides, 0);
+  }
+
+  get rank(): number {
+    return this.shape.length;
+  }
+
+  get count(): number {
+    return product(this.shape);
+  }
+
+  get packed(): boolean {
+    return isContiguous(this.shape, this.strides);
+  }
+
+  /** The same storage under another geometry, outside the graph. */
+  over({ shape, strides, offset }: Geometry, dtype = this.dtype): Tensor {
+    const other = new Tensor(this.storage, dtype, shape, strides, offset);
+    other.version = this.version;
+    return other;
+  }
+
+  /** Makes this tensor show `source`'s elements from now on. */
+  repoint({ storage, dtype, shape, strides, offset }: Strided): void {
+    storage.retain();
+    this.storage.release();
+    Object.assign(this, { storage, dtype, shape, strides, offset });
+  }
+
+  get requiresGrad(): boolean {
+    return this.history !== null || this.accumulator !== null || (this.base?.requiresGrad ?? false);
+  }
+
+  set requiresGrad(wanted: boolean) {
+    if (wanted === (this.accumulator !== null) || this.origin) return;
+    this.accumulator?.detachLeaf();
+    this.accumulator = wanted ? new Accumulator(this).retain() : null;
+  }
+
+  /** The output of the node that computed this tensor; null for a leaf. */
+  get origin(): Edge | null {
+    const stale =
+      this.base !== null && this.historyVersion >= 0 && this.historyVersion !== this.version.writes;
+    if (stale && !this.accumulator) rebuildViewHistory(this);
+    return this.history;
+  }
+
+  set origin(edge: Edge | null) {
+    const old = this.history;
+    edge?.node.retain();
+    this.history = edge;
+    if (this.retainsGradient && edge) edge.node.retainFor(this, edge.index);
+    old?.node.stopRetainingFor(this);
+    old?.node.release();
+  }
+
+  get gradFn(): Node | null {
+    return this.origin?.node ?? null;
+  }
+
+  /** Where this tensor's gradient goes. */
+  get edge(): Edge | null {
+    return this.origin ?? this.accumulator?.edge ?? null;
+  }
+
+  get grad(): Tensor | null {
+    return this.gradient;
+  }
+
+  set grad(gradient: Tensor | null) {
+    gradient?.retain();
+    const old = this.gradient;
+    this.gradient = gradient;
+    old?.release();
+  }
+
+  setBase(base: Tensor | null): void {
+    base?.retain();
+    this.base?.release();
+    this.base = base;
+  }
+
+  /** Makes the values available to the CPU without a further wait. */
+  download(): Promise<void> {
+    return this.storage.download();
+  }
+
+  retain(): this {
+    this.refs++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.refs > 0) return;
+    this.storage.release();
+    if (this.history) this.origin = null;
+    if (this.gradient) this.grad = null;
+    this.accumulator?.detachLeaf();
+    this.base?.release();
+    this.accumulator = this.base = null;
+  }
+}

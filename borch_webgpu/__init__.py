@@ -1,0 +1,34 @@
+"""PyTorch's Python surface, forwarded to borch.ts. In the kernel this package is `torch`."""
+
+import importlib as _importlib
+import importlib.util as _util
+from math import e, inf, nan, pi
+from typing import Any as _Any
+
+from . import _aliases
+from ._construct import LEGACY_TYPES as _LEGACY_TYPES
+from ._construct import as_tensor, from_numpy, is_tensor, tensor
+from ._core.errors import OutOfMemoryError
+from ._core.forwarding import forward_module as _forward_module
+from ._core.types import CONSTANTS as _CONSTANTS
+from ._core.types import Size, device, dtype, layout, memory_format
+from ._printing import *
+from ._scopes import keep_alive, scope
+from ._tensor import Tensor
+from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .random import *
+from .serialization import *
+
+__version__ = "2.13.0+borch"
+newaxis = None
+
+globals().update(_CONSTANTS, **_LEGACY_TYPES)
+_forwarded, __dir__ = _forward_module(globals(), "torch")
+_aliases.install()
+
+
+def __getattr__(name: str) -> _Any:
+    # Submodules load when first used, which keeps `import torch` quick.
+    if not name.startswith("_") and _util.find_spec(f"{__name__}.{name}"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    return _forwarded(name)

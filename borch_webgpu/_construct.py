@@ -1,0 +1,166 @@
+"""Tensors from Python data."""
+
+import array
+import sys
+from typing import Any
+
+from ._core.forwarding import find, runtime
+from ._core.handles import Memory
+from ._core.types import DTYPES, Size
+from ._core.types import dtype as DType
+from ._tensor import Tensor
+
+_empty: Any = find("torch", "empty")
+_default_dtype: Any = find("torch", "get_default_dtype")
+_PLAIN_TYPES = {
+    bool: ("bool", "B"),
+    int: ("int64", "q"),
+    float: ("float64", "d"),
+    complex: ("complex128", "d"),
+}
+
+
+def _is_array(data: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(data, (numpy.ndarray, numpy.generic))
+
+
+def _is_sequence(data: Any) -> bool:
+    if isinstance(data, Tensor) or _is_array(data):
+        return data.ndim > 0 and not (isinstance(data, Tensor) and data.numel() == 1)
+    return (
+        hasattr(data, "__len__") and hasattr(data, "__getitem__") and not isinstance(data, (str, bytes, dict))
+    )
+
+
+def _flatten(data: Any) -> tuple[list[int], list[Any]]:
+    shape: list[int] = []
+    level = [data]
+    while level and _is_sequence(level[0]):
+        if isinstance(level[0], Tensor):
+            raise ValueError("only one element tensors can be converted to Python scalars")
+        shape.append(len(level[0]))
+        below: list[Any] = []
+        for item in level:
+            if type(item) is not list and not _is_sequence(item):
+                raise TypeError("not a sequence")
+            if len(item) != shape[-1]:
+                raise ValueError(
+                    f"expected sequence of length {shape[-1]} at dim {len(shape) - 1} (got {len(item)})"
+                )
+            below.extend(item)
+        level = below
+    return shape, level
+
+
+def _natural_dtype(item: Any) -> DType:
+    if isinstance(item, Tensor):
+        return item.dtype
+    if _is_array(item):
+        return Tensor._of_array(item).dtype
+    if isinstance(item, str):
+        raise ValueError("too many dimensions 'str'")
+    if isinstance(item, (float, complex)):
+        default = _default_dtype()
+        return default if isinstance(item, float) else DTYPES[f"complex{16 * max(default.itemsize, 4)}"]
+    if isinstance(item, int):
+        return DTYPES["bool" if isinstance(item, bool) else "int64"]
+    if _is_sequence(item):
+        raise TypeError(f"must be real number, not {type(item).__name__}")
+    raise RuntimeError(f"Could not infer dtype of {type(item).__name__}")
+
+
+def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
+    shape, items = _flatten(data)
+    samples = dict(zip(map(type, items), items, strict=True))
+    if not samples.keys() <= _PLAIN_TYPES.keys():
+        samples = {(type(item), getattr(item, "dtype", None)): item for item in items}  # type: ignore[misc]
+        natural = [_natural_dtype(item) for item in samples.values()]
+        items = [
+            item._as_number() if isinstance(item, Tensor) else item.item() if _is_array(item) else item
+            for item in items
+        ]
+    else:
+        natural = [_natural_dtype(item) for item in samples.values()]
+    inferred = runtime.promote_all(natural)
+    widest = complex if inferred.is_complex else float if inferred.is_floating_point else int
+    carrier, typecode = _PLAIN_TYPES[widest]
+    if widest is complex:
+        items = [part for item in items for part in (item.real, item.imag)]
+    try:
+        packed = array.array(typecode, items)
+    except OverflowError:
+        raise ValueError("Overflow when unpacking long long") from None
+    return runtime.from_memory(Memory.of(packed), carrier, shape, dtype or inferred)
+
+
+def tensor(
+    data: Any,
+    *,
+    dtype: DType | None = None,
+    device: Any = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """A new tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
+    if isinstance(data, Tensor):
+        result = data.detach().to(dtype or data.dtype, copy=True)
+    elif _is_array(data) or hasattr(data, "__array__"):
+        result = Tensor._of_array(data)
+        result = result.to(dtype) if dtype else result
+    else:
+        result = _from_sequence(data, dtype)
+    if device is not None:
+        result = result.to(device)
+    if requires_grad and not (result.is_floating_point() or result.is_complex()):
+        raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
+    return result.requires_grad_() if requires_grad else result
+
+
+def from_numpy(values: Any) -> Tensor:
+    """A tensor that shares the array's memory."""
+    from ._numpy import tensor_over
+
+    return tensor_over(values)
+
+
+def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:
+    """`data` as a tensor, copied only if it must be."""
+    if _is_array(data) and data.ndim > 0:
+        data = from_numpy(data)
+    return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
+
+
+def is_tensor(obj: object) -> bool:
+    return isinstance(obj, Tensor)
+
+
+def legacy_tensor(dtype: DType | None, *args: Any, device: Any = None) -> Tensor:
+    """`Tensor(2, 3)` is uninitialised and `Tensor([2, 3])` holds those values."""
+    if len(args) == 1 and isinstance(args[0], Tensor):
+        if dtype is not None and args[0].dtype is not dtype:
+            raise TypeError(f"expected a {dtype._label} tensor (got {args[0].dtype._label})")
+        return args[0]
+    dtype = dtype or _default_dtype()
+    if len(args) == 1 and isinstance(args[0], float):
+        raise TypeError("new(): data must be a sequence (got float)")
+    if len(args) == 1 and _is_sequence(args[0]) and not isinstance(args[0], Size):
+        return tensor(args[0], dtype=dtype, device=device)
+    return _empty(*(args or (0,)), dtype=dtype, device=device)
+
+
+class _LegacyType(type):
+    dtype: DType
+
+    def __call__(cls, *args: Any, device: Any = None) -> Tensor:
+        return legacy_tensor(cls.dtype, *args, device=device)
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and instance.dtype is cls.dtype
+
+
+LEGACY_TYPES = {
+    f"{dtype._label}Tensor": _LegacyType(f"{dtype._label}Tensor", (), {"dtype": dtype, "__module__": "torch"})
+    for dtype in DTYPES.values()
+    if not dtype.is_complex
+}

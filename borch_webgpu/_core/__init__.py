@@ -1,0 +1,1 @@
+"""The machinery that forwards Python calls to borch.ts."""

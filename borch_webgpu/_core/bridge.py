@@ -1,0 +1,57 @@
+"""The one file that touches `js` and `pyodide.ffi`: the runtime's entry points, and waiting for promises."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import _borch_bridge as runtime
+import js
+from pyodide.ffi import can_run_sync, create_proxy, run_sync
+
+call: Callable[..., Any] = runtime.call
+resume: Callable[..., Any] = runtime.resume
+abandon: Callable[[int], None] = runtime.abandon
+release: Callable[[int], bool] = runtime.release
+take_returned: Callable[[], str] = runtime.takeReturned
+look_up: Callable[[str, str], str] = runtime.lookUp
+list_surface: Callable[[str], str] = runtime.list
+_when_ready = runtime.whenReady
+
+page = js
+"""The worker's global scope, for the few features that only the browser has."""
+
+
+class _Wakeup(asyncio.Future[None]):
+    """Tells its one waiter at once. Going through the event loop would cost ten times as much."""
+
+    _waiter: Callable[[Any], object] | None = None
+
+    def add_done_callback(self, fn: Callable[[Any], object], /, *, context: Any = None) -> None:
+        self._waiter = fn
+        if self.done():
+            fn(self)
+
+    def fire(self) -> None:
+        self.set_result(None)
+        if self._waiter is not None:
+            self._waiter(self)
+
+
+_sleeping: dict[int, _Wakeup] = {}
+_wake = create_proxy(lambda task: _sleeping.pop(task).fire())
+
+
+def wait(promise: Awaitable[Any]) -> Any:
+    """Suspends Python until the promise settles."""
+    if not can_run_sync():
+        raise RuntimeError(
+            "This code was called directly from JavaScript, so it cannot wait for the GPU. "
+            "Call it through `callPromising`, or schedule it with `asyncio.ensure_future`."
+        )
+    return run_sync(promise)
+
+
+def wait_for_task(task: int) -> None:
+    wakeup = _sleeping[task] = _Wakeup()
+    _when_ready(task, _wake)
+    wait(wakeup)

@@ -1,0 +1,307 @@
+"""`Tensor`: a handle to one of the runtime's tensors. Its methods are found in borch.ts when first used."""
+
+import array
+import copy
+import sys
+import warnings
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from ._core import calls, forwarding
+from ._core.calls import invoke, type_name
+from ._core.forwarding import op_number, runtime
+from ._core.handles import Handle, Memory
+from ._core.operators import install_operators
+from ._core.types import CONSTANTS, CPU, DTYPES, Size
+from ._core.types import dtype as DType
+
+_SHAPE, _DTYPE = op_number("property", "shape"), op_number("property", "dtype")
+_REQUIRES_GRAD = op_number("property", "requires_grad")
+_INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
+_GRAD, _SET_GRAD = op_number("runtime", "grad_of"), op_number("runtime", "set_grad")
+_ITEM = op_number("Tensor", "item")
+
+
+def _member(name: str) -> Any:
+    """Finds a method or property in borch.ts and caches it on the class."""
+    member: Any = forwarding.find("Tensor", name)
+    if member is None and (getter := forwarding.find("property", name)):
+        member = property(getter, doc=getter.__doc__)
+    if member is None:
+        raise forwarding.missing("'Tensor' object", "Tensor", name)
+    setattr(Tensor, name, member)
+    return member
+
+
+def _listing(own: list[str]) -> list[str]:
+    return sorted({*own, *forwarding.names("Tensor"), *forwarding.names("property")})
+
+
+class _TensorType(type):
+    def __getattr__(cls, name: str) -> Any:
+        return _member(name)
+
+    def __dir__(cls) -> list[str]:
+        return _listing(list(super().__dir__()))
+
+
+def _index_items(index: Any) -> tuple[Any, ...]:
+    items = index if type(index) is tuple else (index,)
+    if (
+        type(index) is list
+        and 0 < len(index) < 32
+        and any(isinstance(i, (list, tuple, slice)) for i in index)
+    ):
+        # PyTorch still reads a short list of sequences as a tuple.
+        items = tuple(index)
+    numpy = sys.modules.get("numpy")
+    if numpy is None or type(index) is int:
+        return items
+    return tuple([Tensor._of_array(item) if isinstance(item, numpy.ndarray) else item for item in items])
+
+
+class Tensor(Handle, metaclass=_TensorType):
+    """An array of one dtype that can record the ops applied to it."""
+
+    __module__ = "torch"
+    __array_priority__ = 1000
+
+    device = CPU
+    layout = CONSTANTS["strided"]
+    is_cpu = True
+    is_cuda = is_mps = is_meta = is_sparse = is_quantized = is_nested = False
+    name = None
+
+    _shape: Size | None = None
+    _dtype: DType | None = None
+    _last_grad: "weakref.ref[Tensor] | None" = None
+    _outlives_scopes = False
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+        from ._construct import legacy_tensor
+
+        return legacy_tensor(None, *args, **keywords).as_subclass(cls)
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> Any:
+        return _member(name).__get__(self, type(self))
+
+    def __dir__(self) -> list[str]:
+        return _listing(list(super().__dir__()))
+
+    def as_subclass(self, cls: type) -> Any:
+        other = runtime.alias(self) if self.requires_grad else self.detach()
+        other.__class__ = cls
+        return other
+
+    @staticmethod
+    def _of_array(values: Any) -> "Tensor":
+        from ._numpy import copy_of_array
+
+        return copy_of_array(values)
+
+    @staticmethod
+    def _of_complex(value: complex) -> "Tensor":
+        parts = array.array("d", (value.real, value.imag))
+        return runtime.from_memory(Memory.of(parts), "complex128", ()).to("complex64")
+
+    @property
+    def shape(self) -> Size:
+        if self._shape is None:
+            self._shape = invoke(_SHAPE, (self,))
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        if self._dtype is None:
+            self._dtype = invoke(_DTYPE, (self,))
+        return self._dtype
+
+    @property
+    def requires_grad(self) -> bool:
+        return invoke(_REQUIRES_GRAD, (self,))
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: bool) -> None:
+        self.requires_grad_(wanted)
+
+    @property
+    def grad(self) -> Any:
+        gradient = invoke(_GRAD, (self, self._last_grad and self._last_grad()))
+        if gradient is not None:
+            gradient._outlives_scopes = True
+            self._last_grad = weakref.ref(gradient)
+        elif type(self) is Tensor and not self.is_leaf and not self.retains_grad:
+            warnings.warn(
+                "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. "
+                "It stays None unless you call .retain_grad() before the backward pass.",
+                stacklevel=2,
+            )
+        return gradient
+
+    @grad.setter
+    def grad(self, gradient: "Tensor | None") -> None:
+        invoke(_SET_GRAD, (self, gradient))
+        self._last_grad = None if gradient is None else weakref.ref(gradient)
+
+    @grad.deleter
+    def grad(self) -> None:
+        self.grad = None
+
+    @property
+    def grad_fn(self) -> Any:
+        from .autograd.graph import node_of
+
+        return node_of(self)
+
+    @property
+    def data(self) -> "Tensor":
+        return runtime.data(self)
+
+    @data.setter
+    def data(self, source: "Tensor") -> None:
+        if not isinstance(source, Tensor):
+            raise TypeError(f"Variable data has to be a tensor, but got {type(source).__name__}")
+        runtime.set_data(self, source)
+
+    def item(self) -> Any:
+        """The value of a one-element tensor, as a Python number."""
+        value = invoke(_ITEM, (self,))
+        return complex(*value) if type(value) is tuple else value
+
+    def tolist(self) -> Any:
+        """The values as nested Python lists."""
+        shape, dtype = self.shape, self.dtype
+        if not shape:
+            return self.item()
+        source = self.detach().float() if dtype.is_floating_point and dtype.itemsize == 2 else self
+        raw = array.array("B", bytes(shape.numel() * source.dtype.itemsize))
+        runtime.to_memory(source, Memory.of(raw))
+        values: list[Any] = memoryview(raw).cast(source.dtype._typecode).tolist() if raw else []  # type: ignore[arg-type]
+        if dtype.is_complex:
+            values = list(map(complex, values[::2], values[1::2]))
+        for dim in range(len(shape) - 1, 0, -1):
+            values = [values[row * shape[dim] : (row + 1) * shape[dim]] for row in range(shape[:dim].numel())]
+        return values
+
+    def numpy(self, *, force: bool = False) -> Any:
+        """A NumPy array that shares this tensor's memory."""
+        from ._numpy import array_over
+
+        return array_over(self.detach() if force else self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        values = self.numpy()
+        return values.astype(dtype or values.dtype, copy=bool(copy))
+
+    def __array_wrap__(self, values: Any, context: Any = None, return_scalar: bool = False) -> "Tensor":
+        return Tensor._of_array(values.astype("uint8") if values.dtype == bool else values)
+
+    def type(self, dtype: Any = None, non_blocking: bool = False) -> Any:
+        """The legacy name of this tensor's type, or the tensor converted to `dtype`."""
+        if dtype is None:
+            return f"torch.{self.dtype._label}Tensor"
+        if isinstance(dtype, str):
+            by_name = {f"torch.{known._label}Tensor": known for known in DTYPES.values()}
+            if dtype not in by_name:
+                raise ValueError(f"invalid type: '{dtype}'")
+            return self.to(by_name[dtype])
+        return self.float() if dtype is Tensor else self.to(getattr(dtype, "dtype", dtype))
+
+    def cuda(self, *args: Any, **keywords: Any) -> "Tensor":
+        return self.to("cuda")
+
+    def __getitem__(self, index: Any) -> "Tensor":
+        return invoke(_INDEX, (self, _index_items(index)))
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if not isinstance(value, (Tensor, int, float, complex)) and getattr(value, "ndim", None) != 0:
+            raise TypeError(f"can't assign a {type_name(value)} to a {self.type()}")
+        invoke(_ASSIGN, (self, _index_items(index), value))
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of a 0-d tensor")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Tensor"]:
+        if not self.shape:
+            raise TypeError("iteration over a 0-d tensor")
+        return iter(self.unbind(0))
+
+    def __reversed__(self) -> "Tensor":
+        return self.flip(0) if self.shape else self
+
+    def __contains__(self, element: Any) -> bool:
+        return bool((self == element).any())
+
+    def __bool__(self) -> bool:
+        count = self.shape.numel()
+        if count != 1:
+            raise RuntimeError(
+                f"Boolean value of Tensor with {'more than one value' if count else 'no values'} is ambiguous"
+            )
+        return bool(self.item())
+
+    def _as_number(self) -> Any:
+        if self.shape.numel() != 1:
+            raise ValueError("only one element tensors can be converted to Python scalars")
+        return self.item()
+
+    def __float__(self) -> float:
+        return float(self._as_number())
+
+    def __int__(self) -> int:
+        return int(self._as_number())
+
+    def __complex__(self) -> complex:
+        return complex(self._as_number())
+
+    def __index__(self) -> int:
+        if self.dtype.is_floating_point or self.dtype.is_complex or self.shape.numel() != 1:
+            raise TypeError("only integer tensors of a single element can be converted to an index")
+        return int(self.item())
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __repr__(self) -> str:
+        from ._printing import show
+
+        return show(self)
+
+    def __format__(self, spec: str) -> str:
+        return (
+            format(self.item(), spec)
+            if not self.shape and type(self) is Tensor
+            else object.__format__(self, spec)
+        )
+
+    def _attributes(self) -> dict[str, Any]:
+        """What users have set on this object."""
+        return {name: value for name, value in vars(self).items() if not hasattr(Tensor, name)}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Tensor":
+        if not self.is_leaf:
+            raise RuntimeError(
+                "Only Tensors created explicitly by the user (graph leaves) "
+                "support the deepcopy protocol at the moment."
+            )
+        twin = self.detach().clone().requires_grad_(self.requires_grad)
+        twin.__class__ = type(self)
+        twin._outlives_scopes = self._outlives_scopes
+        twin.grad = copy.deepcopy(self.grad, memo)
+        vars(twin).update(copy.deepcopy(self._attributes(), memo))
+        return twin
+
+    def __copy__(self) -> "Tensor":
+        twin = self.detach().requires_grad_(self.requires_grad)
+        twin.__class__ = type(self)
+        return twin
+
+
+calls.tensor_class = Tensor
+install_operators(Tensor)

@@ -1,0 +1,5 @@
+"""Layers, losses and containers."""
+
+from . import functional
+from .modules import *
+from .parameter import Parameter

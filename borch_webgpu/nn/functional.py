@@ -1,0 +1,5 @@
+"""Layers as functions. They are declared in borch.ts, and found there when first used."""
+
+from .._core.forwarding import forward_module
+
+__getattr__, __dir__ = forward_module(globals(), "F")
