@@ -15,7 +15,7 @@ PRELUDE = "import copy, math, numpy as np, torch; import torch.nn as nn, torch.n
 
 
 def _rebuild_tensor(raw, dtype, shape, strides, offset, requires_grad):
-    flat = torch.tensor(np.frombuffer(raw, "float32" if dtype == "bfloat16" else dtype)).to(
+    flat = torch.tensor(np.frombuffer(raw, "float32" if dtype == "bfloat16" else dtype).copy()).to(
         getattr(torch, dtype)
     )
     return flat.as_strided(shape, strides, offset).detach().requires_grad_(requires_grad)
