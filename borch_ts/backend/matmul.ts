@@ -2,6 +2,7 @@
 
 import { isFloating } from "../dtype";
 import { product } from "../shape";
+import { multiplyOnCpu } from "./cpu/gemm";
 import { parse } from "./formula/parse";
 import { runFormula } from "./formula/run";
 import { runsOnGpu } from "./placement";
@@ -17,7 +18,7 @@ export interface Product {
 }
 
 /** Multiply-adds that the CPU does in the time of one elementwise step. */
-export const MULTIPLY_ADDS_PER_STEP = 4;
+export const MULTIPLY_ADDS_PER_STEP = 32;
 
 const batchAt = (name: string): string =>
   `batch / p.minor * p.${name}_step0 + batch % p.minor * p.${name}_step1`;
@@ -81,5 +82,6 @@ export function multiply(operands: Product): void {
   const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
   const inputs = addend ? [left, right, addend] : [left, right];
   if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);
+  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64")) multiplyOnCpu(operands);
   else asReduction(operands);
 }
