@@ -1,9 +1,6 @@
 """PyTorch's Python surface, forwarded to borch.ts. In the kernel this package is `torch`."""
 
-import importlib as _importlib
-import importlib.util as _util
 from math import e, inf, nan, pi
-from typing import Any as _Any
 
 from . import _aliases
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
@@ -14,6 +11,7 @@ from ._core.types import CONSTANTS as _CONSTANTS
 from ._core.types import Size, device, dtype, layout, memory_format
 from ._printing import *
 from ._scopes import keep_alive, scope
+from ._submodules import load_on_use as _load_on_use
 from ._tensor import Tensor
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .random import *
@@ -24,11 +22,5 @@ newaxis = None
 
 globals().update(_CONSTANTS, **_LEGACY_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")
+__getattr__ = _load_on_use(__name__, _forwarded)
 _aliases.install()
-
-
-def __getattr__(name: str) -> _Any:
-    # Submodules load when first used, which keeps `import torch` quick.
-    if not name.startswith("_") and _util.find_spec(f"{__name__}.{name}"):
-        return _importlib.import_module(f"{__name__}.{name}")
-    return _forwarded(name)

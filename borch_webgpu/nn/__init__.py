@@ -1,5 +1,9 @@
 """Layers, losses and containers."""
 
-from . import functional
+from .._submodules import load_on_use as _load_on_use
+from . import functional, init
 from .modules import *
-from .parameter import Parameter
+from .parallel import DataParallel
+from .parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
+
+__getattr__ = _load_on_use(__name__)

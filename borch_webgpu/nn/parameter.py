@@ -1,8 +1,11 @@
-"""Tensors that a module learns."""
+"""Tensors that a module learns or keeps, and the placeholders of lazy modules."""
 
-from typing import Any
+from typing import Any, NoReturn
 
+from .._construct import legacy_tensor
 from .._tensor import Tensor
+
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
 class Parameter(Tensor):
@@ -11,9 +14,95 @@ class Parameter(Tensor):
     _outlives_scopes = True
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
-        parameter = (Tensor() if data is None else data).detach()
+        if data is not None and not isinstance(data, Tensor):
+            raise TypeError(f"Parameter() takes a Tensor, not {type(data).__name__}")
+        parameter = legacy_tensor(None) if data is None else data.detach()
         parameter.__class__ = cls
+        if requires_grad and not (parameter.dtype.is_floating_point or parameter.dtype.is_complex):
+            raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
         return parameter.requires_grad_(requires_grad)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return type(self)(self.detach().clone(), self.requires_grad)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+class _BufferType(type):
+    def __call__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
+        buffer: Any = (
+            legacy_tensor(None) if data is None else data.detach().requires_grad_(data.requires_grad)
+        )
+        buffer.persistent, buffer._is_buffer = persistent, True
+        return buffer
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and "_is_buffer" in vars(instance)
+
+
+class Buffer(metaclass=_BufferType):
+    """`Buffer(data)` is a tensor that a module registers as a buffer when it is assigned."""
+
+
+class _Uninitialized(Tensor):
+    """Has a dtype and no shape yet. The same object later becomes the tensor, so optimisers can hold it."""
+
+    cls_to_become: type
+    _outlives_scopes = True
+
+    def __new__(cls, requires_grad: bool = False, device: Any = None, dtype: Any = None) -> Any:
+        placeholder = legacy_tensor(dtype, device=device).requires_grad_(requires_grad)
+        placeholder.__class__ = cls
+        return placeholder
+
+    def materialize(self, shape: tuple[int, ...], device: Any = None, dtype: Any = None) -> None:
+        self.data = self.data.new_empty(shape, dtype=dtype, device=device)
+        self.__class__ = self.cls_to_become
+
+    @property
+    def shape(self) -> NoReturn:
+        raise RuntimeError(
+            "Can't access the shape of an uninitialized parameter or buffer. "
+            "Call the module on an example batch first."
+        )
+
+    def numel(self) -> NoReturn:
+        raise ValueError(
+            "Attempted to use an uninitialized parameter in numel. Call the module on an example batch first."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return type(self), (self.requires_grad,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        return type(self)(self.requires_grad, dtype=self.dtype)
+
+
+class UninitializedParameter(_Uninitialized, Parameter):
+    """A parameter whose shape the first input decides."""
+
+    cls_to_become = Parameter
+
+    def __new__(cls, requires_grad: bool = True, device: Any = None, dtype: Any = None) -> Any:
+        return super().__new__(cls, requires_grad, device, dtype)
+
+
+class UninitializedBuffer(_Uninitialized):
+    """A buffer whose shape the first input decides."""
+
+    cls_to_become = Tensor
+
+    def __new__(
+        cls, requires_grad: bool = False, device: Any = None, dtype: Any = None, persistent: bool = True
+    ) -> Any:
+        placeholder = super().__new__(cls, requires_grad, device, dtype)
+        placeholder.persistent, placeholder._is_buffer = persistent, True
+        return placeholder
+
+
+def is_lazy(param: object) -> bool:
+    return isinstance(param, _Uninitialized)

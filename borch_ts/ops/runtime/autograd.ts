@@ -163,3 +163,17 @@ export const gradFnName = op(
   "runtime.gradFnName(input: Tensor) -> str?",
   "The name of the node that made this tensor.",
 ).composite((input) => input.gradFn?.name ?? null);
+
+export const clearGrads = op(
+  "runtime.clearGrads(inputs: Tensor[], set_to_none: bool) -> None",
+  "Drops the `.grad` of each tensor, or fills it with zeros.",
+).composite((inputs, setToNone) => {
+  for (const input of inputs) {
+    if (setToNone) input.grad = null;
+    else if (input.grad) {
+      input.grad.origin = null;
+      input.grad.requiresGrad = false;
+      input.grad.zero_();
+    }
+  }
+});
