@@ -76,6 +76,7 @@ class JavaScript implements Dialect {
   }
 
   apply(name: string, args: string[], lane: Lane): string {
+    if (name === "stored") return this.compute === "float64" ? args[0] : `Math.fround(${args[0]})`;
     const called = lane === "f32" ? name : (INTEGER_FUNCTIONS[name] ?? name);
     if (called !== "neg" && /^\w/.test(called)) {
       if (!FUNCTIONS[lane][called]) throw new Error(`formulas have no function ${called} for ${lane}`);

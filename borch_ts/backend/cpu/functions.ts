@@ -41,17 +41,21 @@ const FLOAT = {
   erf: (x: number) => (Math.abs(x) < 2 ? erfSeries(x) : Math.sign(x) * (1 - erfcTail(Math.abs(x)))),
   erfc: (x: number) => (Math.abs(x) < 2 ? 1 - erfSeries(x) : x > 0 ? erfcTail(x) : 2 - erfcTail(-x)),
   exp: Math.exp,
+  exp2: (x: number) => 2 ** x,
   expm1: Math.expm1,
   floor: Math.floor,
   isinf: (x: number) => Math.abs(x) === Infinity,
   isnan: Number.isNaN,
   log: Math.log,
   log1p: Math.log1p,
+  log2: Math.log2,
+  log10: Math.log10,
   max: Math.max,
   min: Math.min,
   // JavaScript's `**` gives NaN for these two, where C gives 1.
   pow: (x: number, y: number) => (x === 1 || (x === -1 && Math.abs(y) === Infinity) ? 1 : x ** y),
   round: roundHalfToEven,
+  sigmoid: (x: number) => 1 / (1 + Math.exp(-x)),
   sign: (x: number) => (x > 0 ? 1 : x < 0 ? -1 : 0),
   signbit: (x: number) => x < 0 || Object.is(x, -0),
   sin: Math.sin,
@@ -72,10 +76,15 @@ function power64(base: bigint, exponent: bigint): bigint {
   return result;
 }
 
+function gcd(a: bigint, b: bigint): bigint {
+  return b !== 0n ? gcd(b, a % b) : BigInt.asIntN(64, a < 0n ? -a : a);
+}
+
 // Dividing by zero gives 0 here: the op's own `check` reports it.
 const INT64 = {
   abs: (x: bigint) => (x < 0n ? BigInt.asIntN(64, -x) : x),
   div: (x: bigint, y: bigint) => (y === 0n ? 0n : BigInt.asIntN(64, x / y)),
+  gcd,
   max: (x: bigint, y: bigint) => (x > y ? x : y),
   min: (x: bigint, y: bigint) => (x < y ? x : y),
   pow: power64,
@@ -88,6 +97,7 @@ const INT64 = {
 const INT32 = {
   abs: (x: number) => Math.abs(x) | 0,
   div: (x: number, y: number) => (x / y) | 0,
+  gcd: (x: number, y: number) => Number(gcd(BigInt(x), BigInt(y))) | 0,
   max: Math.max,
   min: Math.min,
   pow: (x: number, y: number) => Number(BigInt.asIntN(32, power64(BigInt(x), BigInt(y)))),

@@ -6,6 +6,7 @@
  * Statements are separated by `;`. `name = ...` defines a value, a bare expression defines `result`,
  * and `check(condition, value)` reports `value` as a fault wherever the condition is false.
  * `sum`, `mean`, `prod`, `amax` and `amin` reduce over the dimensions that the caller names.
+ * JavaScript keeps a float32 formula's intermediate values in float64; `stored(x)` rounds one.
  */
 
 export const REDUCTIONS = ["sum", "prod", "amax", "amin"] as const;
@@ -29,7 +30,7 @@ export interface Formula {
 }
 
 const CONSTANTS = new Set(["INF", "NAN", "NO_POSITION"]);
-const NAMED_NUMBERS: Record<string, number> = { PI: Math.PI };
+const NAMED_NUMBERS: Record<string, number> = { PI: Math.PI, LN2: Math.LN2, LN10: Math.LN10 };
 const BINARY = [
   ["||"],
   ["&&"],

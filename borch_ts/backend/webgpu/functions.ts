@@ -22,6 +22,14 @@ fn with_sign(x: f32, of_: f32) -> f32 {
   return bitcast<f32>((bitcast<u32>(x) & 0x7fffffffu) | (bitcast<u32>(of_) & 0x80000000u));
 }
 
+fn stored_f32(x: f32) -> f32 { return bitcast<f32>(bitcast<i32>(x) | p.zero); }
+
+fn ordered_bits(x: f32) -> i32 {
+  // An integer that sorts as x does, with both zeros equal and NaN last.
+  let size = bitcast<i32>(x) & 0x7fffffff;
+  return select(select(size, -size, signbit_f32(x)), 0x7fffffff, isnan_f32(x));
+}
+
 fn max_f32(a: f32, b: f32) -> f32 { return select(b, a, a > b || isnan_f32(a)); }
 
 fn min_f32(a: f32, b: f32) -> f32 { return select(b, a, a < b || isnan_f32(a)); }
@@ -66,6 +74,34 @@ fn log_f32(x: f32) -> f32 {
 
 fn log1p_f32(x: f32) -> f32 { return select(log_f32(1.0 + x), log_near_one(x), abs(x) < 0.3); }
 
+fn log2_f32(x: f32) -> f32 {
+  // Splitting off the exponent makes the powers of two exact.
+  let parts = frexp(x * 0.7071067811865476);
+  let ordinary = x > 1e-37 && x < 1e37;
+  let whole = select(0, parts.exp, ordinary);
+  return f32(whole) + log_f32(ldexp(x, -whole)) * 1.4426950408889634;
+}
+
+fn log10_f32(x: f32) -> f32 {
+  let rough = log_f32(x) * 0.4342944819032518;
+  return select(rough, round(rough), abs(rough) < 10.5 && pow_f32(10.0, round(rough)) == x);
+}
+
+fn exp2_f32(x: f32) -> f32 {
+  let whole = clamp(round(x), -126.0, 127.0);
+  return exp_f32((x - whole) * 0.6931471805599453) * bitcast<f32>((i32(whole) + 127) << 23u);
+}
+
+fn logaddexp_f32(a: f32, b: f32) -> f32 {
+  return select(max_f32(a, b) + log1p_f32(exp_f32(-abs(a - b))), a, isinf_f32(a) && a == b);
+}
+
+fn sigmoid_f32(x: f32) -> f32 {
+  // Only a negative number is exponentiated, so nothing overflows.
+  let small = exp_f32(-abs(x));
+  return select(1.0, small, x < 0.0) / (1.0 + small);
+}
+
 fn tanh_f32(x: f32) -> f32 {
   // Metal's tanh overflows near 44; float32 has already reached 1 by 10.
   let grown = expm1_f32(2.0 * min_f32(abs(x), 10.0));
@@ -92,11 +128,11 @@ fn pow_f32(x: f32, y: f32) -> f32 {
 
 fn shifted_sine(x: f32, quarter_turns: i32) -> f32 {
   if (isinf_f32(x)) { return not_a_number(); }
-  // Pi/2 in parts short enough that their products are exact; the bit casts keep them apart.
+  // Pi/2 in parts short enough that their products are exact; storing keeps them apart.
   let turns = round(x * 0.6366197723675814);
-  var r = bitcast<f32>(bitcast<i32>(x - turns * 1.5703125) | p.zero);
-  r = bitcast<f32>(bitcast<i32>(r - turns * 4.825592041015625e-4) | p.zero);
-  r = bitcast<f32>(bitcast<i32>(r - turns * 1.2665987014770508e-6) | p.zero);
+  var r = stored_f32(x - turns * 1.5703125);
+  r = stored_f32(r - turns * 4.825592041015625e-4);
+  r = stored_f32(r - turns * 1.2665987014770508e-6);
   r -= turns * 9.920935796805404e-10;
   let z = r * r;
   let sine = r * (1.0 - z * (1.0 / 6.0 - z * (1.0 / 120.0 - z * (1.0 / 5040.0 - z / 362880.0))));
@@ -177,6 +213,8 @@ fn shl_i32(a: i32, by: i32) -> i32 { return select(a << u32(by), 0, u32(by) > 31
 fn shr_i32(a: i32, by: i32) -> i32 { return a >> min(u32(by), 31u); }
 
 fn rem_i32(a: i32, b: i32) -> i32 { return a - (a / b) * b; }
+
+fn gcd_i32(a: i32, b: i32) -> i32 { return i32(gcd_i64(i32_to_i64(a), i32_to_i64(b)).x); }
 
 fn pow_i32(a: i32, b: i32) -> i32 { return i32(pow_i64(i32_to_i64(a), i32_to_i64(b)).x); }
 `;

@@ -84,6 +84,17 @@ fn div_i64(a: vec2u, b: vec2u) -> vec2u {
 
 fn rem_i64(a: vec2u, b: vec2u) -> vec2u { return sub_i64(a, mul_i64(div_i64(a, b), b)); }
 
+fn gcd_i64(a: vec2u, b: vec2u) -> vec2u {
+  var larger = a;
+  var smaller = b;
+  while (any(smaller != vec2u())) {
+    let rest = rem_i64(larger, smaller);
+    larger = smaller;
+    smaller = rest;
+  }
+  return abs_i64(larger);
+}
+
 fn pow_i64(base: vec2u, exponent: vec2u) -> vec2u {
   if (i32(exponent.y) < 0 && any(abs_i64(base) != vec2u(1u, 0u))) { return vec2u(); }
   var result = vec2u(1u, 0u);

@@ -113,17 +113,23 @@ const OPS: Record<string, string> = {
   "&&": "logicalAnd",
   "||": "logicalOr",
   "!": "logicalNot",
-  "?:": "where",
+  "&": "bitwiseAnd",
+  "|": "bitwiseOr",
+  "^": "bitwiseXor",
+  "~": "bitwiseNot",
+  "<<": "bitwiseLeftShift",
+  ">>": "bitwiseRightShift",
   max: "maximum",
   min: "minimum",
 };
 
 /** The same formula as a chain of recorded ops, which is how a fused derivative gets its own. */
-function interpret(formula: Formula, operands: Operands, dims: Shape, dtype: DType): Tensor {
+function interpret(formula: Formula, operands: Operands, options: Options, dtype: DType): Tensor {
+  const dims = options.dims ?? NO_DIMS;
   const inputs = inputsOf(formula, operands);
   const shape = inputs.reduce<Shape>(
     (all, input) => (isScalar(input) ? all : broadcastShapes(all, input.shape)),
-    [],
+    options.shape ?? [],
   );
   const lift = (value: Operand): Tensor =>
     value instanceof Tensor ? value : compute("value", { value }, { compute: dtype });
@@ -138,16 +144,19 @@ function interpret(formula: Formula, operands: Operands, dims: Shape, dtype: DTy
       const input = text === "COUNT" ? product(pick(shape, dims)) : (operands[text] as Operand | Position);
       return input instanceof Position ? compute("input", { input }) : lift(input);
     }
-    const values: unknown[] = args.map(evaluate);
+    const values = args.map(evaluate);
+    if (text === "stored") return values[0];
+    if (text === "?:") return callOp("where", values.with(0, values[0].cast("bool")));
     if (kind === "reduce") {
-      const whole = (values[0] as Tensor).expand(shape);
+      const whole = values[0].expand(shape);
       return dims.reduce((partial, dim) => callOp(text, [partial, dim, true]), whole);
     }
     // Comparisons give bool, which the language counts as 0 or 1.
     const numeric = ["-", "+", "neg"].includes(text);
-    return callOp(OPS[text] ?? text, numeric ? values.map((value) => (value as Tensor).cast(dtype)) : values);
+    return callOp(OPS[text] ?? text, numeric ? values.map((value) => value.cast(dtype)) : values);
   };
-  return evaluate(formula.values.get("result") as Term).cast(dtype);
+  const result = evaluate(formula.values.get("result") as Term).cast(dtype);
+  return formula.reductions.length > 0 || sameShape(result.shape, shape) ? result : result.expand(shape);
 }
 
 function callOp(name: string, given: unknown[]): Tensor {
@@ -163,5 +172,5 @@ export function differentiable(source: string, operands: Operands, options: Opti
   if (result?.kind === "input") return operands[result.text] as Tensor;
   if (!gradMode.enabled) return compute(source, operands, options);
   const typed = inputsOf(formula, operands).map((input) => (input instanceof Position ? 0 : input));
-  return interpret(formula, operands, options.dims ?? NO_DIMS, options.compute ?? resultType(typed));
+  return interpret(formula, operands, options, options.compute ?? resultType(typed));
 }

@@ -59,12 +59,14 @@ export const mul = op("mul[_](input: Operand, other: Operand)", "`input * other`
 
 export const divisionByZero = (): Error => new RuntimeError("ZeroDivisionError");
 
+// Taking the remainder off first keeps a quotient just under a whole number from rounding up to it.
+const FLOORED_QUOTIENT = `rest = input % other; below = rest != 0 && (rest < 0) != (other < 0);
+  quotient = other == 0 ? input / other : round((input - rest) / other) - below`;
+
 const QUOTIENTS: Record<string, { float: string; int: string }> = {
-  trunc: { float: "trunc(input / other)", int: "check(other != 0); input / other" },
+  trunc: { float: "trunc(stored(input / other))", int: "check(other != 0); input / other" },
   floor: {
-    // Taking the remainder off first keeps a quotient just under a whole number from rounding up to it.
-    float: `rest = input % other; below = rest != 0 && (rest < 0) != (other < 0);
-      other == 0 ? input / other : round((input - rest) / other) - below`,
+    float: `${FLOORED_QUOTIENT}; quotient`,
     int: "check(other != 0); input / other - (input % other != 0 && (input < 0) != (other < 0))",
   },
 };
@@ -127,4 +129,101 @@ export const pow = op("pow[_](input: Operand, exponent: Operand)", "`input ** ex
         : "exponent == 0 ? 0 : grad * exponent * pow(input, exponent - 1)",
     exponent: "input == 0 && exponent >= 0 ? 0 : grad * result * log(input)",
   },
+});
+
+export const rsub = op(
+  "torch.rsub(input: Tensor, other: Operand, alpha: Scalar = 1)",
+  "`other - alpha * input`",
+).composite((input, other, alpha) => sub(other, input, alpha), "RsubBackward1");
+
+export const positive = op("positive(input: Tensor)", "`input` itself.", { operator: "pos" }).composite(
+  (input) => {
+    if (input.dtype !== "bool") return input;
+    throw new RuntimeError("The `+` operator, on a bool tensor is not supported.");
+  },
+);
+
+export const square = op("square[_](input: Tensor)", "`input * input`").pointwise({
+  dtype: (_, promoted) => (promoted === "bool" ? "int64" : promoted),
+  formula: "input * input",
+  gradFn: "PowBackward0",
+  derivative: { input: "grad * 2 * input" },
+});
+
+export const floatPower = op(
+  "floatPower[_](input: Operand, exponent: Operand)",
+  "`input ** exponent` in float64.",
+).composite((input, exponent) => {
+  const widen = (value: Operand): Operand => (isScalar(value) ? value : value.cast("float64"));
+  return pow(widen(input), widen(exponent));
+});
+
+export const reciprocal = op("reciprocal[_](input: Tensor)", "`1 / input`").pointwise({
+  dtype: "float",
+  formula: "1 / input",
+  derivative: { input: "-grad * result * result" },
+});
+
+const refusingZero = (source: string, dtype: DType): string =>
+  isIntegral(dtype) ? `check(other != 0); ${source}` : source;
+
+export const fmod = op(
+  "fmod[_](input: Operand, other: Operand)",
+  "What a division leaves over, with the sign of `input`.",
+).pointwise({
+  formula: (_, dtype) => refusingZero("input % other", dtype),
+  fault: divisionByZero,
+  derivative: { input: "grad", other: "-grad * round((input - input % other) / other)" },
+});
+
+export const remainder = op(
+  "remainder[_](input: Operand, other: Operand)",
+  "What a division leaves over, with the sign of `other`.",
+  { operator: "mod" },
+).pointwise({
+  formula: (_, dtype) =>
+    refusingZero("rest = input % other; rest != 0 && (rest < 0) != (other < 0) ? rest + other : rest", dtype),
+  fault: divisionByZero,
+  derivative: { input: "grad", other: `${FLOORED_QUOTIENT}; -grad * quotient` },
+});
+
+export const lerp = op(
+  "lerp[_](input: Tensor, end: Tensor, weight: Operand)",
+  "`input + weight * (end - input)`",
+).pointwise({
+  dtype: "floatOnly",
+  // Measuring from the nearer end makes both ends exact.
+  formula: "gap = end - input; abs(weight) < 0.5 ? input + weight * gap : end - gap * (1 - weight)",
+  gradFn: (_, __, weight) => (isScalar(weight) ? "LerpBackward0" : "LerpBackward1"),
+  derivative: { input: "grad * (1 - weight)", end: "grad * weight", weight: "grad * (end - input)" },
+});
+
+export const addcmul = op(
+  "addcmul[_](input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Scalar = 1)",
+  "`input + value * tensor1 * tensor2`",
+).pointwise({
+  formula: "input + value * tensor1 * tensor2",
+  derivative: { input: "grad", tensor1: "grad * value * tensor2", tensor2: "grad * value * tensor1" },
+});
+
+export const addcdiv = op(
+  "addcdiv[_](input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Scalar = 1)",
+  "`input + value * tensor1 / tensor2`",
+).pointwise({
+  check(_, tensor1, tensor2) {
+    if (!isIntegral(tensor1.dtype) || !isIntegral(tensor2.dtype)) return;
+    throw new RuntimeError("Integer division with addcdiv is no longer supported: convert to a float first.");
+  },
+  formula: "input + value * tensor1 / tensor2",
+  derivative: {
+    input: "grad",
+    tensor1: "grad * value / tensor2",
+    tensor2: "-grad * value * (tensor1 / tensor2 / tensor2)",
+  },
+});
+
+export const ldexp = op("ldexp[_](input: Tensor, other: Tensor)", "`input * 2 ** other`").pointwise({
+  dtype: "float",
+  formula: "input * pow(2, other)",
+  derivative: { input: "grad * pow(2, other)", other: "grad * result * LN2" },
 });

@@ -111,3 +111,56 @@ export const maskedFill = op(
   formula: "mask ? value : input",
   derivative: { input: "mask ? 0 : grad", value: "mask ? grad : 0" },
 });
+
+export const logicalXor = op(
+  "logicalXor[_](input: Tensor, other: Tensor)",
+  "Whether exactly one is nonzero.",
+).pointwise({ result: "bool", formula: "!input != !other" });
+
+export const isnan = op("isnan(input: Tensor)", "Whether it is NaN.").pointwise({
+  result: "bool",
+  formula: "isnan(input)",
+});
+
+export const isinf = op("isinf(input: Tensor)", "Whether it is infinite.").pointwise({
+  result: "bool",
+  formula: "isinf(input)",
+});
+
+export const isposinf = op("isposinf(input: Tensor)", "Whether it is `inf`.").pointwise({
+  result: "bool",
+  formula: "isinf(input) && !signbit(input)",
+});
+
+export const isneginf = op("isneginf(input: Tensor)", "Whether it is `-inf`.").pointwise({
+  result: "bool",
+  formula: "isinf(input) && signbit(input)",
+});
+
+export const isfinite = op("isfinite(input: Tensor)", "Whether it is neither infinite nor NaN.").pointwise({
+  result: "bool",
+  formula: "!isnan(input) && !isinf(input)",
+});
+
+export const signbit = op("signbit(input: Tensor)", "Whether the sign is negative, as -0's is.").pointwise({
+  result: "bool",
+  formula: "signbit(input)",
+});
+
+export const isclose = op(
+  "isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False)",
+  "Whether `|input - other| <= atol + rtol * |other|`.",
+).pointwise({
+  dtype: "float",
+  result: "bool",
+  check(input, other, rtol, atol) {
+    if (input.dtype !== other.dtype)
+      throw new RuntimeError(`${labelOf(input.dtype)} did not match ${labelOf(other.dtype)}`);
+    if (rtol >= 0 && atol >= 0) return;
+    const [name, value] = rtol < 0 ? ["rtol", rtol] : ["atol", atol];
+    throw new RuntimeError(`${name} must be greater than or equal to zero, but got ${value}`);
+  },
+  formula: `gap = abs(input - other);
+    input == other || (equal_nan && isnan(input) && isnan(other))
+      || (!isnan(gap) && !isinf(gap) && gap <= atol + rtol * abs(other))`,
+});

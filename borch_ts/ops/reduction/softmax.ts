@@ -1,10 +1,10 @@
 /** Softmax and its logarithm, each one kernel forward and one backward. */
 
 import type { DType } from "../../dtype";
-import { isFloating } from "../../dtype";
+import { floatOf, isFloating } from "../../dtype";
 import type { Tensor } from "../../tensor";
 import { compute, differentiable, notImplementedFor, op } from "../declare";
-import { reducedDims } from "./totals";
+import { reduce, reducedDims, restoreDims } from "./totals";
 
 /** With no `dim`, PyTorch guesses it from the rank. */
 const dimsOf = (input: Tensor, dim: number | null): number[] =>
@@ -62,5 +62,34 @@ export const logSoftmax = op(
   derivative: {
     input: (grad, { result, dim }) =>
       differentiable("grad - exp(result) * sum(grad)", { grad, result }, { dims: dimsOf(result, dim) }),
+  },
+});
+
+export const softmin = op(
+  "F.softmin(input: Tensor, dim: int? = None, dtype: dtype? = None)",
+  "`softmax(-input)`",
+).composite((input, dim, dtype) => softmax(input.neg(), dim, dtype));
+
+export const logsumexp = op(
+  "logsumexp(input: Tensor, dim: int[], keepdim: bool = False)",
+  "`log(sum(exp(input)))` over `dim`, computed stably.",
+  { also: ["special.logsumexp"] },
+).primitive({
+  forward: (input, dim, keepdim) =>
+    reduce(
+      "peak = amax(input); shift = isinf(peak) ? 0 : peak; shift + log(sum(exp(input - shift)))",
+      input,
+      dim,
+      keepdim,
+      floatOf(input.dtype),
+    ),
+  saves: ["input", "result"],
+  derivative: {
+    input: (grad, { input, result, dim }) =>
+      differentiable("grad * exp(input - result)", {
+        input,
+        grad: restoreDims(grad, input, dim),
+        result: restoreDims(result, input, dim),
+      }),
   },
 });

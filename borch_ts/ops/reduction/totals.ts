@@ -1,7 +1,7 @@
-/** Sums, means and extremes over dimensions. */
+/** Sums, means and products over dimensions. */
 
 import { type DType, isIntegral, labelOf } from "../../dtype";
-import { IndexError, RuntimeError } from "../../errors";
+import { RuntimeError } from "../../errors";
 import {
   broadcastsTo,
   collapse,
@@ -15,7 +15,7 @@ import {
   wrapDims,
 } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, computeAll, differentiable, op, Position } from "../declare";
+import { compute, differentiable, op } from "../declare";
 
 /** The dimensions that a `dim` argument names. None, or an empty list, means all of them. */
 export function reducedDims({ rank }: Tensor, dim: Shape | null): number[] {
@@ -101,62 +101,43 @@ export const sumToSize = op(
   return sum(input, dims, true).view(size);
 });
 
-export function checkSomethingToReduce(name: string, input: Tensor, dim: Shape | null): void {
-  const empty = reducedDims(input, dim).find((at) => input.shape[at] === 0);
-  if (empty === undefined) return;
-  if (dim?.length) throw new IndexError(`${name}(): Expected reduction dim ${empty} to have non-zero size.`);
-  throw new RuntimeError(
-    `${name}(): Expected reduction dim to be specified for input.numel() == 0. Specify the reduction dim with the 'dim' argument.`,
-  );
-}
+export const nansum = op(
+  "nansum(input: Tensor, dim: int[]? = None, keepdim: bool = False, *, dtype: dtype? = None)",
+  "The sum over `dim` of all that is not NaN.",
+).composite(
+  (input, dim, keepdim, dtype) => sum(input.maskedFill(input.isnan(), 0), dim, keepdim, dtype),
+  "NansumBackward0",
+);
 
-export const amax = op(
-  "amax(input: Tensor, dim: int[]? = None, keepdim: bool = False)",
-  "The largest value over `dim`.",
-).primitive({
-  forward(input, dim, keepdim) {
-    checkSomethingToReduce("amax", input, dim);
-    return reduce("amax(input)", input, dim, keepdim, input.dtype);
-  },
-  saves: ["input", "result"],
-  derivative: {
-    input(grad, { input, result, dim }) {
-      const operands = {
-        input,
-        grad: restoreDims(grad, input, dim),
-        result: restoreDims(result, input, dim),
-      };
-      return differentiable("won = input == result; grad * won / sum(won)", operands, {
-        dims: reducedDims(input, dim),
-      });
-    },
-  },
+export const nanmean = op(
+  "nanmean(input: Tensor, dim: int[]? = None, keepdim: bool = False, *, dtype: dtype? = None)",
+  "The mean over `dim` of all that is not NaN.",
+).composite((input, dim, keepdim, dtype) => {
+  if (isIntegral(input.dtype)) {
+    throw new RuntimeError(
+      `nanmean(): expected input to have floating point or complex dtype but got ${labelOf(input.dtype)}`,
+    );
+  }
+  return nansum(input, dim, keepdim, dtype).div(sum(input.isnan().logicalNot(), dim, keepdim));
 });
 
-export const maxAlong = op(
-  "max(input: Tensor, dim: int, keepdim: bool = False) -> (values, indices)",
-  "The largest value along `dim`, and where it first occurs.",
+/** The product of the other factors. Zeros are set apart, in a way that keeps the second derivative. */
+const PRODUCT_SLOPE = `zero = input == 0; zeros = sum(zero); factor = zero ? 1 : input; rest = prod(factor);
+  partner = zeros == 1 ? 1 : zeros == 2 ? sum(zero ? input : 0) - input : 0;
+  grad * rest * (zero ? partner : prod(zero ? input : 1) / factor)`;
+
+export const prod = op(
+  "prod(input: Tensor, dim: int? = None, keepdim: bool = False, *, dtype: dtype? = None)",
+  "The product along `dim`, or of everything.",
 ).primitive({
-  forward(input, dim, keepdim) {
-    checkSomethingToReduce("max", input, [dim]);
-    const dims = reducedDims(input, [dim]);
-    return computeAll(
-      "best = amax(input); index = amin(input == best || isnan(input) ? at : NO_POSITION)",
-      { input, at: Position.along(input.shape, dims[0]) },
-      { best: input.dtype, index: "int64" },
-      { dims, compute: input.dtype },
-    ).map((result) => dropDims(result, dims, keepdim));
-  },
-  saves: ["result"],
+  forward: (input, dim, keepdim, dtype) =>
+    reduce("prod(input)", input, dim === null ? null : [dim], keepdim, dtype ?? accumulatingDtype(input)),
+  gradFn: (_, dim) => (dim === null ? "ProdBackward0" : "ProdBackward1"),
+  saves: ["input"],
   derivative: {
-    input(grad, { input, results, dim }) {
-      const at = Position.along(input.shape, reducedDims(input, [dim])[0]);
-      const operands = {
-        at,
-        grad: restoreDims(grad, input, [dim]),
-        index: restoreDims(results[1], input, [dim]),
-      };
-      return differentiable("at == index ? grad : 0", operands);
+    input(grad, { input, dim }) {
+      const dims = reducedDims(input, dim === null ? null : [dim]);
+      return differentiable(PRODUCT_SLOPE, { input, grad: restoreDims(grad, input, dims) }, { dims });
     },
   },
 });
