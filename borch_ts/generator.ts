@@ -2,7 +2,7 @@
 
 import { attempt } from "./backend/waiting";
 
-const WORDS = 624;
+export const WORDS = 624;
 const SHIFT = 397;
 
 export interface GeneratorState {
@@ -60,6 +60,10 @@ export class Generator {
     word ^= (word << 7) & 0x9d2c5680;
     word ^= (word << 15) & 0xefc60000;
     return (word ^ (word >>> 18)) >>> 0;
+  }
+
+  uint64(): bigint {
+    return (BigInt(this.uint32()) << 32n) | BigInt(this.uint32());
   }
 
   /** In [0, 1), with 24 random bits. */

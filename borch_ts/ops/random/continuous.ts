@@ -1,23 +1,23 @@
-/** Random tensors. They are drawn on the CPU, in PyTorch's order, so that a seed gives its numbers. */
+/** Samplers of real numbers. */
 
-import { DTYPES, type DType, defaults, isFloating } from "../../dtype";
-import { RuntimeError } from "../../errors";
-import { defaultGenerator, type Generator } from "../../generator";
+import { DTYPES, type DType, defaults, isComplex, isScalar } from "../../dtype";
+import { ArgumentError, RuntimeError } from "../../errors";
+import type { Generator } from "../../generator";
+import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
-import { fromArray } from "../runtime/transfer";
-import { writeInto } from "../structure/copy";
-
-export const drawFrom = (generator: Generator | null): Generator => (generator ?? defaultGenerator).begin();
+import { compute, op } from "../declare";
+import { allocateLike } from "../structure/creation";
+import { viewAsReal } from "../structure/view";
+import { deposit, drawFrom, fillEach, forgetsItsInput, requireFloating } from "./draw";
 
 type Floats = Float32Array | Float64Array;
 
 function fillWith(target: Tensor, name: string, draw: (values: Floats) => void): void {
-  if (!isFloating(target.dtype)) throw notImplementedFor(name, target.dtype);
+  requireFloating(name, target.dtype);
   const dtype: DType = target.dtype === "float64" ? "float64" : "float32";
   const values = new DTYPES[dtype].array(target.count) as Floats;
   draw(values);
-  writeInto(target, fromArray(values, target.shape, dtype));
+  deposit(target, values, dtype);
 }
 
 function drawUniform(values: Floats, source: Generator): void {
@@ -37,8 +37,6 @@ function blockToNormal(block: Floats, mean: number, std: number): void {
   }
 }
 
-const forgetsItsInput = { input: (grad: Tensor) => grad.newZeros(grad.shape) };
-
 export const uniform_ = op(
   "Tensor.uniform_(input: Tensor, a: float = 0, b: float = 1, *, generator: Generator? = None)",
   "Fills with values uniform in `[a, b)`.",
@@ -48,6 +46,7 @@ export const uniform_ = op(
       throw new RuntimeError(
         `uniform_ expects to return a [from, to) range, but found from=${low} > to=${high}`,
       );
+    if (isComplex(input.dtype)) return void uniform_(viewAsReal(input), low, high, generator);
     const round = input.dtype === "float64" ? Number : Math.fround;
     fillWith(input, "check_uniform_bounds", (values) => {
       drawUniform(values, drawFrom(generator));
@@ -65,6 +64,7 @@ export const normal_ = op(
 ).inPlace({
   write(input, mean, std, generator) {
     if (!(std >= 0)) throw new RuntimeError(`normal expects std >= 0.0, but found std ${std}`);
+    if (isComplex(input.dtype)) return void normal_(viewAsReal(input), mean, std * Math.SQRT1_2, generator);
     const source = drawFrom(generator);
     fillWith(input, "normal_kernel_cpu", (values) => {
       if (values.length < BLOCK || !input.packed) {
@@ -97,9 +97,84 @@ export const randn = op(
   normal_(Tensor.allocate(size, dtype ?? defaults.dtype), 0, 1, generator),
 );
 
-export const manualSeed = op(
-  "runtime.manualSeed(seed: Scalar, generator: Generator? = None) -> None",
-  "Restarts a generator.",
-).composite((seed, generator) => {
-  (generator ?? defaultGenerator).manualSeed(typeof seed === "bigint" ? seed : BigInt(Number(seed)));
+export const randLike = op(
+  "torch.randLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "Values uniform in `[0, 1)`, in a tensor like `input`.",
+).composite((input, generator, dtype) => uniform_(allocateLike(input, dtype), 0, 1, generator));
+
+export const randnLike = op(
+  "torch.randnLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "Standard normal values, in a tensor like `input`.",
+).composite((input, generator, dtype) => normal_(allocateLike(input, dtype), 0, 1, generator));
+
+export const normalOfSize = op(
+  "torch.normal(mean: float, std: float, size: int[], *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "Normal values with one mean and one standard deviation.",
+).composite((mean, std, size, generator, dtype) =>
+  normal_(Tensor.allocate(size, dtype ?? defaults.dtype), mean, std, generator),
+);
+
+export const normal = op(
+  "torch.normal(mean: Operand, std: Operand = 1, *, generator: Generator? = None)",
+  "A normal value for each mean and standard deviation.",
+).primitive({
+  forward(mean, std, generator) {
+    const tensors = [mean, std].filter((operand) => operand instanceof Tensor);
+    if (tensors.length === 0)
+      throw new ArgumentError("normal() needs a size when mean and std are both numbers");
+    const noise = Tensor.allocate(
+      tensors.map(({ shape }) => shape).reduce(broadcastShapes),
+      tensors[0].dtype,
+    );
+    if (isScalar(std)) return normal_(noise, 0, Number(std), generator).add_(mean);
+    return compute(
+      "check(std >= 0); noise * std + mean",
+      { noise: normal_(noise, 0, 1, generator), mean, std },
+      { into: noise.dtype, fault: () => new RuntimeError("normal expects all elements of std >= 0.0") },
+    );
+  },
+  derivative: { mean: forgetsItsInput.input, std: forgetsItsInput.input },
+});
+
+export const exponential_ = op(
+  "Tensor.exponential_(input: Tensor, lambd: float = 1, *, generator: Generator? = None)",
+  "Fills with exponentially distributed values of rate `lambd`.",
+).inPlace({
+  write(input, rate, generator) {
+    if (!(rate > 0)) throw new RuntimeError(`exponential_ expects lambda > 0.0, but found lambda=${rate}`);
+    const source = drawFrom(generator);
+    fillWith(input, "exponential_cpu", (values) => {
+      for (let i = 0; i < values.length; i++) values[i] = -Math.log1p(-source.float64()) / rate;
+    });
+  },
+  gradFn: "ExponentialBackward0",
+  derivative: forgetsItsInput,
+});
+
+export const cauchy_ = op(
+  "Tensor.cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator? = None)",
+  "Fills with values from a Cauchy distribution.",
+).inPlace({
+  write(input, median, sigma, generator) {
+    if (!(sigma > 0)) throw new RuntimeError(`cauchy_ expects sigma > 0.0, but found sigma=${sigma}`);
+    requireFloating("cauchy_cpu", input.dtype);
+    const source = drawFrom(generator);
+    fillEach(input, () => median + sigma * Math.tan(Math.PI * (source.float64() - 0.5)));
+  },
+  gradFn: "CauchyBackward0",
+  derivative: forgetsItsInput,
+});
+
+export const logNormal_ = op(
+  "Tensor.logNormal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator? = None)",
+  "Fills with values whose logarithm is normal.",
+).inPlace({
+  write(input, mean, std, generator) {
+    if (!(std > 0)) throw new RuntimeError(`log_normal_ expects std > 0.0, but found std=${std}`);
+    requireFloating("log_normal_cpu", input.dtype);
+    const source = drawFrom(generator);
+    fillEach(input, () => Math.exp(source.normal() * std + mean));
+  },
+  gradFn: "LogNormalBackward0",
+  derivative: forgetsItsInput,
 });

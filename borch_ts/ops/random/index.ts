@@ -1,1 +1,4 @@
 export * from "./continuous";
+export * from "./discrete";
+export * from "./dropout";
+export * from "./state";

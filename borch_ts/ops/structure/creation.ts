@@ -1,10 +1,19 @@
 /** Tensors made from nothing. */
 
-import { type DType, defaults, dtypeOfScalar, resultType, type Scalar } from "../../dtype";
+import {
+  type DType,
+  defaults,
+  dtypeOfScalar,
+  isIntegral,
+  realOf,
+  resultType,
+  type Scalar,
+} from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { type Shape, stridesLike } from "../../shape";
+import { range, type Shape, span, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
+import { fromValues } from "../runtime/transfer";
 
 export function filled(shape: Shape, value: Scalar, dtype: DType): Tensor {
   return Tensor.allocate(shape, dtype).fill_(value);
@@ -90,4 +99,78 @@ export const arange = op(
     compute: natural === "int64" ? "int64" : "float64",
     into: dtype ?? natural,
   });
+});
+
+export const newEmpty = op(
+  "Tensor.newEmpty(input: Tensor, *size: int[], dtype: dtype? = None, **options)",
+  "A tensor of this one's dtype, with no set values.",
+).composite((input, size, dtype) => Tensor.allocate(size, dtype ?? input.dtype));
+
+export const newFull = op(
+  "Tensor.newFull(input: Tensor, size: int[], fill_value: Scalar, *, dtype: dtype? = None, **options)",
+  "One value, in this tensor's dtype.",
+).composite((input, size, value, dtype) => filled(size, value, dtype ?? input.dtype));
+
+export const emptyStrided = op(
+  "torch.emptyStrided(size: int[], stride: int[], *, dtype: dtype? = None, **options)",
+  "A tensor with the given strides and no set values.",
+).composite((size, stride, dtype) =>
+  Tensor.allocate([span(size, stride)], dtype ?? defaults.dtype)
+    .asStrided(size, stride)
+    .detach(),
+);
+
+export const newEmptyStrided = op(
+  "Tensor.newEmptyStrided(input: Tensor, size: int[], stride: int[], *, dtype: dtype? = None, **options)",
+  "A tensor of this one's dtype, with the given strides and no set values.",
+).composite((input, size, stride, dtype) => emptyStrided(size, stride, dtype ?? input.dtype));
+
+export const scalarTensor = op(
+  "torch.scalarTensor(s: Scalar, *, dtype: dtype? = None, **options)",
+  "A 0-d tensor, of the default dtype unless another is given.",
+).composite((value, dtype) => filled([], value, dtype ?? defaults.dtype));
+
+export const eye = op(
+  "torch.eye(n: int, m: int? = None, *, dtype: dtype? = None, **options)",
+  "A matrix with ones on the diagonal and zeros elsewhere.",
+).composite((n, m, dtype) => {
+  if (n < 0) throw new RuntimeError(`n must be greater or equal to 0, got ${n}`);
+  if (m !== null && m < 0) throw new RuntimeError(`m must be greater or equal to 0, got ${m}`);
+  const result = filled([n, m ?? n], 0, dtype ?? defaults.dtype);
+  result.diagonal().fill_(1);
+  return result;
+});
+
+/** Each half counts from its own end, so that both ends are exact. */
+function evenlySpaced(
+  ends: Scalar[],
+  steps: number,
+  dtype: DType,
+  through = (value: number) => value,
+): Tensor {
+  if (steps < 0) throw new RuntimeError("number of steps must be non-negative");
+  const round = realOf(dtype) === "float32" ? Math.fround : Number;
+  const [start, end] = ends.map((value) => round(Number(value)));
+  const step = steps > 1 ? round(round(end - start) / (steps - 1)) : 0;
+  const half = Math.max(steps >> 1, 1);
+  const values = range(steps).map((i) => through(i < half ? start + step * i : end - step * (steps - 1 - i)));
+  return fromValues(values, [steps], dtype);
+}
+
+export const linspace = op(
+  "torch.linspace(start: Scalar, end: Scalar, steps: int, *, dtype: dtype? = None, **options)",
+  "`steps` evenly spaced values from `start` to `end`, with both.",
+).composite((start, end, steps, dtype) => {
+  const ends =
+    dtype && isIntegral(dtype) ? [start, end].map((value) => Math.trunc(Number(value))) : [start, end];
+  return evenlySpaced(ends, steps, dtype ?? defaults.dtype);
+});
+
+export const logspace = op(
+  "torch.logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0, *, dtype: dtype? = None, **options)",
+  "`base` to the power of each of `steps` evenly spaced values.",
+).composite((start, end, steps, base, dtype) => {
+  const ends =
+    dtype && isIntegral(dtype) ? [start, end].map((value) => Math.trunc(Number(value))) : [start, end];
+  return evenlySpaced(ends, steps, "float64", (exponent) => base ** exponent).cast(dtype ?? defaults.dtype);
 });

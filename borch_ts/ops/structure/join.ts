@@ -7,7 +7,9 @@ import { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { writeInto } from "./copy";
 
-const commonDtype = (tensors: Tensor[]): DType => tensors.map(({ dtype }) => dtype).reduce(promoteTypes);
+export function commonDtype(tensors: Tensor[]): DType {
+  return tensors.map(({ dtype }) => dtype).reduce(promoteTypes);
+}
 
 /** For old code's sake, `cat` skips a tensor of shape [0] whatever the others' shape. */
 const isSkipped = ({ shape }: Tensor): boolean => shape.length === 1 && shape[0] === 0;

@@ -1,0 +1,103 @@
+/** Rows of a table chosen by index, and indices as one-hot rows. */
+
+import { noGrad } from "../../autograd/mode";
+import { labelOf } from "../../dtype";
+import { AssertionError, IndexError, RuntimeError } from "../../errors";
+import { Tensor } from "../../tensor";
+import { compute, op, Position } from "../declare";
+import { hostValues } from "../runtime/transfer";
+import { checkedIndex, lookUp, putInto_ } from "./lookup";
+
+/** The arguments of a lookup of whole rows, one for each element of `rows`. */
+const rowLookup = (rows: Tensor): [Tensor[], number[], number[]] => [
+  [rows.unsqueeze(-1)],
+  [0],
+  [...rows.shape.map(() => -1), 1],
+];
+
+/** For each element of `rows`, how many elements name the same row. */
+function frequencies(rows: Tensor, rowCount: number, like: Tensor): Tensor {
+  const ones = like.newOnes([]).expand([...rows.shape, 1]);
+  const counts = putInto_(like.newZeros([rowCount, 1]), ...rowLookup(rows), ones, "add");
+  return lookUp(counts, ...rowLookup(rows), ones.shape);
+}
+
+export const embedRows = op(
+  "runtime.embedRows(weight: Tensor, rows: Tensor, padding_idx: int?, scale_grad_by_freq: bool)",
+  "The rows of `weight` that `rows`, which is int32 and in bounds, names.",
+).primitive({
+  forward: (weight, rows) => lookUp(weight, ...rowLookup(rows), [...rows.shape, weight.shape[1]]),
+  gradFn: "EmbeddingBackward0",
+  saves: ["rows"],
+  derivative: {
+    weight(grad, { weight, rows, padding_idx, scale_grad_by_freq }) {
+      const scaled = scale_grad_by_freq ? grad.div(frequencies(rows, weight.shape[0], grad)) : grad;
+      const total = putInto_(grad.newZeros(weight.shape), ...rowLookup(rows), scaled, "add");
+      if (padding_idx !== null) total.select(0, padding_idx).zero_();
+      return total;
+    },
+  },
+});
+
+/** Shrinks, in place, those of the named rows whose norm is above `limit`. */
+function limitNorms(weight: Tensor, rows: Tensor, limit: number, power: number): void {
+  const chosen = embedRows(weight, rows, null, false);
+  const norm = power === Infinity ? "amax(abs(chosen))" : "pow(sum(pow(abs(chosen), power)), 1 / power)";
+  const limited = compute(
+    `norm = ${norm}; norm > limit ? chosen * (limit / (norm + 1e-7)) : chosen`,
+    { chosen, limit, power },
+    { dims: [rows.rank] },
+  );
+  putInto_(weight, ...rowLookup(rows), limited, "set");
+}
+
+export function paddingRow(weight: Tensor, index: number | null): number | null {
+  const [count] = weight.shape;
+  if (index === null) return null;
+  if (index < -count || index >= count) throw new AssertionError("Padding_idx must be within num_embeddings");
+  return index < 0 ? index + count : index;
+}
+
+export const embedding = op(
+  "F.embedding(input: Tensor, weight: Tensor, padding_idx: int? = None, max_norm: float? = None, norm_type: float = 2.0, scale_grad_by_freq: bool = False, sparse: bool = False)",
+  "The row of `weight` for each index. The gradient is dense even with `sparse`.",
+).composite((input, weight, paddingIdx, maxNorm, normType, scaleGradByFreq) => {
+  if (weight.rank !== 2) throw new RuntimeError("'weight' must be 2-D");
+  if (input.dtype !== "int64" && input.dtype !== "int32") {
+    throw new RuntimeError(
+      "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; " +
+        `but got torch.${labelOf(input.dtype)}Tensor instead (while checking arguments for embedding)`,
+    );
+  }
+  const padding = paddingRow(weight, paddingIdx);
+  const rows = checkedIndex(
+    input,
+    weight.shape[0],
+    "refuse",
+    () => new IndexError("index out of range in self"),
+  );
+  if (maxNorm !== null) noGrad(() => limitNorms(weight, rows, maxNorm, normType));
+  return embedRows(weight, rows, padding, scaleGradByFreq);
+});
+
+function classCount(labels: Tensor): number {
+  if (labels.count === 0) throw new RuntimeError("Can not infer total number of classes from empty tensor.");
+  let highest = 0;
+  for (const label of hostValues(labels)) highest = Math.max(highest, Number(label));
+  return highest + 1;
+}
+
+export const oneHot = op(
+  "F.oneHot(tensor: Tensor, num_classes: int = -1)",
+  "A row for each label, with a 1 at its index. Without `num_classes` the labels are read on the CPU.",
+).composite((labels, numClasses) => {
+  // int32 is NumPy's default integer in a browser.
+  if (labels.dtype !== "int64" && labels.dtype !== "int32")
+    throw new RuntimeError("one_hot is only applicable to index tensor of type LongTensor.");
+  const classes = numClasses === -1 ? classCount(labels) : numClasses;
+  const fault = (label: number) =>
+    new RuntimeError(`Class values must be ${label < 0 ? "non-negative" : "smaller than num_classes"}.`);
+  const label = checkedIndex(labels, classes, "refuse", fault).unsqueeze(-1);
+  const into = Tensor.allocate([...labels.shape, classes], "int64");
+  return compute("label == column", { label, column: Position.along([classes], 0) }, { into });
+});

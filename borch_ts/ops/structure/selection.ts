@@ -1,0 +1,162 @@
+/** Elements chosen by a mask, by flat position or by a list of index tensors. */
+
+import { DTYPES, isComplex, labelOf } from "../../dtype";
+import { ArgumentError, IndexError, RuntimeError } from "../../errors";
+import { broadcastShapes, contiguousStrides, product, range, type Shape, showShape } from "../../shape";
+import type { Tensor } from "../../tensor";
+import { compute, op } from "../declare";
+import { Slice } from "../declare/values";
+import { fromValues, hostValues } from "../runtime/transfer";
+import { withRankAtLeast } from "./arrangement";
+import { filled } from "./creation";
+import { nonzeroCoordinates, Selection } from "./indexing";
+import { stack } from "./join";
+import { checkedIndex, lookUp, putInto_ } from "./lookup";
+
+function coordinatesOf(input: Tensor): Tensor[] {
+  const values = isComplex(input.dtype) ? input.cast("bool") : input;
+  return nonzeroCoordinates(withRankAtLeast(values, 1));
+}
+
+export const nonzero = op(
+  "nonzero(input: Tensor) -> Promise<Tensor>",
+  "A row of coordinates for each nonzero element.",
+  { also: ["argwhere"] },
+).composite((input) => {
+  const coordinates = coordinatesOf(input);
+  return input.rank === 0 ? filled([coordinates[0].count, 0], 0, "int64") : stack(coordinates, 1);
+});
+
+export const nonzeroAsTuple = op(
+  "nonzero(input: Tensor, *, as_tuple: bool) -> Promise<any>",
+  "With `as_tuple`, a vector of coordinates for each dimension.",
+).composite((input, asTuple) => (asTuple ? coordinatesOf(input) : nonzero(input)));
+
+export const whereTrue = op(
+  "torch.where(condition: Tensor) -> Promise<Tensor[]>",
+  "For each dimension, the coordinates of the nonzero elements.",
+).composite(coordinatesOf);
+
+export const nonzeroStatic = op(
+  "nonzeroStatic(input: Tensor, *, size: int, fill_value: int = -1) -> Promise<Tensor>",
+  "`nonzero`, cut or padded to `size` rows.",
+).composite((input, size, fillValue) => {
+  const found = nonzero(input).slice(0, 0, size);
+  const result = filled([size, input.rank], fillValue, "int64");
+  result.slice(0, 0, found.shape[0]).copy_(found);
+  return result;
+});
+
+export const maskedSelect = op(
+  "maskedSelect(input: Tensor, mask: Tensor) -> Promise<Tensor>",
+  "The elements where `mask` is true, as a vector.",
+).composite((input, mask) => {
+  if (mask.dtype !== "bool") throw new RuntimeError("masked_select: expected BoolTensor for mask");
+  const shape = broadcastShapes(input.shape, mask.shape);
+  return input.expand(shape).index([mask.expand(shape)]);
+}, "MaskedSelectBackward0");
+
+export const maskedScatter = op(
+  "maskedScatter[_](input: Tensor, mask: Tensor, source: Tensor) -> Promise<Tensor>",
+  "Writes the elements of `source`, in order, where `mask` is true.",
+).composite((input, mask, source) => {
+  if (mask.dtype !== "bool") {
+    throw new RuntimeError(
+      `masked_scatter_ only supports boolean masks, but got mask with dtype ${labelOf(mask.dtype)}`,
+    );
+  }
+  if (source.dtype !== input.dtype) {
+    throw new RuntimeError(
+      `masked_scatter: expected self and source to have same dtypes but got${labelOf(input.dtype)} and ${labelOf(source.dtype)}`,
+    );
+  }
+  const shape = broadcastShapes(input.shape, mask.shape);
+  const marks = hostValues(mask);
+  const wanted = mask.expand(shape);
+  const count = (marks.filter(Boolean).length * wanted.count) / (mask.count || 1);
+  if (source.count < count) throw new RuntimeError("Number of elements of source < number of ones in mask");
+  const result = input.expand(shape).clone("contiguous_format");
+  new Selection(result, [wanted]).write(source.flatten().slice(0, 0, count), "set");
+  return result;
+}, "MaskedScatterBackward0");
+
+function flatPlaces(name: string, input: Tensor, index: Tensor): [Tensor[], Shape, Shape] {
+  if (index.dtype !== "int64" && index.dtype !== "int32")
+    throw new RuntimeError(`${name}(): Expected a long tensor for index, but got ${labelOf(index.dtype)}`);
+  const { count } = input;
+  if (count === 0 && index.count > 0) throw new IndexError(`${name}(): tried to index an empty tensor`);
+  const fault = (value: number) =>
+    new IndexError(`out of range: tried to access index ${value} on a tensor of ${count} elements.`);
+  return [[checkedIndex(index, count, "wrap", fault)], [0], index.shape.map(() => -1)];
+}
+
+export const take = op(
+  "take(input: Tensor, index: Tensor)",
+  "The elements at the given row-major positions.",
+).composite(
+  (input, index) => lookUp(input.flatten(), ...flatPlaces("take", input, index), index.shape),
+  "TakeBackward0",
+);
+
+export const put = op(
+  "put[_](input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False)",
+  "Writes or adds `source` at the given row-major positions.",
+).composite((input, index, source, accumulate) => {
+  if (source.dtype !== input.dtype)
+    throw new RuntimeError("put_(): self and source expected to have the same dtype");
+  if (source.count !== index.count)
+    throw new IndexError("put_(): Expected source and index to have the same number of elements");
+  const flat = input.flatten().clone();
+  putInto_(
+    flat,
+    ...flatPlaces("put_", input, index),
+    source.reshape(index.shape),
+    accumulate ? "add" : "set",
+  );
+  return flat.view(input.shape);
+}, "PutBackward0");
+
+export const indexPut_ = op(
+  "indexPut_(input: Tensor, indices: Tensor?[], values: Tensor, accumulate: bool = False)",
+  "`input[indices] = values`, or with `accumulate` a sum in which repeated indices all count.",
+).composite((input, indices, values, accumulate) => {
+  if (!indices.some(Boolean)) throw new IndexError("index_put_(): at least one index must be provided");
+  const items = indices.map((index) => (index?.rank === 0 ? index.unsqueeze(0) : (index ?? new Slice())));
+  new Selection(input, items).write(values, accumulate ? "add" : "set");
+  return input;
+});
+
+export const indexPut = op(
+  "indexPut(input: Tensor, indices: Tensor?[], values: Tensor, accumulate: bool = False)",
+  "`index_put_` on a copy.",
+).composite((input, indices, values, accumulate) => indexPut_(input.clone(), indices, values, accumulate));
+
+export const unravelIndex = op(
+  "torch.unravelIndex(indices: Tensor, shape: int[]) -> Tensor[]",
+  "The coordinates of row-major positions within `shape`.",
+).composite((indices, shape) => {
+  if (DTYPES[indices.dtype].category !== "int")
+    throw new ArgumentError(`expected 'indices' to be integer dtype, but got torch.${indices.dtype}`);
+  const total = product(shape);
+  const source = "((indices % total + total) % total) / step % size";
+  return contiguousStrides(shape).map((step, dim) =>
+    compute(source, { indices, total, step, size: shape[dim] }, { compute: "int64" }),
+  );
+});
+
+export const combinations = op(
+  "torch.combinations(input: Tensor, r: int = 2, with_replacement: bool = False)",
+  "Every choice of `r` elements of a vector, as rows.",
+).composite((input, r, withReplacement) => {
+  if (input.rank !== 1) throw new RuntimeError(`Expect a 1D vector, but got shape ${showShape(input.shape)}`);
+  if (r < 0) throw new RuntimeError(`Expect a non-negative number, but got ${r}`);
+  if (r === 0) return input.newEmpty([0]);
+  let rows: number[][] = [[]];
+  for (let column = 0; column < r; column++) {
+    rows = rows.flatMap((row) => {
+      const first = column === 0 ? 0 : row[column - 1] + Number(!withReplacement);
+      return range(input.count - first, first).map((index) => [...row, index]);
+    });
+  }
+  return take(input, fromValues(rows.flat(), [rows.length, r], "int32"));
+});
