@@ -1,1 +1,2 @@
-export {};
+export * from "./classes";
+export * from "./elementwise";

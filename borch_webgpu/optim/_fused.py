@@ -1,0 +1,98 @@
+"""The optimisers whose arithmetic is a rule in borch.ts: one call steps a whole parameter group."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from .._core.forwarding import runtime
+from .._tensor import Tensor
+from ..autograd import enable_grad
+from .optimizer import Group, Optimizer, Params
+
+_NON_NEGATIVE = {
+    "lr": "learning rate",
+    "eps": "epsilon value",
+    **{
+        name: f"{name} value"
+        for name in (
+            "momentum",
+            "weight_decay",
+            "lr_decay",
+            "initial_accumulator_value",
+            "momentum_decay",
+            "alpha",
+        )
+    },
+}
+
+
+def check_options(options: Group) -> None:
+    """Refuses the values that no optimiser takes."""
+    if isinstance(options["lr"], Tensor) and options["lr"].numel() != 1:
+        raise ValueError("Tensor lr must be 1-element")
+    for name, label in _NON_NEGATIVE.items():
+        value = options.get(name, 0)
+        if not isinstance(value, tuple) and not value >= 0:
+            raise ValueError(f"Invalid {label}: {value}")
+    for index, beta in enumerate(options.get("betas", ())):
+        if not 0 <= beta < 1:
+            raise ValueError(f"Invalid beta parameter at index {index}: {beta}")
+    if options.get("differentiable"):
+        raise NotImplementedError(
+            "differentiable=True is not supported: a step is one fused kernel, which autograd does not record"
+        )
+
+
+def evaluate(closure: Callable[[], Any] | None) -> Any:
+    if closure is None:
+        return None
+    with enable_grad():
+        return closure()
+
+
+def options_from(arguments: dict[str, Any], names: str) -> Group:
+    """A constructor's arguments, in the order in which PyTorch's checkpoints list them."""
+    return {name: arguments[name] for name in names.split()}
+
+
+@functools.cache
+def _layout(rule: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    return runtime.describe_rule(rule)
+
+
+class FusedOptimizer(Optimizer):
+    """`foreach`, `fused` and `capturable` choose among PyTorch's implementations, and change nothing here."""
+
+    _rule: str
+
+    def __init__(self, params: Params, defaults: Group) -> None:
+        check_options(defaults)
+        super().__init__(params, defaults)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Checkpoints of older PyTorch lack the newer options, and count steps in plain numbers.
+        for group in self.param_groups:
+            for name, default in self.defaults.items():
+                group.setdefault(name, default)
+        for own in self.state.values():
+            for name in ("step", "mu_product", "eta", "mu"):
+                if isinstance(own.get(name), (int, float)):
+                    own[name] = runtime.tensor(float(own[name]))
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates the parameters. `closure` evaluates the loss afresh, and its result is returned."""
+        loss = evaluate(closure)
+        settings, slots = _layout(self._rule)
+        state = self.state
+        for group in self.param_groups:
+            parameters = group["params"]
+            states = (
+                [list(map(own.get, slots)) if own else None for own in map(state.get, parameters)]
+                if state
+                else ()
+            )
+            made = runtime.step_group(self._rule, parameters, states, [group[name] for name in settings])
+            for index, slot, tensor in made or ():
+                state[parameters[index]][slots[slot]] = tensor
+        return loss

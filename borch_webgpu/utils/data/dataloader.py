@@ -1,0 +1,183 @@
+"""`DataLoader`: a data set, an order and a way to collate, as an iterable of batches."""
+
+import copy
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, Self
+
+from ... import Generator
+from ._collate import default_collate, default_convert
+from ._workers import Worker, WorkerInfo
+from .dataset import Dataset, IterableDataset, Sample, fetch, fetch_collated
+from .sampler import BatchSampler, RandomSampler, SequentialSampler, batch_count, batched, draw_seed
+
+_FIXED = ("batch_size", "batch_sampler", "sampler", "drop_last", "dataset", "persistent_workers")
+_END = object()
+
+
+def _check_workers(num_workers: int, timeout: float, prefetch_factor: int | None, persistent: bool) -> None:
+    if num_workers < 0:
+        raise ValueError(
+            "num_workers option should be non-negative; use num_workers=0 to disable multiprocessing."
+        )
+    if timeout < 0:
+        raise ValueError("timeout option should be non-negative")
+    if num_workers == 0 and prefetch_factor is not None:
+        raise ValueError("prefetch_factor option could only be specified in multiprocessing.")
+    if num_workers == 0 and persistent:
+        raise ValueError("persistent_workers option needs num_workers > 0")
+
+
+class DataLoader(Generic[Sample]):
+    """Batches of `dataset`. The options that only tune speed are kept as attributes and change nothing."""
+
+    _is_built = False
+
+    def __init__(
+        self,
+        dataset: Dataset[Sample],
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        batch_sampler: Any = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+    ) -> None:
+        _check_workers(num_workers, timeout, prefetch_factor, persistent_workers)
+        self.dataset: Any = dataset
+        self._is_stream = isinstance(dataset, IterableDataset)
+        orders = {"shuffle": shuffle or None, "sampler": sampler, "batch_sampler": batch_sampler}
+        for name, value in orders.items():
+            if self._is_stream and value is not None:
+                raise ValueError(
+                    f"DataLoader with IterableDataset: expected unspecified {name} option, but got {name}={value}"
+                )
+        if sampler is not None and shuffle:
+            raise ValueError("sampler option is mutually exclusive with shuffle")
+        if batch_sampler is not None:
+            if batch_size != 1 or shuffle or sampler is not None or drop_last:
+                raise ValueError(
+                    "batch_sampler option is mutually exclusive with batch_size, shuffle, sampler, and drop_last"
+                )
+            batch_size = None
+        elif batch_size is None and drop_last:
+            raise ValueError(
+                "batch_size=None option disables auto-batching and is mutually exclusive with drop_last"
+            )
+        if sampler is None and not self._is_stream:
+            sampler = (
+                RandomSampler(self.dataset, generator=generator)
+                if shuffle
+                else SequentialSampler(self.dataset)
+            )
+        if batch_size is not None:
+            batch_sampler = BatchSampler(sampler, batch_size, drop_last)
+
+        self.batch_size = batch_size
+        self.drop_last = drop_last
+        self.sampler = sampler
+        self.batch_sampler = batch_sampler
+        self.collate_fn: Any = collate_fn or (default_convert if batch_sampler is None else default_collate)
+        self.generator = generator
+        self.num_workers = num_workers
+        self.worker_init_fn = worker_init_fn
+        self.persistent_workers = persistent_workers
+        self.pin_memory = pin_memory
+        self.pin_memory_device = pin_memory_device
+        self.timeout = timeout
+        self.multiprocessing_context = multiprocessing_context
+        self.prefetch_factor = 2 if prefetch_factor is None and num_workers else prefetch_factor
+        self.in_order = in_order
+        self._kept_workers: list[Worker] = []
+        self._is_built = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._is_built and name in _FIXED:
+            kind = type(self).__name__
+            raise ValueError(f"{name} attribute should not be set after {kind} is initialized")
+        super().__setattr__(name, value)
+
+    def __len__(self) -> int:
+        if self._is_stream:
+            return batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)
+        return len(self._index_sampler)
+
+    def __iter__(self) -> Iterator[Any]:
+        keys = iter(() if self._is_stream else self._index_sampler)
+        workers = self._kept_workers or self._start_workers()
+        if self._is_stream:
+            batches = self._interleave(workers) if workers else self._stream(self.dataset)
+        elif workers:
+            # PyTorch's workers are given their first indices at once, which is when a shuffle is drawn.
+            keys = itertools.chain(list(itertools.islice(keys, 1)), keys)
+            batches = map(lambda key, worker: worker.run(self._load, key), keys, itertools.cycle(workers))
+        else:
+            batches = map(self._load, keys)
+        return _Pass(self, batches)
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.sampler if self.batch_sampler is None else self.batch_sampler
+
+    def _start_workers(self) -> list[Worker]:
+        # The seed is drawn even when there are no workers.
+        seed, count = draw_seed(self.generator), self.num_workers
+        workers = []
+        for index in range(count):
+            # A stream's workers each narrow their own copy to their share.
+            dataset = copy.copy(self.dataset) if self._is_stream else self.dataset
+            workers.append(Worker(WorkerInfo(index, count, seed + index, dataset)))
+            if self.worker_init_fn:
+                workers[-1].run(self.worker_init_fn, index)
+        if self.persistent_workers:
+            self._kept_workers = workers
+        return workers
+
+    def _load(self, key: Any) -> Any:
+        if self.batch_sampler is None:
+            return self.collate_fn(self.dataset[key])
+        batch = fetch_collated(self.dataset, key) if self.collate_fn is default_collate else None
+        return self.collate_fn(fetch(self.dataset, key)) if batch is None else batch
+
+    def _stream(self, dataset: Any) -> Iterator[Any]:
+        samples = iter(dataset)
+        return map(
+            self.collate_fn, batched(samples, self.batch_size, self.drop_last) if self.batch_size else samples
+        )
+
+    def _interleave(self, workers: list[Worker]) -> Iterator[Any]:
+        turns = deque((worker, worker.run(self._stream, worker.info.dataset)) for worker in workers)
+        while turns:
+            worker, batches = turn = turns.popleft()
+            if (batch := worker.run(next, batches, _END)) is not _END:
+                turns.append(turn)
+                yield batch
+
+
+class _Pass:
+    """One pass over a loader. Unlike a generator it has a length, and goes on after a sample that raised."""
+
+    def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
+        self._loader = loader
+        self._batches = batches
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._batches)
+
+    def __len__(self) -> int:
+        return len(self._loader)
