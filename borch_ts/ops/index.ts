@@ -1,5 +1,6 @@
 /** Importing a family declares its ops. Overloads of one name belong in one file, in the order to try them. */
 
+export * from "./image";
 export * from "./linalg";
 export * from "./loss";
 export * from "./optim";
