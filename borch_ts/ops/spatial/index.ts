@@ -1,1 +1,5 @@
-export {};
+export * from "./convolution";
+export * from "./norms";
+export * from "./pooling";
+export { withStatistics } from "./standardize";
+export { averageWindows, spreadWindows, withWinners } from "./windows";

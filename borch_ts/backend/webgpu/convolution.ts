@@ -1,0 +1,230 @@
+/**
+ * A convolution and its two gradients as matrix products of an image that is never unfolded.
+ *
+ * The `line` and the `step` of an element are each an offset followed by a coordinate on every spatial
+ * axis. Their sum says where the element lies and whether it is padding. Groups are the product's batches.
+ */
+
+import { contiguousStrides, product, range } from "../../shape";
+import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../spatial/sliding";
+import { listed, unravel } from "./coordinates";
+import { type Gemm, runGemm, type Side } from "./gemm";
+
+type Plan = Pick<Gemm, "sizes" | "inputs" | "describe"> & { integers?: Gemm["integers"] };
+
+const axesOf = ({ kernel }: Sliding): number[] => range(kernel.length);
+
+/** Returns `base` moved by `coordinates`, whose strides are `steps`, and the coordinates themselves. */
+function place(base: string, coordinates: string[], steps: readonly (string | number)[]): string {
+  const moves = coordinates.map((_, axis) => ` + c${axis} * ${steps[axis]}`);
+  return `${coordinates.map((code, axis) => `let c${axis} = ${code};`).join("\n")}
+    return vec4i(${base}${moves.join("")}, ${range(3).map((axis) => (axis < coordinates.length ? `c${axis}` : 0))});`;
+}
+
+/** Reads `name`, or zero where a coordinate is outside its limit. Negative ones wrap to large ones. */
+function load(name: string, limits: readonly (string | number)[] = []): string {
+  if (limits.length === 0) return `return ${name}(line.x + step.x);`;
+  const inside = limits.map((limit, axis) => `(u32(at[${axis + 1}]) < u32(${limit}))`).join(" & ");
+  return `let at = line + step; return select(0.0, ${name}(at.x), ${inside});`;
+}
+
+function leavesImage({ image, grid, kernel, stride, padding, dilation }: Sliding): boolean {
+  return image.some(
+    (size, axis) =>
+      padding[axis] > 0 || (grid[axis] - 1) * stride[axis] + reachOf(kernel[axis], dilation[axis]) > size,
+  );
+}
+
+/** The unfolded image, whose two indices are a place of the kernel and a tap of one channel. */
+function unfoldedImage(sliding: Sliding, lineIs: "place" | "tap"): Side {
+  const { kernel, stride, dilation } = sliding;
+  const axes = axesOf(sliding);
+  const steps = listed("image_step", axes);
+  const ofPlace = (index: string, base: string): string =>
+    unravel(index, "sample", "o", listed("grid", axes)) +
+    place(
+      `${base} + sample * p.groups * p.channels * p.pixels`,
+      axes.map((axis) => `o${axis} * ${stride[axis]} - p.padding${axis}`),
+      steps,
+    );
+  const ofTap = (index: string, base: string): string =>
+    unravel(index, "channel", "t", kernel) +
+    place(
+      `${base} + channel * p.pixels`,
+      axes.map((axis) => `t${axis} * ${dilation[axis]}`),
+      steps,
+    );
+  const [line, step] = lineIs === "place" ? [ofPlace, ofTap] : [ofTap, ofPlace];
+  return {
+    line: line("line", "batch * p.channels * p.pixels"),
+    step: step("k", "0"),
+    load: load("image", leavesImage(sliding) ? listed("extent", axes) : []),
+    alongK: lineIs === "tap",
+  };
+}
+
+const biasOf = ({ bias }: Convolution): string | undefined => (bias ? "bias(batch * p.m + m)" : undefined);
+
+function planFeatures(convolution: Convolution): Plan {
+  const { image, weight, groups, sliding } = convolution;
+  const [m, n] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
+  return {
+    sizes: { m, n, k: product(weight.shape.slice(1)), batches: groups },
+    inputs: { weight, image },
+    describe: () => ({
+      a: {
+        line: "return vec4i((batch * p.m + line) * p.k);",
+        step: "return vec4i(k);",
+        load: load("weight"),
+        alongK: true,
+      },
+      b: unfoldedImage(sliding, "place"),
+      rowAt: "(batch * p.m + m) * p.places",
+      columnAt: "n + n / p.places * (p.groups * p.m - 1) * p.places",
+      addend: biasOf(convolution),
+    }),
+  };
+}
+
+function planWeight({ image, weight, features, groups, sliding }: Convolution): Plan {
+  const [m, k] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
+  return {
+    sizes: { m, n: product(weight.shape.slice(1)), k, batches: groups },
+    inputs: { features, image },
+    describe: () => ({
+      a: {
+        line: "return vec4i((batch * p.m + line) * p.places);",
+        step: "return vec4i(k + i32(u32(k) / u32(p.places)) * (p.groups * p.m - 1) * p.places);",
+        load: load("features"),
+        alongK: true,
+      },
+      b: unfoldedImage(sliding, "tap"),
+      rowAt: "(batch * p.m + m) * p.n",
+      columnAt: "n",
+    }),
+  };
+}
+
+const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+
+const phaseAlong = (axis: number): string => `(batch / p.phase_step${axis} % p.phases${axis})`;
+
+/** The coordinate of a phase's `index`th pixel. A phase with one fewer than the others repeats its last. */
+function pixelAlong({ stride }: Sliding, axis: number, index: string): string {
+  const last = `(p.extent${axis} - 1 - ${phaseAlong(axis)}) / ${stride[axis]}`;
+  return `(min(${index} / p.cell_step${axis} % p.cells${axis}, ${last}) * ${stride[axis]} + ${phaseAlong(axis)})`;
+}
+
+/**
+ * Only every `period`th tap can land on a given pixel, and which ones depends on its phase: its
+ * coordinate modulo the stride. Each phase is a batch of its own, which skips the other taps.
+ */
+function planImage(convolution: Convolution): Plan {
+  const { weight, features, groups, sliding } = convolution;
+  const { image, kernel, stride, dilation } = sliding;
+  const axes = axesOf(sliding);
+  const period = axes.map((axis) => stride[axis] / gcd(stride[axis], dilation[axis]));
+  const taps = axes.map((axis) => Math.ceil(kernel[axis] / period[axis]));
+  const phases = axes.map((axis) => Math.min(stride[axis], image[axis]));
+  const cells = axes.map((axis) => Math.ceil(image[axis] / stride[axis]));
+  const describe: Gemm["describe"] = () => {
+    const each = (code: (axis: number) => string): string => axes.map(code).join("\n");
+    const pixelAt = axes.map((axis) => ` + ${pixelAlong(sliding, axis, "n")} * p.image_step${axis}`).join("");
+    // A phase that no tap reaches starts beyond the kernel.
+    const firstTaps = each(
+      (axis) => `var first${axis} = ${kernel[axis]};
+      for (var t = 0; t < ${period[axis]}; t++) {
+        if ((${phaseAlong(axis)} + p.padding${axis} + t * ${dilation[axis] * (stride[axis] - 1)}) % ${stride[axis]} == 0) { first${axis} = t; }
+      }`,
+    );
+    const [tapSteps, gridSteps, tapCount] = [
+      contiguousStrides(kernel),
+      listed("grid_step", axes),
+      product(kernel),
+    ];
+    const tap = unravel("k", "source", "t", taps);
+    return {
+      a: {
+        line: `${firstTaps}${place(
+          `(batch / p.phase_count * p.filters * p.m + line) * ${tapCount}`,
+          axes.map((axis) => `first${axis}`),
+          tapSteps,
+        )}`,
+        step: `${tap}${place(
+          `source * p.m * ${tapCount}`,
+          axes.map((axis) => `t${axis} * ${period[axis]}`),
+          tapSteps,
+        )}`,
+        load: load("weight", product(stride) > 1 ? kernel : []),
+        alongK: true,
+      },
+      b: {
+        line: `${firstTaps}${place(
+          "(line / p.cell_count * p.groups + batch / p.phase_count) * p.filters * p.places",
+          axes.map(
+            (axis) =>
+              `(${pixelAlong(sliding, axis, "line")} + p.padding${axis} - first${axis} * ${dilation[axis]}) / ${stride[axis]}`,
+          ),
+          gridSteps,
+        )}`,
+        step: `${tap}${place(
+          "source * p.places",
+          axes.map((axis) => `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`),
+          gridSteps,
+        )}`,
+        load: load("features", listed("grid", axes)),
+        alongK: false,
+      },
+      rowAt: "(batch / p.phase_count * p.m + m) * p.pixels",
+      columnAt: `n / p.cell_count * p.groups * p.m * p.pixels${pixelAt}`,
+      addend: convolution.bias ? "bias(batch / p.phase_count * p.m + m)" : undefined,
+    };
+  };
+  return {
+    sizes: {
+      m: weight.shape[1],
+      n: features.shape[0] * product(cells),
+      k: (weight.shape[0] / groups) * product(taps),
+      batches: groups * product(phases),
+    },
+    inputs: { weight, features },
+    integers: {
+      phases,
+      phase_step: contiguousStrides(phases),
+      phase_count: product(phases),
+      cells,
+      cell_step: contiguousStrides(cells),
+      cell_count: product(cells),
+      grid_step: contiguousStrides(sliding.grid),
+    },
+    describe,
+  };
+}
+
+const PLANS = { features: planFeatures, weight: planWeight, image: planImage };
+
+export function convolveOnGpu(convolution: Convolution, wanted: ConvolutionPart): void {
+  const { weight, bias, groups, sliding } = convolution;
+  const { image, grid, kernel, stride, padding, dilation } = sliding;
+  const { sizes, inputs, integers, describe } = PLANS[wanted](convolution);
+  runGemm({
+    name: `convolution_${wanted}`,
+    variant: `${kernel}/${stride}/${dilation}/${leavesImage(sliding)}`,
+    sizes,
+    inputs: bias ? { ...inputs, bias } : inputs,
+    out: convolution[wanted],
+    integers: {
+      groups,
+      channels: weight.shape[1],
+      filters: weight.shape[0] / groups,
+      pixels: product(image),
+      places: product(grid),
+      extent: image,
+      image_step: contiguousStrides(image),
+      grid,
+      padding,
+      ...integers,
+    },
+    describe,
+  });
+}

@@ -1,0 +1,25 @@
+/** What the spatial ops have in common: arguments for each axis, and the dtypes that their kernels take. */
+
+import { type DType, isComplex } from "../../dtype";
+import { RuntimeError } from "../../errors";
+import { type Shape, showShape } from "../../shape";
+import type { Tensor } from "../../tensor";
+import { notImplementedFor } from "../declare";
+
+export const repeated = (value: number, count: number): number[] => new Array(count).fill(value);
+
+/** `values` with an entry for each of `rank` axes; a single one stands for all. */
+export function perAxis(name: string, values: Shape, rank: number): Shape {
+  if (values.length === rank) return values;
+  if (values.length === 1) return repeated(values[0], rank);
+  throw new RuntimeError(
+    `expected ${name} to be a single integer value or a list of ${rank} values to match the convolution ` +
+      `dimensions, but got ${name}=${showShape(values)}`,
+  );
+}
+
+/** The kernels take float32 and float64. This is the narrower one that holds `input`'s values. */
+export function workingDtype(name: string, { dtype }: Tensor): DType {
+  if (dtype === "bool" || isComplex(dtype)) throw notImplementedFor(name, dtype);
+  return dtype === "float64" || dtype === "int64" || dtype === "int32" ? "float64" : "float32";
+}
