@@ -1,8 +1,12 @@
 /** Activation functions. */
 
+import type { NumberArray } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { wrapDim } from "../../shape";
+import { Tensor } from "../../tensor";
 import { op } from "../declare";
+import { fromValues, hostValues } from "../runtime/transfer";
+import { NORMAL_CDF, NORMAL_DENSITY } from "./normal";
 
 export const relu = op("relu[_](input: Tensor, inplace: bool = False)", "`max(input, 0)`", {
   also: ["F.relu"],
@@ -19,8 +23,6 @@ export const sigmoid = op("sigmoid[_](input: Tensor)", "`1 / (1 + exp(-input))`"
   derivative: { input: "grad * result * (1 - result)" },
 });
 
-/** The standard normal distribution function, and GELU's approximation of it. */
-const NORMAL_CDF = `erfc(input * -${Math.SQRT1_2}) / 2`;
 const ROOT_2_OVER_PI = Math.sqrt(2 / Math.PI);
 const GELU_TANH = `curve = tanh(${ROOT_2_OVER_PI} * input * (1 + 0.044715 * input * input))`;
 
@@ -38,7 +40,7 @@ export const gelu = op(
   derivative: {
     input: ({ approximate }) =>
       approximate === "none"
-        ? `grad * (${NORMAL_CDF} + input * ${ROOT_2_OVER_PI / 2} * exp(-0.5 * input * input))`
+        ? `grad * (${NORMAL_CDF} + input * ${NORMAL_DENSITY})`
         : `${GELU_TANH}; slope = ${ROOT_2_OVER_PI} * (1 + ${3 * 0.044715} * input * input);
           grad * 0.5 * (1 + curve + input * (1 - curve * curve) * slope)`,
   },
@@ -250,3 +252,19 @@ export const glu = op(
   }
   return input.narrow(along, 0, half).mul(sigmoid(input.narrow(along, half, half)));
 }, "GluBackward0");
+
+export const rrelu = op(
+  "F.rrelu[_](input: Tensor, lower: float = 0.125, upper: float = 0.3333333333333333, training: bool = False, inplace: bool = False) -> Promise<Tensor>",
+  "Leaky ReLU whose slopes are drawn from `[lower, upper]` in training, and are their mean otherwise.",
+  { also: ["torch.rrelu"] },
+).composite((input, lower, upper, training) => {
+  if (lower > upper) throw new RuntimeError("Lower bound should be less than or equal to the upper bound");
+  if (!training) return leakyRelu(input, (lower + upper) / 2);
+  // As in PyTorch, only an element that needs a slope takes a number from the generator.
+  const values = hostValues(input) as NumberArray;
+  const needed = values.filter((value) => value <= 0).length;
+  const drawn = hostValues(Tensor.allocate([needed], "float64").uniform_(lower, upper)) as NumberArray;
+  let next = 0;
+  const slopes = Array.from(values, (value) => (value <= 0 ? drawn[next++] : 1));
+  return input.mul(fromValues(slopes, input.shape, input.dtype));
+}, "RreluWithNoiseBackward0");

@@ -159,3 +159,10 @@ export const xlog1py = op(
     other: "grad * input / (1 + other)",
   },
 });
+
+export const entr = op("special.entr(input: Tensor)", "`-input * log(input)`, and 0 at 0.").pointwise({
+  dtype: "float",
+  formula: "input == 0 ? 0 : input < 0 ? -INF : -input * log(input)",
+  gradFn: "SpecialEntrBackward0",
+  derivative: { input: "-grad * (1 + log(input))" },
+});
