@@ -1,6 +1,7 @@
 """Tensors from Python data."""
 
 import array
+import functools
 import sys
 from typing import Any
 
@@ -129,6 +130,40 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tens
     if _is_array(data) and data.ndim > 0:
         data = from_numpy(data)
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: DType | None = None,
+    device: Any = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """`as_tensor`, where `copy` demands or forbids a copy."""
+    if copy is False and not (isinstance(obj, Tensor) or _is_array(obj)):
+        raise ValueError("can't alias arbitrary sequence into a tensor.")
+    source = as_tensor(obj) if isinstance(obj, Tensor) or _is_array(obj) else tensor(obj, dtype=dtype)
+    if copy is False and dtype not in (None, source.dtype):
+        raise ValueError(f"can't alias tensor with dtype '{source.dtype}' into dtype '{dtype}'.")
+    result = source.to(device, dtype, copy=bool(copy))
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()
+
+
+def frombuffer(
+    buffer: Any, *, dtype: DType, count: int = -1, offset: int = 0, requires_grad: bool = False
+) -> Tensor:
+    """A vector that shares the memory of `buffer`."""
+    import numpy
+
+    return from_numpy(numpy.frombuffer(buffer, dtype._name, count, offset)).requires_grad_(requires_grad)
+
+
+def broadcast_shapes(*shapes: Any) -> Size:
+    """The shape that all of `shapes` broadcast to."""
+    return functools.reduce(runtime.broadcast_pair, shapes, Size())
 
 
 def is_tensor(obj: object) -> bool:

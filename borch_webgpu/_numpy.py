@@ -24,8 +24,11 @@ def _dtype_name(values: Any) -> str:
 
 
 def _memory_of(values: Any) -> Memory:
+    if not values.size:
+        # An empty array's address need not be aligned.
+        return Memory(0, 0, values)
     last = sum((size - 1) * stride for size, stride in zip(values.shape, values.strides, strict=True))
-    return Memory(values.__array_interface__["data"][0], last + values.itemsize if values.size else 0, values)
+    return Memory(values.__array_interface__["data"][0], last + values.itemsize, values)
 
 
 def copy_of_array(data: Any) -> Tensor:

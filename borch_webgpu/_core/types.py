@@ -76,7 +76,10 @@ CONSTANTS: dict[str, Named] = {
     **DTYPES,
     **{alias: DTYPES[name] for alias, name in DTYPE_ALIASES.items()},
     "strided": layout("strided"),
-    **{name: memory_format(name) for name in ("contiguous_format", "preserve_format", "channels_last")},
+    **{
+        name: memory_format(name)
+        for name in ("contiguous_format", "preserve_format", "channels_last", "channels_last_3d")
+    },
 }
 
 

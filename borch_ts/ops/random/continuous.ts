@@ -98,14 +98,18 @@ export const randn = op(
 );
 
 export const randLike = op(
-  "torch.randLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Values uniform in `[0, 1)`, in a tensor like `input`.",
-).composite((input, generator, dtype) => uniform_(allocateLike(input, dtype), 0, 1, generator));
+).composite((input, generator, dtype, format) =>
+  uniform_(allocateLike(input, dtype, format), 0, 1, generator),
+);
 
 export const randnLike = op(
-  "torch.randnLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randnLike(input: Tensor, *, generator: Generator? = None, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Standard normal values, in a tensor like `input`.",
-).composite((input, generator, dtype) => normal_(allocateLike(input, dtype), 0, 1, generator));
+).composite((input, generator, dtype, format) =>
+  normal_(allocateLike(input, dtype, format), 0, 1, generator),
+);
 
 export const normalOfSize = op(
   "torch.normal(mean: float, std: float, size: int[], *, generator: Generator? = None, dtype: dtype? = None, **options)",

@@ -83,16 +83,16 @@ export const randintBelow = op(
 ).composite((high, size, generator, dtype) => randint(0, high, size, generator, dtype));
 
 export const randintLike = op(
-  "torch.randintLike(input: Tensor, low: Scalar, high: Scalar, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randintLike(input: Tensor, low: Scalar, high: Scalar, *, generator: Generator? = None, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Integers uniform in `[low, high)`, in a tensor like `input`.",
-).composite((input, low, high, generator, dtype) =>
-  fillIntegers(allocateLike(input, dtype), low, high, generator),
+).composite((input, low, high, generator, dtype, format) =>
+  fillIntegers(allocateLike(input, dtype, format), low, high, generator),
 );
 
 export const randintBelowLike = op(
-  "torch.randintLike(input: Tensor, high: Scalar, *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randintLike(input: Tensor, high: Scalar, *, generator: Generator? = None, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Integers uniform in `[0, high)`, in a tensor like `input`.",
-).composite((input, high, generator, dtype) => randintLike(input, 0, high, generator, dtype));
+).composite((input, high, generator, dtype, format) => randintLike(input, 0, high, generator, dtype, format));
 
 export const randperm = op(
   "torch.randperm(n: int, *, generator: Generator? = None, dtype: dtype? = None, **options)",

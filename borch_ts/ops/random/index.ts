@@ -1,4 +1,5 @@
 export * from "./continuous";
 export * from "./discrete";
 export * from "./dropout";
+export * from "./poisson";
 export * from "./state";

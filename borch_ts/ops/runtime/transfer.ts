@@ -141,15 +141,20 @@ export const promoteAll = op(
   (dtypes as DType[]).reduce(promoteTypes, (dtypes as DType[])[0] ?? dtypeOfScalar(0.5)),
 );
 
-export const toMemory = op(
-  "runtime.toMemory(input: Tensor, memory: Memory) -> Promise<None>",
-  "Writes the elements as row-major bytes.",
-).task(function* (input, memory) {
-  const elements = hostValues(yield* readable(input));
+/** Writes the elements as row-major bytes. This throws `NeedsRead` if it must. */
+export function writeExternal(input: Tensor, memory: Memory): void {
+  const elements = hostValues(input);
   const target = externalView(memory, input.dtype);
   if (target instanceof Uint16Array) {
     target.set(
       new Uint32Array(elements.buffer, elements.byteOffset, elements.length).map((bits) => bits >>> 16),
     );
   } else target.set(elements as never);
+}
+
+export const toMemory = op(
+  "runtime.toMemory(input: Tensor, memory: Memory) -> Promise<None>",
+  "Writes the elements as row-major bytes.",
+).task(function* (input, memory) {
+  writeExternal(yield* readable(input), memory);
 });

@@ -3,10 +3,10 @@
 import { DTYPES, type DType, isComplex, isScalar, realOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
-import { Tensor } from "../../tensor";
+import type { Tensor } from "../../tensor";
 import { compute, type Operand, op } from "../declare";
 import { checkNoRepeats, checkResultFits } from "../declare/write";
-import { allocateLike } from "./creation";
+import { allocateLike, liesIn } from "./creation";
 
 /** The real and imaginary parts of a complex tensor, outside the graph. */
 function parts(input: Tensor): Tensor[] {
@@ -94,18 +94,14 @@ export const clone = op(
   "clone(input: Tensor, *, memory_format: str? = None)",
   "A copy, through which gradients flow.",
 ).primitive({
-  forward(input, format) {
-    const target =
-      format === "contiguous_format" ? Tensor.allocate(input.shape, input.dtype) : allocateLike(input);
-    return writeInto(target, input);
-  },
+  forward: (input, format) => writeInto(allocateLike(input, null, format), input),
   derivative: { input: (grad) => grad },
 });
 
 export const contiguous = op(
   "Tensor.contiguous(input: Tensor, memory_format: str? = None)",
   "This tensor if it lies in row-major order, or else a copy that does.",
-).composite((input) => (input.packed ? input : clone(input, "contiguous_format")));
+).composite((input, format) => (liesIn(input, format) ? input : clone(input, format ?? "contiguous_format")));
 
 export const convert = op(
   "runtime.convert(input: Tensor, dtype: dtype)",
@@ -121,23 +117,25 @@ export const cast = op(
   "This tensor in `dtype`, copied only if need be.",
 ).composite((input, dtype) => (input.dtype === dtype ? input : convert(input, dtype)));
 
-const converted = (input: Tensor, dtype: DType, copy: boolean): Tensor =>
-  (copy ? convert : cast)(input, dtype);
+function converted(input: Tensor, dtype: DType, copy: boolean, format: string | null): Tensor {
+  const result = (copy ? convert : cast)(input, dtype);
+  return format && format !== "preserve_format" ? contiguous(result, format) : result;
+}
 
 export const toDtype = op(
-  "Tensor.to(input: Tensor, dtype: dtype, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "Tensor.to(input: Tensor, dtype: dtype, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
   "This tensor in `dtype`.",
-).composite((input, dtype, _, copy) => converted(input, dtype, copy));
+).composite((input, dtype, _, copy, format) => converted(input, dtype, copy, format));
 
 export const toDevice = op(
-  "Tensor.to(input: Tensor, device: device? = None, dtype: dtype? = None, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "Tensor.to(input: Tensor, device: device? = None, dtype: dtype? = None, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
   "The runtime places the work, so moving to a device changes nothing.",
-).composite((input, _, dtype, __, copy) => converted(input, dtype ?? input.dtype, copy));
+).composite((input, _, dtype, __, copy, format) => converted(input, dtype ?? input.dtype, copy, format));
 
 export const toOther = op(
-  "Tensor.to(input: Tensor, other: Tensor, non_blocking: bool = False, copy: bool = False, **options) -> Promise<Tensor>",
+  "Tensor.to(input: Tensor, other: Tensor, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
   "This tensor in the dtype of `other`.",
-).composite((input, other, _, copy) => converted(input, other.dtype, copy));
+).composite((input, other, _, copy, format) => converted(input, other.dtype, copy, format));
 
 export const typeAs = op(
   "Tensor.typeAs(input: Tensor, other: Tensor) -> Promise<Tensor>",

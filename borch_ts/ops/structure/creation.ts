@@ -10,7 +10,7 @@ import {
   type Scalar,
 } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { range, type Shape, span, stridesLike } from "../../shape";
+import { contiguousStrides, isContiguous, pick, range, type Shape, span, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
 import { fromValues } from "../runtime/transfer";
@@ -19,13 +19,34 @@ export function filled(shape: Shape, value: Scalar, dtype: DType): Tensor {
   return Tensor.allocate(shape, dtype).fill_(value);
 }
 
-/** New storage of `input`'s shape, whose dimensions lie in the same order. */
-export function allocateLike(input: Tensor, dtype: DType | null = null): Tensor {
-  return Tensor.allocate(
-    input.shape,
-    dtype ?? input.dtype,
-    input.packed ? undefined : stridesLike(input.shape, input.strides),
-  );
+const CHANNELS_LAST_RANKS: Record<string, number> = { channels_last: 4, channels_last_3d: 5 };
+
+function stridesIn(shape: Shape, format: string | null): Shape {
+  const rank = CHANNELS_LAST_RANKS[format ?? ""];
+  if (!rank) return contiguousStrides(shape);
+  if (shape.length !== rank) throw new RuntimeError(`required rank ${rank} tensor to use ${format} format`);
+  const [batch, ...rest] = contiguousStrides([shape[0], ...shape.slice(2), shape[1]]);
+  return [batch, 1, ...rest.slice(0, -1)];
+}
+
+/** Whether `input` has the strides of a memory format. */
+export function liesIn(input: Tensor, format: string | null): boolean {
+  const rank = CHANNELS_LAST_RANKS[format ?? ""];
+  if (!rank) return input.packed;
+  const order = [0, ...range(rank - 2, 2), 1];
+  return input.rank === rank && isContiguous(pick(input.shape, order), pick(input.strides, order));
+}
+
+/** New storage of `input`'s shape, whose dimensions lie in the same order unless `format` names another. */
+export function allocateLike(
+  input: Tensor,
+  dtype: DType | null = null,
+  format: string | null = null,
+): Tensor {
+  const { shape, strides } = input;
+  if (format && format !== "preserve_format")
+    return Tensor.allocate(shape, dtype ?? input.dtype, stridesIn(shape, format));
+  return Tensor.allocate(shape, dtype ?? input.dtype, input.packed ? undefined : stridesLike(shape, strides));
 }
 
 export const empty = op(
@@ -49,24 +70,24 @@ export const full = op(
 ).composite((size, value, dtype) => filled(size, value, dtype ?? dtypeOfScalar(value)));
 
 export const emptyLike = op(
-  "torch.emptyLike(input: Tensor, *, dtype: dtype? = None, **options)",
+  "torch.emptyLike(input: Tensor, *, dtype: dtype? = None, memory_format: str? = None, **options)",
   "A tensor like `input`, with no set values.",
 ).composite(allocateLike);
 
 export const zerosLike = op(
-  "torch.zerosLike(input: Tensor, *, dtype: dtype? = None, **options)",
+  "torch.zerosLike(input: Tensor, *, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Zeros like `input`.",
-).composite((input, dtype) => allocateLike(input, dtype).fill_(0));
+).composite((input, dtype, format) => allocateLike(input, dtype, format).fill_(0));
 
 export const onesLike = op(
-  "torch.onesLike(input: Tensor, *, dtype: dtype? = None, **options)",
+  "torch.onesLike(input: Tensor, *, dtype: dtype? = None, memory_format: str? = None, **options)",
   "Ones like `input`.",
-).composite((input, dtype) => allocateLike(input, dtype).fill_(1));
+).composite((input, dtype, format) => allocateLike(input, dtype, format).fill_(1));
 
 export const fullLike = op(
-  "torch.fullLike(input: Tensor, fill_value: Scalar, *, dtype: dtype? = None, **options)",
+  "torch.fullLike(input: Tensor, fill_value: Scalar, *, dtype: dtype? = None, memory_format: str? = None, **options)",
   "One value, in a tensor like `input`.",
-).composite((input, value, dtype) => allocateLike(input, dtype).fill_(value));
+).composite((input, value, dtype, format) => allocateLike(input, dtype, format).fill_(value));
 
 export const newZeros = op(
   "Tensor.newZeros(input: Tensor, *size: int[], dtype: dtype? = None, **options)",

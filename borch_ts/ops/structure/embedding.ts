@@ -2,10 +2,11 @@
 
 import { noGrad } from "../../autograd/mode";
 import { labelOf } from "../../dtype";
-import { AssertionError, IndexError, RuntimeError } from "../../errors";
+import { AssertionError, IndexError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
+import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
-import { hostValues } from "../runtime/transfer";
+import { fromArray, hostValues } from "../runtime/transfer";
 import { checkedIndex, lookUp, putInto_ } from "./lookup";
 
 /** The arguments of a lookup of whole rows, one for each element of `rows`. */
@@ -51,7 +52,7 @@ function limitNorms(weight: Tensor, rows: Tensor, limit: number, power: number):
   putInto_(weight, ...rowLookup(rows), limited, "set");
 }
 
-export function paddingRow(weight: Tensor, index: number | null): number | null {
+function paddingRow(weight: Tensor, index: number | null): number | null {
   const [count] = weight.shape;
   if (index === null) return null;
   if (index < -count || index >= count) throw new AssertionError("Padding_idx must be within num_embeddings");
@@ -101,3 +102,66 @@ export const oneHot = op(
   const into = Tensor.allocate([...labels.shape, classes], "int64");
   return compute("label == column", { label, column: Position.along([classes], 0) }, { into });
 });
+
+/** The bag that each index belongs to, and how many bags there are. An index of none gets that count. */
+function bagsOf(input: Tensor, offsets: Tensor | null, includeLastOffset: boolean): [Tensor, number] {
+  if (input.rank === 2) {
+    if (offsets) throw new ValueError("if input is 2D, then offsets has to be None, as each row is one bag");
+    const row = Position.along(input.shape, 0);
+    return [compute("row", { row }, { shape: input.shape }).flatten(), input.shape[0]];
+  }
+  if (input.rank !== 1)
+    throw new ValueError(`input has to be 1D or 2D Tensor, but got Tensor of dimension ${input.rank}`);
+  if (!offsets) throw new ValueError("offsets has to be a 1D Tensor but got None");
+  if (offsets.rank !== 1) throw new ValueError("offsets has to be a 1D Tensor");
+  const starts = Array.from(hostValues(offsets) as BigInt64Array, Number);
+  if (starts.length > 0 && starts[0] !== 0)
+    throw new RuntimeError(
+      "offsets[0] has to be 0, i.e., the first sequence in the mini-batch has to start from position 0.",
+    );
+  if (starts.some((start, i) => start > (starts[i + 1] ?? input.count)))
+    throw new RuntimeError(`offsets must not decrease, nor be greater than input's length ${input.count}`);
+  const bags = new Int32Array(input.count);
+  for (const [bag, start] of starts.entries()) bags.fill(bag, start, starts[bag + 1]);
+  return [fromArray(bags, input.shape, "int32"), starts.length - Number(includeLastOffset)];
+}
+
+export const embeddingBag = op(
+  "F.embeddingBag(input: Tensor, weight: Tensor, offsets: Tensor? = None, max_norm: float? = None, norm_type: float = 2, scale_grad_by_freq: bool = False, mode: str = 'mean', sparse: bool = False, per_sample_weights: Tensor? = None, include_last_offset: bool = False, padding_idx: int? = None) -> Promise<Tensor>",
+  "The sum, mean or maximum of the embeddings in each bag of indices.",
+).composite(
+  (
+    input,
+    weight,
+    offsets,
+    maxNorm,
+    normType,
+    scaleGradByFreq,
+    mode,
+    _,
+    weights,
+    includeLastOffset,
+    paddingIdx,
+  ) => {
+    if (!["sum", "mean", "max"].includes(mode))
+      throw new ValueError("mode has to be one of sum, mean or max");
+    if (weights && mode !== "sum")
+      throw new NotImplementedError(
+        `embedding_bag: per_sample_weights is only supported for mode='sum' (got mode='${mode}')`,
+      );
+    if (weights && !sameShape(weights.shape, input.shape))
+      throw new ValueError("embedding_bag: per_sample_weights must have the same shape as the input");
+    const [members, count] = bagsOf(input, offsets, includeLastOffset);
+    const [indices, padding] = [input.flatten(), paddingRow(weight, paddingIdx)];
+    const bags = padding === null ? members : members.maskedFill(indices.eq(padding), count);
+    const rows = embedding(indices, weight, null, maxNorm, normType, scaleGradByFreq);
+    // A spare bag takes what belongs to none.
+    const empty = weight.newZeros([count + 1, weight.shape[1]]);
+    const pooled =
+      mode === "sum"
+        ? empty.indexAdd(0, bags, weights ? rows.mul(weights.reshape([-1, 1])) : rows)
+        : empty.indexReduce(0, bags, rows, mode === "max" ? "amax" : "mean", false);
+    return pooled.slice(0, 0, count).clone();
+  },
+  "EmbeddingBagBackward0",
+);

@@ -1,10 +1,11 @@
 /** Questions about a tensor that need none of its values. */
 
-import { DTYPES, isComplex, isFloating } from "../../dtype";
-import { IndexError } from "../../errors";
-import { wrapDim } from "../../shape";
+import { canCast, DTYPES, isComplex, isFloating, promoteTypes, resultType } from "../../dtype";
+import { IndexError, RuntimeError } from "../../errors";
+import { broadcastShapes, sameShape, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
+import { liesIn } from "./creation";
 
 export const shapeOf = op("property.shape(input: Tensor) -> Size", "The size of each dimension.").composite(
   (input) => input.shape,
@@ -59,9 +60,7 @@ export const storageLength = op(
 export const isContiguous = op(
   "Tensor.isContiguous(input: Tensor, memory_format: str? = None) -> bool",
   "Whether the elements lie in row-major order with no gaps.",
-).composite((input, format) =>
-  format === "channels_last" ? input.rank === 4 && input.permute([0, 2, 3, 1]).packed : input.packed,
-);
+).composite((input, format) => liesIn(input, format));
 
 export const elementSize = op("Tensor.elementSize(input: Tensor) -> int", "Bytes in one element.", {
   also: ["property.itemsize"],
@@ -76,3 +75,44 @@ export const isComplexTensor = op(
   "isComplex(input: Tensor) -> bool",
   "Whether the dtype is a complex one.",
 ).composite((input) => isComplex(input.dtype));
+
+export const isSigned = op(
+  "isSigned(input: Tensor) -> bool",
+  "Whether the dtype has negative values.",
+).composite(({ dtype }) => dtype !== "bool" && dtype !== "uint8");
+
+export const nbytes = op("property.nbytes(input: Tensor) -> int", "Bytes in all the elements.").composite(
+  (input) => input.count * DTYPES[input.dtype].bytes,
+);
+
+export const isSameSize = op(
+  "isSameSize(input: Tensor, other: Tensor) -> bool",
+  "Whether the shapes are equal.",
+).composite((input, other) => sameShape(input.shape, other.shape));
+
+export const broadcastPair = op(
+  "runtime.broadcastPair(a: int[], b: int[]) -> Size",
+  "The shape that both broadcast to.",
+).composite((a, b) => {
+  const negative = b.find((size) => size < 0);
+  if (negative !== undefined)
+    throw new RuntimeError(
+      `Trying to create tensor with negative dimension (${negative}): (${showShape(b)})`,
+    );
+  return broadcastShapes(a, b);
+});
+
+export const resultTypeOf = op(
+  "torch.resultType(tensor: Operand, other: Operand) -> dtype",
+  "The dtype that arithmetic on the two would have.",
+).composite((...operands) => resultType(operands));
+
+export const promoteTwo = op(
+  "torch.promoteTypes(type1: dtype, type2: dtype) -> dtype",
+  "The smallest dtype that holds both.",
+).composite(promoteTypes);
+
+export const canCastTo = op(
+  "torch.canCast(from_: dtype, to: dtype) -> bool",
+  "Whether a result of one dtype may be written into a tensor of the other.",
+).composite(canCast);

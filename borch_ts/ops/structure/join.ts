@@ -1,10 +1,12 @@
 /** Joining tensors along a dimension, and cutting them apart. */
 
-import { type DType, promoteTypes } from "../../dtype";
+import { gather } from "../../backend/gather";
+import { type DType, isComplex, promoteTypes } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
-import { type Geometry, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
+import { type Geometry, product, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
+import { fromValues } from "../runtime/transfer";
 import { writeInto } from "./copy";
 
 export function commonDtype(tensors: Tensor[]): DType {
@@ -23,17 +25,59 @@ function pieces({ shape, strides, offset }: Geometry, dim: number, sizes: Shape)
   });
 }
 
+/** Whether the pieces are plain runs of CPU memory, which the GPU would first have to be sent. */
+function joinsOnHost(tensors: Tensor[], dtype: DType): boolean {
+  const plain = tensors.every((piece) => piece.dtype === dtype && piece.storage.hostValid && piece.packed);
+  return plain && !isComplex(dtype) && tensors.some(({ storage }) => !storage.gpuValid);
+}
+
+/** Below this length a loop beats making a subarray to copy from. */
+const SHORT_RUN = 32;
+
+/** Copies the pieces into `whole`, which has `rows` runs of each in turn. */
+function interleave(whole: Tensor, tensors: Tensor[], rows: number): void {
+  const target = whole.storage.hostForWrite();
+  const width = whole.count / rows;
+  let column = 0;
+  for (const { storage, offset, count } of tensors) {
+    const [source, run] = [storage.host(), count / rows];
+    for (let row = 0; row < rows; row++) {
+      const [from, to] = [offset + row * run, row * width + column];
+      if (run >= SHORT_RUN) target.set(source.subarray(from, from + run) as never, to);
+      else for (let i = 0; i < run; i++) target[to + i] = source[from + i];
+    }
+    column += run;
+  }
+}
+
 function joined(tensors: Tensor[], dim: number, dtype: DType): Tensor {
   const sizes = tensors.map(({ shape }) => shape[dim]);
-  const whole = Tensor.allocate(
-    tensors[0].shape.with(
-      dim,
-      sizes.reduce((a, b) => a + b),
-    ),
-    dtype,
-  );
-  for (const [i, piece] of pieces(whole, dim, sizes).entries()) writeInto(whole.over(piece), tensors[i]);
+  const length = sizes.reduce((a, b) => a + b);
+  const whole = Tensor.allocate(tensors[0].shape.with(dim, length), dtype);
+  if (joinsOnHost(tensors, dtype)) interleave(whole, tensors, product(whole.shape.slice(0, dim)));
+  else for (const [i, piece] of pieces(whole, dim, sizes).entries()) writeInto(whole.over(piece), tensors[i]);
   return whole;
+}
+
+/** Whether these are like slices of one tensor on the GPU, as the samples of a batch often are. */
+function areSlicesOnGpu(tensors: Tensor[]): boolean {
+  const [{ storage, strides }] = tensors;
+  const alike = (other: Tensor) =>
+    other.storage === storage && sameShape(other.strides, strides) && !isComplex(other.dtype);
+  return storage.onlyOnGpu && tensors.length > 2 && tensors.every(alike);
+}
+
+/** Stacks such slices in one kernel. */
+function gathered(slices: Tensor[], dim: number): Tensor {
+  const [first] = slices;
+  const dense = Tensor.allocate(first.shape.toSpliced(dim, 0, slices.length), first.dtype);
+  const offsets = fromValues(
+    slices.map(({ offset }) => offset - first.offset),
+    dense.shape.map((size, other) => (other === dim ? size : 1)),
+    "int32",
+  );
+  gather({ dense, table: first, walk: first.strides.toSpliced(dim, 0, 0), offsets });
+  return dense;
 }
 
 function checkJoinable(tensors: Tensor[], first: Tensor, dim: number): void {
@@ -98,6 +142,7 @@ export const stack = op(
       );
     }
     const at = wrapDim(dim, tensors[0].rank + 1);
+    if (areSlicesOnGpu(tensors)) return gathered(tensors, at);
     const lifted = tensors.map((tensor) => {
       const { shape, strides, offset } = tensor;
       return tensor.over({ shape: shape.toSpliced(at, 0, 1), strides: strides.toSpliced(at, 0, 0), offset });

@@ -1,0 +1,114 @@
+/** Ops that deal with a tensor's storage rather than with its elements. */
+
+import type { Storage } from "../../backend/storage";
+import { DTYPES } from "../../dtype";
+import { NotImplementedError, RuntimeError } from "../../errors";
+import { contiguousStrides, product, sameShape } from "../../shape";
+import { Tensor } from "../../tensor";
+import { isRecording, op } from "../declare";
+import { Memory } from "../declare/values";
+import { fromMemory, writeExternal } from "../runtime/transfer";
+import { writeInto } from "./copy";
+import { storageLength } from "./inspection";
+
+export const resize_ = op(
+  "Tensor.resize_(input: Tensor, *size: int[])",
+  "Lays the storage out in row-major order as `size`. If it is too small, the tensor moves to a larger one.",
+).composite((input, shape) => {
+  if (sameShape(shape, input.shape)) return input;
+  if (input.requiresGrad) throw new RuntimeError("cannot resize variables that require grad");
+  const room = storageLength(input) - input.offset;
+  if (product(shape) <= room && Math.min(...shape) >= 0) {
+    input.repoint(input.over({ shape, strides: contiguousStrides(shape), offset: input.offset }));
+    return input;
+  }
+  const larger = Tensor.allocate(shape, input.dtype);
+  const run = { shape: [room], strides: [1] };
+  writeInto(larger.over({ ...run, offset: 0 }), input.over({ ...run, offset: input.offset }));
+  input.repoint(larger);
+  input.setBase(null);
+  return input;
+});
+
+export const resizeAs_ = op(
+  "resizeAs_(input: Tensor, the_template: Tensor)",
+  "`resize_` to the shape of another tensor.",
+).composite((input, template) => resize_(input, template.shape));
+
+export const resize = op(
+  "Tensor.resize(input: Tensor, *sizes: int[])",
+  "An old name for `reshape`.",
+).composite((input, sizes) => input.contiguous().view(sizes));
+
+export const resizeAs = op(
+  "Tensor.resizeAs(input: Tensor, tensor: Tensor)",
+  "An old name for `reshape_as`.",
+).composite((input, other) => resize(input, other.shape));
+
+export const set_ = op(
+  "Tensor.set_(input: Tensor, source: Tensor? = None, storage_offset: int = 0, size: int[]? = None, stride: int[]? = None)",
+  "Makes this tensor share the elements of `source`, or hold none.",
+).composite((input, given, offset, size, stride) => {
+  const source = given ?? Tensor.allocate([0], input.dtype);
+  if (source.dtype !== input.dtype) {
+    throw new RuntimeError(
+      `Could not set tensor of type ${DTYPES[source.dtype].cType} to a tensor of type ${DTYPES[input.dtype].cType}`,
+    );
+  }
+  if (isRecording([input, source]))
+    throw new NotImplementedError("the derivative for 'set_' is not implemented.");
+  input.setData(
+    size ? source.asStrided(size, stride ?? contiguousStrides(size), source.offset + offset) : source,
+  );
+  input.version.writes++;
+  return input;
+});
+
+export const isSetTo = op(
+  "Tensor.isSetTo(input: Tensor, tensor: Tensor) -> bool",
+  "Whether both show one storage in the same way.",
+).composite(
+  (a, b) =>
+    a.storage === b.storage &&
+    a.offset === b.offset &&
+    sameShape(a.shape, b.shape) &&
+    sameShape(a.strides, b.strides),
+);
+
+export const viewDtype = op(
+  "Tensor.view(input: Tensor, dtype: dtype) -> Promise<Tensor>",
+  "The same bytes read as another dtype. A storage has one dtype, so the result is a copy.",
+).composite((input, dtype) => {
+  if (dtype === input.dtype) return input.alias();
+  const [from, to] = [DTYPES[input.dtype], DTYPES[dtype]];
+  const last = ((input.shape.at(-1) ?? 1) * from.bytes) / to.bytes;
+  if (from.bytes !== to.bytes && (input.strides.at(-1) !== 1 || !Number.isInteger(last))) {
+    throw new RuntimeError(
+      `To view ${from.label} as ${to.label} (different element sizes), the last dimension must have ` +
+        "stride 1 and hold a whole number of the new elements",
+    );
+  }
+  const bytes = new Uint8Array(input.count * from.bytes);
+  const memory = new Memory(() => bytes);
+  writeExternal(input, memory);
+  return fromMemory(memory, dtype, input.rank === 0 ? [] : input.shape.with(-1, last));
+});
+
+const addresses = new WeakMap<Storage, number>();
+/** Above the WebAssembly heap, so that no made-up address is also a NumPy array's. */
+let nextAddress = 2 ** 32;
+
+function addressOf(storage: Storage): number {
+  if (!addresses.has(storage)) {
+    addresses.set(storage, storage.pin?.view().byteOffset ?? nextAddress);
+    nextAddress += 64 * Math.ceil(storage.bytes / 64);
+  }
+  return addresses.get(storage) as number;
+}
+
+export const dataPtr = op(
+  "Tensor.dataPtr(input: Tensor) -> int",
+  "A number that stands for the first element's address: equal for tensors that share it.",
+).composite((input) =>
+  input.count === 0 ? 0 : addressOf(input.storage) + input.offset * DTYPES[input.dtype].bytes,
+);
