@@ -79,7 +79,7 @@ CASES = [
             nn.Conv2d(2, 4, 3, padding="same", padding_mode="reflect"), nn.BatchNorm2d(4, momentum=None), nn.MaxPool2d(2),
             nn.ConvTranspose2d(4, 6, 3, 2, bias=False), nn.InstanceNorm2d(6, affine=True, track_running_stats=True),
             nn.LazyConv2d(4, 2, groups=2), nn.LazyBatchNorm2d(), nn.GroupNorm(2, 4), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d((None, 2)),
-            nn.LayerNorm(2, eps=0.1), nn.RMSNorm(2),
+            nn.Flatten(), nn.LayerNorm(24), nn.RMSNorm(24),
         )
         print(net)
         net(x(3, 2, 6, 6)), net(x(3, 2, 6, 6))
@@ -94,6 +94,38 @@ CASES = [
     Case(
         "node-names",
         "[type(f(x(2, 2, 4, 4)).grad_fn).__name__ for f in (nn.Conv2d(2, 2, 1), nn.MaxPool2d(2), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d(1), nn.BatchNorm2d(2), nn.LayerNorm(4))]",
+    ),
+    Case(
+        "resized-bytes-are-exact",
+        "torch.manual_seed(0); a = torch.randint(0, 256, (1, 3, 37, 29), dtype=torch.uint8); [F.interpolate(a, size, mode=mode, antialias=smooth) for size in ((9, 13), (50, 29)) for mode in ('bilinear', 'bicubic') for smooth in (False, True)], F.interpolate(a, 11)",
+    ),
+    Case(
+        "antialiased",
+        "a = x(1, 2, 17, 9); [grads(F.interpolate(a, (5, 12), mode=mode, antialias=True), a) for mode in ('bilinear', 'bicubic', 'lanczos')]",
+    ),
+    Case(
+        "scale-factors-near-whole-ones",
+        "[F.interpolate(x(1, 1, *size, grad=False), scale_factor=f, mode=mode) for f in (1.0, 1.1, 2.1) for size, modes in (((4,), ('nearest', 'linear')), ((4, 7), ('nearest', 'nearest-exact', 'bilinear', 'bicubic')), ((4, 130), ('nearest',))) for mode in modes]",
+    ),
+    Case(
+        "resizing-second-derivative",
+        "a = x(1, 2, 3, 4); second_grads(nn.Upsample(scale_factor=(2, 1.5), mode='bilinear')(a).tanh(), a)",
+    ),
+    Case(
+        "spatial-transformer",
+        "a, t = x(2, 3, 5, 6), x(2, 2, 3); grads(F.grid_sample(a, F.affine_grid(t, (2, 3, 4, 7), False), align_corners=False), a, t)",
+    ),
+    Case(
+        "patches-round-trip",
+        "a = x(2, 3, 6, 5); grads(nn.Fold((6, 5), 3, 1, 1, 2)(nn.Unfold(3, 1, 1, 2)(a)), a)",
+    ),
+    Case(
+        "shuffles",
+        "a = x(2, 8, 2, 3); grads(nn.Sequential(nn.PixelShuffle(2), nn.PixelUnshuffle(2), nn.ChannelShuffle(2))(a), a)",
+    ),
+    Case(
+        "fractional-pool-is-seeded",
+        "torch.manual_seed(1); nn.FractionalMaxPool2d(2, output_ratio=0.6, return_indices=True)(x(2, 3, 11, 14))",
     ),
     Case("wrong-channels", "nn.Conv2d(3, 4, 3)(x(2, 1, 8, 8))", raises=True),
     Case("wrong-rank", "nn.Conv2d(3, 4, 3)(x(8, 8))", raises=True),

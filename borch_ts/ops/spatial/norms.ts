@@ -6,8 +6,8 @@ import { RuntimeError, ValueError } from "../../errors";
 import { product, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, notImplementedFor, op } from "../declare";
-import { repeated, workingDtype } from "./shared";
-import { arithmeticOf, type Layout, standardize } from "./standardize";
+import { arithmeticOf, repeated, workingDtype } from "./shared";
+import { type Layout, standardize } from "./standardize";
 import { averageWindows, slidingWindows } from "./windows";
 
 type Optional = Tensor | null;

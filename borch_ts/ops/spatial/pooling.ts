@@ -6,7 +6,7 @@ import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { checkedIndex, putInto_ } from "../structure/lookup";
-import { workingDtype } from "./shared";
+import { oneOrBoth, workingDtype } from "./shared";
 import {
   adaptiveWindows,
   averageWindows,
@@ -20,9 +20,6 @@ function largest(input: Tensor, windows: Windows, withIndices: boolean): Tensor[
   const [values, winners] = largestOfWindows(input.cast(workingDtype("max_pool", input)), windows);
   return withIndices ? [values.cast(input.dtype), winners.cast("int64")] : [values.cast(input.dtype)];
 }
-
-/** With `return_indices` the result is a pair, which a schema cannot say; `...WithIndices` is typed as one. */
-const oneOrBoth = (results: Tensor[]): Tensor => (results.length === 1 ? results[0] : (results as never));
 
 const maxPool = (rank: number, input: Tensor, settings: Settings, withIndices: boolean): Tensor[] =>
   largest(input, slidingWindows("max_pool", rank, input, settings), withIndices);

@@ -23,3 +23,13 @@ export function workingDtype(name: string, { dtype }: Tensor): DType {
   if (dtype === "bool" || isComplex(dtype)) throw notImplementedFor(name, dtype);
   return dtype === "float64" || dtype === "int64" || dtype === "int32" ? "float64" : "float32";
 }
+
+/** Half-precision inputs are computed with in float32. */
+export function arithmeticOf({ dtype }: Tensor): DType {
+  return dtype === "float64" ? dtype : "float32";
+}
+
+/** With `return_indices` a pool gives a pair, which its schema has no way to say. */
+export function oneOrBoth(results: Tensor[]): Tensor {
+  return results.length === 1 ? results[0] : (results as never);
+}

@@ -1,10 +1,10 @@
 /** The one primitive behind every norm that measures its own input: `(input - mean) / deviation * weight + bias`. */
 
 import { gradMode, noGrad } from "../../autograd/mode";
-import type { DType } from "../../dtype";
 import { collapse, contiguousStrides, pick, product, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, op } from "../declare";
+import { arithmeticOf } from "./shared";
 
 export interface Layout {
   gradFn: string;
@@ -40,7 +40,6 @@ const MEASURE_LONG = `shifted = input - pivot; drift = mean(shifted); center = p
 const measure = ({ uncentered }: Layout): string =>
   `center = ${uncentered ? "0" : "mean(input)"}; deviation = input - center; variance = mean(deviation * deviation); ${SCALE}`;
 
-export const arithmeticOf = ({ dtype }: Tensor): DType => (dtype === "float64" ? dtype : "float32");
 const rowLength = ({ shape, dims }: Layout): number => product(pick(shape, dims));
 
 function middleOfRows(input: Tensor, dims: Shape): Tensor {

@@ -19,7 +19,7 @@ export interface Settings {
   divisor?: Windows["divisor"];
 }
 
-function checkPlanes(name: string, rank: number, input: Tensor): void {
+export function checkPlanes(name: string, rank: number, input: Tensor): void {
   if ((input.rank === rank + 1 || input.rank === rank + 2) && !input.shape.slice(-rank - 1).includes(0))
     return;
   throw new RuntimeError(

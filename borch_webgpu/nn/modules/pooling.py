@@ -17,6 +17,8 @@ __all__ = [
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
     "LPPool1d",
     "LPPool2d",
     "LPPool3d",
@@ -159,6 +161,34 @@ class _AdaptiveAvgPoolNd(_Pool):
         return self._function("adaptive_avg_pool")(input, self.output_size)
 
 
+class _FractionalMaxPoolNd(_Pool):
+    _shown = ()
+
+    def __init__(
+        self,
+        kernel_size: Sizes,
+        output_size: Sizes = None,
+        output_ratio: Any = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        if (output_size is None) == (output_ratio is None):
+            raise ValueError(f"{type(self).__name__} requires exactly one of output_size and output_ratio")
+        per_axis = _ntuple(self._rank)
+        self.kernel_size = per_axis(kernel_size)
+        self.return_indices = return_indices
+        self.register_buffer("_random_samples", _random_samples)
+        self.output_size = None if output_size is None else per_axis(output_size)
+        self.output_ratio = None if output_ratio is None else per_axis(output_ratio)
+        if not all(0 < ratio < 1 for ratio in self.output_ratio or ()):
+            raise ValueError(f"output_ratio must be between 0 and 1 (got {output_ratio})")
+
+    def forward(self, input: Tensor) -> Any:
+        sizes = (self.kernel_size, self.output_size, self.output_ratio)
+        return self._function("fractional_max_pool")(input, *sizes, self.return_indices, self._random_samples)
+
+
 class MaxPool1d(_MaxPoolNd):
     """The largest value in each window of sequences."""
 
@@ -281,5 +311,17 @@ class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
 
 class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
     """Average pooling of volumes down to `output_size`."""
+
+    _rank = 3
+
+
+class FractionalMaxPool2d(_FractionalMaxPoolNd):
+    """Max pooling of images by a ratio that need not be whole."""
+
+    _rank = 2
+
+
+class FractionalMaxPool3d(_FractionalMaxPoolNd):
+    """Max pooling of volumes by a ratio that need not be whole."""
 
     _rank = 3

@@ -1,0 +1,196 @@
+/** Resizing, one axis at a time. */
+
+import { resample } from "../../backend/spatial/resample";
+import { type DType, isFloating } from "../../dtype";
+import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
+import { product, range, type Shape, showShape } from "../../shape";
+import { Tensor } from "../../tensor";
+import { notImplementedFor, op } from "../declare";
+import { scalarOf, toInt, typeNameOf } from "../declare/bind";
+import { fromArray } from "../runtime/transfer";
+import {
+  ANTIALIASED,
+  cubic,
+  type Filter,
+  linear,
+  nearest,
+  nearestExact,
+  type Taps,
+  transposeTable,
+} from "./filters";
+import { adaptiveAvgPool } from "./pooling";
+import { repeated } from "./shared";
+
+/** As many as leave every weight within an int16, which is how PyTorch and Pillow resize bytes. */
+function fractionBitsOf(table: Taps[]): number {
+  const largest = table.reduce((most, { weights }) => Math.max(most, ...weights), 0);
+  return range(22).find((bits) => Math.round(largest * 2 ** (bits + 1)) >= 2 ** 15) ?? 22;
+}
+
+function asTensors(table: Taps[], dtype: DType) {
+  const width = table.reduce((most, { weights }) => Math.max(most, weights.length), 1);
+  const [spans, weights] = [new Int32Array(2 * table.length), new Float64Array(table.length * width)];
+  table.forEach((taps, o) => {
+    spans[2 * o] = taps.first;
+    spans[2 * o + 1] = taps.weights.length;
+    weights.set(taps.weights, o * width);
+  });
+  const fractionBits = dtype === "uint8" ? fractionBitsOf(table) : 0;
+  const fixed = (weight: number): number => weight * 2 ** fractionBits + Math.sign(weight) / 2;
+  const typed =
+    dtype === "uint8"
+      ? new Int32Array(weights.map(fixed))
+      : dtype === "float32"
+        ? new Float32Array(weights)
+        : weights;
+  return {
+    spans: fromArray(spans, [table.length, 2], "int32"),
+    weights: fromArray(typed, [table.length, width], dtype === "uint8" ? "int32" : dtype),
+    fractionBits,
+  };
+}
+
+export const resampleAlong = op(
+  "runtime.resampleAlong(input: Tensor, dim: int, filter: any, node: str)",
+  "Replaces `dim` by the weighted sums in `filter.table`.",
+).primitive({
+  forward(input, dim, filter) {
+    const { table } = filter as { table: Taps[] };
+    const result = Tensor.allocate(input.shape.with(dim, table.length), input.dtype);
+    const around = (whole: Tensor): Tensor =>
+      whole.view([product(whole.shape.slice(0, dim)), whole.shape[dim], product(whole.shape.slice(dim + 1))]);
+    resample({ source: around(input.contiguous()), out: around(result), ...asTensors(table, input.dtype) });
+    return result;
+  },
+  gradFn: (_input, _dim, _filter, node) => node,
+  derivative: {
+    input: (grad, { input, dim, filter, node }) =>
+      resampleAlong(
+        grad,
+        dim,
+        { table: transposeTable((filter as { table: Taps[] }).table, input.shape[dim]) },
+        node,
+      ),
+  },
+});
+
+/** A mode without a rank takes any, and does not blend. */
+const MODES: Record<string, { filter?: Filter; rank?: number; node?: string } | undefined> = {
+  nearest: { filter: nearest, node: "Nearest" },
+  linear: { filter: linear, rank: 1, node: "Linear" },
+  bilinear: { filter: linear, rank: 2, node: "Bilinear" },
+  bicubic: { filter: cubic, rank: 2, node: "Bicubic" },
+  trilinear: { filter: linear, rank: 3, node: "Trilinear" },
+  lanczos: { rank: 2, node: "Lanczos" },
+  area: {},
+  "nearest-exact": { filter: nearestExact, node: "NearestExact" },
+};
+
+function checkMode(input: Tensor, name: string, alignCorners: boolean | null, antialias: boolean): void {
+  const mode = MODES[name];
+  if (mode && !mode.rank && alignCorners !== null) {
+    throw new ValueError(
+      "align_corners option can only be set with the interpolating modes: linear | bilinear | bicubic | trilinear",
+    );
+  }
+  if (antialias && !(ANTIALIASED[name] && input.rank === 4)) {
+    throw new ValueError(
+      "Anti-alias option is restricted to bilinear, bicubic, and lanczos modes and requires a 4-D tensor as input",
+    );
+  }
+  if (!mode || input.rank < 3 || input.rank > 5) {
+    throw new NotImplementedError(
+      `Input Error: Only 3D, 4D and 5D input Tensors supported (got ${input.rank}D) for the modes: ` +
+        `${Object.keys(MODES).join(" | ")} (got ${name})`,
+    );
+  }
+  if (mode.rank && mode.rank !== input.rank - 2) {
+    throw new NotImplementedError(`Got ${input.rank}D input, but ${name} mode needs ${mode.rank + 2}D input`);
+  }
+  if (name === "lanczos" && (!antialias || alignCorners)) {
+    throw new ValueError("Lanczos mode requires antialias=True, and does not support align_corners=True");
+  }
+  if (!isFloating(input.dtype) && !(input.dtype === "uint8" && (mode.rank ?? 2) === 2 && mode.node)) {
+    throw notImplementedFor(`upsample_${name}${input.rank - 2}d`, input.dtype);
+  }
+}
+
+/** A number stands for every axis, but a list of one does not. */
+function forEachAxis(name: string, given: unknown, image: Shape): number[] {
+  const values = Array.isArray(given) ? given : repeated(given as number, image.length);
+  if (values.length !== image.length) {
+    throw new ValueError(
+      `Input and ${name} must have the same number of spatial dimensions, but got input with spatial dimensions ` +
+        `of ${showShape(image)} and ${name === "output" ? "output size of" : `${name} of shape`} (${values.join(", ")}).`,
+    );
+  }
+
+  return values.map((value) => {
+    const number =
+      name === "output" ? toInt(value, true) : Number(value instanceof Tensor ? scalarOf(value) : value);
+    if (number !== undefined && !Number.isNaN(number)) return number;
+    throw new ArgumentError(
+      `expected ${name === "output" ? "size to be ints" : `${name} to be floats`}, but got ${typeNameOf(value)}`,
+    );
+  });
+}
+
+export const interpolate = op(
+  "F.interpolate(input: Tensor, size: any = None, scale_factor: any = None, mode: str = 'nearest', align_corners: bool? = None, recompute_scale_factor: bool? = None, antialias: bool = False)",
+  "Resizes the dimensions after the batch and the channels.",
+  { also: ["F.upsample"] },
+).composite((input, size, scale_factor, mode, align_corners, recompute, antialias) => {
+  if (size === null && scale_factor === null)
+    throw new ValueError("either size or scale_factor should be defined");
+  if (size !== null && scale_factor !== null)
+    throw new ValueError("only one of size or scale_factor should be defined");
+  if (size !== null && recompute)
+    throw new ValueError("recompute_scale_factor is not meaningful with an explicit size.");
+  const image = input.shape.slice(2);
+  const factors = size === null ? forEachAxis("scale_factor", scale_factor, image) : null;
+  const sizes =
+    factors?.map((factor, axis) => Math.floor(image[axis] * factor)) ?? forEachAxis("output", size, image);
+  checkMode(input, mode, align_corners, antialias);
+  if (mode === "area") return adaptiveAvgPool(image.length, input, sizes);
+  if (Math.min(...image, ...sizes) <= 0) {
+    const show = (all: Shape): string =>
+      all.map((own, axis) => `${"DHW".slice(-all.length)[axis]}: ${own}`).join(", ");
+    throw new RuntimeError(
+      `Input and output sizes should be greater than 0, but got input (${show(image)}) and output (${show(sizes)})`,
+    );
+  }
+  const filter = (antialias ? ANTIALIASED[mode] : MODES[mode]?.filter) as Filter;
+  const node = `Upsample${MODES[mode]?.node}${image.length}D${antialias ? "Aa" : ""}Backward0`;
+  const exact = input.dtype === "float64" || input.dtype === "uint8";
+  const [round, alignCorners] = [exact ? Number : Math.fround, align_corners ?? false];
+  // Small images are resized by a kernel of PyTorch's that takes a doubled or unchanged size at its word.
+  const literal = mode === "nearest" && image.length === 2 && sizes[0] + sizes[1] <= 128;
+  const keepsSameSize =
+    filter === linear || antialias || literal || (filter === cubic && input.dtype === "uint8");
+  let result = exact ? input : input.cast("float32");
+  for (let axis = image.length - 1; axis >= 0; axis--) {
+    const [oldSize, newSize] = [image[axis], sizes[axis]];
+    const factor = recompute || (literal && newSize === 2 * oldSize) ? undefined : factors?.[axis];
+    const unchanged = oldSize === newSize && (keepsSameSize || !factor || factor === 1);
+    if (unchanged && (axis > 0 || result !== input)) continue;
+    const spaced = alignCorners
+      ? (oldSize - 1) / (newSize - 1 || Infinity)
+      : factor
+        ? 1 / factor
+        : oldSize / newSize;
+    const geometry = { oldSize, newSize, step: round(spaced), alignCorners, round };
+    const table = range(newSize).map((o) => (unchanged ? { first: o, weights: [1] } : filter(geometry, o)));
+    result = resampleAlong(result, axis + 2, { table }, node);
+  }
+  return result.cast(input.dtype);
+});
+
+export const upsampleNearest = op(
+  "F.upsampleNearest(input: Tensor, size: any = None, scale_factor: any = None)",
+  "`interpolate` by repeating pixels.",
+).composite((input, size, factor) => interpolate(input, size, factor));
+
+export const upsampleBilinear = op(
+  "F.upsampleBilinear(input: Tensor, size: any = None, scale_factor: any = None)",
+  "Bilinear `interpolate` with the corners aligned.",
+).composite((input, size, factor) => interpolate(input, size, factor, "bilinear", true));
