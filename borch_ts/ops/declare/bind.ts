@@ -83,6 +83,7 @@ const TYPES: Record<TypeName, [label: string, convert: Converter]> = {
   dtype: ["torch.dtype", (value) => (typeof value === "string" && value in DTYPES ? value : undefined)],
   device: ["torch.device", toDevice],
   "int[]": ["tuple of ints", listOf(toInt, true)],
+  Size: ["tuple of ints", listOf(toInt, false)],
   "float[]": ["tuple of floats", listOf(toFloat, true)],
   "Tensor[]": ["tuple of Tensors", listOf(toTensor, false)],
   "Tensor?[]": ["tuple of Tensors", listOf((value) => (value === null ? null : toTensor(value)), false)],

@@ -88,4 +88,7 @@ export function parseSchema(text: string): Schema {
 
 /** A digit keeps its underscore, so that `atleast_1d` and `conv1d` both make the round trip. */
 export const snakeCase = (name: string): string =>
-  name.replace(/(?<=[a-z\d]{2})[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  name.replace(
+    /(?<=[A-Za-z\d][a-z\d])[A-Z]|(?<=^[a-z])[A-Z](?=[a-z])/g,
+    (letter) => `_${letter.toLowerCase()}`,
+  );

@@ -23,6 +23,8 @@ interface Received {
   dtype: DType;
   device: string;
   "int[]": Shape;
+  /** A list for which a single number may not stand. */
+  Size: Shape;
   "float[]": Shape;
   "Tensor[]": Tensor[];
   "Tensor?[]": Gradients;
@@ -71,13 +73,7 @@ type AcceptedList<List> = List extends [infer Piece, ...infer Rest]
 
 // biome-ignore lint/suspicious/noConfusingVoidType: a body that returns nothing must fit
 type Nothing = void;
-type ValueOf<R> = R extends `(${string})`
-  ? Tensor[]
-  : R extends "None"
-    ? Nothing
-    : R extends "Size"
-      ? Shape
-      : TypeOf<R>;
+type ValueOf<R> = R extends `(${string})` ? Tensor[] : R extends "None" ? Nothing : TypeOf<R>;
 
 export type Arguments<S> = ReceivedList<Pieces<S>>;
 export type Named<S> = { [Piece in Pieces<S>[number] as NameIn<Piece>]: TypeOf<TypeIn<Piece>> };

@@ -71,7 +71,9 @@ export const normal_ = op(
         for (let i = 0; i < values.length; i++) values[i] = source.normal() * std + mean;
         return;
       }
-      drawUniform(values, source);
+      // For 16-bit floats PyTorch draws nothing for the elements past the last whole block.
+      const spared = DTYPES[input.dtype].bytes === 2 ? values.length % BLOCK : 0;
+      drawUniform(values.subarray(0, values.length - spared), source);
       for (let i = 0; i + BLOCK <= values.length; i += BLOCK)
         blockToNormal(values.subarray(i, i + BLOCK), mean, std);
       if (values.length % BLOCK === 0) return;
@@ -112,7 +114,7 @@ export const randnLike = op(
 );
 
 export const normalOfSize = op(
-  "torch.normal(mean: float, std: float, size: int[], *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.normal(mean: float, std: float, size: Size, *, generator: Generator? = None, dtype: dtype? = None, **options)",
   "Normal values with one mean and one standard deviation.",
 ).composite((mean, std, size, generator, dtype) =>
   normal_(Tensor.allocate(size, dtype ?? defaults.dtype), mean, std, generator),

@@ -71,14 +71,14 @@ export const random_ = op(
 ).inPlace({ write: fillIntegers, gradFn: "RandomBackward0", derivative: forgetsItsInput });
 
 export const randint = op(
-  "torch.randint(low: Scalar, high: Scalar, size: int[], *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randint(low: Scalar, high: Scalar, size: Size, *, generator: Generator? = None, dtype: dtype? = None, **options)",
   "Integers uniform in `[low, high)`.",
 ).composite((low, high, size, generator, dtype) =>
   fillIntegers(Tensor.allocate(size, dtype ?? "int64"), low, high, generator),
 );
 
 export const randintBelow = op(
-  "torch.randint(high: Scalar, size: int[], *, generator: Generator? = None, dtype: dtype? = None, **options)",
+  "torch.randint(high: Scalar, size: Size, *, generator: Generator? = None, dtype: dtype? = None, **options)",
   "Integers uniform in `[0, high)`.",
 ).composite((high, size, generator, dtype) => randint(0, high, size, generator, dtype));
 
@@ -136,7 +136,8 @@ export const bernoulli = op(
   "bernoulli(input: Tensor, p: float? = None, *, generator: Generator? = None) -> Promise<Tensor>",
   "Ones and zeros, with the probabilities of a one in `input`, or else `p`.",
 ).primitive({
-  forward: (input, p, generator) => bernoulli_(allocateLike(input), p ?? input, generator),
+  forward: (input, p, generator) =>
+    bernoulli_(allocateLike(input, null, "contiguous_format"), p ?? input, generator),
   derivative: forgetsItsInput,
 });
 
@@ -160,8 +161,8 @@ const NO_WEIGHT = "invalid multinomial distribution (sum of probabilities <= 0)"
 function race(weights: Tensor, count: number, generator: Generator | null): Tensor {
   const waits = exponential_(allocateLike(weights), 1, generator);
   const speeds = compute(
-    `bad = amax(weights < 0 || isinf(weights) || isnan(weights) ? 1 : 0);
-    check(bad == 0 && amax(weights) > 0, bad);
+    `bad = weights < 0 || isinf(weights) || isnan(weights) || isnan(amax(weights));
+    check(!bad && amax(weights) > 0, bad);
     weights / waits`,
     { weights, waits },
     { dims: [weights.rank - 1], fault: (bad) => new RuntimeError(bad ? BAD_WEIGHT : NO_WEIGHT) },

@@ -65,7 +65,7 @@ export const ones = op(
 ).composite((size, dtype) => filled(size, 1, dtype ?? defaults.dtype));
 
 export const full = op(
-  "torch.full(size: int[], fill_value: Scalar, *, dtype: dtype? = None, **options)",
+  "torch.full(size: Size, fill_value: Scalar, *, dtype: dtype? = None, **options)",
   "A tensor of one value.",
 ).composite((size, value, dtype) => filled(size, value, dtype ?? dtypeOfScalar(value)));
 
@@ -99,6 +99,12 @@ export const newOnes = op(
   "Ones of this tensor's dtype.",
 ).composite((input, size, dtype) => filled(size, 1, dtype ?? input.dtype));
 
+/** PyTorch works out an integer sequence from whole bounds. */
+function truncatedFor(dtype: DType | null, bounds: Scalar[]): Scalar[] {
+  if (!dtype || !isIntegral(dtype)) return bounds;
+  return bounds.map((bound) => (typeof bound === "bigint" ? bound : Math.trunc(Number(bound))));
+}
+
 export const arangeTo = op(
   "torch.arange(end: Scalar, *, dtype: dtype? = None, **options)",
   "0, 1, 2, ... up to but without `end`.",
@@ -107,7 +113,8 @@ export const arangeTo = op(
 export const arange = op(
   "torch.arange(start: Scalar, end: Scalar, step: Scalar = 1, *, dtype: dtype? = None, **options)",
   "Evenly spaced values from `start` up to but without `end`.",
-).composite((start, end, step, dtype) => {
+).composite((from, to, by, dtype) => {
+  const [start, end, step] = truncatedFor(dtype === "int64" ? dtype : null, [from, to, by]);
   if (Number(step) === 0) throw new RuntimeError("step must be nonzero");
   const count = Math.ceil((Number(end) - Number(start)) / Number(step));
   if (!Number.isFinite(count)) throw new RuntimeError(`unsupported range: ${start} -> ${end}`);
@@ -128,7 +135,7 @@ export const newEmpty = op(
 ).composite((input, size, dtype) => Tensor.allocate(size, dtype ?? input.dtype));
 
 export const newFull = op(
-  "Tensor.newFull(input: Tensor, size: int[], fill_value: Scalar, *, dtype: dtype? = None, **options)",
+  "Tensor.newFull(input: Tensor, size: Size, fill_value: Scalar, *, dtype: dtype? = None, **options)",
   "One value, in this tensor's dtype.",
 ).composite((input, size, value, dtype) => filled(size, value, dtype ?? input.dtype));
 
@@ -182,8 +189,7 @@ export const linspace = op(
   "torch.linspace(start: Scalar, end: Scalar, steps: int, *, dtype: dtype? = None, **options)",
   "`steps` evenly spaced values from `start` to `end`, with both.",
 ).composite((start, end, steps, dtype) => {
-  const ends =
-    dtype && isIntegral(dtype) ? [start, end].map((value) => Math.trunc(Number(value))) : [start, end];
+  const ends = truncatedFor(dtype, [start, end]);
   return evenlySpaced(ends, steps, dtype ?? defaults.dtype);
 });
 
@@ -191,7 +197,6 @@ export const logspace = op(
   "torch.logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0, *, dtype: dtype? = None, **options)",
   "`base` to the power of each of `steps` evenly spaced values.",
 ).composite((start, end, steps, base, dtype) => {
-  const ends =
-    dtype && isIntegral(dtype) ? [start, end].map((value) => Math.trunc(Number(value))) : [start, end];
+  const ends = truncatedFor(dtype, [start, end]);
   return evenlySpaced(ends, steps, "float64", (exponent) => base ** exponent).cast(dtype ?? defaults.dtype);
 });

@@ -15,7 +15,7 @@ copyOf("torch.viewCopy(input: Tensor, size: int[])").composite((input, size) => 
 copyOf("torch.expandCopy(input: Tensor, size: int[])").composite((input, size) => own(input.expand(size)));
 copyOf("torch.permuteCopy(input: Tensor, dims: int[])").composite((input, dims) => own(input.permute(dims)));
 copyOf("torch.squeezeCopy(input: Tensor, dim: int[]? = None)").composite((input, dim) =>
-  own(input.squeeze(dim)),
+  own(dim ? input.squeeze(dim) : input.squeeze()),
 );
 copyOf("torch.unsqueezeCopy(input: Tensor, dim: int)").composite((input, dim) => own(input.unsqueeze(dim)));
 copyOf("torch.transposeCopy(input: Tensor, dim0: int, dim1: int)").composite((input, ...rest) =>

@@ -138,6 +138,7 @@ export const unravelIndex = op(
   if (DTYPES[indices.dtype].category !== "int")
     throw new ArgumentError(`expected 'indices' to be integer dtype, but got torch.${indices.dtype}`);
   const total = product(shape);
+  if (!Number.isSafeInteger(total)) throw new RuntimeError("unravel_index: the shape has too many elements");
   const source = "((indices % total + total) % total) / step % size";
   return contiguousStrides(shape).map((step, dim) =>
     compute(source, { indices, total, step, size: shape[dim] }, { compute: "int64" }),
