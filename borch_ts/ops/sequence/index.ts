@@ -1,1 +1,6 @@
-export {};
+export * from "./attention";
+export * from "./multihead";
+export * from "./packing";
+export * from "./recurrence";
+export * from "./recurrent";
+export * from "./sampling";
