@@ -1,9 +1,39 @@
-// Bundles the TypeScript with esbuild. usage: node tools/bundle.mjs runtime
+// Bundles the TypeScript with esbuild. usage: node tools/bundle.mjs runtime|kernel|extension...
 import { build } from "esbuild";
 
+const assets = "kernel_ext/borch_notebook/assets";
 const common = { bundle: true, format: "esm", target: "es2023", logLevel: "warning" };
+const shipped = { minify: true, legalComments: "eof" };
+
 const targets = {
-  runtime: { entryPoints: ["borch_ts/index.ts"], outfile: "build/borch.js" },
+  runtime: [{ entryPoints: ["borch_ts/index.ts"], outfile: "build/borch.js" }],
+  kernel: [
+    {
+      ...shipped,
+      entryPoints: { worker: "kernel_ext/src/worker/index.ts", run: "kernel_ext/src/run.ts" },
+      outdir: `${assets}/borch`,
+      // The stock worker mounts its own drive from here; ours never does.
+      external: ["@jupyterlite/services/lib/contents/drivefs"],
+    },
+    {
+      ...shipped,
+      entryPoints: ["kernel_ext/src/boot.ts", "kernel_ext/src/service-worker.ts"],
+      outdir: assets,
+      format: "iife",
+    },
+  ],
+  extension: [
+    {
+      entryPoints: ["kernel_ext/src/page/index.ts"],
+      outfile: "build/extension/index.js",
+      // The application provides these.
+      external: ["@jupyterlab/*", "@lumino/*", "@jupyterlite/services"],
+      // The stock kernel names its own workers and wheels, which the site does not carry.
+      define: { "import.meta.url": "location.href" },
+      loader: { ".whl": "empty" },
+    },
+  ],
 };
 
-await Promise.all(process.argv.slice(2).map((name) => build({ ...common, ...targets[name] })));
+const wanted = process.argv.slice(2).flatMap((name) => targets[name]);
+await Promise.all(wanted.map((target) => build({ ...common, ...target })));

@@ -5,6 +5,8 @@ import shlex
 import shutil
 from typing import Any
 
+from .errors import UsageError
+
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
 APPLICATIONS = ("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",)
 # The first gives a software adapter where there is no GPU.
@@ -16,16 +18,12 @@ FLAGS = (
 )
 
 
-class NoBrowserError(Exception):
-    pass
-
-
 def find_chromium() -> str:
     named = os.environ.get("BORCH_CHROMIUM")
     for candidate in [named] if named else NAMES + APPLICATIONS:
         if path := shutil.which(candidate):
             return path
-    raise NoBrowserError(
+    raise UsageError(
         f"BORCH_CHROMIUM names {named}, which is not a program."
         if named
         else "Chromium was not found. Install it (on Debian: apt-get install chromium), "

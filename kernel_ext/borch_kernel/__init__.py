@@ -1,0 +1,35 @@
+"""The Python side of the kernel: the stock Pyodide kernel's shell, with what a class needs on top."""
+
+import sys
+from typing import Any
+
+import pyodide_kernel
+
+from . import console, packages, shell, stop
+from .stop import interrupt
+
+_kernel = pyodide_kernel.kernel_instance
+
+
+def handle(request: str, *args: Any) -> Any:
+    """Serves a request other than running a cell. JavaScript calls this in a way that lets it wait."""
+    with stop.stoppable():
+        if not request.startswith("comm_"):
+            return getattr(_kernel, request)(*args)
+        getattr(_kernel.comm_manager, request)(None, None, args[0].to_py())
+    try:
+        shell.store_files()
+    except OSError as error:
+        print(error, file=sys.stderr)
+    return None
+
+
+sys.dont_write_bytecode = True
+shell.install(pyodide_kernel.ipython_shell)
+console.install()
+stop.install()
+
+# Imported now, while the page is still loading, so that the first cell does not wait for it.
+import torch  # noqa: E402
+
+packages.install()

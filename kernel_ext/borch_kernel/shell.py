@@ -1,0 +1,119 @@
+"""The shell's differences from the stock one: errors, `!` commands, magics and the cell's life."""
+
+import asyncio
+import os
+import re
+import sys
+import types
+from typing import Any
+
+import _borch_host as host
+from pyodide.ffi import JsException, JsProxy, run_sync
+from pyodide_kernel.interpreter import Interpreter
+
+from . import console, packages, stop
+
+LIBRARY_FILES = ("/lib/borch.zip/", "/pyodide/webloop.py")
+
+
+def store_files() -> None:
+    if failures := run_sync(host.storeFiles()):
+        raise OSError(failures)
+
+
+def _without_library(traceback: types.TracebackType | None) -> types.TracebackType | None:
+    kept = []
+    while traceback is not None:
+        if not any(part in traceback.tb_frame.f_code.co_filename for part in LIBRARY_FILES):
+            kept.append(traceback)
+        traceback = traceback.tb_next
+    for entry in reversed(kept):
+        traceback = types.TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
+    return traceback
+
+
+def _as_shown(error: BaseException) -> BaseException:
+    if isinstance(error, asyncio.CancelledError):
+        error = KeyboardInterrupt().with_traceback(error.__traceback__)
+    if (
+        isinstance(error, ModuleNotFoundError)
+        and error.name
+        and error.name.partition(".")[0] not in sys.modules
+    ):
+        error.msg = f"No module named '{error.name}'. {packages.advice_for(error.name.partition('.')[0])}"
+        error.args = (error.msg,)
+        error.__notes__ = []
+    link: BaseException | None = error
+    for _ in range(8):
+        if link is None:
+            break
+        # With BORCH_TRACEBACKS set, the library's own frames are shown too.
+        if not os.environ.get("BORCH_TRACEBACKS"):
+            link.__traceback__ = _without_library(link.__traceback__)
+        link = link.__cause__ or link.__context__
+    return error
+
+
+class Shell(Interpreter):
+    async def run_code(self, code_obj: Any, result: Any = None, *, async_: bool = False) -> Any:
+        console.claim_input()
+        with stop.stoppable(asyncio.current_task() if async_ else None):
+            return await super().run_code(code_obj, result, async_=async_)
+
+    async def run_ast_nodes(self, *args: Any, **keywords: Any) -> Any:
+        failed = await super().run_ast_nodes(*args, **keywords)
+        try:
+            store_files()
+        except OSError:
+            self.showtraceback(exception_only=True)
+            return True
+        return failed
+
+    def showtraceback(self, exc_tuple: Any = None, *args: Any, **keywords: Any) -> None:
+        error = exc_tuple[1] if exc_tuple else sys.exception()
+        if error is not None:
+            shown = _as_shown(error)
+            exc_tuple = (type(shown), shown, shown.__traceback__)
+        super().showtraceback(exc_tuple, *args, **keywords)
+
+    def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
+        super()._showtraceback(etype.__name__, evalue, stb)
+
+    def run_shell_command(self, command: str) -> None:
+        expanded = self.var_expand(command, depth=1)
+        if pip := re.match(r"\s*(?:\S*python\S* +-m +|uv +)?pip3?\b(.*)", expanded):
+            packages.pip(pip[1])
+        else:
+            print(
+                f"`{expanded.strip()}` was not run: a browser tab has no shell. Use Python's os and shutil.",
+                file=sys.stderr,
+            )
+
+
+def borchjs(line: str, cell: str) -> None:
+    """Runs the cell as JavaScript beside borch.ts, whose exports (`torch`, `nn`, `scope`, ...) are in scope.
+
+    `%%borchjs name` stores the value that the cell returns in the Python variable `name`.
+    """
+    try:
+        result = stop.wait(host.runScript(cell))
+    except JsException as error:
+        raise RuntimeError(f"in JavaScript, {error.name}: {error.message}") from None
+    if line.strip():
+        Shell.instance().user_ns[line.strip()] = result.to_py() if isinstance(result, JsProxy) else result
+
+
+async def _nothing_to_preload(code: str) -> None:
+    """Packages load when an import really runs, so a cell's text need not be searched for them."""
+
+
+def install(shell: Any) -> None:
+    shell.__class__ = Shell
+    Shell._instance = shell
+    shell.system = shell.getoutput = shell.run_shell_command
+    # Static analysis cannot see forwarded names, and `dir()` can.
+    shell.Completer.use_jedi = False
+    shell.kernel.lite_transform_manager.line_transforms = []
+    sys.modules["pyodide_kernel.kernel"]._load_packages_from_imports = _nothing_to_preload  # type: ignore[attr-defined]
+    shell.register_magic_function(packages.pip, "line")
+    shell.register_magic_function(borchjs, "cell")

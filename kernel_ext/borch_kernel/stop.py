@@ -1,0 +1,134 @@
+"""Makes the Stop button raise KeyboardInterrupt in the running cell.
+
+The worker can only hear of it while Python is suspended, so a timed SIGINT suspends Python briefly.
+"""
+
+import asyncio
+import contextlib
+import signal
+import sys
+import time
+from collections.abc import Awaitable, Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+import _borch_host as host
+from pyodide.ffi import can_run_sync, run_sync
+
+_monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
+_TOOL = 4
+# An exception raised here would be swallowed, hang the event loop, or leave a call half made.
+_UNSAFE_FILES = (
+    "/asyncio/",
+    "/pyodide/",
+    "/borch_kernel/",
+    "/torch/_core/",
+    "/grad_mode.py",
+    "weakref",
+    "importlib",
+)
+
+
+class _State:
+    depth = 0
+    requested = False
+    awaiting_cell: "asyncio.Task[Any] | None" = None
+    waits: "set[asyncio.Future[Any]]" = set()
+
+
+@contextlib.contextmanager
+def stoppable(task: "asyncio.Task[Any] | None" = None) -> Iterator[None]:
+    """Marks the user's code as running. `task` runs it, if it is a cell that may `await`."""
+    _State.depth += 1
+    _State.awaiting_cell = task
+    try:
+        yield
+    finally:
+        _State.depth -= 1
+        _State.awaiting_cell = None
+        _disarm()
+
+
+def _disarm() -> None:
+    _State.requested = False
+    _monitoring.set_events(_TOOL, 0)
+
+
+def _is_safe(frame: FrameType | None) -> bool:
+    if frame is None or any(part in frame.f_code.co_filename for part in _UNSAFE_FILES):
+        return False
+    if "/IPython/core/" in frame.f_code.co_filename:
+        return False
+    while frame is not None:
+        name = frame.f_code.co_name
+        if name in ("run_code", "handle"):
+            return True
+        if name == "__del__" or "weakref" in frame.f_code.co_filename:
+            return False
+        frame = frame.f_back
+    return False
+
+
+def _on_instruction(code: CodeType, offset: int) -> None:
+    if _is_safe(sys._getframe(1)):
+        _disarm()
+        raise KeyboardInterrupt
+
+
+def _on_tick(number: int, frame: FrameType | None) -> None:
+    if not _State.depth or _State.requested or not can_run_sync():
+        return
+    if frame is not None and not any(
+        part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")
+    ):
+        run_sync(host.breathe())
+
+
+def interrupt() -> None:
+    """Called by the worker, so always while the user's code is suspended."""
+    if not _State.depth:
+        return
+    import torch._core.bridge
+
+    waits = [*_State.waits]
+    for pending in waits:
+        pending.cancel()
+    if waits or torch._core.bridge.interrupt_waits():
+        return
+    task = _State.awaiting_cell
+    if task is not None and not task.get_coro().cr_running:  # type: ignore[union-attr]
+        task.cancel()
+        return
+    _State.requested = True
+    _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)
+
+
+def wait(promise: Awaitable[Any]) -> Any:
+    """The promise's value, unless Stop comes first."""
+    pending = asyncio.ensure_future(_settled(promise))
+    _State.waits.add(pending)
+    try:
+        run_sync(asyncio.wait([pending]))
+    finally:
+        _State.waits.discard(pending)
+    if pending.cancelled():
+        raise KeyboardInterrupt
+    return pending.result()
+
+
+async def _settled(promise: Awaitable[Any]) -> Any:
+    return await asyncio.shield(promise)
+
+
+def install() -> None:
+    blocking_sleep = time.sleep
+
+    def sleep(seconds: float) -> None:
+        if seconds < 0:
+            raise ValueError("sleep length must be non-negative")
+        wait(host.sleep(float(seconds))) if can_run_sync() else blocking_sleep(seconds)
+
+    time.sleep = sleep  # type: ignore[assignment]
+    _monitoring.use_tool_id(_TOOL, "stop button")
+    _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
+    signal.signal(signal.SIGINT, _on_tick)

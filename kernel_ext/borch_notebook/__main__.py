@@ -1,0 +1,5 @@
+"""`python -m borch_notebook`"""
+
+from .cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""`borch-notebook build`: JupyterLite's build, run aside so that a failure leaves the old site whole."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import datasets
+from .errors import UsageError
+from .kernel_files import ASSETS
+
+
+def is_site(folder: Path) -> bool:
+    return (folder / "borch/files.json").is_file() and (folder / "jupyter-lite.json").is_file()
+
+
+def _absolute(source: str) -> str:
+    return source if source.startswith(("http://", "https://")) else str(Path(source).expanduser().resolve())
+
+
+def _absolute_extra(extra: str) -> str:
+    name, _, source = extra.partition("=")
+    return f"{name}={_absolute(source)}" if source and name in datasets.EXTRAS else extra
+
+
+def _check_replaceable(output: Path, contents: Sequence[Path]) -> None:
+    if output.exists() and not (output.is_dir() and (is_site(output) or not any(output.iterdir()))):
+        raise UsageError(
+            f"{output} exists and is not a site built here, so it was left alone. Name another --output-dir."
+        )
+    if any(source.resolve().is_relative_to(output) for source in contents):
+        raise UsageError(f"--contents lies inside {output}, which the build replaces. Move it out first.")
+
+
+def build(
+    output: Path,
+    contents: Sequence[Path] = (),
+    extras: Sequence[str] = (),
+    pyodide_dist: str | None = None,
+    title: str | None = None,
+    storage_name: str | None = None,
+) -> None:
+    output = output.resolve()
+    _check_replaceable(output, contents)
+    options = [f"--contents={source.resolve()}" for source in contents]
+    options += [f"--with={_absolute_extra(extra)}" for extra in extras]
+    named = {
+        "pyodide-dist": pyodide_dist and _absolute(pyodide_dist),
+        "title": title,
+        "storage-name": storage_name,
+    }
+    options += [f"--{name}={value}" for name, value in named.items() if value]
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(ASSETS / "jupyter_lite_config.json", scratch)
+        command = [sys.executable, "-m", "jupyterlite_core", "build", *options]
+        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
+        if done.returncode != 0:
+            _, ours, reason = done.stderr.partition("error: ")
+            raise UsageError(
+                reason.partition("\nTaskFailed")[0].strip()
+                if ours
+                else done.stdout[-2000:] + done.stderr[-2000:]
+            )
+        # Hidden files, such as the `.git` of a Pages branch, are the user's.
+        for old in output.glob("[!.]*"):
+            shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
+        shutil.copytree(Path(scratch, "site"), output, dirs_exist_ok=True)

@@ -1,0 +1,71 @@
+"""Gives JupyterLite's pages this site's name, icon and start-up script, and seals the build."""
+
+import hashlib
+import html
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from .kernel_files import ASSETS
+
+ICON = "./borch/icon.svg"
+# The pages that open with a kernel, and so should start one at once.
+KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html"}
+PAGES = [*KERNEL_PAGES, "index.html", "tree/index.html", "edit/index.html"]
+UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS"}
+
+
+def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
+    file = site / "jupyter-lite.json"
+    config = json.loads(file.read_text(encoding="utf-8"))
+    config["jupyter-config-data"] |= {
+        "appName": title,
+        "faviconUrl": ICON,
+        "defaultKernelName": "python3",
+        **settings,
+    }
+    file.write_text(json.dumps(config, indent=2, sort_keys=True), encoding="utf-8")
+    icon = {"src": ICON, "type": "image/svg+xml", "sizes": "any"}
+    app = {
+        "name": title,
+        "icons": [icon],
+        "start_url": "./lab/index.html",
+        "scope": "./",
+        "display": "standalone",
+    }
+    (site / "manifest.webmanifest").write_text(json.dumps(app, indent=2), encoding="utf-8")
+    # GitHub Pages would otherwise leave out files whose names begin with an underscore.
+    (site / ".nojekyll").touch()
+
+
+def add_boot_script(site: Path, title: str) -> None:
+    script = (ASSETS / "boot.js").read_text(encoding="utf-8")
+    for page in PAGES:
+        if not (site / page).exists():
+            continue
+        text = re.sub(
+            r'<script id="borch-boot".*?</script>', "", (site / page).read_text(encoding="utf-8"), flags=re.S
+        )
+        attributes = (
+            f'data-root="{".." if "/" in page else "."}"{" data-kernel" if page in KERNEL_PAGES else ""}'
+        )
+        text = text.replace("<head>", f'<head><script id="borch-boot" {attributes}>{script}</script>', 1)
+        text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
+        (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
+
+
+def seal(site: Path) -> None:
+    """Writes the service worker, with the hash of every file. Nothing may change afterwards."""
+    files = {}
+    for path in sorted(site.rglob("*")):
+        name = path.relative_to(site).as_posix()
+        # Many hosts do not serve hidden files, and one file that cannot be fetched would block offline use.
+        if path.is_file() and name not in UNLISTED and not path.name.startswith("."):
+            content = path.read_bytes()
+            files[name] = (hashlib.sha256(content).hexdigest()[:24], len(content))
+    build = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
+    manifest = json.dumps({"build": build, "files": files})
+    worker = (ASSETS / "service-worker.js").read_text(encoding="utf-8")
+    (site / "service-worker.js").write_text(f"const MANIFEST = {manifest};\n{worker}", encoding="utf-8")
+    (site / "build.json").write_text(json.dumps({"build": build}), encoding="utf-8")

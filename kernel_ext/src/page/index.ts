@@ -1,0 +1,117 @@
+/** The JupyterLite plugins. */
+
+import { ILabShell, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { Notification } from "@jupyterlab/apputils";
+import { PageConfig } from "@jupyterlab/coreutils";
+import { IDocumentManager } from "@jupyterlab/docmanager";
+import { IDefaultDrive, type ServiceManagerPlugin } from "@jupyterlab/services";
+import { IStatusBar } from "@jupyterlab/statusbar";
+import { IKernelClient, IKernelSpecs } from "@jupyterlite/services";
+import { Widget } from "@lumino/widgets";
+import { Drive } from "./drive";
+import { filesPlugin, saveOpenDocuments } from "./files-plugin";
+import { BorchKernel, type KernelOptions } from "./kernel";
+import { Offline } from "./offline";
+import { StatusItem } from "./status";
+import { Store } from "./store";
+
+const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
+
+const drivePlugin: ServiceManagerPlugin<Drive> = {
+  id: "borch-notebook:drive",
+  description: "The user's files, in this browser's storage.",
+  autoStart: true,
+  provides: IDefaultDrive as never,
+  async activate() {
+    const name = PageConfig.getOption("contentsStorageName") || new URL(borchBoot.siteUrl).pathname;
+    return new Drive(await Store.open(name, borchBoot.siteUrl));
+  },
+};
+
+/** Saving the site waits for the first kernel, or for this long where none starts, and then a little more. */
+const QUIET = { withoutKernel: 20_000, afterKernel: 3000 };
+
+function activateKernel(
+  app: JupyterFrontEnd,
+  specs: IKernelSpecs,
+  client: IKernelClient,
+  { store }: Drive,
+  documents: IDocumentManager,
+  statusBar: IStatusBar | null,
+): void {
+  const kernels = new Map<string, BorchKernel>();
+  const item = new StatusItem();
+  if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 100 });
+  else app.shell.add(item, "menu", { rank: 10_001 });
+  const showKernels = (): void =>
+    item.showKernels([...kernels.values()].flatMap(({ status }) => status ?? []));
+
+  const offline = new Offline(item.showOffline.bind(item), () => saveOpenDocuments(app, documents));
+  app.commands.addCommand("borch:save-data", {
+    label: "Save All Data for Offline Use",
+    execute: () => offline.save(true),
+  });
+  let saveTimer = 0;
+  const saveIn = (milliseconds: number): void => {
+    clearTimeout(saveTimer);
+    saveTimer = window.setTimeout(() => offline.save(false), milliseconds);
+  };
+  saveIn(QUIET.withoutKernel);
+
+  const resources = { "logo-32x32": iconUrl(), "logo-64x64": iconUrl() };
+  specs.register({
+    spec: { name: "python3", display_name: "Python 3", language: "python", argv: [], resources },
+    async create(options) {
+      const onFailure = (message: string) =>
+        Notification.error(`Python could not start: ${message}`, { autoClose: false });
+      const kernel = new BorchKernel({ ...options, files: store, onFailure } as unknown as KernelOptions);
+      kernels.set(kernel.id, kernel);
+      clearTimeout(saveTimer);
+      kernel.ready.finally(() => saveIn(QUIET.afterKernel)).catch(() => {});
+      kernel.statusChanged.connect(showKernels);
+      kernel.disposed.connect(() => {
+        kernels.delete(kernel.id);
+        showKernels();
+      });
+      return kernel;
+    },
+  });
+
+  // The stock client only cancels the cells that are queued; the running one has to be told as well.
+  const cancelQueued = client.interrupt.bind(client);
+  client.interrupt = async (id) => {
+    await Promise.all([cancelQueued(id), kernels.get(id)?.interrupt()]);
+  };
+}
+
+const kernelPlugin: JupyterFrontEndPlugin<void> = {
+  id: "borch-notebook:kernel",
+  description: "The Python kernel, with its status and the site's offline copy.",
+  autoStart: true,
+  requires: [IKernelSpecs, IKernelClient, IDefaultDrive, IDocumentManager],
+  optional: [IStatusBar],
+  activate: activateKernel,
+};
+
+const welcomePlugin: JupyterFrontEndPlugin<void> = {
+  id: "borch-notebook:welcome",
+  description: "Shows the site's icon, and opens its first notebook when nothing else is open.",
+  autoStart: true,
+  requires: [IDocumentManager],
+  optional: [ILabShell],
+  activate(app: JupyterFrontEnd, documents: IDocumentManager, shell: ILabShell | null) {
+    if (!shell) return;
+    const logo = new Widget();
+    logo.id = "jp-MainLogo";
+    logo.node.style.cssText = `width: 30px; background: url("${iconUrl()}") 8px center / 18px no-repeat`;
+    shell.add(logo, "top", { rank: 0 });
+    const path = PageConfig.getOption("borchWelcomePath");
+    const asked = new URLSearchParams(location.search).has("path");
+    void app.restored.then(() => {
+      const open = [...shell.widgets("main")].some((widget) => documents.contextForWidget(widget));
+      if (path && !asked && !open) void app.commands.execute("docmanager:open", { path });
+    });
+  },
+};
+
+export default [drivePlugin, kernelPlugin, filesPlugin, welcomePlugin];

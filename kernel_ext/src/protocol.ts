@@ -1,0 +1,76 @@
+/** What the page and the kernel's worker say to each other, besides Jupyter's own messages. */
+
+import type { IPyodideWorkerKernel } from "@jupyterlite/pyodide-kernel";
+
+export interface FileEntry {
+  /** From the root, with no leading slash. */
+  path: string;
+  /** The bytes, or the URL that has them; null for a folder. */
+  source: Blob | string | null;
+  size: number;
+  modified: number;
+}
+
+/** The files that Python sees under `/drive`. */
+export interface Files {
+  list(): Promise<FileEntry[]>;
+  write(path: string, content: Blob | null): Promise<void>;
+  remove(path: string): Promise<void>;
+  move(from: string, to: string): Promise<void>;
+}
+
+export interface Status {
+  /** As `torch.backend()` gives it. */
+  backend: string;
+  /** Set when the CPU computes because the browser offered no adapter. */
+  lacksAdapter: boolean;
+  bytes: number;
+  pooledBytes: number;
+}
+
+export interface RemoteKernel extends IPyodideWorkerKernel {
+  /** `mostLines` bounds what one cell may print. */
+  connect(files: Files, mostLines: number): Promise<void>;
+  interrupt(): Promise<void>;
+}
+
+/** Posted outside of Comlink, so that they leave the worker even while Python is busy. */
+export interface WorkerEvent {
+  kernelMessage?: { type: string; bundle?: Record<string, unknown> };
+  status?: Status;
+}
+
+/** Left on `window` by `boot.ts`, which runs before JupyterLite does. */
+export interface Boot {
+  siteUrl: string;
+  /** The worker that began loading with the page, or else a new one. */
+  takeWorker(): Worker;
+  /** Set once the application can tell the user of a redeploy itself. */
+  onStale?(): void;
+}
+
+export type OfflineRequest = { type: "save"; data: boolean } | { type: "activate" };
+
+export interface OfflineProgress {
+  saved: number;
+  total: number;
+  /** Bytes of data sets and weights that are not saved yet. */
+  missingData: number;
+  error?: string;
+}
+
+export function workerUrl(siteUrl: string, backend: string | null): URL {
+  return new URL(`borch/worker.js?backend=${encodeURIComponent(backend ?? "auto")}`, siteUrl);
+}
+
+export async function askServiceWorker<T>(worker: ServiceWorker, request: OfflineRequest): Promise<T> {
+  const { port1, port2 } = new MessageChannel();
+  worker.postMessage(request, [port2]);
+  return new Promise((resolve) => {
+    port1.onmessage = ({ data }) => resolve(data);
+  });
+}
+
+declare global {
+  var borchBoot: Boot;
+}

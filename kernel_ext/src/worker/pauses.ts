@@ -1,0 +1,42 @@
+/**
+ * Lets the Stop button reach Python with no shared memory. Pyodide polls an "interrupt buffer"; ours
+ * signals on a timer, and Python's handler then pauses for long enough that messages are delivered.
+ */
+
+const SIGINT = 2;
+const TICK_MILLISECONDS = 50;
+/** Python polls every few microseconds, and reading the clock that often would show. */
+const POLLS_PER_CLOCK_READ = 16;
+
+export class Pauses {
+  /** Whether a handler for the signal is in place. */
+  ticking = false;
+  private readonly channel = new MessageChannel();
+  private polls = 0;
+  private nextTick = 0;
+
+  constructor(private readonly onTick: () => void) {}
+
+  get interruptBuffer(): Int32Array {
+    return Object.defineProperty({}, 0, { get: () => this.poll(), set() {} }) as Int32Array;
+  }
+
+  /** Resolves after the messages that are waiting now. A timer would add its minimum delay. */
+  breathe(): Promise<void> {
+    this.onTick();
+    return new Promise((resolve) => {
+      this.channel.port1.onmessage = () => {
+        this.nextTick = performance.now() + TICK_MILLISECONDS;
+        resolve();
+      };
+      this.channel.port2.postMessage(null);
+    });
+  }
+
+  private poll(): number {
+    if (!this.ticking || ++this.polls % POLLS_PER_CLOCK_READ !== 0 || performance.now() < this.nextTick)
+      return 0;
+    this.nextTick = performance.now() + TICK_MILLISECONDS;
+    return SIGINT;
+  }
+}

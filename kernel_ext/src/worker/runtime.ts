@@ -1,0 +1,78 @@
+/** Loads Pyodide, borch.ts and the Python packages, side by side and all from this origin. */
+
+import type { loadPyodide, PyodideAPI } from "pyodide";
+import * as borch from "../../../borch_ts";
+import type { Status } from "../protocol";
+
+const here = (path: string): string => new URL(path, import.meta.url).href;
+const requested = (new URL(import.meta.url).searchParams.get("backend") ??
+  "auto") as borch.InitOptions["backend"];
+
+/** Imported straight from these archives, which hold bytecode: nothing is installed at start. */
+const ARCHIVES = ["ipython.zip", "borch.zip"];
+
+async function download(url: string): Promise<Response> {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`${url} could not be loaded: HTTP ${response.status}`);
+  return response;
+}
+
+/** Plain file servers compress nothing, so the site holds the interpreter gzipped, and Pyodide is handed it. */
+async function startPyodide(): Promise<PyodideAPI> {
+  const [plainFetch, wasmUrl] = [globalThis.fetch, here("pyodide/pyodide.asm.wasm")];
+  const wasm = download(`${wasmUrl}.gzip`).then(
+    ({ body }) =>
+      new Response(body?.pipeThrough(new DecompressionStream("gzip")), {
+        headers: { "Content-Type": "application/wasm" },
+      }),
+  );
+  const module: { loadPyodide: typeof loadPyodide } = await import(here("pyodide/pyodide.mjs"));
+  globalThis.fetch = (input, options) => (String(input) === wasmUrl ? wasm : plainFetch(input, options));
+  try {
+    const [pyodide] = await Promise.all([
+      module.loadPyodide({ indexURL: here("pyodide/"), packageBaseUrl: here("pyodide/") }),
+      wasm,
+    ]);
+    return pyodide;
+  } finally {
+    globalThis.fetch = plainFetch;
+  }
+}
+
+export async function loadRuntime(host: object): Promise<PyodideAPI> {
+  const archives = Promise.all(ARCHIVES.map(async (name) => (await download(here(name))).bytes()));
+  const [pyodide, contents] = await Promise.all([
+    startPyodide(),
+    archives,
+    borch.init({ backend: requested }),
+  ]);
+  Object.assign(globalThis, { borch, borchSiteUrl: here("..") });
+  const heap = (): ArrayBufferLike =>
+    (pyodide as unknown as { _module: { HEAPU8: Uint8Array } })._module.HEAPU8.buffer;
+  pyodide.registerJsModule("_borch_bridge", new borch.Bridge(heap));
+  pyodide.registerJsModule("_borch_host", host);
+  for (const [i, name] of ARCHIVES.entries())
+    pyodide.FS.writeFile(`/lib/${name}`, contents[i], { canOwn: true });
+  const paths = JSON.stringify(ARCHIVES.map((name) => `/lib/${name}`));
+  await pyodide.runPythonAsync(`import sys; sys.path += ${paths}; import borch_kernel, pyodide_kernel`);
+  return pyodide;
+}
+
+export function currentStatus(): Status {
+  const [{ bytes }, pooled] = [borch.memory(), borch.pooled()] as { bytes: number }[];
+  const lacksAdapter = requested !== "cpu" && !borch.gpuIfAny();
+  return { backend: borch.backend(), lacksAdapter, bytes, pooledBytes: pooled.bytes };
+}
+
+const AsyncFunction = (async () => {}).constructor as new (
+  ...source: string[]
+) => (...args: unknown[]) => Promise<unknown>;
+
+/** Runs a `%%borchjs` cell: the body of an async function, with borch.ts's exports as its variables. */
+export function runScript(source: string, print: (text: string) => void): Promise<unknown> {
+  const show = (value: unknown): string =>
+    value instanceof Object && !(value instanceof borch.Tensor) ? JSON.stringify(value) : String(value);
+  const log = (...values: unknown[]): void => print(`${values.map(show).join(" ")}\n`);
+  const variables = { ...borch, borch, console: { ...console, log } };
+  return new AsyncFunction(...Object.keys(variables), `{\n${source}\n}`)(...Object.values(variables));
+}
