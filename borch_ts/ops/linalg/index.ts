@@ -1,1 +1,16 @@
+import "./complexMath";
+
+export * from "./cdist";
+export * from "./cholesky";
+export * from "./complex";
+export * from "./eigen";
+export * from "./einsum";
+export * from "./fft";
+export * from "./lu";
 export * from "./matmul";
+export * from "./norms";
+export * from "./products";
+export * from "./qr";
+export * from "./solve";
+export * from "./stft";
+export * from "./svd";

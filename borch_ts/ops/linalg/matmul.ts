@@ -47,7 +47,9 @@ function checkSameDtype({ dtype }: Tensor, other: Tensor): void {
   if (dtype === "bool" || isComplex(dtype)) throw notImplementedFor("addmm_impl_cpu_", dtype);
 }
 
-const flipped = (input: Tensor): Tensor => input.transpose(-1, -2);
+export function flipped(input: Tensor): Tensor {
+  return input.transpose(-1, -2);
+}
 
 /** Whether the matrix lies column by column, in which case its gradient should too. */
 const isColumnMajor = ({ rank, strides, shape }: Tensor): boolean =>

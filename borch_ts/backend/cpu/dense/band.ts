@@ -1,0 +1,40 @@
+/** What the QR iterations on tridiagonal and on bidiagonal matrices share. */
+
+import { MOST_SWEEPS_PER_VALUE } from "./matrix";
+
+export interface Band {
+  diagonal: Float64Array;
+  /** Element `i` couples rows `i` and `i + 1`. */
+  coupling: Float64Array;
+}
+
+export interface Iteration {
+  /** Diagonalizes rows `at` and `at + 1`. */
+  solvePair(at: number): void;
+  /** One shifted sweep from row `from` to row `to`, which may lie either way. Values converge at `to`. */
+  sweep(from: number, to: number): void;
+  /** Where the values of an unreduced block should converge. */
+  convergesAtBottom(top: number, bottom: number): boolean;
+}
+
+/** Iterates until no coupling is left. False if that does not happen. */
+export function diagonalize({ diagonal, coupling }: Band, iteration: Iteration): boolean {
+  const size = [...diagonal, ...coupling].reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
+  const isCoupled = (at: number): boolean => !(Math.abs(coupling[at]) <= Number.EPSILON * size);
+  let budget = MOST_SWEEPS_PER_VALUE * diagonal.length;
+  let [blockTop, downwards] = [diagonal.length, true];
+  for (let bottom = diagonal.length - 1; bottom > 0; ) {
+    let top = bottom;
+    while (top > 0 && isCoupled(top - 1)) top--;
+    if (bottom - top < 2) {
+      if (top < bottom) iteration.solvePair(top);
+      bottom = top - 1;
+      continue;
+    }
+    if (budget-- === 0) return false;
+    if (bottom < blockTop) [blockTop, downwards] = [top, iteration.convergesAtBottom(top, bottom)];
+    if (downwards) iteration.sweep(top, bottom);
+    else iteration.sweep(bottom, top);
+  }
+  return true;
+}
