@@ -12,6 +12,8 @@ ADAPTERS = {
     "special.polygamma": lambda x, n: torch.special.polygamma(n, x),
     "resize_": lambda x, shape: x.clone().resize_(shape),
     "resize_as_": lambda x, other: x.clone().resize_as_(other),
+    "nn.functional.embedding": lambda w, i, **k: torch.nn.functional.embedding(i, w, **k),
+    "nn.functional.embedding_bag": lambda w, i, **k: torch.nn.functional.embedding_bag(i, w, **k),
     "zero_": lambda x: x.clone().zero_(),
     "unfold": lambda x, *args: x.unfold(*args),
 }

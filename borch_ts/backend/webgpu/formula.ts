@@ -86,7 +86,8 @@ class Shader implements Dialect {
   }
 
   failUnless(condition: string, value: string): string {
-    return `if (!${condition}) { fail(${value}); }`;
+    const live = this.call.request.formula.reductions.length === 0 ? "" : "live && ";
+    return `if (${live}!${condition}) { fail(${value}); }`;
   }
 
   reduce(accumulators: Accumulator[], body: string[]): string {
