@@ -9,7 +9,15 @@ import { RuntimeError } from "./errors";
 import { adopt } from "./lifetime";
 import type { Methods } from "./ops/declare/types";
 import type * as ops from "./ops/index";
-import { contiguousStrides, type Geometry, isContiguous, product, type Shape, showShape } from "./shape";
+import {
+  contiguousStrides,
+  type Geometry,
+  isContiguous,
+  product,
+  type Shape,
+  sameShape,
+  showShape,
+} from "./shape";
 
 /** Counts in-place writes. Views share their base's, which is the storage itself except for `.data`. */
 export interface VersionCounter {
@@ -34,6 +42,8 @@ export class Tensor implements Strided {
   /** Set on a leaf whose gradient is wanted. */
   accumulator: Accumulator | null = null;
   retainsGradient = false;
+  /** The accumulator of a frozen leaf, whose hooks and graphs count again once it thaws. */
+  private dormant: Accumulator | null = null;
   private history: Edge | null = null;
   private gradient: Tensor | null = null;
 
@@ -92,8 +102,16 @@ export class Tensor implements Strided {
 
   set requiresGrad(wanted: boolean) {
     if (wanted === (this.accumulator !== null) || this.origin) return;
-    this.accumulator?.detachLeaf();
-    this.accumulator = wanted ? new Accumulator(this).retain() : null;
+    if (wanted) this.accumulator = this.thaw();
+    else [this.dormant, this.accumulator] = [this.accumulator, null];
+  }
+
+  private thaw(): Accumulator {
+    const { dormant } = this;
+    this.dormant = null;
+    if (!dormant) return new Accumulator(this).retain();
+    const [{ shape, dtype }] = dormant.outputs;
+    return dtype === this.dtype && sameShape(shape, this.shape) ? dormant : dormant.renew();
   }
 
   /** The output of the node that computed this tensor; null for a leaf. */
@@ -154,8 +172,8 @@ export class Tensor implements Strided {
     this.storage.release();
     if (this.history) this.origin = null;
     if (this.gradient) this.grad = null;
-    this.accumulator?.detachLeaf();
+    (this.accumulator ?? this.dormant)?.detachLeaf();
     this.base?.release();
-    this.accumulator = this.base = null;
+    this.accumulator = this.dormant = this.base = null;
   }
 }

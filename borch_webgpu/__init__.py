@@ -11,16 +11,23 @@ from ._core.types import CONSTANTS as _CONSTANTS
 from ._core.types import Size, device, dtype, layout, memory_format
 from ._printing import *
 from ._scopes import keep_alive, scope
+from ._settings import *
 from ._submodules import load_on_use as _load_on_use
 from ._tensor import Tensor
+from .amp import autocast, get_autocast_dtype, is_autocast_enabled
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .autograd.anomaly_mode import is_anomaly_enabled
+from .compiler import compile
+from .func import vmap
 from .random import *
 from .serialization import *
+from .storage import STORAGE_TYPES as _STORAGE_TYPES
+from .storage import TypedStorage, UntypedStorage, is_storage
+from .version import __version__
 
-__version__ = "2.13.0+borch"
 newaxis = None
 
-globals().update(_CONSTANTS, **_LEGACY_TYPES)
+globals().update(_CONSTANTS, **_LEGACY_TYPES, **_STORAGE_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")
 __getattr__ = _load_on_use(__name__, _forwarded)
 _aliases.install()

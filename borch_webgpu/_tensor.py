@@ -2,10 +2,11 @@
 
 import array
 import copy
+import gc
 import sys
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ._core import calls, forwarding
@@ -77,6 +78,14 @@ class Tensor(Handle, metaclass=_TensorType):
     _dtype: DType | None = None
     _last_grad: "weakref.ref[Tensor] | None" = None
     _outlives_scopes = False
+    _hook_tables: "weakref.WeakValueDictionary[tuple[int, str], Any] | None" = None
+
+    def __init_subclass__(cls) -> None:
+        if vars(cls).keys() & {"__torch_function__", "__torch_dispatch__"}:
+            raise NotImplementedError(
+                f"{cls.__name__} defines __torch_function__ or __torch_dispatch__, which borch never calls: "
+                "ops run in JavaScript and return plain tensors"
+            )
 
     def __new__(cls, *args: Any, **keywords: Any) -> Any:
         from ._construct import legacy_tensor
@@ -96,6 +105,17 @@ class Tensor(Handle, metaclass=_TensorType):
         other = runtime.alias(self) if self.requires_grad else self.detach()
         other.__class__ = cls
         return other
+
+    @staticmethod
+    def _make_subclass(cls: type, data: "Tensor", require_grad: bool = False) -> Any:
+        made = data.detach().requires_grad_(require_grad)
+        made.__class__ = cls
+        return made
+
+    @staticmethod
+    def _everything() -> "list[Tensor]":
+        """Every live tensor, for the rare lookups that must give back the user's own object."""
+        return [found for found in gc.get_objects() if issubclass(type(found), Tensor) and found._handle]
 
     @staticmethod
     def _of_array(values: Any) -> "Tensor":
@@ -146,6 +166,8 @@ class Tensor(Handle, metaclass=_TensorType):
     def grad(self, gradient: "Tensor | None") -> None:
         invoke(_SET_GRAD, (self, gradient))
         self._last_grad = None if gradient is None else weakref.ref(gradient)
+        if gradient is not None:
+            gradient._outlives_scopes = True
 
     @grad.deleter
     def grad(self) -> None:
@@ -156,6 +178,26 @@ class Tensor(Handle, metaclass=_TensorType):
         from .autograd.graph import node_of
 
         return node_of(self)
+
+    def register_hook(self, hook: "Callable[[Tensor], Tensor | None]") -> Any:
+        """`hook(grad)` runs when this tensor's gradient is known, and may return another."""
+        from .autograd.graph import hook_gradient
+
+        return hook_gradient(self, hook)
+
+    def register_post_accumulate_grad_hook(self, hook: "Callable[[Tensor], None]") -> Any:
+        """`hook(tensor)` runs when this leaf's `.grad` has been updated."""
+        from .autograd.graph import hook_accumulation
+
+        return hook_accumulation(self, hook)
+
+    @property
+    def _base(self) -> "Tensor | None":
+        return runtime.base_of(self, Tensor._everything())
+
+    @property
+    def _version(self) -> int:
+        return runtime.version_of(self)
 
     @property
     def data(self) -> "Tensor":
@@ -213,6 +255,60 @@ class Tensor(Handle, metaclass=_TensorType):
 
     def cuda(self, *args: Any, **keywords: Any) -> "Tensor":
         return self.to("cuda")
+
+    def new(self, *args: Any, device: Any = None) -> "Tensor":
+        """As `Tensor(...)`, with this tensor's dtype."""
+        from ._construct import legacy_tensor
+
+        return legacy_tensor(self.dtype, *args, device=device)
+
+    def new_tensor(self, data: Any, *, dtype: DType | None = None, **options: Any) -> "Tensor":
+        """As `torch.tensor`, with this tensor's dtype by default."""
+        from ._construct import tensor
+
+        return tensor(data, dtype=dtype or self.dtype, **options)
+
+    def apply_(self, callable: Callable[[Any], Any]) -> "Tensor":
+        """Replaces each element by `callable(element)`."""
+        return self.map_(self, lambda element, _: callable(element))
+
+    def map_(self, tensor: "Tensor", callable: Callable[[Any, Any], Any]) -> "Tensor":
+        """Replaces each element by `callable(element, other)`, where `other` comes from `tensor`."""
+        if self.requires_grad or tensor.requires_grad:
+            raise RuntimeError(
+                "Can't call apply_() on Variable that requires grad. Use var.detach().apply_() instead."
+            )
+        values = map(callable, self.flatten().tolist(), tensor.expand(self.shape).flatten().tolist())
+        return self.copy_(self.new_tensor(list(values)).view(self.shape))
+
+    def storage(self) -> Any:
+        """All the elements that this tensor is a view of."""
+        from .storage import TypedStorage
+
+        return TypedStorage(self)
+
+    def untyped_storage(self) -> Any:
+        return self.storage().untyped()
+
+    def data_ptr(self) -> int:
+        """A number that stands for the first element's address: only its differences mean anything."""
+        return runtime.storage_address(self) + self.storage_offset() * self.dtype.itemsize
+
+    def get_device(self) -> int:
+        return -1
+
+    def pin_memory(self) -> "Tensor":
+        """This tensor: the runtime moves data to the GPU itself."""
+        return self
+
+    def share_memory_(self) -> "Tensor":
+        """This tensor: a tab has no other process to share it with."""
+        return self
+
+    def is_pinned(self) -> bool:
+        return False
+
+    is_shared = is_inference = is_pinned
 
     def __getitem__(self, index: Any) -> "Tensor":
         return invoke(_INDEX, (self, _index_items(index)))
@@ -290,17 +386,33 @@ class Tensor(Handle, metaclass=_TensorType):
                 "Only Tensors created explicitly by the user (graph leaves) "
                 "support the deepcopy protocol at the moment."
             )
-        twin = self.detach().clone().requires_grad_(self.requires_grad)
-        twin.__class__ = type(self)
+        # Views of one storage stay views of one storage.
+        storages = memo.setdefault(id(Tensor), {})
+        key = runtime.storage_address(self), self.dtype
+        if key not in storages:
+            storages[key] = self.storage()._elements.clone()
+        window = storages[key].as_strided(self.shape, self.stride(), self.storage_offset())
+        twin = Tensor._make_subclass(type(self), window, self.requires_grad)
         twin._outlives_scopes = self._outlives_scopes
         twin.grad = copy.deepcopy(self.grad, memo)
         vars(twin).update(copy.deepcopy(self._attributes(), memo))
         return twin
 
     def __copy__(self) -> "Tensor":
-        twin = self.detach().requires_grad_(self.requires_grad)
-        twin.__class__ = type(self)
-        return twin
+        return Tensor._make_subclass(type(self), self, self.requires_grad)
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        from ._utils import reduce_tensor
+
+        return reduce_tensor(self)
+
+
+def _rebuild_from_type_v2(rebuild: Any, cls: type, args: tuple[Any, ...], state: Any) -> Tensor:
+    """Pickles of subclasses, and of tensors with attributes, name this function in this module."""
+    tensor = rebuild(*args)
+    tensor.__class__ = cls
+    vars(tensor).update(state or {})
+    return tensor
 
 
 calls.tensor_class = Tensor

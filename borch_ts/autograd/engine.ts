@@ -7,10 +7,11 @@ import { RuntimeError } from "../errors";
 import { adopt, tidy } from "../lifetime";
 import { activity } from "../profiler";
 import { broadcastsTo, isDense, sameShape, showShape } from "../shape";
-import { type Callback, driver, patiently, retry, type Task, tryOnce } from "../task";
+import { driver, patiently, retry, type Task, tryOnce } from "../task";
 import { Tensor } from "../tensor";
-import { gradMode } from "./mode";
-import { Accumulator, type Backward, type Edge, type Gradients, type Layout, type Node } from "./node";
+import { call, checkForNaN, checkUnchanged, hooksOf, releaseAll, replace, runHooks } from "./hooks";
+import { anomalyMode, gradMode } from "./mode";
+import { Accumulator, type Backward, type Edge, type Gradients, type Node } from "./node";
 
 export interface PassOptions {
   retainGraph: boolean;
@@ -22,7 +23,8 @@ export interface PassOptions {
 }
 
 /** Undoes broadcasting and promotion, so that no derivative has to. */
-function conform(gradient: Tensor, { shape, dtype }: Layout, node: Node, index: number): Tensor {
+function conform(gradient: Tensor, edge: Edge, node: Node, index: number): Tensor {
+  const { shape, dtype } = edge.node.outputs[edge.index];
   let fitted = gradient;
   if (!sameShape(gradient.shape, shape)) {
     if (!broadcastsTo(shape, gradient.shape)) {
@@ -84,13 +86,13 @@ class Pass {
     try {
       this.explore(roots);
       yield* this.step(() => this.deliver(roots, seeds, roots[0].node), seeds);
-      const ready = [...this.visits.values()].filter((visit) => visit.waitingFor === 0);
-      while (ready.length > 0) {
-        const visit = takeNext(ready);
+      const ready: Visit[] = [];
+      for (const visit of this.visits.values()) if (visit.waitingFor === 0) enqueue(ready, visit);
+      for (let visit = ready.pop(); visit; visit = ready.pop()) {
         if (visit.useful) yield* this.visit(visit);
         for (const edge of visit.node.edges) {
           const next = edge && (this.visits.get(edge.node) as Visit);
-          if (next && --next.waitingFor === 0) ready.push(next);
+          if (next && --next.waitingFor === 0) enqueue(ready, next);
         }
       }
       return (this.options.targets ?? []).map((_, i) =>
@@ -144,8 +146,9 @@ class Pass {
       activity.enter(node.name);
       try {
         if (node instanceof Accumulator) yield* this.finishLeaf(node, gradients);
-        else if (typeof node.backward === "function") yield* this.differentiate(visit, node.backward);
-        else yield* this.askDriver(visit, node.backward);
+        else if (typeof node.backward !== "function" || node.hooks.length > 0 || anomalyMode.enabled)
+          yield* this.differentiateWatched(visit);
+        else yield* this.differentiate(visit, node.backward);
       } finally {
         activity.leave();
       }
@@ -154,31 +157,33 @@ class Pass {
   }
 
   private *observe({ node, gradients }: Visit): Task<void> {
-    for (const { index, callback } of [...node.hooks]) {
-      if (index === "after" || !gradients[index]) continue;
-      const [replacement] = ((yield { kind: "call", callback, tensors: [gradients[index]] }) ??
-        []) as Gradients;
-      if (!replacement) continue;
-      if (!sameShape(replacement.shape, node.outputs[index].shape)) {
-        throw new RuntimeError("hook has changed the size of value");
+    for (const [index, gradient] of gradients.entries()) {
+      if (!gradient) continue;
+      for (const callback of hooksOf(node, index)) {
+        const [changed] = yield* call(callback, [gradients[index]]);
+        if (changed) replace(gradients, index, checkUnchanged(changed, node.outputs[index]));
       }
-      replace(gradients, index, replacement);
     }
-    const { targets, capture } = this.options;
-    for (const { tensor, index } of capture ? [] : node.retainers) {
+    for (const { tensor, index } of [...node.retainers]) {
       const gradient = gradients[index];
       if (gradient) yield* this.step(() => accumulate(tensor, gradient), [gradient, tensor.grad]);
     }
+    const { targets, capture } = this.options;
     targets?.forEach((target, i) => {
       if (capture && target.node === node) replace(this.captured, i, gradients[target.index]);
     });
   }
 
-  private *finishLeaf({ leaf, hooks }: Accumulator, [gradient]: Gradients): Task<void> {
-    if (!leaf || this.options.capture) return;
-    yield* this.step(() => accumulate(leaf, gradient as Tensor), [gradient, leaf.grad]);
-    for (const { index, callback } of [...hooks])
-      if (index === "after") yield { kind: "call", callback, tensors: [] };
+  private *finishLeaf(node: Accumulator, gradients: Gradients): Task<void> {
+    if (this.options.capture) return;
+    if (node.hooks.length > 0) yield* runHooks(node, "before", gradients);
+    const { leaf } = node;
+    const [gradient] = gradients;
+    if (!gradient || leaf?.accumulator !== node) return;
+    yield* this.step(() => accumulate(leaf, gradient), [gradient, leaf.grad]);
+    if (node.hooks.length === 0) return;
+    yield* runHooks(node, "accumulated", []);
+    yield* runHooks(node, "after", [], gradients);
   }
 
   private *differentiate({ node, gradients }: Visit, backward: Backward): Task<void> {
@@ -186,23 +191,42 @@ class Pass {
     if (!needed.includes(true)) return;
     const run = (): void => tidy(() => this.deliver(node.edges, backward(gradients, needed), node));
     const outcome = tryOnce(run, driver.canWait, false);
-    if (outcome instanceof MustWait) {
-      const saved = node.saved.flatMap(({ storage }) => storage ?? []);
-      yield* retry(outcome, run, () => [...storagesOf([...gradients, ...this.sumsBelow(node)]), ...saved]);
-    }
+    if (outcome instanceof MustWait) yield* retry(outcome, run, () => this.storagesUsedBy(node, gradients));
     if (!this.options.retainGraph) node.freeSaved();
   }
 
-  private *askDriver({ node, gradients }: Visit, callback: Callback): Task<void> {
-    if (!this.needed(node).includes(true)) return;
-    const results = (yield { kind: "call", callback, tensors: gradients }) as Gradients;
-    for (const result of results) result?.retain();
+  /** As `differentiate`, with the results held in the open for the driver to make, see or change. */
+  private *differentiateWatched({ node, gradients }: Visit): Task<void> {
+    const needed = this.needed(node);
+    if (!needed.includes(true)) return;
+    const results: Gradients = node.edges.map(() => null);
+    const hold = (found: Gradients): void =>
+      node.edges.forEach((_, i) => void replace(results, i, found[i] ?? null));
+    const step = (body: () => void) =>
+      patiently(
+        () => tidy(body),
+        () => [...this.storagesUsedBy(node, gradients), ...storagesOf(results)],
+      );
     try {
-      yield* this.step(() => this.deliver(node.edges, results, node), [...results, ...this.sumsBelow(node)]);
+      yield* runHooks(node, "before", gradients);
+      const { backward } = node;
+      if (typeof backward === "function") yield* step(() => hold(backward(gradients, needed)));
+      else hold(yield* call(backward, gradients));
+      yield* step(() =>
+        hold(node.edges.map((edge, i) => edge && results[i] && conform(results[i], edge, node, i))),
+      );
+      if (anomalyMode.enabled) yield* step(() => checkForNaN(node, results));
+      yield* runHooks(node, "after", results, gradients);
+      yield* step(() => this.deliver(node.edges, results, node));
     } finally {
       releaseAll(results);
     }
     if (!this.options.retainGraph) node.freeSaved();
+  }
+
+  private storagesUsedBy(node: Node, gradients: Gradients): Storage[] {
+    const saved = node.saved.flatMap(({ storage }) => storage ?? []);
+    return [...storagesOf([...gradients, ...this.sumsBelow(node)]), ...saved];
   }
 
   private sumsBelow(node: Node): Gradients {
@@ -211,37 +235,32 @@ class Pass {
 
   /** Adds `results` to the sums at `edges`. Nothing is stored until all is computed, in case of a retry. */
   private deliver(edges: readonly (Edge | null)[], results: Gradients, from: Node): void {
-    const sums: { into: Gradients; index: number; sum: Tensor }[] = [];
+    const sums = new Map<Gradients, Tensor[]>();
     edges.forEach((edge, i) => {
       const [result, visit] = [results[i], edge && this.visits.get(edge.node)];
       if (!edge || !result || !visit?.useful) return;
-      const [into, { index }] = [visit.gradients, edge];
-      const gradient = conform(result, edge.node.outputs[index], from, i);
-      const earlier =
-        sums.findLast((other) => other.into === into && other.index === index)?.sum ?? into[index];
-      sums.push({ into, index, sum: earlier ? earlier.add(gradient) : gradient });
+      const gradient = conform(result, edge, from, i);
+      const pending = sums.get(visit.gradients) ?? [];
+      const earlier = pending[edge.index] ?? visit.gradients[edge.index];
+      pending[edge.index] = earlier ? earlier.add(gradient) : gradient;
+      sums.set(visit.gradients, pending);
     });
-    for (const { into, index, sum } of sums) replace(into, index, sum);
+    for (const [into, pending] of sums) pending.forEach((sum, index) => void replace(into, index, sum));
   }
 }
 
-function replace(held: Gradients, index: number, tensor: Tensor | null): void {
-  tensor?.retain();
-  held[index]?.release();
-  held[index] = tensor;
-}
+const urgency = ({ node }: Visit): number => (node instanceof Accumulator ? Infinity : node.id);
 
-function releaseAll(held: Gradients): void {
-  for (let i = 0; i < held.length; i++) replace(held, i, null);
-}
-
-/** Leaves first, then the newest node, which is PyTorch's order and so the order in which hooks fire. */
-function takeNext(ready: Visit[]): Visit {
-  let best = ready.length - 1;
-  for (let i = best - 1; i >= 0 && !(ready[best].node instanceof Accumulator); i--) {
-    if (ready[i].node instanceof Accumulator || ready[i].node.id > ready[best].node.id) best = i;
+/** Leaves run first, then the newest node, which is PyTorch's order and so the order in which hooks fire. */
+function enqueue(ready: Visit[], visit: Visit): void {
+  let [low, high] = [0, ready.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (urgency(ready[middle]) <= urgency(visit)) low = middle + 1;
+    else high = middle;
   }
-  return ready.splice(best, 1)[0];
+  if (low === ready.length) ready.push(visit);
+  else ready.splice(low, 0, visit);
 }
 
 export function backwardPass(roots: Edge[], seeds: Tensor[], options: PassOptions): Task<Gradients> {

@@ -2,6 +2,9 @@
 
 export const gradMode = { enabled: true };
 
+/** Whether the backward pass stops at the first gradient that holds a NaN. */
+export const anomalyMode = { enabled: false };
+
 export function withGradMode<T>(enabled: boolean, body: () => T): T {
   const before = gradMode.enabled;
   gradMode.enabled = enabled;

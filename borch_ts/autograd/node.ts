@@ -22,14 +22,20 @@ export type Gradients = (Tensor | null)[];
 export type Backward = (gradients: Gradients, needed: boolean[]) => Gradients;
 
 export interface Hook {
-  /** The output whose gradient it sees and may replace, or `after` for a leaf's finished `.grad`. */
-  readonly index: number | "after";
+  /**
+   * What it sees and may replace: one output's gradient, `before` the node runs all of those, or `after` it
+   * the inputs' gradients followed by the outputs'. Nothing is passed once a leaf has `accumulated`.
+   */
+  readonly when: number | "before" | "after" | "accumulated";
   readonly callback: Callback;
 }
 
 let nodeCount = 0;
 /** Releasing a deep graph by recursion would overflow the stack. */
 const dying: Node[] = [];
+
+/** Nodes made from now on have at least this id. */
+export const nextNodeId = (): number => nodeCount;
 
 export class Node {
   readonly id = nodeCount++;
@@ -57,8 +63,18 @@ export class Node {
     if (this.retainers.length > 0) this.retainers = this.retainers.filter((entry) => entry.tensor !== tensor);
   }
 
+  /** A node that cannot run again drops its hooks too, since one that mentions its tensor is a cycle. */
   freeSaved(): void {
     for (const saved of this.saved) saved.free();
+    if (this.hooks.length > 0 && this.saved.some(({ storage }) => storage === null)) this.dropHooks();
+  }
+
+  private dropHooks(): void {
+    for (const { callback } of this.hooks.splice(0)) callback.release();
+  }
+
+  get alive(): boolean {
+    return this.refs > 0;
   }
 
   retain(): this {
@@ -70,7 +86,7 @@ export class Node {
     if (--this.refs > 0 || dying.push(this) > 1) return;
     for (const node of dying) {
       node.freeSaved();
-      for (const { callback } of node.hooks) callback.release();
+      if (node.hooks.length > 0) node.dropHooks();
       if (typeof node.backward !== "function") node.backward.release();
       for (const edge of node.edges) edge?.node.release();
     }
@@ -98,6 +114,15 @@ export class Accumulator extends Node {
     this.leaf = null;
     this.release();
   }
+}
+
+/** The nodes at and below `outputs`, oldest first, down to the id `since`. */
+export function nodesBelow(outputs: Tensor[], since = 0): Node[] {
+  const found = new Set<Node>();
+  const add = (edge: Edge | null) => edge && edge.node.id >= since && found.add(edge.node);
+  for (const output of outputs) add(output.edge);
+  for (const node of found) node.edges.forEach(add);
+  return [...found].sort((a, b) => a.id - b.id);
 }
 
 export const layoutOf = ({ shape, dtype }: Layout): Layout => ({ shape, dtype });

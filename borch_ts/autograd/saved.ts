@@ -3,7 +3,7 @@
 import { Storage } from "../backend/storage";
 import { type DType, labelOf } from "../dtype";
 import { RuntimeError } from "../errors";
-import { type Shape, showShape } from "../shape";
+import { type Shape, sameShape, showShape } from "../shape";
 import { Tensor, type VersionCounter } from "../tensor";
 import { gradMode } from "./mode";
 import type { Edge } from "./node";
@@ -31,15 +31,15 @@ export class Saved {
   storage: Storage | null;
   private readonly dtype: DType;
   private readonly shape: Shape;
-  private readonly strides: Shape;
-  private readonly offset: number;
-  private readonly counter: VersionCounter;
-  private readonly version: number;
+  private strides: Shape;
+  private offset: number;
+  private counter: VersionCounter;
+  private version: number;
 
   /** `edge` is not counted: it is one of the owning node's own edges or outputs. */
   constructor(
     tensor: Tensor,
-    private readonly edge: Edge | null,
+    readonly edge: Edge | null,
     keepValues: boolean,
   ) {
     this.storage = keepValues ? tensor.storage.retain() : ABSENT;
@@ -72,6 +72,20 @@ export class Saved {
     if (this.storage === ABSENT) return;
     this.storage?.release();
     this.storage = null;
+  }
+
+  /** Takes the values of `twin`, which a repeat of the same computation saved. */
+  refill(twin: Saved): void {
+    if (this.storage) return;
+    this.storage = twin.storage?.retain() ?? null;
+    this.strides = twin.strides;
+    this.offset = twin.offset;
+    this.counter = twin.counter;
+    this.version = twin.version;
+  }
+
+  resembles(twin: Saved): boolean {
+    return this.dtype === twin.dtype && sameShape(this.shape, twin.shape);
   }
 
   private overwritten(): Error {

@@ -68,8 +68,18 @@ export function rebaseHistory(target: Tensor, source: Edge | null): void {
   rebuildViewHistory(target);
 }
 
+/** Outputs of custom functions that share an input's elements, with the function's name. */
+export const customViews = new WeakMap<Tensor, string>();
+
 /** Refuses a recorded write that would lose a leaf's values or bypass the graph. */
 export function checkWritable(target: Tensor): void {
+  const maker = customViews.get(target.base ?? target);
+  if (maker) {
+    throw new RuntimeError(
+      `Output 0 of ${maker} is a view and is being modified inplace. The write would bypass that ` +
+        "function's backward: clone the output first.",
+    );
+  }
   if (target.base && target.historyVersion < 0 && !target.accumulator) {
     throw new RuntimeError(
       "A view was created in no_grad mode and is being modified inplace with grad mode enabled. " +

@@ -1,8 +1,9 @@
 /**
  * The runtime as another language sees it: ops by number, objects by handle, one crossing a call.
  *
- * A reply is a tensor's handle, or else JSON: `["value", v]`, `["error", type, message]`, or a need
+ * A reply is a tensor's handle, a boolean, or else JSON: `["value", v]`, `["error", type, message]`, or a need
  * of a paused task (`["wait", task]`, `["call", task, lent, tensors]`, `["collect garbage", task]`).
+ * `["warn", messages, reply]` wraps any of them.
  */
 
 import { MustWait } from "../backend/waiting";
@@ -16,12 +17,13 @@ import { SURFACES, type Surface, snakeCase } from "../ops/declare/schema";
 import { activity } from "../profiler";
 import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
+import { warnings } from "../warnings";
 import { Decoder } from "./decode";
 import { encode } from "./encode";
 import { applyOptions } from "./options";
 import { handleFor, releaseHandle, returned } from "./table";
 
-type Reply = number | string | null;
+type Reply = number | boolean | string | null;
 
 interface Paused {
   task: Task<Reply>;
@@ -36,9 +38,16 @@ function failure(error: unknown): string {
   return JSON.stringify(["error", "RuntimeError", `internal error in borch.ts: ${error}`]);
 }
 
+/** An op may have filled its result in place, which is no write that the user made. */
+function asNew(result: Tensor): Tensor {
+  if (result.refs === 1 && result.storage.refs === 1) result.storage.writes = 0;
+  return result;
+}
+
 function success({ schema }: Declaration, result: unknown, call: Decoder): Reply {
-  if (result instanceof Tensor) return -call.handleOf(result) || handleFor(result);
+  if (result instanceof Tensor) return -call.handleOf(result) || handleFor(asNew(result));
   if (result === undefined || result === null) return null;
+  if (typeof result === "boolean") return result;
   const value = schema.returns === "float" ? float(result as number) : result;
   return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${snakeCase(schema.name)}"]`;
 }
@@ -46,10 +55,14 @@ function success({ schema }: Declaration, result: unknown, call: Decoder): Reply
 export class Bridge {
   private readonly ops: { name: string; overloads: Overloads }[] = [];
   private readonly paused = new Map<number, Paused>();
+  /** A set, so that an op that is tried again warns once. */
+  private readonly warned = new Set<string>();
   private tasks = 0;
 
   /** `heap` gives the caller's memory, in which its buffers lie. */
-  constructor(private readonly heap: () => ArrayBufferLike) {}
+  constructor(private readonly heap: () => ArrayBufferLike) {
+    warnings.report = (message) => void this.warned.add(message);
+  }
 
   /** The op's number and declarations, or the surfaces that do have the name. */
   lookUp = (surface: Surface, name: string): string => {
@@ -66,7 +79,17 @@ export class Bridge {
       Object.fromEntries([...registry[surface]].map(([name, [first]]) => [name, first.operator ?? null])),
     );
 
-  call = (op: number, tags: string, ...values: unknown[]): Reply => {
+  call = (op: number, tags: string, ...values: unknown[]): Reply =>
+    this.withWarnings(this.start(op, tags, values));
+
+  private withWarnings(reply: Reply): Reply {
+    if (this.warned.size === 0) return reply;
+    const messages = [...this.warned];
+    this.warned.clear();
+    return JSON.stringify(["warn", messages, reply]);
+  }
+
+  private start(op: number, tags: string, values: unknown[]): Reply {
     const { name, overloads } = this.ops[op];
     const mark = openArena();
     activity.enter(name);
@@ -85,7 +108,7 @@ export class Bridge {
       activity.leave();
       closeArena(mark, null);
     }
-  };
+  }
 
   /** Calls `wake(task)` once the task's wait is over. */
   whenReady = (task: number, wake: (task: number) => void): void => {
@@ -103,9 +126,10 @@ export class Bridge {
     try {
       const answer =
         outcome?.status === "fulfilled" ? outcome.value : new Decoder(tags, values, this.heap).positional;
-      return this.advance(id, task, () =>
+      const reply = this.advance(id, task, () =>
         outcome?.status === "rejected" ? task.throw(outcome.reason) : task.next(answer),
       );
+      return this.withWarnings(reply);
     } catch (error) {
       this.abandon(id);
       return failure(error);

@@ -24,6 +24,7 @@ page = js
 class _Wakeup(asyncio.Future[None]):
     """Tells its one waiter at once. Going through the event loop would cost ten times as much."""
 
+    interrupted = False
     _waiter: Callable[[Any], object] | None = None
 
     def add_done_callback(self, fn: Callable[[Any], object], /, *, context: Any = None) -> None:
@@ -38,7 +39,17 @@ class _Wakeup(asyncio.Future[None]):
 
 
 _sleeping: dict[int, _Wakeup] = {}
-_wake = create_proxy(lambda task: _sleeping.pop(task).fire())
+_wake = create_proxy(lambda task: task in _sleeping and _sleeping.pop(task).fire())  # type: ignore[func-returns-value]
+
+
+def interrupt_waits() -> bool:
+    """Raises KeyboardInterrupt in all code that is waiting for the GPU. Returns whether there was any."""
+    wakeups = list(_sleeping.values())
+    _sleeping.clear()
+    for wakeup in wakeups:
+        wakeup.interrupted = True
+        wakeup.fire()
+    return bool(wakeups)
 
 
 def wait(promise: Awaitable[Any]) -> Any:
@@ -54,4 +65,9 @@ def wait(promise: Awaitable[Any]) -> Any:
 def wait_for_task(task: int) -> None:
     wakeup = _sleeping[task] = _Wakeup()
     _when_ready(task, _wake)
-    wait(wakeup)
+    try:
+        wait(wakeup)
+    finally:
+        _sleeping.pop(task, None)
+    if wakeup.interrupted:
+        raise KeyboardInterrupt

@@ -6,6 +6,7 @@ The formats are described in `borch_ts/bridge/`.
 import gc
 import json
 import sys
+import warnings
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -21,6 +22,7 @@ tensor_class: Any = Handle
 
 open_scopes: list[Any] = []
 _complex_arguments: deque[Any] = deque(maxlen=8)
+_PACKAGE = __file__.removesuffix("_core/calls.py")
 _new = object.__new__
 
 
@@ -161,10 +163,21 @@ def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
             return result_type(op, returns)(*value) if returns[0] == "(" else value
         if message[0] == "error":
             raise error_named(message[1])(message[2])
-        reply = _serve(*message)
+        reply = _warn(*message[1:]) if message[0] == "warn" else _serve(*message)
     if type(reply) is not int:
-        return None
+        return reply if type(reply) is bool else None
     return wrap(reply) if reply > 0 else _held(-reply, args)
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warns, naming the line of the user's code that led here."""
+    warnings.warn(message, category, skip_file_prefixes=(_PACKAGE,))  # type: ignore[call-overload]  # noqa: B028
+
+
+def _warn(messages: list[str], reply: Any) -> Any:
+    for message in messages:
+        warn(message)
+    return reply
 
 
 def _serve(need: str, task: int, callback: Any = None, tensors: Any = None) -> Any:
@@ -181,7 +194,10 @@ def _serve(need: str, task: int, callback: Any = None, tensors: Any = None) -> A
         bridge.abandon(task)
         raise
     values: list[Any] = []
-    return bridge.resume(task, encode(answer, values), *values)
+    reply = bridge.resume(task, encode(answer, values), *values)
+    if need == "call":
+        collect_returned()
+    return reply
 
 
 def _collect_garbage() -> None:

@@ -1,6 +1,11 @@
 """Automatic differentiation."""
 
+from .._submodules import load_on_use as _load_on_use
+from .anomaly_mode import detect_anomaly, set_detect_anomaly
+from .function import Function
 from .grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from .gradcheck import gradcheck, gradgradcheck
 from .passes import backward, grad
+from .variable import Variable
 
-__all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
+__getattr__ = _load_on_use(__name__)

@@ -65,7 +65,7 @@ class enable_grad(_Switch):
 
 
 class inference_mode(_Switch):
-    """As `no_grad`."""
+    """As `no_grad`. Unlike PyTorch's, its results may take part in autograd later."""
 
     def __init__(self, mode: bool = True) -> None:
         super().__init__(not mode)

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from .._core.forwarding import runtime
 from .._tensor import Tensor
 
 Tensors = Tensor | Sequence[Tensor]
 
 
-def _as_tuple(tensors: Any) -> tuple[Any, ...]:
+def as_tuple(tensors: Any) -> tuple[Any, ...]:
     return () if tensors is None else (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
 
 
@@ -22,8 +24,8 @@ def backward(
 ) -> None:
     """Adds the gradients of `tensors` to the `.grad` of the leaves, or of `inputs` only."""
     retain = create_graph if retain_graph is None else retain_graph
-    targets = None if inputs is None else _as_tuple(inputs)
-    runtime.differentiate(_as_tuple(tensors), _as_tuple(grad_tensors), targets, retain, create_graph, False)
+    targets = None if inputs is None else as_tuple(inputs)
+    runtime.differentiate(as_tuple(tensors), as_tuple(grad_tensors), targets, retain, create_graph, False)
 
 
 def grad(
@@ -34,13 +36,20 @@ def grad(
     create_graph: bool = False,
     only_inputs: bool = True,
     allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
     """The gradients of `outputs` with respect to `inputs`. No `.grad` changes."""
     retain = create_graph if retain_graph is None else retain_graph
-    targets = _as_tuple(inputs)
+    targets = as_tuple(inputs)
+    if is_grads_batched:
+        rows = [
+            grad(outputs, targets, seeds, True, create_graph, True, allow_unused, False, materialize_grads)
+            for seeds in zip(*as_tuple(grad_outputs), strict=True)
+        ]
+        return tuple(None if found[0] is None else torch.stack(found) for found in zip(*rows, strict=True))
     found = runtime.differentiate(
-        _as_tuple(outputs), _as_tuple(grad_outputs), targets, retain, create_graph, True
+        as_tuple(outputs), as_tuple(grad_outputs), targets, retain, create_graph, True
     )
     if materialize_grads:
         return tuple(t.new_zeros(t.shape) if g is None else g for g, t in zip(found, targets, strict=True))

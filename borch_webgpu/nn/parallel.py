@@ -22,5 +22,6 @@ class DataParallel(Module):
 class DistributedDataParallel(Module):
     def __init__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise RuntimeError(
-            "DistributedDataParallel needs several processes, and a browser tab has one. Use the model itself."
+            "DistributedDataParallel needs several processes, and a browser tab has one. "
+            "Use the model itself."
         )

@@ -1,7 +1,7 @@
 /** A tensor's place in the graph, and the entry points of the backward pass. */
 
 import { backwardPass } from "../../autograd/engine";
-import { gradMode } from "../../autograd/mode";
+import { anomalyMode, gradMode } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -64,6 +64,26 @@ export const detach = op("detach(input: Tensor)", "The same elements, outside th
   (input) => input.over(input),
 );
 
+export const detach_ = op(
+  "detach_(input: Tensor)",
+  "Makes this tensor a leaf that needs no gradient.",
+).composite((input) => {
+  if (input.base) throw new RuntimeError("Can't detach views in-place. Use detach() instead.");
+  input.origin = null;
+  input.requiresGrad = input.retainsGradient = false;
+  return input;
+});
+
+export const versionOf = op(
+  "runtime.versionOf(input: Tensor) -> int",
+  "How often the elements have been written in place.",
+).composite((input) => input.version.writes);
+
+export const baseOf = op(
+  "runtime.baseOf(input: Tensor, known: Tensor[]) -> Tensor?",
+  "The tensor that `input` is a view of. One of the caller's `known` objects is reused if it is that tensor.",
+).composite((input) => input.base);
+
 export const data = op(
   "runtime.data(input: Tensor)",
   "As `detach`, and autograd does not see writes through it.",
@@ -83,6 +103,15 @@ export const swapGradMode = op(
 ).composite((enabled) => {
   const before = gradMode.enabled;
   gradMode.enabled = enabled;
+  return before;
+});
+
+export const swapAnomalyMode = op(
+  "runtime.swapAnomalyMode(enabled: bool?) -> bool",
+  "Returns whether backward passes look for NaNs, and sets that unless `enabled` is None.",
+).composite((enabled) => {
+  const before = anomalyMode.enabled;
+  anomalyMode.enabled = enabled ?? before;
   return before;
 });
 
@@ -120,6 +149,10 @@ function* runPass(
   createGraph: boolean,
   capture: boolean,
 ): Task<Gradients> {
+  if (inputs?.length === 0)
+    throw new RuntimeError("`inputs` argument to `backward()` or `grad()` cannot be empty.");
+  if (seeds.length > 0 && seeds.length !== outputs.length)
+    throw new RuntimeError(`got ${outputs.length} tensors and ${seeds.length} gradients`);
   const roots = outputs.map(rootOf);
   const starts = outputs.map((output, i) => seedFor(output, seeds[i], i));
   const targets = inputs?.map(targetOf) ?? null;
@@ -158,11 +191,6 @@ export const retainsGrad = op(
   "property.retainsGrad(input: Tensor) -> bool",
   "Whether `retain_grad` was called.",
 ).composite((input) => input.retainsGradient);
-
-export const gradFnName = op(
-  "runtime.gradFnName(input: Tensor) -> str?",
-  "The name of the node that made this tensor.",
-).composite((input) => input.gradFn?.name ?? null);
 
 export const clearGrads = op(
   "runtime.clearGrads(inputs: Tensor[], set_to_none: bool) -> None",

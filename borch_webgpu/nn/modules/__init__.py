@@ -22,3 +22,6 @@ from .rnn import *
 from .sparse import *
 from .transformer import *
 from .upsampling import *
+
+# The files' own names stay here: `utils` would hide `nn.utils`.
+__all__ = [name for name, value in globals().items() if isinstance(value, type)]

@@ -41,9 +41,6 @@ class _WrappedHook:
         self.module: Any = None if state.get("module") is None else weakref.ref(state["module"])
 
 
-WrappedHook = _WrappedHook
-
-
 def _own_tensors(module: Any) -> dict[str, Any]:
     members = {**module._parameters, **module._buffers}
     left_out = module._non_persistent_buffers_set
@@ -133,28 +130,31 @@ def load_own(
             unexpected_keys.append(key)
 
 
+def _load_tree(
+    module: Any,
+    entries: dict[str, Any],
+    prefix: str,
+    metadata_of: Callable[[str], dict[str, Any]],
+    keys: IncompatibleKeys,
+    problems: list[str],
+) -> None:
+    module._load_from_state_dict(entries, prefix, metadata_of(prefix[:-1]), True, *keys, problems)
+    for name, child in module._modules.items():
+        if child is not None:
+            below = f"{prefix}{name}."
+            part = {key: value for key, value in entries.items() if key.startswith(below)}
+            _load_tree(child, part, below, metadata_of, keys, problems)
+    for hook in module._load_state_dict_post_hooks.values():
+        hook(module, keys)
+
+
 def load(root: Any, state_dict: Mapping[str, Any], strict: bool, assign: bool) -> IncompatibleKeys:
     if not isinstance(state_dict, Mapping):
         raise TypeError(f"Expected state_dict to be dict-like, got {type(state_dict)}.")
     keys, problems = IncompatibleKeys([], []), list[str]()
     metadata = getattr(state_dict, "_metadata", None) or {}
-
-    def visit(module: Any, entries: dict[str, Any], prefix: str) -> None:
-        own_metadata = {
-            **metadata.get(prefix[:-1], {}),
-            **({"assign_to_params_buffers": True} if assign else {}),
-        }
-        module._load_from_state_dict(entries, prefix, own_metadata, True, *keys, problems)
-        for name, child in module._modules.items():
-            if child is not None:
-                below = f"{prefix}{name}."
-                visit(child, {key: value for key, value in entries.items() if key.startswith(below)}, below)
-        for hook in module._load_state_dict_post_hooks.values():
-            hook(module, keys)
-
-    visit(root, dict(state_dict), "")
-    # A closure that calls itself is a cycle, which would hold the checkpoint until the next collection.
-    del visit
+    extra = {"assign_to_params_buffers": True} if assign else {}
+    _load_tree(root, dict(state_dict), "", lambda path: {**metadata.get(path, {}), **extra}, keys, problems)
     for label, found in (("Unexpected", keys.unexpected_keys), ("Missing", keys.missing_keys)):
         if strict and found:
             quoted = ", ".join(f'"{key}"' for key in found)

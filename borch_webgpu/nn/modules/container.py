@@ -69,7 +69,8 @@ class _ModuleSequence(Module):
     def extend(self, modules: Iterable[Module]) -> Self:
         if not isinstance(modules, Iterable):
             raise TypeError(
-                f"{type(self).__name__}.extend should be called with an iterable, but got {type(modules).__name__}"
+                f"{type(self).__name__}.extend should be called with an iterable, "
+                f"but got {type(modules).__name__}"
             )
         for module in list(modules):
             self.append(module)

@@ -19,6 +19,7 @@ from ._calling import (  # noqa: F401
     register_module_forward_hook,
     register_module_forward_pre_hook,
 )
+from ._state import _WrappedHook
 
 __all__ = ["Module"]
 
@@ -204,7 +205,8 @@ class Module:
             tensor._outlives_scopes = True
         elif tensor is not None:
             raise TypeError(
-                f"cannot assign '{_kind_of(tensor)}' object to buffer '{name}' (torch Tensor or None required)"
+                f"cannot assign '{_kind_of(tensor)}' object to buffer '{name}' "
+                "(torch Tensor or None required)"
             )
         self._buffers[name] = tensor
         (set.discard if persistent else set.add)(self._non_persistent_buffers_set, name)
@@ -484,7 +486,3 @@ class Module:
             return f"{self._get_name()}({extra})"
         body = "\n".join(itertools.chain([extra] if extra else [], children)).replace("\n", "\n  ")
         return f"{self._get_name()}(\n  {body}\n)"
-
-
-_WrappedHook = _state.WrappedHook
-_IncompatibleKeys = _state.IncompatibleKeys

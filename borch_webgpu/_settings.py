@@ -1,0 +1,64 @@
+"""Settings that tune PyTorch's speed or pick its device. They are remembered, and no answer depends on them."""
+
+from typing import Any
+
+from ._core.types import CPU, device
+from ._tensor import Tensor
+
+__all__ = [
+    "are_deterministic_algorithms_enabled",
+    "get_default_device",
+    "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "get_num_threads",
+    "set_default_device",
+    "set_default_tensor_type",
+    "set_float32_matmul_precision",
+    "set_num_interop_threads",
+    "set_num_threads",
+    "use_deterministic_algorithms",
+]
+
+_state: dict[str, Any] = {"precision": "highest", "deterministic": False}
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    _state["precision"] = precision
+
+
+def get_float32_matmul_precision() -> str:
+    return _state["precision"]
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    _state["deterministic"] = mode
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    return _state["deterministic"]
+
+
+def set_num_threads(count: int, /) -> None:
+    """Python has one thread here, whatever is asked."""
+
+
+def get_num_threads() -> int:
+    return 1
+
+
+set_num_interop_threads, get_num_interop_threads = set_num_threads, get_num_threads
+
+
+def set_default_device(device: Any) -> None:
+    """Accepts the one device that there is."""
+    Tensor().to(device)
+
+
+def get_default_device() -> device:
+    return CPU
+
+
+def set_default_tensor_type(t: Any, /) -> None:
+    from . import set_default_dtype
+
+    set_default_dtype(Tensor().type(t).dtype)

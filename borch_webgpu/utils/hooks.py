@@ -1,0 +1,5 @@
+"""Handles that remove hooks."""
+
+from .._hooks import RemovableHandle
+
+__all__ = ["RemovableHandle"]
