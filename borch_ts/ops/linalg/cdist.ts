@@ -21,7 +21,7 @@ function formulasFor(p: number): { distance: string; slope: string } {
 
 export const pairDistances = op(
   "runtime.pairDistances(x1: Tensor, x2: Tensor, p: float)",
-  "`cdist` coordinate by coordinate, for rows of one batch shape. The differences are never stored.",
+  "`cdist` coordinate by coordinate, for rows of one batch shape.",
 ).primitive({
   forward(x1, x2, p) {
     if (x1.shape.at(-1) === 0) return batchedProduct(x1, flipped(x2));
@@ -31,13 +31,10 @@ export const pairDistances = op(
   gradFn: "CdistBackward0",
   saves: ["x1", "x2", "result"],
   backward(grad, { x1, x2, p, result }, needed) {
-    const operands = {
-      a: x1.unsqueeze(-2),
-      b: x2.unsqueeze(-3),
-      p: float(p),
-      grad: grad.unsqueeze(-1),
-      result: result.unsqueeze(-1),
-    };
+    const [a, b] = [x1.unsqueeze(-2), x2.unsqueeze(-3)];
+    // Only a stored difference is rounded as the largest one was, and so can be compared with it.
+    const sides = p === Infinity ? { a: a.sub(b), b: 0 } : { a, b };
+    const operands = { ...sides, p: float(p), grad: grad.unsqueeze(-1), result: result.unsqueeze(-1) };
     const summedOver = (dim: number): Tensor =>
       differentiable(`gap = a - b; sum(grad * ${formulasFor(p).slope})`, operands, { dims: [dim] }).squeeze(
         dim,

@@ -28,9 +28,9 @@ function decomposeSymmetric(A: Tensor, triangle: string, withVectors: boolean): 
   checkDecomposable("linalg.eigh", A, "square");
   if (!/^[LU]$/i.test(triangle))
     throw new RuntimeError(`Expected UPLO argument to be 'L' or 'U', but got ${triangle}`);
-  const [n, lower] = [rowsOf(A), triangle.toUpperCase() === "L" ? A : flipped(A)];
-  return forEachMatrix([lower], [{ shape: [n] }, { shape: [withVectors ? n : 0, n] }], ([a], place) => {
-    const found = symmetricEigen(a, withVectors);
+  const n = rowsOf(A);
+  return forEachMatrix([A], [{ shape: [n] }, { shape: [withVectors ? n : 0, n] }], ([a], place) => {
+    const found = symmetricEigen(a, triangle.toUpperCase() === "U", withVectors);
     if (!found) throw failure("linalg.eigh", batchOf(A), place, NO_CONVERGENCE);
     return [found.values, found.vectors];
   });

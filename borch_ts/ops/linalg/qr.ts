@@ -3,8 +3,7 @@
 import { applyAll, triangularize } from "../../backend/cpu/dense/householder";
 import { Matrix } from "../../backend/cpu/dense/matrix";
 import { RuntimeError } from "../../errors";
-import { tidy } from "../../lifetime";
-import { range, sameShape } from "../../shape";
+import { sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { cat } from "../structure";
@@ -96,17 +95,18 @@ function reflect(name: string, packed: Tensor, tau: Tensor, target: Tensor, tran
     throw new RuntimeError(
       `${name}: tau must hold, for each matrix of input, at most ${shortSideOf(packed)} factors`,
     );
-  const vectors = packed.tril(-1).add(identityLike(packed, rowsOf(packed), columnsOf(packed)));
-  const step = (partial: Tensor, i: number): Tensor =>
-    tidy(() => {
-      const vector = vectors.narrow(-1, i, 1);
-      return partial.sub(vector.mul(tau.narrow(-1, i, 1).unsqueeze(-1)).mul(times(flipped(vector), partial)));
-    });
-  return (transpose ? range(count) : range(count).reverse()).reduce(step, target.clone("contiguous_format"));
+  const V = packed
+    .slice(-1, 0, count)
+    .tril(-1)
+    .add(identityLike(packed, rowsOf(packed), count));
+  const projectors = flipped(V).mul(tau.unsqueeze(-1));
+  // How much of its vector each reflection takes away depends on those before it: a triangular system.
+  const amounts = solveTriangular(times(projectors, V), times(projectors, target), !transpose, true, true);
+  return target.sub(times(V, amounts));
 }
 
 export const householderProduct = op(
-  "linalg.householderProduct(input: Tensor, tau: Tensor)",
+  "linalg.householderProduct(input: Tensor, tau: Tensor) -> Promise<Tensor>",
   "The first columns of the `Q` that `geqrf` packs.",
   { also: ["orgqr"] },
 ).composite((input, tau) => {
@@ -118,7 +118,7 @@ export const householderProduct = op(
 });
 
 export const ormqr = op(
-  "ormqr(input: Tensor, tau: Tensor, other: Tensor, left: bool = True, transpose: bool = False)",
+  "ormqr(input: Tensor, tau: Tensor, other: Tensor, left: bool = True, transpose: bool = False) -> Promise<Tensor>",
   "Multiplies `other` by the `Q` that `geqrf` packs.",
 ).composite((input, tau, other, left, transpose) => {
   for (const matrices of [input, other]) checkDecomposable("torch.ormqr", matrices, "any");

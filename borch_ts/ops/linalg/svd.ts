@@ -201,7 +201,10 @@ export const lstsq = op(
   const nothing = (dtype = A.dtype): Tensor => A.newZeros([0], dtype);
   return [
     (vectors ? X.squeeze(-1) : X).cast(A.dtype),
-    determined && driver !== "gelsy" ? times(exact, X).sub(B).pow(2).sum(-2).cast(A.dtype) : nothing(),
+    (determined && driver !== "gelsy"
+      ? times(exact, X).sub(B).pow(2).sum(-2)
+      : X.flatten().slice(0, 0, 0)
+    ).cast(A.dtype),
     driver === "gels" ? nothing("int64") : rank,
     driver === "gelsd" || driver === "gelss" ? S.cast(A.dtype) : nothing(),
   ];

@@ -51,22 +51,27 @@ function diagonalizeTridiagonal(band: Band, vectors: Matrix): boolean {
   });
 }
 
-/** Reads the lower triangle. Values ascend and vectors are columns. Null if the iteration does not converge. */
+/** Reads one triangle. Values ascend and vectors are columns. Null if the iteration does not converge. */
 export function symmetricEigen(
   source: Matrix,
+  upper: boolean,
   withVectors: boolean,
 ): { values: number[]; vectors: Matrix } | null {
   const n = source.rows;
-  const a = Matrix.of(n, n, (i, j) => source.get(Math.max(i, j), Math.min(i, j)));
+  // LAPACK reduces an upper triangle from its far corner, and the vectors' signs depend on that.
+  const mirror = upper ? range(n).reverse() : range(n);
+  const a = Matrix.of(n, n, (i, j) => source.get(mirror[Math.max(i, j)], mirror[Math.min(i, j)]));
   const scale = a.normalize();
   const reflectors = toHessenberg(a);
-  const diagonal = a.diagonal();
-  const rotations = Matrix.identity(n, withVectors ? n : 0);
-  if (!diagonalizeTridiagonal({ diagonal, coupling: a.transposed().diagonal(1) }, rotations)) return null;
+  const [diagonal, coupling] = [a.diagonal(), a.transposed().diagonal(1)].map((line) =>
+    upper ? line.reverse() : line,
+  );
+  const rotations = Matrix.identity(n, withVectors ? n : 0).rowsInOrder(mirror);
+  if (!diagonalizeTridiagonal({ diagonal, coupling }, rotations)) return null;
   const order = range(n).sort((i, j) => diagonal[i] - diagonal[j]);
   const vectors = rotations.rowsInOrder(order).transposed();
   return {
     values: order.map((i) => diagonal[i] * scale),
-    vectors: withVectors ? applyAll(reflectors, vectors) : vectors,
+    vectors: withVectors ? applyAll(reflectors, vectors).rowsInOrder(mirror) : vectors,
   };
 }
