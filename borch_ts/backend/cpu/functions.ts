@@ -1,27 +1,11 @@
 /** The functions that formulas may call, as JavaScript. `../webgpu/functions.ts` has their twins. */
 
 import { type Lane, roundToBfloat16, toInt64 } from "../../dtype";
+import { erf, erfc } from "./erf";
 
 function roundHalfToEven(x: number): number {
   const rounded = Math.round(x);
   return rounded - x === 0.5 && rounded % 2 !== 0 ? rounded - 1 : rounded;
-}
-
-/** A Taylor series with no cancellation; it needs about `2 * x * x` terms. */
-function erfSeries(x: number): number {
-  let [term, total] = [x, x];
-  for (let n = 3; Math.abs(term) > 1e-17 * Math.abs(total); n += 2) {
-    term *= (2 * x * x) / n;
-    total += term;
-  }
-  return (2 / Math.sqrt(Math.PI)) * Math.exp(-x * x) * total;
-}
-
-/** Laplace's continued fraction, for `x >= 2`. */
-function erfcTail(x: number): number {
-  let fraction = x;
-  for (let n = 60; n > 0; n--) fraction = x + n / 2 / fraction;
-  return Math.exp(-x * x) / Math.sqrt(Math.PI) / fraction;
 }
 
 function mix(word: number): number {
@@ -38,8 +22,8 @@ const FLOAT = {
   atan2: Math.atan2,
   ceil: Math.ceil,
   cos: Math.cos,
-  erf: (x: number) => (Math.abs(x) < 2 ? erfSeries(x) : Math.sign(x) * (1 - erfcTail(Math.abs(x)))),
-  erfc: (x: number) => (Math.abs(x) < 2 ? 1 - erfSeries(x) : x > 0 ? erfcTail(x) : 2 - erfcTail(-x)),
+  erf,
+  erfc,
   exp: Math.exp,
   exp2: (x: number) => 2 ** x,
   expm1: Math.expm1,

@@ -18,14 +18,11 @@ const OPERATOR_NAMES: Record<string, string> = {
   "<<": "shl",
   ">>": "shr",
   "<": "lt",
+  "<=": "le",
+  ">": "gt",
+  ">=": "ge",
+  "==": "eq",
   "!=": "ne",
-};
-const INT64_COMPARISONS: Record<string, (a: string, b: string) => string> = {
-  "==": (a, b) => `all(${a} == ${b})`,
-  "!=": (a, b) => `any(${a} != ${b})`,
-  ">": (a, b) => `lt_i64(${b}, ${a})`,
-  "<=": (a, b) => `(!lt_i64(${b}, ${a}))`,
-  ">=": (a, b) => `(!lt_i64(${a}, ${b}))`,
 };
 
 export function number(text: string, lane: Lane): string {
@@ -35,7 +32,6 @@ export function number(text: string, lane: Lane): string {
 export function apply(name: string, args: string[], lane: Lane): string {
   const written = `${OPERATOR_NAMES[name] ?? name}_${lane}`;
   if (hasFunction(written)) return `${written}(${args.join(", ")})`;
-  if (lane === "i64" && name in INT64_COMPARISONS) return INT64_COMPARISONS[name](args[0], args[1]);
   if (name === "neg" || name === "~") return `(${name === "neg" ? "-" : "~"}${args[0]})`;
   return /^\w/.test(name) ? `${name}(${args.join(", ")})` : `(${args.join(` ${name} `)})`;
 }

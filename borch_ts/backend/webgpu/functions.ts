@@ -30,13 +30,33 @@ fn ordered_bits(x: f32) -> i32 {
   return select(select(size, -size, signbit_f32(x)), 0x7fffffff, isnan_f32(x));
 }
 
-fn max_f32(a: f32, b: f32) -> f32 { return select(b, a, a > b || isnan_f32(a)); }
+fn max_f32(a: f32, b: f32) -> f32 { return select(b, a, gt_f32(a, b) | isnan_f32(a)); }
 
-fn min_f32(a: f32, b: f32) -> f32 { return select(b, a, a < b || isnan_f32(a)); }
+fn min_f32(a: f32, b: f32) -> f32 { return select(b, a, lt_f32(a, b) | isnan_f32(a)); }
 
-fn ne_f32(a: f32, b: f32) -> bool { return !(a == b) || isnan_f32(a) || isnan_f32(b); }
+fn are_numbers(a: f32, b: f32) -> bool { return !(isnan_f32(a) | isnan_f32(b)); }
 
-fn sign_f32(x: f32) -> f32 { return f32(x > 0.0) - f32(x < 0.0); }
+fn eq_f32(a: f32, b: f32) -> bool { return (a == b) & are_numbers(a, b); }
+
+fn ne_f32(a: f32, b: f32) -> bool { return !eq_f32(a, b); }
+
+fn lt_f32(a: f32, b: f32) -> bool { return (a < b) & are_numbers(a, b); }
+
+fn le_f32(a: f32, b: f32) -> bool { return (a <= b) & are_numbers(a, b); }
+
+fn gt_f32(a: f32, b: f32) -> bool { return lt_f32(b, a); }
+
+fn ge_f32(a: f32, b: f32) -> bool { return le_f32(b, a); }
+
+fn sign_f32(x: f32) -> f32 { return f32(gt_f32(x, 0.0)) - f32(lt_f32(x, 0.0)); }
+
+fn div_f32(a: f32, b: f32) -> f32 {
+  // A GPU multiplies by a rough reciprocal, which can make 6 / 3 fall short of 2.
+  let rough = a / b;
+  let missed = a - stored_f32(rough * b);
+  let better = stored_f32(rough + missed / b);
+  return select(rough, better, (missed != 0.0) & eq_f32(better * b, a));
+}
 
 fn rem_f32(a: f32, b: f32) -> f32 {
   if (b == 0.0 || isinf_f32(a) || isnan_f32(a) || isnan_f32(b)) { return not_a_number(); }
@@ -50,9 +70,18 @@ fn rem_f32(a: f32, b: f32) -> f32 {
   return with_sign(rest, a);
 }
 
-fn sqrt_f32(x: f32) -> f32 { return select(sqrt(x), not_a_number(), x < 0.0); }
+fn sqrt_f32(x: f32) -> f32 {
+  // As in division, one correction makes an exact root come out exactly.
+  let rough = sqrt(x);
+  let missed = x - stored_f32(rough * rough);
+  let better = stored_f32(rough + missed / (2.0 * rough));
+  let root = select(rough, better, (missed != 0.0) & eq_f32(better * better, x));
+  return select(select(root, x, isinf_f32(x)), not_a_number(), x < 0.0);
+}
 
-fn exp_f32(x: f32) -> f32 { return select(select(exp(x), infinity(), x > 88.72283), x, isnan_f32(x)); }
+fn exp_f32(x: f32) -> f32 {
+  return select(select(select(exp(x), 0.0, x < -104.0), infinity(), x > 88.72283), x, isnan_f32(x));
+}
 
 fn expm1_f32(x: f32) -> f32 {
   let series = x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * (1.0 / 24.0 + x * (1.0 / 120.0 + x / 720.0)))));
@@ -114,26 +143,43 @@ fn pow_f32(x: f32, y: f32) -> f32 {
   let whole = y == trunc(y);
   if (whole && abs(y) <= 64.0) {
     var result = 1.0;
-    var square = select(x, 1.0 / x, y < 0.0);
+    var square = x;
     for (var rest = u32(abs(y)); rest > 0u; rest >>= 1u) {
       if ((rest & 1u) == 1u) { result *= square; }
       square *= square;
     }
-    return result;
+    return select(result, div_f32(1.0, result), y < 0.0);
   }
+  if (y == 0.5 && x > 0.0) { return sqrt_f32(x); }
   if (x < 0.0 && !whole && !isinf_f32(x)) { return not_a_number(); }
   let size = select(exp_f32(y * log_f32(abs(x))), 1.0, x == -1.0);
   return select(size, with_sign(size, x), whole && abs(y) < 16777216.0 && (i32(y) & 1) == 1);
 }
 
+fn far_quarter_turns(size: f32) -> vec2u {
+  // size * 2/pi modulo 4, in units of 2^-62. Only 64 of the bits of 2/pi bear on it (Payne and Hanek).
+  var two_over_pi = array(0x3c439041u, 0xdb629599u, 0xf534ddc0u, 0xfc2757d1u, 0x4e441529u, 0xa2f9836eu, 0x00000000u);
+  let shift = 280u - (bitcast<u32>(size) >> 23u);
+  let word = shift / 32u;
+  let window = vec2u(
+    shr_u64(vec2u(two_over_pi[word], two_over_pi[word + 1u]), shift % 32u).x,
+    shr_u64(vec2u(two_over_pi[word + 1u], two_over_pi[word + 2u]), shift % 32u).x);
+  return mul_i64(window, vec2u((bitcast<u32>(size) & 0x7fffffu) | 0x800000u, 0u));
+}
+
 fn shifted_sine(x: f32, quarter_turns: i32) -> f32 {
-  if (isinf_f32(x)) { return not_a_number(); }
+  if (isinf_f32(x) || isnan_f32(x)) { return not_a_number(); }
   // Pi/2 in parts short enough that their products are exact; storing keeps them apart.
-  let turns = round(x * 0.6366197723675814);
+  var turns = round(x * 0.6366197723675814);
   var r = stored_f32(x - turns * 1.5703125);
   r = stored_f32(r - turns * 4.825592041015625e-4);
   r = stored_f32(r - turns * 1.2665987014770508e-6);
   r -= turns * 9.920935796805404e-10;
+  if (abs(x) > 1e5) {
+    let fixed = far_quarter_turns(abs(x));
+    turns = sign(x) * f32((fixed.y + 0x20000000u) >> 30u);
+    r = sign(x) * (f32(i32(fixed.y << 2u)) + f32(fixed.x) / 1073741824.0) * 3.6572951981678992e-10;
+  }
   let z = r * r;
   let sine = r * (1.0 - z * (1.0 / 6.0 - z * (1.0 / 120.0 - z * (1.0 / 5040.0 - z / 362880.0))));
   let cosine = 1.0 - z * (0.5 - z * (1.0 / 24.0 - z * (1.0 / 720.0 - z / 40320.0)));

@@ -33,6 +33,16 @@ fn sign_i64(a: vec2u) -> vec2u { return i32_to_i64(select(i32(any(a != vec2u()))
 
 fn lt_i64(a: vec2u, b: vec2u) -> bool { return i32(a.y) < i32(b.y) || (a.y == b.y && a.x < b.x); }
 
+fn gt_i64(a: vec2u, b: vec2u) -> bool { return lt_i64(b, a); }
+
+fn le_i64(a: vec2u, b: vec2u) -> bool { return !lt_i64(b, a); }
+
+fn ge_i64(a: vec2u, b: vec2u) -> bool { return !lt_i64(a, b); }
+
+fn eq_i64(a: vec2u, b: vec2u) -> bool { return all(a == b); }
+
+fn ne_i64(a: vec2u, b: vec2u) -> bool { return any(a != b); }
+
 fn max_i64(a: vec2u, b: vec2u) -> vec2u { return select(a, b, lt_i64(a, b)); }
 
 fn min_i64(a: vec2u, b: vec2u) -> vec2u { return select(b, a, lt_i64(a, b)); }

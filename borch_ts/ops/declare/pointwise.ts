@@ -2,7 +2,17 @@
 
 import type { Fault } from "../../backend/formula/call";
 import { parse } from "../../backend/formula/parse";
-import { DTYPES, type DType, floatOf, isFloating, isIntegral, labelOf, resultType } from "../../dtype";
+import {
+  DTYPES,
+  type DType,
+  floatOf,
+  isFloating,
+  isIntegral,
+  isScalar,
+  labelOf,
+  resultType,
+  toElement,
+} from "../../dtype";
 import { NotImplementedError } from "../../errors";
 import { broadcastShapes, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
@@ -111,8 +121,23 @@ export class PointwiseOp {
   }
 
   private evaluate(named: Values, dtype: DType, shape: Shape, into: Tensor | DType): Tensor {
-    const { formula, fault } = this.spec;
-    return compute(pickSource(formula, named, dtype), named, { compute: dtype, shape, into, fault });
+    const { formula, fault, result } = this.spec;
+    const isNarrow = DTYPES[dtype].bytes < 4 && (isIntegral(dtype) || result === "bool");
+    const operands = isNarrow ? this.narrowed(named, dtype) : named;
+    return compute(pickSource(formula, named, dtype), operands, { compute: dtype, shape, into, fault });
+  }
+
+  /** Kernels compute in 32 bits, but integers and comparisons see a scalar as the narrow dtype holds it. */
+  private narrowed(named: Values, dtype: DType): Values {
+    const operands = { ...named };
+    const cell = new DTYPES[dtype].array(1);
+    for (const i of this.promoting) {
+      const { name } = this.schema.parameters[i];
+      if (!isScalar(named[name])) continue;
+      cell[0] = toElement(named[name], dtype);
+      operands[name] = cell[0];
+    }
+    return operands;
   }
 
   private rules(named: Values, dtype: DType): Rules {

@@ -3,6 +3,7 @@
 import { DTYPES, type DType, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { type Operand, op } from "../declare";
+import { checkScalarFits } from "../structure/copy";
 
 const isOne = (value: Scalar): boolean => Number(value) === 1;
 const isBool = (value: Operand): boolean =>
@@ -110,6 +111,13 @@ export const neg = op("neg[_](input: Tensor)", "`-input`", { operator: "neg", al
   },
 );
 
+const SIMPLE_POWERS: Record<number, string> = {
+  2: "input * input",
+  3: "input * input * input",
+  0.5: "sqrt(input)",
+  [-0.5]: "1 / sqrt(input)",
+};
+
 export const pow = op("pow[_](input: Operand, exponent: Operand)", "`input ** exponent`", {
   operator: "pow",
 }).pointwise({
@@ -117,10 +125,11 @@ export const pow = op("pow[_](input: Operand, exponent: Operand)", "`input ** ex
     if (isIntegral(promoted) && isScalar(exponent) && Number(exponent) < 0) {
       throw new RuntimeError("Integers to negative integer powers are not allowed.");
     }
+    if (isIntegral(promoted) && isScalar(exponent)) checkScalarFits(exponent, promoted);
     return promoted;
   },
   formula: ({ exponent }) =>
-    isScalar(exponent) && Number(exponent) === 2 ? "input * input" : "pow(input, exponent)",
+    (isScalar(exponent) && SIMPLE_POWERS[Number(exponent)]) || "pow(input, exponent)",
   gradFn: (input, exponent) => `PowBackward${isScalar(exponent) ? 0 : isScalar(input) ? 2 : 1}`,
   derivative: {
     input: ({ exponent }) =>

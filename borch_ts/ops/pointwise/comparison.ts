@@ -3,6 +3,7 @@
 import { DTYPES, isScalar, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { op } from "../declare";
+import { checkScalarFits } from "../structure/copy";
 
 export const eq = op("eq[_](input: Operand, other: Operand)", "`input == other`", {
   operator: "eq",
@@ -96,13 +97,14 @@ export const maskedFill = op(
   "`value` where `mask` holds.",
 ).pointwise({
   dtype: ({ input }) => input.dtype,
-  check(_, mask, value) {
+  check(input, mask, value) {
     if (mask.dtype !== "bool") {
       throw new RuntimeError(
         `masked_fill_ only supports boolean masks, but got mask with dtype ${DTYPES[mask.dtype].cType}`,
       );
     }
-    if (!isScalar(value) && value.rank > 0) {
+    if (isScalar(value)) checkScalarFits(value, input.dtype);
+    else if (value.rank > 0) {
       throw new RuntimeError(
         `masked_fill_ only supports a 0-dimensional value tensor, but got tensor with ${value.rank} dimension(s).`,
       );

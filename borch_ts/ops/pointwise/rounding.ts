@@ -2,7 +2,8 @@
 
 import { type DType, isIntegral, isScalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { notImplementedFor, op } from "../declare";
+import { notImplementedFor, type Operand, op } from "../declare";
+import { checkScalarFits } from "../structure/copy";
 
 /** Integers are whole already. */
 function toWhole(name: string): (args: unknown, dtype: DType) => string {
@@ -108,11 +109,17 @@ export const fmin = op("fmin(input: Tensor, other: Tensor)", "The smaller; NaN l
   preferringNumbers("<="),
 );
 
+function checkBounds({ min, max }: { min?: Operand | null; max?: Operand | null }, dtype: DType): DType {
+  for (const bound of [min, max]) if (isScalar(bound)) checkScalarFits(bound, dtype);
+  return dtype;
+}
+
 export const clamp = op(
   "clamp[_](input: Tensor, min: Operand? = None, max: Operand? = None)",
   "`input`, kept between `min` and `max`.",
   { also: ["clip"] },
 ).pointwise({
+  dtype: checkBounds,
   check(_, min, max) {
     if (min !== null || max !== null) return;
     throw new RuntimeError("torch.clamp: At least one of 'min' or 'max' must not be None");
@@ -130,6 +137,7 @@ export const clamp = op(
 
 export const clampMin = op("clampMin[_](input: Tensor, min: Operand)", "`input`, raised to `min`.").pointwise(
   {
+    dtype: checkBounds,
     formula: "max(input, min)",
     derivative: { input: "input >= min ? grad : 0", min: "input < min ? grad : 0" },
   },
@@ -139,6 +147,7 @@ export const clampMax = op(
   "clampMax[_](input: Tensor, max: Operand)",
   "`input`, lowered to `max`.",
 ).pointwise({
+  dtype: checkBounds,
   formula: "min(input, max)",
   derivative: { input: "input <= max ? grad : 0", max: "input > max ? grad : 0" },
 });
