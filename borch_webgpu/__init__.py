@@ -4,11 +4,12 @@ from math import e, inf, nan, pi
 
 from . import _aliases
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
-from ._construct import as_tensor, from_numpy, is_tensor, tensor
+from ._construct import as_tensor, asarray, broadcast_shapes, from_numpy, frombuffer, is_tensor, tensor
 from ._core.errors import OutOfMemoryError
 from ._core.forwarding import forward_module as _forward_module
 from ._core.types import CONSTANTS as _CONSTANTS
 from ._core.types import Size, device, dtype, layout, memory_format
+from ._limits import finfo, iinfo
 from ._printing import *
 from ._scopes import keep_alive, scope
 from ._settings import *

@@ -1,4 +1,4 @@
-"""Settings that tune PyTorch's speed or pick its device. They are remembered, and no answer depends on them."""
+"""Settings that tune PyTorch's speed or pick its device. No answer depends on them."""
 
 from typing import Any
 

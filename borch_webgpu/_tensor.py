@@ -47,19 +47,26 @@ class _TensorType(type):
         return _listing(list(super().__dir__()))
 
 
+def _array_as_index(values: Any) -> "Tensor":
+    index = Tensor._of_array(values)
+    return index.long() if values.dtype.name in ("int8", "int16") else index
+
+
 def _index_items(index: Any) -> tuple[Any, ...]:
-    items = index if type(index) is tuple else (index,)
-    if (
-        type(index) is list
-        and 0 < len(index) < 32
-        and any(isinstance(i, (list, tuple, slice)) for i in index)
-    ):
-        # PyTorch still reads a short list of sequences as a tuple.
-        items = tuple(index)
+    if type(index) is int:
+        return (index,)
     numpy = sys.modules.get("numpy")
-    if numpy is None or type(index) is int:
-        return items
-    return tuple([Tensor._of_array(item) if isinstance(item, numpy.ndarray) else item for item in items])
+    arrays = (numpy.ndarray,) if numpy else ()
+    items = index if isinstance(index, tuple) else (index,)
+    if type(index) is list and len(index) < 32:
+        # PyTorch still reads a short list as a tuple, unless it holds only numbers.
+        markers = (Tensor, list, tuple, range, slice, type(None), type(...), *arrays)
+        items = tuple(index) if any(isinstance(item, markers) for item in index) else items
+    return (
+        tuple([_array_as_index(item) if isinstance(item, arrays) else item for item in items])
+        if numpy
+        else items
+    )
 
 
 class Tensor(Handle, metaclass=_TensorType):
@@ -125,8 +132,7 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @staticmethod
     def _of_complex(value: complex) -> "Tensor":
-        parts = array.array("d", (value.real, value.imag))
-        return runtime.from_memory(Memory.of(parts), "complex128", ()).to("complex64")
+        return runtime.complex_literal(value.real, value.imag)
 
     @property
     def shape(self) -> Size:
@@ -290,10 +296,6 @@ class Tensor(Handle, metaclass=_TensorType):
     def untyped_storage(self) -> Any:
         return self.storage().untyped()
 
-    def data_ptr(self) -> int:
-        """A number that stands for the first element's address: only its differences mean anything."""
-        return runtime.storage_address(self) + self.storage_offset() * self.dtype.itemsize
-
     def get_device(self) -> int:
         return -1
 
@@ -367,7 +369,7 @@ class Tensor(Handle, metaclass=_TensorType):
     def __repr__(self) -> str:
         from ._printing import show
 
-        return show(self)
+        return show(self) if type(self) is Tensor else show(self, type(self).__name__)
 
     def __format__(self, spec: str) -> str:
         return (
@@ -388,9 +390,10 @@ class Tensor(Handle, metaclass=_TensorType):
             )
         # Views of one storage stay views of one storage.
         storages = memo.setdefault(id(Tensor), {})
-        key = runtime.storage_address(self), self.dtype
+        storage = self.storage()
+        key = storage._identity()
         if key not in storages:
-            storages[key] = self.storage()._elements.clone()
+            storages[key] = storage._elements.clone()
         window = storages[key].as_strided(self.shape, self.stride(), self.storage_offset())
         twin = Tensor._make_subclass(type(self), window, self.requires_grad)
         twin._outlives_scopes = self._outlives_scopes

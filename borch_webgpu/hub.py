@@ -33,8 +33,8 @@ def download_url_to_file(url: str, dst: str, hash_prefix: str | None = None, pro
         data = bridge.wait(response.arrayBuffer()).to_bytes()
     except Exception as error:
         raise OSError(
-            f"Could not fetch {url} ({error}). The tab may be offline, or the server may refuse requests from "
-            "other sites: download the file yourself and upload it."
+            f"Could not fetch {url} ({error}). The tab may be offline, or the server may refuse "
+            "requests from other sites: download the file yourself and upload it."
         ) from None
     if not response.ok:
         raise OSError(f"Could not fetch {url}: HTTP {response.status}")

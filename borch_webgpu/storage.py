@@ -19,7 +19,11 @@ class _Storage:
         self._elements = runtime.whole_storage(tensor)
 
     def data_ptr(self) -> int:
-        return runtime.storage_address(self._elements)
+        return self._elements.data_ptr()
+
+    def _identity(self) -> tuple[Any, ...]:
+        """Equal for two objects that stand for the same elements."""
+        return self.data_ptr(), self._elements.dtype, self.nbytes()
 
     def nbytes(self) -> int:
         return len(self._elements) * self._elements.dtype.itemsize

@@ -14,12 +14,12 @@ _LOCAL_HEADER_BYTES = 30
 
 
 def _pickle(obj: object, pickle_module: Any, protocol: int) -> tuple[bytes, list[TypedStorage]]:
-    found: dict[tuple[int, Any], tuple[str, TypedStorage]] = {}
+    found: dict[tuple[Any, ...], tuple[str, TypedStorage]] = {}
 
     def persistent_id(_: object, value: object) -> Any:
         if not isinstance(value, TypedStorage):
             return None
-        key, _ = found.setdefault((value.data_ptr(), value.dtype), (str(len(found)), value))
+        key, _ = found.setdefault(value._identity(), (str(len(found)), value))
         return "storage", STORAGE_TYPES[f"{value.dtype._label}Storage"], key, "cpu", len(value)
 
     file = io.BytesIO()

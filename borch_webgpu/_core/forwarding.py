@@ -26,7 +26,7 @@ def camel_case(name: str) -> str:
 
 def snake_case(name: str) -> str:
     return re.sub(
-        r"(?<=[a-z\d]{2})[A-Z]|(?<=^[a-z])[A-Z](?=[a-z])", lambda match: f"_{match[0].lower()}", name
+        r"(?<=[A-Za-z\d][a-z\d])[A-Z]|(?<=^[a-z])[A-Z](?=[a-z])", lambda match: f"_{match[0].lower()}", name
     )
 
 

@@ -1,4 +1,4 @@
-"""Stops a backward pass at the op whose gradient first holds a NaN. It reads every gradient, so it is slow."""
+"""Stops a backward pass at the op whose gradient first holds a NaN. It reads every gradient."""
 
 from .._core.forwarding import runtime
 

@@ -86,7 +86,8 @@ class FunctionCtx:
         name, count = f"{self._forward_cls.__name__}Backward", len(self._takes_tensor)
         if len(results) < count or any(extra is not None for extra in results[count:]):
             raise RuntimeError(
-                f"function {name} returned an incorrect number of gradients (expected {count}, got {len(results)})"
+                f"function {name} returned an incorrect number of gradients "
+                f"(expected {count}, got {len(results)})"
             )
         for position, (result, is_tensor) in enumerate(zip(results, self._takes_tensor, strict=False), 1):
             if result is not None and not is_tensor:

@@ -81,7 +81,8 @@ def gradcheck(
     for position, input in enumerate(wanted):
         if input.dtype not in (torch.float64, torch.complex128):
             warn(
-                f"Input #{position} requires gradient and is not double precision. This check will likely fail."
+                f"Input #{position} requires gradient and is not double precision. "
+                "This check will likely fail."
             )
         estimates = _numerical(evaluate, input, eps)
         for index, (numerical, output) in enumerate(zip(estimates, evaluate(), strict=False)):

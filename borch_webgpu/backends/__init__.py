@@ -1,4 +1,4 @@
-"""The switches of the libraries that PyTorch computes with. None of them is here, so none changes anything."""
+"""The switches of the libraries that PyTorch computes with. None of those is here, so they change nothing."""
 
 import contextlib
 import sys

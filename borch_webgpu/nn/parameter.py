@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 from .._construct import legacy_tensor
+from .._printing import show
 from .._tensor import Tensor
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
@@ -26,7 +27,7 @@ class Parameter(Tensor):
         return type(self)(self.detach().clone(), self.requires_grad)
 
     def __repr__(self) -> str:
-        return f"Parameter containing:\n{super().__repr__()}"
+        return f"Parameter containing:\n{show(self)}"
 
 
 class _BufferType(type):

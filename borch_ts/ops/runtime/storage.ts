@@ -1,22 +1,7 @@
 /** A tensor's storage as a whole, for those who save it or ask what shares it. */
 
-import type { Storage } from "../../backend/storage";
 import { isComplex } from "../../dtype";
 import { op } from "../declare";
-
-const addresses = new WeakMap<Storage, number>();
-let nextAddress = 2 ** 32;
-
-export const storageAddress = op(
-  "runtime.storageAddress(input: Tensor) -> int",
-  "A made-up address for the storage, which no other storage overlaps.",
-).composite(({ storage }) => {
-  if (!addresses.has(storage)) {
-    addresses.set(storage, nextAddress);
-    nextAddress += 64 * (Math.floor(storage.bytes / 64) + 1);
-  }
-  return addresses.get(storage) as number;
-});
 
 export const wholeStorage = op(
   "runtime.wholeStorage(input: Tensor)",

@@ -40,7 +40,8 @@ def _is_tracked(values: tuple[Any, ...]) -> bool:
 def _chosen(answer: Any, gradients: Gradients) -> Gradients:
     if answer is not None and len(answer) != len(gradients):
         raise RuntimeError(
-            f"Backward hook returned an invalid number of grad_input, got {len(answer)}, but expected {len(gradients)}"
+            f"Backward hook returned an invalid number of grad_input, "
+            f"got {len(answer)}, but expected {len(gradients)}"
         )
     return gradients if answer is None else tuple(answer)
 
