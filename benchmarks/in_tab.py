@@ -1,0 +1,116 @@
+"""Measurements that run in the tab."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from workloads import WORKLOADS, measure
+
+
+def first_losses(torch: Any, name: str) -> list[float]:
+    torch.manual_seed(0)
+    work = WORKLOADS[name](torch, None)
+    return [work.step(*work.inputs).item() for _ in range(4)]
+
+
+def eager(torch: Any, name: str, device: str | None = None) -> dict[str, float]:
+    torch.manual_seed(0)
+    work = WORKLOADS[name](torch, device)
+    return measure(lambda: work.step(*work.inputs).item(), work.units)
+
+
+def peer(name: str, mode: str) -> dict[str, float]:
+    """pyborch in each of its modes. `tuned` is its fastest: captured, fused, planned and autotuned."""
+    import js
+    from pyodide.ffi import jsnull, run_sync
+
+    import borch_webgpu
+
+    torch: Any = borch_webgpu
+    torch.manual_seed(0)
+    work = WORKLOADS[name](torch, None)
+    if mode == "eager":
+
+        def run() -> float:
+            with torch.scope():
+                return work.step(*work.inputs).item()
+
+        return measure(run, work.units)
+    if mode == "compiled":
+        step = torch.compiled(work.step)
+        return measure(lambda: step(*work.inputs).item(), work.units)
+    device = js.borch.device()
+    with torch.capture():
+        device.tuneMode = "collect"
+        work.step(*work.inputs)
+        device.tuneMode = jsnull
+    run_sync(device.runTuning())
+    with torch.capture() as recording:
+        result = work.step(*work.inputs)
+    recording.fuse()
+    recording.plan()
+
+    def replay() -> float:
+        recording.replay()
+        return result.item()
+
+    return measure(replay, work.units)
+
+
+def _microseconds(action: Callable[[], object]) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        for _ in range(20_000):
+            action()
+        return (time.perf_counter() - start) * 50
+
+    return sorted(once() for _ in range(7))[3]
+
+
+def overhead(torch: Any) -> tuple[float, float]:
+    """Microseconds for a small op, and for a bare call to JavaScript with three integers."""
+    from pyodide.code import run_js
+
+    bare, x, y = run_js("(a, b, c) => a"), torch.rand(16), torch.rand(16)
+    return _microseconds(lambda: x + y), _microseconds(lambda: bare(1, 2, 3))
+
+
+def numpy_mlp() -> dict[str, float]:
+    """W1's step, written out in NumPy."""
+    import numpy as np
+
+    random = np.random.default_rng(0)
+    sizes = [(784, 512), (512, 512), (512, 10)]
+    weights = [random.uniform(-0.04, 0.04, size).astype("float32") for size in sizes]
+    biases = [np.zeros(size[1], "float32") for size in sizes]
+    x, y, rows = random.standard_normal((64, 784), "float32"), random.integers(0, 10, 64), np.arange(64)
+
+    def step() -> float:
+        inputs = [x]
+        for weight, bias in zip(weights[:2], biases, strict=False):
+            inputs.append(np.maximum(inputs[-1] @ weight + bias, 0))
+        logits = inputs[-1] @ weights[2] + biases[2]
+        grad = np.exp(logits - logits.max(1, keepdims=True))
+        grad /= grad.sum(1, keepdims=True)
+        loss = -np.log(grad[rows, y]).mean()
+        grad[rows, y] -= 1
+        grad /= 64
+        for layer in (2, 1, 0):
+            below = (grad @ weights[layer].T) * (inputs[layer] > 0) if layer else None
+            weights[layer] -= 0.01 * (inputs[layer].T @ grad)
+            biases[layer] -= 0.01 * grad.sum(0)
+            grad = below
+        return float(loss)
+
+    return measure(step)
+
+
+def profile(torch: Any, name: str) -> str:
+    work = WORKLOADS[name](torch, None)
+    for _ in range(5):
+        work.step(*work.inputs).item()
+    with torch.profiler.profile() as recorded:
+        for _ in range(10):
+            work.step(*work.inputs).item()
+    averages = recorded.key_averages()
+    return f"{averages.table(sort_by='self_device_time_total', row_limit=16)}\n{recorded.kernel_table(row_limit=10)}"
