@@ -11,6 +11,8 @@ from ._core.types import DTYPES, Size
 from ._core.types import dtype as DType
 from ._tensor import Tensor
 
+__all__ = ["as_tensor", "asarray", "broadcast_shapes", "from_numpy", "frombuffer", "is_tensor", "tensor"]
+
 _empty: Any = find("torch", "empty")
 _default_dtype: Any = find("torch", "get_default_dtype")
 _PLAIN_TYPES = {
@@ -72,6 +74,8 @@ def _natural_dtype(item: Any) -> DType:
 
 
 def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
+    if isinstance(data, str):
+        raise TypeError("new(): invalid data type 'str'")
     shape, items = _flatten(data)
     samples = dict(zip(map(type, items), items, strict=True))
     if not samples.keys() <= _PLAIN_TYPES.keys():
@@ -84,7 +88,8 @@ def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
     else:
         natural = [_natural_dtype(item) for item in samples.values()]
     inferred = runtime.promote_all(natural)
-    widest = complex if inferred.is_complex else float if inferred.is_floating_point else int
+    floating = inferred.is_floating_point or (dtype is not None and dtype.is_floating_point)
+    widest = complex if inferred.is_complex else float if floating else int
     carrier, typecode = _PLAIN_TYPES[widest]
     if widest is complex:
         items = [part for item in items for part in (item.real, item.imag)]
@@ -170,8 +175,12 @@ def is_tensor(obj: object) -> bool:
     return isinstance(obj, Tensor)
 
 
-def legacy_tensor(dtype: DType | None, *args: Any, device: Any = None) -> Tensor:
+def legacy_tensor(
+    dtype: DType | None, *args: Any, data: Any = None, size: Any = None, device: Any = None
+) -> Tensor:
     """`Tensor(2, 3)` is uninitialised and `Tensor([2, 3])` holds those values."""
+    if data is not None or size is not None:
+        args = (*args, Size(size) if data is None else data)
     if len(args) == 1 and isinstance(args[0], Tensor):
         if dtype is not None and args[0].dtype is not dtype:
             raise TypeError(f"expected a {dtype._label} tensor (got {args[0].dtype._label})")
@@ -187,8 +196,8 @@ def legacy_tensor(dtype: DType | None, *args: Any, device: Any = None) -> Tensor
 class _LegacyType(type):
     dtype: DType
 
-    def __call__(cls, *args: Any, device: Any = None) -> Tensor:
-        return legacy_tensor(cls.dtype, *args, device=device)
+    def __call__(cls, *args: Any, **keywords: Any) -> Tensor:
+        return legacy_tensor(cls.dtype, *args, **keywords)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return isinstance(instance, Tensor) and instance.dtype is cls.dtype

@@ -22,6 +22,7 @@ import { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { scalarOf, typeNameOf } from "../declare/bind";
 import type { Memory } from "../declare/values";
+import { checkScalarFits } from "../structure/copy";
 import { viewAsReal } from "../structure/view";
 
 /** A tensor that takes over `array`, which holds its elements in row-major order. */
@@ -129,6 +130,7 @@ export const fromMemory = op(
     return fromArray(new Float32Array(Uint32Array.from(stored, (bits) => bits << 16).buffer), shape, dtype);
   }
   if (!convertTo || convertTo === dtype) return fromArray(stored.slice(), shape, dtype);
+  if (DTYPES[convertTo].category === "int") for (const value of stored) checkScalarFits(value, convertTo);
   return isComplex(dtype)
     ? fromArray(stored.slice(), shape, dtype).convert(convertTo)
     : fromValues(stored, shape, convertTo);

@@ -144,7 +144,8 @@ export class Selection {
       const size = view.shape[dims[i]];
       if (size === 0 && index.count > 0)
         throw new IndexError("index is out of bounds for dimension with size 0");
-      const checked = checkedIndex(index, size, "wrap", (value) => outOfBounds(value, dims[i], size));
+      // PyTorch's message counts only the dimensions that tensors index.
+      const checked = checkedIndex(index, size, "wrap", (value) => outOfBounds(value, i, size));
       return checked.reshape([...index.shape, ...trailing]);
     });
     return {
