@@ -14,11 +14,23 @@ export { gpuIfAny } from "./backend/webgpu/device";
 export { tuning } from "./backend/webgpu/gemm";
 export { Bridge } from "./bridge";
 export { dispose, keepAlive, scope, tidy } from "./lifetime";
+export * as nn from "./nn";
 export { op } from "./ops/declare";
+export * as optim from "./optim";
 export { Tensor } from "./tensor";
 
 export const torch = functions as Functions<typeof ops>;
-export const { backend, emptyCache, manualSeed, memory, pooled, statistics, synchronize } = ops;
+export const {
+  backend,
+  emptyCache,
+  manualSeed,
+  memory,
+  pooled,
+  startProfile,
+  statistics,
+  stopProfile,
+  synchronize,
+} = ops;
 
 /** A tensor from a number or from nested arrays. Numbers become float32 unless `dtype` says otherwise. */
 export const tensor = (data: unknown, dtype: DType = "float32"): Tensor => ops.tensor(data, dtype);

@@ -3,7 +3,7 @@
 import copy
 import functools
 import warnings
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -33,11 +33,10 @@ def _keep_all(value: Any, seen: set[int]) -> None:
     if isinstance(value, Tensor):
         if value._handle:
             keep_alive(value)
-    elif isinstance(value, (dict, list, tuple, set)) or type(value).__name__ == "deque":
-        if id(value) not in seen:
-            seen.add(id(value))
-            for item in value.values() if isinstance(value, dict) else value:
-                _keep_all(item, seen)
+    elif isinstance(value, (dict, list, tuple, set, deque)) and id(value) not in seen:
+        seen.add(id(value))
+        for item in value.values() if isinstance(value, dict) else value:
+            _keep_all(item, seen)
 
 
 def _supervised(step: Hook) -> Hook:
@@ -203,7 +202,8 @@ class Optimizer:
         pairs = list(zip(groups, self.param_groups, strict=True))
         if any(len(group["params"]) != len(own["params"]) for group, own in pairs):
             raise ValueError(
-                "loaded state dict contains a parameter group that doesn't match the size of optimizer's group"
+                "loaded state dict contains a parameter group "
+                "that doesn't match the size of optimizer's group"
             )
         owners = dict(zip(self._parameters_in(groups), self._parameters_in(self.param_groups), strict=True))
         state: defaultdict[Any, Any] = defaultdict(dict)

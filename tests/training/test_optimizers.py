@@ -41,16 +41,43 @@ CASES = [
         TRAIN + "n = b.detach().numpy(); train(torch.optim.Adam([a, b], .1)), n",
     ),
     Case(
-        "hooks-run-once",
+        "step-hooks",
         TRAIN
         + """
-class Loud(torch.optim.SGD):
+class Loud(torch.optim.Optimizer):
     def step(self):
-        return print('step') or super().step()
-o = Loud([a])
+        print('step')
+o = Loud([a], {})
 handle = o.register_step_pre_hook(lambda *_: print('before'))
 o.register_step_post_hook(lambda *_: print('after'))
 o.step(); handle.remove(); o.step()""",
+    ),
+    Case(
+        "lbfgs-line-search",
+        """
+p = torch.tensor([-1.2, 1], dtype=torch.float64, requires_grad=True)
+o, calls = torch.optim.LBFGS([p], max_iter=8, history_size=4, line_search_fn='strong_wolfe'), []
+def closure():
+    o.zero_grad()
+    calls.append((1 - p[0]) ** 2 + 100 * (p[1] - p[0] ** 2) ** 2)
+    calls[-1].backward()
+    return calls[-1]
+[o.step(closure) for _ in range(3)], calls, p""",
+    ),
+    Case(
+        "averaged-models",
+        """
+from torch.optim.swa_utils import *
+torch.manual_seed(0)
+model = nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2))
+means = [AveragedModel(model), AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(.7), use_buffers=True)]
+for _ in range(3):
+    nn.init.normal_(model[0].weight)
+    model(x(5, 3))
+    for mean in means:
+        mean.update_parameters(model)
+update_bn([x(5, 3), x(4, 3)], means[0])
+[dict(mean.state_dict()) for mean in means]""",
     ),
     Case(
         "step-invalidates-the-graph",
@@ -113,3 +140,13 @@ def test_a_step_is_one_kernel_a_parameter_and_reads_nothing(tab):
     assert forward["dispatches"] - start["dispatches"] == 2
     assert stepped["dispatches"] - backward["dispatches"] == 2
     assert stepped["reads"] == start["reads"]
+
+
+def test_benchmark_timer_reports_the_time_of_one_run(tab):
+    source = """
+        ticks = [0]
+        timer = torch.utils.benchmark.Timer('ticks[0] += 2', timer=lambda: ticks[0] / 1000, globals={'ticks': ticks})
+        repr(timer.timeit(50)), timer.blocked_autorange().median
+    """
+    text, median = tab.run(source)
+    assert text.splitlines()[1].strip() == "2.00 ms" and median == pytest.approx(0.002)

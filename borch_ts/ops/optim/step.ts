@@ -19,6 +19,9 @@ import { RULES, type Rule, type Settings } from "./rules";
 /** One parameter's state, in the order of its rule's counters and then buffers. Null is yet to be made. */
 type State = (Tensor | null)[];
 
+/** A piece of state that a step had to make. */
+export type Made = [parameter: number, slot: number, tensor: Tensor];
+
 const real = (tensor: Tensor): Tensor => (isComplex(tensor.dtype) ? viewAsReal(tensor) : tensor);
 
 function plainSetting(name: string, value: unknown): unknown {
@@ -29,8 +32,7 @@ function plainSetting(name: string, value: unknown): unknown {
 }
 
 class GroupStep {
-  /** Each piece of state that this step made: its parameter's index, its own, and itself. */
-  readonly made: [number, number, Tensor][] = [];
+  readonly made: Made[] = [];
   private readonly settings: Settings;
   private readonly source: string;
   private readonly initial: Record<string, number>;

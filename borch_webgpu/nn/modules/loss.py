@@ -41,7 +41,8 @@ class _Loss(Module):
         if size_average is not None or reduce is not None:
             reduction = "none" if reduce in (False, 0) else "sum" if size_average in (False, 0) else "mean"
             warnings.warn(
-                f"size_average and reduce args will be deprecated, please use reduction='{reduction}' instead.",
+                "size_average and reduce args will be deprecated, "
+                f"please use reduction='{reduction}' instead.",
                 stacklevel=3,
             )
         self.reduction = reduction
