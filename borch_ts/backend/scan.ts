@@ -46,9 +46,8 @@ function scanOnGpu(how: Scan, input: Strided, output: Strided, rows: Rows): void
       work: rows.count * rows.length,
     });
   };
-  const store = "set_output(at, total);";
   if (chunks === 1) {
-    run("whole", { input }, output, ["", store, ""]);
+    run("whole", { input }, output, ["", "set_output(at, total);", ""]);
     return;
   }
   const dtype = WIDEST[lane];
@@ -57,8 +56,9 @@ function scanOnGpu(how: Scan, input: Strided, output: Strided, rows: Rows): void
   try {
     run("totals", { input }, totals, ["", "", "set_output(thread, total);"]);
     scanOnGpu(how, totals, totals, { count: rows.count, length: chunks, step: rows.count });
-    const carry = `if (chunk > 0) { total = ${combine("totals(thread - p.rows)", "total")}; }`;
-    run("carried", { input, totals }, output, [carry, store, ""]);
+    // The carry comes in last, so that a chunk's small terms are not rounded against it one by one.
+    const carried = `set_output(at, select(total, ${combine("carry", "total")}, chunk > 0));`;
+    run("carried", { input, totals }, output, ["let carry = totals(max(thread - p.rows, 0));", carried, ""]);
   } finally {
     storage.release();
   }

@@ -6,5 +6,6 @@ export * from "./comparison";
 export * from "./elementary";
 export * from "./gamma";
 export * from "./gaussian";
+export * from "./incompleteGamma";
 export * from "./rounding";
 export * from "./trigonometry";

@@ -5,6 +5,7 @@ import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { differentiable, op } from "../declare";
+import { matrixNorm } from "../linalg/norms";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
 const EXTREME_SLOPE = "won = abs(input) == result || isnan(input); sign(input) * grad * won / sum(won)";
@@ -64,11 +65,12 @@ export const norm = op(
 ).composite((input, p, dim, keepdim, dtype) => vectorNorm(input, p ?? 2, dim, keepdim, dtype));
 
 export const namedNorm = op(
-  "norm(input: Tensor, p: str, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None)",
+  "norm(input: Tensor, p: str, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None) -> Promise<Tensor>",
   "The Frobenius norm for 'fro', and the nuclear norm for 'nuc'.",
 ).composite((input, p, dim, keepdim, dtype) => {
   if (p === "fro") return vectorNorm(input, 2, dim, keepdim, dtype);
-  throw new RuntimeError(`only valid string values are 'fro' and 'nuc', found ${p}`);
+  if (p !== "nuc") throw new RuntimeError(`only valid string values are 'fro' and 'nuc', found ${p}`);
+  return matrixNorm(input, p, dim ?? range(input.rank), keepdim, dtype);
 });
 
 export const dist = op(
