@@ -20,7 +20,7 @@ CLASS_CONSTRAINTS = {"probs": constraints.simplex, "logits": constraints.real_ve
 
 
 class Categorical(Batched):
-    """The index of a class. The last dimension of `probs` or `logits` runs over classes, and is normalised."""
+    """The index of a class. `probs` or `logits` is normalised along its last dimension, the classes."""
 
     arg_constraints: Any = CLASS_CONSTRAINTS
     has_enumerate_support = True

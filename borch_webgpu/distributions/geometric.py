@@ -41,6 +41,6 @@ class Geometric(Trials):
         super()._validate_parameters()
         if "probs" in vars(self) and not (self.probs > 0).all():
             raise ValueError(
-                f"Expected parameter probs (Tensor of shape {tuple(self.probs.shape)}) of distribution {self!r} "
-                f"to be positive but found invalid values:\n{self.probs}"
+                f"Expected parameter probs (Tensor of shape {tuple(self.probs.shape)}) "
+                f"of distribution {self!r} to be positive but found invalid values:\n{self.probs}"
             )

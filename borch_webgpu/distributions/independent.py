@@ -9,7 +9,7 @@ from .utils import _sum_rightmost
 
 
 class Independent(Batched):
-    """Treats the last batch dimensions of a distribution as part of the event, so `log_prob` sums over them."""
+    """Treats the last batch dimensions as part of the event, so `log_prob` sums over them."""
 
     def __init__(
         self,

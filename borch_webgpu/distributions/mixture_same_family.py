@@ -27,16 +27,17 @@ class MixtureSameFamily(Batched):
                 "The Component distribution need to be an instance of torch.distributions.Distribution"
             )
         *batch_shape, components = component_distribution.batch_shape
-        if mixture_distribution.param_shape[-1] != components:
+        choices = mixture_distribution.logits.shape[-1]
+        if choices != components:
             raise ValueError(
-                f"`mixture_distribution component` ({mixture_distribution.param_shape[-1]}) does not equal "
+                f"`mixture_distribution component` ({choices}) does not equal "
                 f"`component_distribution.batch_shape[-1]` ({components})"
             )
         pairs = zip(reversed(mixture_distribution.batch_shape), reversed(batch_shape), strict=False)
         if any(a != b and 1 not in (a, b) for a, b in pairs):
             raise ValueError(
-                f"`mixture_distribution.batch_shape` ({mixture_distribution.batch_shape}) is not compatible with "
-                f"`component_distribution.batch_shape`({Size(batch_shape)})"
+                f"`mixture_distribution.batch_shape` ({mixture_distribution.batch_shape}) "
+                f"is not compatible with `component_distribution.batch_shape`({Size(batch_shape)})"
             )
         self.mixture_distribution = mixture_distribution
         self.component_distribution = component_distribution

@@ -95,7 +95,8 @@ class RNNBase(Module):
     def _check_settings(self, dropout: float) -> None:
         if isinstance(dropout, bool) or not isinstance(dropout, numbers.Number) or not 0 <= self.dropout <= 1:
             raise ValueError(
-                "dropout should be a number in range [0, 1] representing the probability of an element being zeroed"
+                "dropout should be a number in range [0, 1] "
+                "representing the probability of an element being zeroed"
             )
         if self.dropout > 0 and self.num_layers == 1:
             warnings.warn(
@@ -200,7 +201,8 @@ class RNNBase(Module):
             )
         if input.shape[-1] != self.input_size:
             raise RuntimeError(
-                f"input.size(-1) must be equal to input_size. Expected {self.input_size}, got {input.shape[-1]}"
+                f"input.size(-1) must be equal to input_size. "
+                f"Expected {self.input_size}, got {input.shape[-1]}"
             )
         sizes = {"hidden": self.hidden_size}
         if self.mode == "LSTM":

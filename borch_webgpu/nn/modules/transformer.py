@@ -140,7 +140,7 @@ def _copies(layer: Module, count: int) -> ModuleList:
 
 
 def _is_causal(mask: Mask, hint: bool | None, layer: Module) -> bool:
-    """Comparing the mask waits for the GPU, so it is done only for a user's layer, which might act on the answer."""
+    """Comparing the mask waits for the GPU, and only a user's own layer could act on the answer."""
     if hint is not None or mask is None or type(layer) in (TransformerEncoderLayer, TransformerDecoderLayer):
         return bool(hint)
     return mask.equal(Transformer.generate_square_subsequent_mask(mask.shape[-2], dtype=mask.dtype))

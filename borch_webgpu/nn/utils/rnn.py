@@ -28,7 +28,7 @@ class _PackedFields(NamedTuple):
 
 
 class PackedSequence(_PackedFields):
-    """A batch with no padding. Step `t` holds the next `batch_sizes[t]` rows of `data`, longest sequence first."""
+    """A batch with no padding. Step `t` is the next `batch_sizes[t]` rows, longest sequence first."""
 
     def __new__(
         cls,
