@@ -14,12 +14,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
+from .errors import UsageError
+
 _TIMEOUT_SECONDS = 300
 _CHUNK_BYTES = 1 << 20
-
-
-class DataError(Exception):
-    """A data extra could not be added. The message is meant for the person who builds the site."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +125,7 @@ def _download(url: str, target: Path) -> None:
             _copy_with_progress(response, file)
     except (OSError, http.client.HTTPException) as error:
         target.unlink(missing_ok=True)
-        raise DataError(
+        raise UsageError(
             f"Could not fetch {url} ({error}). Download it some other way, and name its folder as the source."
         ) from None
 
@@ -141,12 +139,12 @@ def _unpack(archive: Path, names: list[str], staging: Path) -> None:
                 if name in names and member.isfile() and (contents := members.extractfile(member)):
                     (staging / name).write_bytes(contents.read())
     except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
-        raise DataError(f"{archive.name} is damaged or incomplete ({error}).") from None
+        raise UsageError(f"{archive.name} is damaged or incomplete ({error}).") from None
 
 
 def _gather_from_folder(extra: Extra, folder: Path, staging: Path) -> None:
     if not folder.is_dir():
-        raise DataError(f"{folder} is neither a folder nor an http(s) URL, so {extra.title} cannot be read.")
+        raise UsageError(f"{folder} is neither a folder nor an http(s) URL, so {extra.title} cannot be read.")
     if extra.archive and (archive := next(folder.rglob(extra.archive), None)):
         _unpack(archive, list(extra.hashes), staging)
         return
@@ -168,7 +166,7 @@ def _gather_from_web(extra: Extra, mirror: str | None, staging: Path) -> None:
     for name in extra.hashes:
         try:
             _download(base + name if mirror else extra.optional.get(name, base + name), staging / name)
-        except DataError:
+        except UsageError:
             if name not in extra.optional:
                 raise
 
@@ -181,17 +179,17 @@ def _checked_files(extra: Extra, staging: Path, origin: str) -> list[Path]:
         elif name in extra.optional:
             print(f"Going on without {name}, a copy of {extra.optional[name]}", file=sys.stderr)
         elif (staging / name).exists():
-            raise DataError(f"{name} from {origin} is not {extra.title}'s file: its hash is not {expected}.")
+            raise UsageError(f"{name} from {origin} is not {extra.title}'s file: its hash is not {expected}.")
         else:
             url = extra.publisher + (extra.archive or name)
-            raise DataError(f"{origin} has no {name}, which {extra.title} needs. It is published at {url}")
+            raise UsageError(f"{origin} has no {name}, which {extra.title} needs. It is published at {url}")
     return files
 
 
 def add(name: str, source: str | None, data_dir: Path) -> None:
     """Puts an extra in `data_dir`, from `source` (a folder or a mirror's URL) or else from its publisher."""
     if name not in EXTRAS:
-        raise DataError(f"There is no data extra called {name!r}. Choose from {', '.join(EXTRAS)}.")
+        raise UsageError(f"There is no data extra called {name!r}. Choose from {', '.join(EXTRAS)}.")
     extra, target = EXTRAS[name], data_dir / name
     if not all(_is_intact(target / file, expected) for file, expected in extra.hashes.items()):
         with tempfile.TemporaryDirectory() as scratch:

@@ -1,1 +1,4 @@
-export {};
+export * from "./codec";
+export * from "./colour";
+export * from "./resample";
+export * from "./warp";

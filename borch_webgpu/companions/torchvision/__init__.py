@@ -1,0 +1,22 @@
+"""torchvision's data sets, transforms and models, composed over `torch`. None of it needs Pillow."""
+
+import importlib as _importlib
+from types import ModuleType as _ModuleType
+
+__version__ = "0.29.1+borch"
+__all__ = ["datasets", "io", "models", "ops", "transforms", "tv_tensors", "utils"]
+
+
+def __getattr__(name: str) -> _ModuleType:
+    # Submodules load when first used, which keeps `import torchvision` quick.
+    if name in __all__:
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module 'torchvision' has no attribute '{name}': here it has {', '.join(__all__)}")
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def disable_beta_transforms_warning() -> None:
+    """Older tutorials call this. There is no such warning any more."""

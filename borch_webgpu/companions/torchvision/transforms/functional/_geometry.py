@@ -1,0 +1,185 @@
+"""Resizing, cropping, padding and flipping."""
+
+from collections.abc import Sequence
+
+import torch
+from torch._core.forwarding import runtime
+from torch.nn import functional as F
+
+from ..._image import PILLOW_FILTERS, Image
+from ._inputs import (
+    Fill,
+    Interpolation,
+    InterpolationMode,
+    Picture,
+    Size,
+    computed_in_floats,
+    fill_values,
+    get_dimensions,
+    interpolation_mode,
+    like,
+    pair,
+    pillow_filter,
+    pixels_of,
+    takes_picture,
+)
+
+
+def _resized_shape(height: int, width: int, size: Size | None, max_size: int | None) -> tuple[int, int]:
+    if isinstance(size, Sequence) and len(size) != 1:
+        if len(size) != 2:
+            raise ValueError(
+                f"Size must be an int or a 1 or 2 element tuple/list, not a {len(size)} element tuple/list"
+            )
+        if max_size is not None:
+            raise ValueError(
+                "max_size should only be passed if size specifies the length of the smaller edge"
+            )
+        return size[0], size[1]
+    short, long = sorted((height, width))
+    if size is None:
+        if max_size is None:
+            raise ValueError("max_size must be an integer when size is None")
+        short, long = int(max_size * short / long), max_size
+    else:
+        wanted = pair(size)[0]
+        short, long = wanted, int(wanted * long / short)
+        if max_size is not None and max_size <= wanted:
+            raise ValueError(
+                f"max_size = {max_size} must be strictly greater than the smaller edge size = {size}"
+            )
+        if max_size is not None and long > max_size:
+            short, long = int(max_size * short / long), max_size
+    return (long, short) if width <= height else (short, long)
+
+
+@takes_picture
+def resize(
+    img: Picture,
+    size: Size | None,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    max_size: int | None = None,
+    antialias: bool | None = True,
+    *,
+    _like_pillow: bool = False,
+) -> Picture:
+    """`size` is (height, width), or the length of the shorter side."""
+    mode, current = interpolation_mode(interpolation), pixels_of(img).shape[-2:]
+    height, width = shape = _resized_shape(current[0], current[1], size, max_size)
+    if shape == current:
+        return img
+    if isinstance(img, Image):
+        return img.resize((width, height), PILLOW_FILTERS.index(pillow_filter(mode)))
+    smooth = bool(antialias) and mode in (InterpolationMode.BILINEAR, InterpolationMode.BICUBIC)
+    if smooth and img.dtype == torch.uint8:
+        # A photo as floats would outgrow a GPU buffer.
+        return runtime.resample_pixels(img, height, width, mode.value, _like_pillow)
+    return computed_in_floats(
+        img, lambda batch: F.interpolate(batch, shape, mode=mode.value, antialias=smooth)
+    )
+
+
+def _source_places(length: int, before: int, after: int, mode: str) -> list[int]:
+    places = range(-before, length + after)
+    if mode == "edge":
+        return [min(max(place, 0), length - 1) for place in places]
+    there = list(range(length))
+    cycle = there + (there[::-1] if mode == "symmetric" else there[-2:0:-1])
+    return [cycle[place % len(cycle)] for place in places]
+
+
+def sides(padding: Size) -> list[int]:
+    """[left, top, right, bottom]"""
+    values = list(padding) if isinstance(padding, Sequence) else [padding]
+    if len(values) not in (1, 2, 4):
+        raise ValueError(
+            f"Padding must be an int or a 1, 2, or 4 element tuple, not a {len(values)} element tuple"
+        )
+    return values * (4 // len(values))
+
+
+@takes_picture
+def pad(img: Picture, padding: Size, fill: Fill = 0, padding_mode: str = "constant") -> Picture:
+    """`padding` is one width for all sides, (left and right, top and bottom), or (left, top, right, bottom)."""
+    left, top, right, bottom = sides(padding)
+    pixels, (channels, height, width) = pixels_of(img), get_dimensions(img)
+    if padding_mode in ("edge", "reflect", "symmetric"):
+        rows = torch.tensor(_source_places(height, top, bottom, padding_mode))
+        columns = torch.tensor(_source_places(width, left, right, padding_mode))
+        return like(img, pixels.index_select(-2, rows).index_select(-1, columns))
+    if padding_mode != "constant":
+        raise ValueError("Padding mode should be either constant, edge, reflect or symmetric")
+    values, margins = fill_values(fill, channels), (left, right, top, bottom)
+    if len(set(values)) == 1:
+        return like(img, F.pad(pixels, margins, value=values[0]))
+    planes = zip(pixels.unbind(-3), values, strict=True)
+    return like(img, torch.stack([F.pad(plane, margins, value=value) for plane, value in planes], -3))
+
+
+@takes_picture
+def crop(img: Picture, top: int, left: int, height: int, width: int) -> Picture:
+    """What lies outside of the image is black."""
+    pixels = pixels_of(img)
+    below, beyond = top + height - pixels.shape[-2], left + width - pixels.shape[-1]
+    if max(-top, -left, below, beyond) > 0:
+        pixels = F.pad(pixels, [max(margin, 0) for margin in (-left, beyond, -top, below)])
+        top, left = max(top, 0), max(left, 0)
+    return like(img, pixels[..., top : top + height, left : left + width])
+
+
+def center_crop(img: Picture, output_size: Size) -> Picture:
+    def start(length: int, wanted: int) -> int:
+        return round((length - wanted) / 2) if wanted <= length else -((wanted - length) // 2)
+
+    (_, height, width), (rows, columns) = get_dimensions(img), pair(output_size)
+    return crop(img, start(height, rows), start(width, columns), rows, columns)
+
+
+def resized_crop(
+    img: Picture,
+    top: int,
+    left: int,
+    height: int,
+    width: int,
+    size: Size,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    antialias: bool | None = True,
+) -> Picture:
+    return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
+
+
+@takes_picture
+def hflip(img: Picture) -> Picture:
+    return like(img, pixels_of(img).flip(-1))
+
+
+@takes_picture
+def vflip(img: Picture) -> Picture:
+    return like(img, pixels_of(img).flip(-2))
+
+
+def five_crop(img: Picture, size: Size) -> tuple[Picture, ...]:
+    """The top corners, the bottom corners and the centre."""
+    (_, height, width), (rows, columns) = get_dimensions(img), pair(size)
+    if rows > height or columns > width:
+        raise ValueError(f"Requested crop size {size} is bigger than input size {(height, width)}")
+    corners = [
+        crop(img, top, left, rows, columns) for top in (0, height - rows) for left in (0, width - columns)
+    ]
+    return *corners, center_crop(img, size)
+
+
+def ten_crop(img: Picture, size: Size, vertical_flip: bool = False) -> tuple[Picture, ...]:
+    """The five crops of the image, and then those of its mirror image."""
+    return five_crop(img, size) + five_crop((vflip if vertical_flip else hflip)(img), size)
+
+
+def erase(
+    img: torch.Tensor, i: int, j: int, h: int, w: int, v: torch.Tensor, inplace: bool = False
+) -> torch.Tensor:
+    """Fills `h` rows from `i` and `w` columns from `j` with `v`."""
+    if not isinstance(img, torch.Tensor):
+        raise TypeError(f"img should be Tensor Image. Got {type(img)}")
+    erased = img if inplace else img.clone()
+    erased[..., i : i + h, j : j + w] = v
+    return erased

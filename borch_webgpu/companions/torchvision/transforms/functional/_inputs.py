@@ -1,0 +1,110 @@
+"""What the functions accept: three kinds of image, and several spellings of sizes, fills and filters."""
+
+import enum
+import functools
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from ..._image import PILLOW_FILTERS, Image, from_pillow, is_pillow, to_pillow
+
+Picture = Any
+"""A tensor of shape (..., channels, height, width), an `Image` or a PIL image."""
+
+Fill = float | Sequence[float] | None
+Size = int | Sequence[int]
+
+
+class InterpolationMode(enum.Enum):
+    NEAREST = "nearest"
+    NEAREST_EXACT = "nearest-exact"
+    BILINEAR = "bilinear"
+    BICUBIC = "bicubic"
+    BOX = "box"
+    HAMMING = "hamming"
+    LANCZOS = "lanczos"
+
+
+Interpolation = InterpolationMode | int | str
+
+
+def interpolation_mode(interpolation: Interpolation) -> InterpolationMode:
+    return InterpolationMode(
+        PILLOW_FILTERS[interpolation] if isinstance(interpolation, int) else interpolation
+    )
+
+
+def pillow_filter(mode: InterpolationMode) -> str:
+    return mode.value.removesuffix("-exact")
+
+
+def takes_picture(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a function of a tensor or an `Image` take a PIL image too, and give one back."""
+
+    @functools.wraps(function)
+    def adapted(img: Picture, *args: Any, **keywords: Any) -> Any:
+        if isinstance(img, Image):
+            return function(img, *args, **keywords)
+        if is_pillow(img):
+            result = function(from_pillow(img), *args, **keywords)
+            return to_pillow(result) if isinstance(result, Image) else result
+        if not isinstance(img, torch.Tensor):
+            raise TypeError(f"img should be PIL Image or Tensor. Got {type(img)}")
+        if len(img.shape) < 2:
+            raise TypeError("Tensor is not a torch image.")
+        return function(img, *args, **keywords)
+
+    return adapted
+
+
+def pixels_of(img: Picture) -> torch.Tensor:
+    return img.pixels if isinstance(img, Image) else img
+
+
+def like(img: Picture, pixels: torch.Tensor) -> Picture:
+    return Image(pixels) if isinstance(img, Image) else pixels
+
+
+def pair(size: Any, problem: str = "Please provide only two dimensions (h, w) for size.") -> Any:
+    if isinstance(size, numbers.Real):
+        return int(size), int(size)
+    if len(size) not in (1, 2):
+        raise ValueError(problem)
+    return (size[0], size[0]) if len(size) == 1 else size
+
+
+def fill_values(fill: Fill, channels: int) -> list[float]:
+    values = list(fill) if isinstance(fill, Sequence) else [fill or 0]
+    if len(values) not in (1, channels):
+        raise ValueError(
+            f"The number of elements in 'fill' does not match the number of channels of the image "
+            f"({len(values)} != {channels})"
+        )
+    return values * (channels // len(values))
+
+
+def computed_in_floats(pixels: torch.Tensor, compute: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+    """Runs `compute` on a float (batch, channels, height, width), and rounds the result back if need be."""
+    batch = pixels.reshape(-1, *pixels.shape[-3:]) if pixels.ndim > 2 else pixels[None, None]
+    result = compute(batch if pixels.dtype in (torch.float32, torch.float64) else batch.float())
+    if pixels.dtype == torch.uint8:
+        result = result.clamp(0, 255)
+    result = (result if pixels.is_floating_point() else result.round()).to(pixels.dtype)
+    return result.reshape(*pixels.shape[:-2], *result.shape[-2:])
+
+
+@takes_picture
+def get_dimensions(img: Picture) -> list[int]:
+    """[channels, height, width]"""
+    return [1, *pixels_of(img).shape][-3:]
+
+
+def get_image_size(img: Picture) -> list[int]:
+    """[width, height]"""
+    return get_dimensions(img)[:0:-1]
+
+
+def get_image_num_channels(img: Picture) -> int:
+    return get_dimensions(img)[0]

@@ -1,0 +1,96 @@
+"""The second version of the transforms: they take whole samples, such as (image, label), and batches."""
+
+from typing import Any
+
+import torch
+
+from ... import transforms as _first
+from .._base import below as _below
+from ..functional import InterpolationMode
+from . import functional
+from ._containers import Compose, Lambda, RandomApply, RandomChoice, RandomOrder
+from ._samples import OverSamples as _OverSamples
+
+
+class ToImage(_OverSamples):
+    """Pictures, arrays and tensors as image tensors. The values are not scaled."""
+
+    _suits_batches = _takes_arrays = True
+
+    def _change(self, img: Any, drawn: None) -> torch.Tensor:
+        return functional.to_image(img)
+
+
+class ToDtype(_OverSamples):
+    """Changes the dtype of images. With `scale`, white stays white."""
+
+    _shown = ("scale",)
+    _suits_batches, _takes_pictures = True, False
+
+    def __init__(self, dtype: torch.dtype, scale: bool = False) -> None:
+        super().__init__()
+        if not isinstance(dtype, torch.dtype):
+            raise ValueError(f"dtype must be a torch.dtype, got {type(dtype)} instead")
+        self.dtype, self.scale = dtype, scale
+
+    def _change(self, img: torch.Tensor, drawn: None) -> torch.Tensor:
+        return functional.to_dtype(img, self.dtype, self.scale)
+
+
+class ToPureTensor(Lambda):
+    """Image tensors as plain tensors."""
+
+    _suits_batches = True
+
+    def __init__(self) -> None:
+        super().__init__(_plain, torch.Tensor)
+
+    def extra_repr(self) -> str:
+        return ""
+
+
+def _plain(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.as_subclass(torch.Tensor)
+
+
+class Identity(_OverSamples):
+    """Changes nothing."""
+
+    _suits_batches = True
+
+    def _change(self, img: Any, drawn: None) -> Any:
+        return img
+
+
+class RandomCrop(_OverSamples, _first.RandomCrop):
+    __doc__ = _first.RandomCrop.__doc__
+
+    @staticmethod
+    def _corner(spare_rows: int, spare_columns: int) -> tuple[int, int]:
+        return spare_rows and _below(spare_rows + 1), spare_columns and _below(spare_columns + 1)
+
+
+def _over_samples(first: type, **differences: Any) -> Any:
+    namespace = {"__module__": __name__, "__doc__": first.__doc__, **differences}
+    return type(first.__name__, (_OverSamples, first), namespace)
+
+
+def _reverses(policy: object) -> bool:
+    return torch.rand(()).item() <= 0.5
+
+
+ToTensor = _over_samples(_first.ToTensor, _takes_tensors=False, _takes_arrays=True)
+PILToTensor = _over_samples(_first.PILToTensor, _takes_tensors=False)
+ToPILImage = _over_samples(_first.ToPILImage, _takes_pictures=False, _takes_arrays=True)
+ConvertImageDtype = _over_samples(_first.ConvertImageDtype, _takes_pictures=False)
+Resize = _over_samples(_first.Resize, _resize=staticmethod(functional.resize))
+RandomResizedCrop = _over_samples(_first.RandomResizedCrop, _resize=staticmethod(functional.resize))
+RandAugment = _over_samples(_first.RandAugment, _reverses=_reverses)
+TrivialAugmentWide = _over_samples(_first.TrivialAugmentWide, _reverses=_reverses)
+
+# The rest differ from the first version only in taking whole samples.
+globals().update(
+    (name, _over_samples(first))
+    for name, first in vars(_first).items()
+    if isinstance(first, type) and name not in globals()
+)

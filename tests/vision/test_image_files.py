@@ -1,0 +1,210 @@
+import base64
+import io
+import unicodedata
+import zipfile
+
+import pytest
+from harness import RemoteError
+
+CAT, DOG = "고양이", "강아지"
+WRITE = """
+import pathlib
+for name, data in files.items():
+    pathlib.Path(name).parent.mkdir(parents=True, exist_ok=True)
+    pathlib.Path(name).write_bytes(data)
+"""
+
+
+@pytest.fixture(scope="module")
+def images(references):
+    return {name: base64.b64decode(entry["file"]) for name, entry in references["files"].items()}
+
+
+@pytest.fixture
+def with_files(run):
+    def start(files, source, **values):
+        run(WRITE, files=files)
+        return run(source, **values)
+
+    return start
+
+
+def zipped(files, encoding=None):
+    """With an `encoding`, names are written in it and are not marked as UTF-8."""
+
+    class Unmarked(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode(encoding), self.flag_bits
+
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
+        for name, data in files.items():
+            members.writestr(Unmarked(name) if encoding else name, data, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def test_each_kind_of_file_decodes_as_pillow_and_torchvision_decode_it(with_files, references, images):
+    upright, unchanged = with_files(
+        {f"photos/all/{name}": data for name, data in images.items()},
+        """
+        folder = torchvision.datasets.ImageFolder("photos")
+        (
+            {path.split("/")[-1]: summary([picture]) for (path, _), (picture, _) in zip(folder.samples, folder)},
+            {name: summary([torchvision.io.read_image(f"photos/all/{name}")]) for name in names},
+        )
+        """,
+        names=[name for name, entry in references["files"].items() if "unchanged" in entry],
+    )
+    for name, entry in references["files"].items():
+        assert upright[name] == entry["upright"], name
+        assert unchanged.get(name) == entry.get("unchanged"), name
+
+
+def as_people_make_it(photo, form="NFC", separator="/"):
+    clutter = [".DS_Store", "notes.txt", f"{CAT}/Thumbs.db", f"{CAT}/._a.JPG", ".ipynb_checkpoints/a.jpg"]
+    photos = ["cover.jpg", f"{CAT}/a.JPG", f"{CAT}/more/b.jpeg", f"{DOG}/사진 1.jpg"]
+    files = {f"pets/{name}": photo if name in photos else b"?" for name in clutter + photos}
+    files[f"__MACOSX/pets/{CAT}/._a.JPG"] = b"?"
+    return {unicodedata.normalize(form, name).replace("/", separator): data for name, data in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("root", "pack"),
+    [
+        ("up", lambda photo: {f"up/{name}": data for name, data in as_people_make_it(photo, "NFD").items()}),
+        (
+            "pets/",
+            lambda photo: as_people_make_it(photo) | {unicodedata.normalize("NFD", f"pets/{CAT}/x.txt"): b""},
+        ),
+        ("a.zip", lambda photo: {"a.zip": zipped(as_people_make_it(photo))}),
+        ("a.zip/pets", lambda photo: {"a.zip": zipped(as_people_make_it(photo))}),
+        ("mac.zip", lambda photo: {"mac.zip": zipped(as_people_make_it(photo, "NFD"), "utf-8")}),
+        (
+            "windows.ZIP",
+            lambda photo: {"windows.ZIP": zipped(as_people_make_it(photo, separator="\\"), "cp949")},
+        ),
+    ],
+)
+def test_folders_and_zips_as_people_make_them(with_files, images, root, pack):
+    assert with_files(
+        pack(images["phone-6.jpg"]),
+        """
+        folder = copy.deepcopy(torchvision.datasets.ImageFolder(root, transforms.ToTensor()))
+        folder.class_to_idx, [(tuple(image.shape), label) for image, label in folder]
+        """,
+        root=root,
+    ) == ({DOG: 0, CAT: 1}, [((3, 14, 9), 0), ((3, 14, 9), 1), ((3, 14, 9), 1)])
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        (["faces/1.jpg", "faces/2.jpg"], ["faces"]),
+        (["faces/all/1.jpg"], ["faces"]),
+        (["a/a/x/1.jpg", "a/a/y/1.jpg"], ["x", "y"]),
+        (["x/p/1.jpg", "x/q/1.jpg", "y/p/1.jpg"], ["x", "y"]),
+    ],
+)
+def test_only_a_folder_around_several_classes_is_passed_over(with_files, names, classes):
+    files = {f"root/{name}": b"" for name in names}
+    assert with_files(files, "torchvision.datasets.ImageFolder('root').classes") == classes
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda images: b"", "it is empty"),
+        (lambda images: b"<html>", "it is not a JPEG"),
+        (lambda images: b"\0\0\0\x18ftypheic", "it is a HEIC"),
+        (lambda images: images["colour.JPG"][:100], "it is damaged"),
+        (lambda images: images["colour.JPG"][:-30], "it is damaged"),
+        (lambda images: images["alpha.PNG"][:-40], "it is damaged"),
+        (lambda images: images["lossy.webp"][:-40], "it is damaged"),
+        (
+            lambda images: images["grey.png"][:16] + b"\0\1\0\0" * 2 + images["grey.png"][24:],
+            "it has 65536 x 65536",
+        ),
+    ],
+)
+def test_an_unreadable_image_is_named(with_files, images, damage, cause):
+    with pytest.raises(RemoteError, match=f"OSError: Cannot read the image a.zip/cats/bad.jpg: {cause}"):
+        with_files(
+            {"a.zip": zipped({"cats/bad.jpg": damage(images)})},
+            "torchvision.datasets.ImageFolder('a.zip')[0]",
+        )
+
+
+def claiming_size(archive, size):
+    entry = archive.index(b"PK\1\2")
+    return archive[: entry + 24] + size.to_bytes(4, "little") + archive[entry + 28 :]
+
+
+@pytest.mark.parametrize(
+    ("archive", "cause"),
+    [
+        (zipped({"cats/../../a.jpg": b""}), "leads outside"),
+        (zipped({"..\\a.jpg": b""}), "leads outside"),
+        (zipped({"/cats/a.jpg": b""}), "leads outside"),
+        (zipped({"C:\\cats\\a.jpg": b""}), "leads outside"),
+        (claiming_size(zipped({"cats/a.jpg": b""}), 3 * 10**9), "limit is 2,000,000,000"),
+        (claiming_size(zipped({"cats/a.jpg": b""}), 2 * 10**8), "limit is 100,000,000"),
+        (claiming_size(zipped({"cats/a.jpg": bytes(9999)}), 10), "Cannot unpack cats/a.jpg"),
+        (zipped({"cats/a.jpg": b""})[:-30], "upload did not finish"),
+        (zipped({"a.jpg": b""}), "Couldn't find any class folder"),
+        (zipped({"cats/a.jpg": b"", "dogs/a.HEIC": b""}), "no valid file for the classes dogs"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "zip",
+)
+def test_a_bad_zip_is_refused(with_files, archive, cause):
+    with pytest.raises(RemoteError, match=cause):
+        with_files({"a.zip": archive}, "torchvision.datasets.ImageFolder('a.zip')[0]")
+
+
+def test_two_thousand_photos_are_decoded_one_at_a_time(with_files, images):
+    archive = zipped({f"{number % 4}/{number}.jpg": images["colour.JPG"] for number in range(2000)})
+    count, held = with_files(
+        {"a.zip": archive},
+        """
+        before = torch.memory()["bytes"]
+        folder = torchvision.datasets.ImageFolder("a.zip", transforms.ToTensor())
+        held = [torch.memory()["bytes"] - before for _ in torch.utils.data.DataLoader(folder, 50)]
+        len(folder), max(held)
+        """,
+    )
+    batch_bytes = 50 * 3 * 9 * 14 * 4
+    assert count == 2000 and held < 3 * batch_bytes
+
+
+def test_a_photo_of_twelve_megapixels_shrinks(run, backend):
+    corners = run(
+        """
+        import os
+        os.makedirs("photos/a")
+        transforms.ToPILImage()(torch.tensor([[0, 80], [160, 240]]).byte()).resize((4000, 3000), 0).save("photos/a/1.jpg")
+        steps = transforms.Compose([transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor()])
+        (torchvision.datasets.ImageFolder("photos", steps)[0][0][1, ::223, ::223] * 255).flatten().tolist()
+        """,
+        backend,
+    )
+    assert corners == pytest.approx([0, 80, 160, 240], abs=2)
+
+
+def test_pictures_are_written_and_read_back(run, backend):
+    assert run(
+        """
+        from torchvision.io import decode_image, read_image, write_jpeg
+        shown = [KINDS["picture"](pixels(channels))._repr_png_() for channels in (1, 2, 3, 4)]
+        torchvision.utils.save_image(pixels() / 255, "a.png")
+        write_jpeg(torch.full((3, 9, 9), 77).byte(), "a.jpg", 95)
+        (
+            [torch.equal(decode_image(torch.tensor(list(png)).byte()), pixels(n)) for n, png in enumerate(shown, 1)],
+            torch.equal(read_image("a.png"), pixels()),
+            read_image("a.jpg", "GRAY").unique().tolist(),
+        )
+        """,
+        backend,
+    ) == ([True] * 4, True, [77])
+
+
+def test_palette_indices_are_not_passed_off_as_colours(with_files, images):
+    with pytest.raises(RemoteError, match="palette.*mode='RGB'"):
+        with_files({"mask.png": images["palette.png"]}, "torchvision.io.read_image('mask.png')")
