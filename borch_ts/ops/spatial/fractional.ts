@@ -11,7 +11,7 @@ import { arithmeticOf, oneOrBoth, repeated } from "./shared";
 import { axesArgument, checkPlanes } from "./windows";
 
 const NEXT_PIXEL =
-  "pixel + ((o == last ? room : floor((o + draw) * step) - floor(draw * step)) + tap) * stride";
+  "pixel + ((o == last ? room : trunc((o + draw) * step) - trunc(draw * step)) + tap) * stride";
 
 function fractionalMaxPool(
   rank: number,

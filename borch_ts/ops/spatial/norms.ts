@@ -125,6 +125,7 @@ export const batchNorm = op(
   "F.batchNorm(input: Tensor, running_mean: Tensor?, running_var: Tensor?, weight: Tensor? = None, bias: Tensor? = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-05)",
   "Standardizes each channel over the batch when training, and otherwise by the running statistics.",
 ).composite((input, running_mean, running_var, weight, bias, training, momentum, eps) => {
+  if (input.count === 0 && input.rank === 1) return input.clone();
   const [samples, , pixels] = channelShape(input);
   if (training && samples * pixels === 1) {
     throw new ValueError(
