@@ -1,5 +1,8 @@
+import re
+
 import pytest
-from harness import Case
+from harness import Case, assert_same, portable
+from harness.compare import HELPERS, reference
 
 OPERANDS = """\
 a, b = x(2, 3, 3), x(2, 3)
@@ -62,3 +65,39 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
+
+
+# Ops with no complex form of their own, chosen to reach every kernel family and every reader of raw elements.
+UNPLANNED = """
+    z.tanh(); z.prod(); z.var(); z.cumprod(0); z.softmax(0); z.sort()[0]; z.argmax(); z.unique(); z.median(); z.all()
+    z.count_nonzero(); z.nonzero(); z.round(); z.diff(); z.trace(); z.histc(); z.cov(); z.lerp(z.T, 0.5)
+    z.gather(0, i); z.scatter(0, i, z * 2); z.scatter(0, i, 2j); z.scatter_add(0, i, z); z.index_add(0, i[0], z)
+    z.scatter_reduce(0, i, z, 'prod'); z.index_fill(0, i[0, :1], 2j); z.take(i); z.repeat_interleave(2)
+    z.masked_scatter(i > 0, z); z.masked_fill(i > 0, 2j); z.clone().fill_(2j); z.clone().fill_diagonal_(2j)
+    z.add(z, alpha=2j); z.addmm(z, z, beta=2j); z.addcmul(z, z); z.logical_not(); z.bool(); z.nan_to_num()
+    torch.full((2,), 2j); torch.tensor([z[1, 1], z[0, 1]]); torch.linspace(0, 2j, 3); torch.stack([z, z.real], 1)
+    torch.cat([z, z], 1); torch.eye(2, dtype=z.dtype); torch.kron(z, z); torch.where(i > 0, 2j, 1.0); torch.isin(z, z[0])
+    F.pad(z, (1, 1), value=2j); F.pad(z, (1, 1), 'reflect'); F.linear(z, z, z[0]); F.conv1d(z, z[None]); F.embedding(i, z)
+    F.avg_pool1d(z, 2); F.interpolate(z[None], 5, mode='linear'); F.mse_loss(z, z.T); F.normalize(z)
+    z.det(); z.matrix_power(-2); z.matrix_exp(); torch.linalg.svdvals(z); torch.linalg.matrix_norm(z, 1)
+    torch.linalg.cond(z, 1); torch.linalg.vander(z); torch.linalg.cross(z, z.T); torch.linalg.inv_ex(z)[0]
+"""
+
+
+def test_other_ops_agree_or_raise(tab, backend):
+    setup = (
+        HELPERS
+        + "z = torch.complex(*x(2, 3, 3, grad=False)); i = torch.tensor([[0, 1, 2], [2, 0, 1], [1, 2, 0]])\n"
+    )
+    wrong = []
+    for expression in re.split(r"[;\n]\s*", UNPLANNED.strip()):
+        ours, theirs = tab.execute(setup + expression, backend), reference(setup + expression)
+        if "error" in ours:
+            assert {"RuntimeError", "TypeError"} & set(ours["error"][0]), ours["error"][2]
+            continue
+        try:
+            assert "error" not in theirs
+            assert_same(portable.loads(ours["value"]), portable.loads(theirs["value"]))
+        except AssertionError:
+            wrong.append(expression)
+    assert not wrong, "; ".join(wrong)

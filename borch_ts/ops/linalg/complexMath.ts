@@ -17,7 +17,7 @@ import {
 } from "../declare";
 import * as pointwise from "../pointwise";
 import * as reduction from "../reduction";
-import { cat } from "../structure";
+import { cat, indexReduce, scatterReduce } from "../structure";
 import { checkIsSquare, identityLike, rowsOf } from "./batches";
 import { angle, complex, partsOf } from "./complex";
 import { batchedProduct } from "./matmul";
@@ -142,6 +142,18 @@ forComplex(reduction.cumsum, (input, dim, dtype) => partByPart([input], dtype, (
 forComplex(reduction.vectorNorm, (input, ord, dim, keepdim, dtype) =>
   reduction.vectorNorm(magnitude(input), ord, dim, keepdim, dtype && realOf(dtype)),
 );
+
+function refusal(name: string): (input: Tensor) => never {
+  return ({ dtype }) => {
+    throw notImplementedFor(name, dtype);
+  };
+}
+
+// These would take a complex number for two real ones.
+forComplex(reduction.unique, refusal("unique"));
+forComplex(reduction.uniqueConsecutive, refusal("uniqueConsecutive"));
+forComplex(scatterReduce, refusal("scatterReduce"));
+forComplex(indexReduce, refusal("indexReduce"));
 
 function matrixParts(left: Tensor, right: Tensor): Tensor[] {
   if (left.dtype === right.dtype) return [left, right].flatMap((side) => partsOf(side, side.dtype));
