@@ -2,6 +2,7 @@
 
 import { Accumulator, type Edge, type Node } from "./autograd/node";
 import { rebuildViewHistory } from "./autograd/views";
+import { placement } from "./backend/placement";
 import { Storage, type Strided } from "./backend/storage";
 import { gpuIfAny } from "./backend/webgpu/device";
 import { type DType, isComplex, realOf } from "./dtype";
@@ -66,7 +67,8 @@ export class Tensor implements Strided {
       );
     }
     const storage = new Storage(realOf(dtype), product(shape) * (isComplex(dtype) ? 2 : 1));
-    if (storage.length > 2 ** 24 && storage.dtype !== "float64") gpuIfAny()?.pool.checkFits(storage.bytes);
+    if (storage.length > 2 ** 24 && storage.dtype !== "float64" && placement.mode !== "cpu")
+      gpuIfAny()?.pool.checkFits(storage.bytes);
     return new Tensor(storage, dtype, shape, strides, 0);
   }
 

@@ -18,6 +18,7 @@ from ._tensor import Tensor
 from .amp import autocast, get_autocast_dtype, is_autocast_enabled
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .autograd.anomaly_mode import is_anomaly_enabled
+from .autograd.grad_mode import is_inference_mode_enabled
 from .compiler import compile
 from .func import vmap
 from .random import *

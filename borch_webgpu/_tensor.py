@@ -4,10 +4,9 @@ import array
 import copy
 import gc
 import sys
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._core import calls, forwarding
 from ._core.calls import invoke, type_name
@@ -87,6 +86,21 @@ class Tensor(Handle, metaclass=_TensorType):
     _outlives_scopes = False
     _hook_tables: "weakref.WeakValueDictionary[tuple[int, str], Any] | None" = None
 
+    if TYPE_CHECKING:  # The operators are installed from the op declarations.
+
+        def __add__(self, other: Any) -> Any: ...
+        def __eq__(self, other: Any) -> Any: ...
+        def __ne__(self, other: Any) -> Any: ...
+        def __neg__(self) -> Any: ...
+
+        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = (
+            __add__
+        )
+        __mod__ = __pow__ = __rpow__ = __matmul__ = __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = (
+            __add__
+        )
+        __invert__ = __neg__
+
     def __init_subclass__(cls) -> None:
         if vars(cls).keys() & {"__torch_function__", "__torch_dispatch__"}:
             raise NotImplementedError(
@@ -152,6 +166,8 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
+        if not self.is_leaf and wanted:
+            raise RuntimeError("you can only change requires_grad flags of leaf variables.")
         self.requires_grad_(wanted)
 
     @property
@@ -161,10 +177,9 @@ class Tensor(Handle, metaclass=_TensorType):
             gradient._outlives_scopes = True
             self._last_grad = weakref.ref(gradient)
         elif type(self) is Tensor and not self.is_leaf and not self.retains_grad:
-            warnings.warn(
+            calls.warn(
                 "The .grad attribute of a Tensor that is not a leaf Tensor is being accessed. "
                 "It stays None unless you call .retain_grad() before the backward pass.",
-                stacklevel=2,
             )
         return gradient
 

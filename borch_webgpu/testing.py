@@ -38,7 +38,7 @@ def _describe_values(actual: Tensor, expected: Tensor, close: Tensor, rtol: floa
         lines = [f"Scalars are not {verdict}!\n", f"Expected {expected.item()} but got {actual.item()}."]
     if actual.dtype is torch.bool:
         return "\n".join(lines)
-    gap = (actual - expected).abs() if rtol or atol else (actual.double() - expected.double()).abs()
+    gap = (actual - expected).abs() if rtol or atol else actual.maximum(expected) - actual.minimum(expected)
     for kind, sizes, limit in (("absolute", gap, atol), ("relative", gap / expected.abs(), rtol)):
         size, position = sizes.masked_fill(close, 0).flatten().max(0)
         index = tuple(

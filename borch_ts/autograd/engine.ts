@@ -12,6 +12,7 @@ import { Tensor } from "../tensor";
 import { call, checkForNaN, checkUnchanged, hooksOf, releaseAll, replace, runHooks } from "./hooks";
 import { anomalyMode, gradMode } from "./mode";
 import { Accumulator, type Backward, type Edge, type Gradients, type Node } from "./node";
+import { alreadyFreed } from "./saved";
 
 export interface PassOptions {
   retainGraph: boolean;
@@ -189,6 +190,7 @@ class Pass {
   private *differentiate({ node, gradients }: Visit, backward: Backward): Task<void> {
     const needed = this.needed(node);
     if (!needed.includes(true)) return;
+    if (node.spent) throw alreadyFreed();
     const run = (): void => tidy(() => this.deliver(node.edges, backward(gradients, needed), node));
     const outcome = tryOnce(run, driver.canWait, false);
     if (outcome instanceof MustWait) yield* retry(outcome, run, () => this.storagesUsedBy(node, gradients));
@@ -199,6 +201,7 @@ class Pass {
   private *differentiateWatched({ node, gradients }: Visit): Task<void> {
     const needed = this.needed(node);
     if (!needed.includes(true)) return;
+    if (node.spent) throw alreadyFreed();
     const results: Gradients = node.edges.map(() => null);
     const hold = (found: Gradients): void =>
       node.edges.forEach((_, i) => void replace(results, i, found[i] ?? null));

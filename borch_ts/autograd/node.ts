@@ -43,6 +43,11 @@ export class Node {
   hooks: Hook[] = [];
   /** Tensors that asked to keep their gradient. They are not counted, since they hold this node. */
   retainers: { tensor: Tensor; index: number }[] = [];
+  /** What its op noted, by parameter name, for users who inspect the graph. */
+  noted: Record<string, unknown> | null = null;
+  /** Set where PyTorch would have saved a tensor and this node needs none, so that both refuse a second pass. */
+  singleUse = false;
+  spent = false;
   private refs = 0;
 
   constructor(
@@ -66,7 +71,8 @@ export class Node {
   /** A node that cannot run again drops its hooks too, since one that mentions its tensor is a cycle. */
   freeSaved(): void {
     for (const saved of this.saved) saved.free();
-    if (this.hooks.length > 0 && this.saved.some(({ storage }) => storage === null)) this.dropHooks();
+    this.spent = this.singleUse;
+    if (this.hooks.length > 0 && (this.spent || this.saved.some(({ storage }) => !storage))) this.dropHooks();
   }
 
   private dropHooks(): void {

@@ -5,8 +5,8 @@ import { type DType, labelOf } from "../dtype";
 import { RuntimeError } from "../errors";
 import { type Shape, sameShape, showShape } from "../shape";
 import { Tensor, type VersionCounter } from "../tensor";
-import { gradMode } from "./mode";
-import type { Edge } from "./node";
+import { gradMode, withGradMode } from "./mode";
+import { Accumulator, type Edge } from "./node";
 
 /** Stands in where a derivative declared that it needs only a tensor's shape and dtype. */
 class Absent extends Storage {
@@ -26,6 +26,14 @@ class Absent extends Storage {
 }
 
 const ABSENT = new Absent("float32", 0);
+
+export const alreadyFreed = (): Error =>
+  new RuntimeError(
+    "Trying to backward through the graph a second time (or directly access saved tensors after they " +
+      "have already been freed). Saved intermediate values of the graph are freed when you call " +
+      ".backward() or autograd.grad(). Specify retain_graph=True if you need to backward through the " +
+      "graph a second time or if you need to access saved tensors after calling backward.",
+  );
 
 export class Saved {
   storage: Storage | null;
@@ -53,19 +61,23 @@ export class Saved {
 
   /** While a backward pass is itself recorded, the tensor comes back with its history. */
   unpack(): Tensor {
-    if (!this.storage) {
-      throw new RuntimeError(
-        "Trying to backward through the graph a second time (or directly access saved tensors after they " +
-          "have already been freed). Saved intermediate values of the graph are freed when you call " +
-          ".backward() or autograd.grad(). Specify retain_graph=True if you need to backward through the " +
-          "graph a second time or if you need to access saved tensors after calling backward.",
-      );
-    }
+    if (!this.storage) throw alreadyFreed();
     if (this.storage !== ABSENT && this.counter.writes !== this.version) throw this.overwritten();
     const tensor = new Tensor(this.storage, this.dtype, this.shape, this.strides, this.offset);
     tensor.version = this.counter;
     if (gradMode.enabled && this.storage !== ABSENT) tensor.origin = this.edge;
     return tensor;
+  }
+
+  /** The tensor as users expect it: with its history, and itself if it is a leaf. */
+  unpackWithHistory(): Tensor {
+    const tensor = withGradMode(true, () => this.unpack());
+    const node = this.edge?.node;
+    return (node instanceof Accumulator && node.leaf) || tensor;
+  }
+
+  get hasValues(): boolean {
+    return this.storage !== ABSENT;
   }
 
   free(): void {

@@ -1,7 +1,7 @@
 /**
  * The runtime as another language sees it: ops by number, objects by handle, one crossing a call.
  *
- * A reply is a tensor's handle, a boolean, or else JSON: `["value", v]`, `["error", type, message]`, or a need
+ * A reply is a tensor's handle, a boolean, an integer (`i3`), a shape (`s2,3`), or else JSON: `["value", v]`, `["error", type, message]`, or a need
  * of a paused task (`["wait", task]`, `["call", task, lent, tensors]`, `["collect garbage", task]`).
  * `["warn", messages, reply]` wraps any of them.
  */
@@ -32,6 +32,8 @@ interface Paused {
   outcome?: PromiseSettledResult<unknown>;
 }
 
+const SCALINGS: unknown[] = ["mul", "truediv"];
+
 function failure(error: unknown): string {
   if (error instanceof TorchError) return JSON.stringify(["error", error.name, error.message]);
   console.error(error);
@@ -48,6 +50,8 @@ function success({ schema }: Declaration, result: unknown, call: Decoder): Reply
   if (result instanceof Tensor) return -call.handleOf(result) || handleFor(asNew(result));
   if (result === undefined || result === null) return null;
   if (typeof result === "boolean") return result;
+  if (schema.returns === "int") return `i${result}`;
+  if (schema.returns === "Size") return `s${result}`;
   const value = schema.returns === "float" ? float(result as number) : result;
   return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${snakeCase(schema.name)}"]`;
 }
@@ -154,6 +158,9 @@ export class Bridge {
   private attempt(name: string, overloads: Overloads, call: Decoder): Reply | Task<Reply> {
     const [declaration, args] = choose(name, overloads, call.positional, call.keywords);
     const result = run(declaration, args);
+    // PyTorch saves a Python number that scales a tensor, and lessons on `retain_graph` rely on the error.
+    if (result instanceof Tensor && SCALINGS.includes(declaration.operator) && result.gradFn)
+      result.gradFn.singleUse = true;
     if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
     return success(declaration, call.keywords ? applyOptions(result, call.keywords) : result, call);
   }

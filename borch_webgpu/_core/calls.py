@@ -152,11 +152,13 @@ _parse = json.JSONDecoder().raw_decode
 def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
     """The value of a call whose first reply was `reply`."""
     while type(reply) is str:
+        if reply[0] == "i":
+            return int(reply[1:])
+        if reply[0] == "s":
+            return Size(map(int, reply[1:].split(","))) if len(reply) > 1 else Size()
         message = _parse(reply)[0]
         if message[0] == "value":
             _, value, returns, op = message
-            if returns == "Size":
-                return Size(value)
             if returns == "dtype":
                 return DTYPES[value]
             value = _revive(value, args)

@@ -7,6 +7,8 @@ from typing import Any
 
 from .._core.forwarding import runtime
 
+_inference = [False]
+
 
 class _GradMode:
     def __init__(self, enabled: bool) -> None:
@@ -19,8 +21,11 @@ class _GradMode:
     def __exit__(self, *exception: object) -> None:
         runtime.swap_grad_mode(self._outer.pop())
 
+    def _for_decorator(self) -> "_GradMode":
+        return _GradMode(self._enabled)
+
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        mode = _GradMode(self._enabled)
+        mode = self._for_decorator()
 
         def plain(*args: Any, **keywords: Any) -> Any:
             with mode:
@@ -69,6 +74,21 @@ class inference_mode(_Switch):
 
     def __init__(self, mode: bool = True) -> None:
         super().__init__(not mode)
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        _inference.append(not self._enabled)
+
+    def __exit__(self, *exception: object) -> None:
+        _inference.pop()
+        super().__exit__()
+
+    def _for_decorator(self) -> _GradMode:
+        return self
+
+
+def is_inference_mode_enabled() -> bool:
+    return _inference[-1]
 
 
 class set_grad_enabled(_GradMode):

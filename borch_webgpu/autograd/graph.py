@@ -44,6 +44,12 @@ class Node:
     def __getattr__(self, name: str) -> Any:
         if name == "variable" and type(self).__name__ == "AccumulateGrad":
             return runtime.leaf_of(self._node, Tensor._everything())
+        if name.startswith("_saved_"):
+            saved = runtime.saved_of(
+                self._node, "input" if name == "_saved_self" else name.removeprefix("_saved_")
+            )
+            if saved is not None:
+                return saved
         if vars(self).get("_owner") is not None:
             return getattr(self._owner, name)
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")

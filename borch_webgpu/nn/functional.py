@@ -1,5 +1,6 @@
 """Layers as functions. They are declared in borch.ts, and found there when first used."""
 
 from .._core.forwarding import forward_module
+from ._triplet import triplet_margin_with_distance_loss  # noqa: F401
 
 __getattr__, __dir__ = forward_module(globals(), "F")

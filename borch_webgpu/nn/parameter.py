@@ -68,10 +68,14 @@ class _Uninitialized(Tensor):
             "Call the module on an example batch first."
         )
 
-    def numel(self) -> NoReturn:
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise ValueError(
-            "Attempted to use an uninitialized parameter in numel. Call the module on an example batch first."
+            "Attempted to use an uninitialized parameter in a function that needs its shape. "
+            "Call the module on an example batch first."
         )
+
+    # Counting or initialising a placeholder would quietly do nothing.
+    numel = nelement = dim = uniform_ = normal_ = fill_ = zero_ = copy_ = _refuse
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

@@ -68,6 +68,10 @@ FUNCTIONS = [
 GRAPH = [
     Case("nodes", "a = x(2); y = (a * torch.ones(2)).tanh(); (m, i), = y.grad_fn.next_functions; (leaf, _), other = m.next_functions; repr(y.grad_fn).split()[:3], y.grad_fn is y.grad_fn, m.name(), i, other, leaf.name(), leaf.variable is a, a.grad_fn"),
     Case("base-and-version", "a = torch.ones(4); v = a[1:].view(3, 1); v.add_(1); b = x(2) * 2; v._base is a, a._base, a._version, b.detach_() is b, b.is_leaf, b"),
+    Case("saved-values", "a = x(3); print(a.exp().grad_fn._saved_result, (a * a).grad_fn._saved_self)"),
+    Case("second-pass-through-a-scaling", "y = (2 * x(3)).sum(); y.backward(); y.backward()", raises=12),
+    Case("second-pass-with-nothing-saved", "a = x(3); y = (1 - a).mean(); y.backward(); y.backward(); a.grad"),
+    Case("inference-mode", "torch.inference_mode()(lambda: (torch.is_inference_mode_enabled(), x(2) * 2))(), torch.is_inference_mode_enabled()"),
     Case("variable", "from torch.autograd import Variable; v = Variable(torch.ones(2), requires_grad=True); v, isinstance(v, Variable), Variable(v * 2)"),
     Case("anomaly", "a = torch.zeros(2, requires_grad=True)\nwith torch.autograd.detect_anomaly(): (a.sqrt() * 0).sum().backward()", raises=True),
     Case("subclass", "class Mine(torch.Tensor): pass\nm = Mine([1., 2.]); type(m).__name__, type(copy.copy(m)).__name__, (m * 2).tolist()"),

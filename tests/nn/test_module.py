@@ -28,6 +28,10 @@ def on_net(id, source, **options):
 
 
 CASES = [
+    Case("initialising-a-placeholder", "nn.init.normal_(nn.LazyLinear(2).weight)", raises=7),
+    Case(
+        "skip-init", "torch.manual_seed(0); nn.utils.skip_init(nn.Linear, 2, 3).weight.shape, torch.rand(1)"
+    ),
     on_net("forward-and-repr", "print(net); grads(net(x(2, 3)), net.scale, net.body[0].bias)"),
     on_net("attributes-are-pytorchs", "sorted(vars(net))"),
     on_net(

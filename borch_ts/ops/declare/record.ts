@@ -106,6 +106,7 @@ export class Recording {
       (output, index) => new Saved(output, isIntegral(output.dtype) ? null : { node, index }, keep),
     );
     this.values.results = results;
+    node.noted = this.values;
     node.saved = this.saved.concat(results);
     return node;
   }

@@ -1,7 +1,6 @@
 /** Nodes whose backward is the caller's own: `autograd.Function`. */
 
-import { withGradMode } from "../../autograd/mode";
-import { Accumulator, type Edge, layoutOf, Node } from "../../autograd/node";
+import { type Edge, layoutOf, Node } from "../../autograd/node";
 import { Saved } from "../../autograd/saved";
 import { checkWritable, customViews, rebaseHistory } from "../../autograd/views";
 import { isIntegral } from "../../dtype";
@@ -66,13 +65,7 @@ export const recordCustom = op(
   }
 });
 
-function withHistory(saved: Saved): Tensor {
-  const tensor = withGradMode(true, () => saved.unpack());
-  const node = saved.edge?.node;
-  return (node instanceof Accumulator && node.leaf) || tensor;
-}
-
 export const unpackCustom = op(
   "runtime.unpackCustom(saved: any) -> Tensor?[]",
   "The tensors that a custom function saved, with their history.",
-).composite((saved) => (saved as SavedList).items.map((item) => item && withHistory(item)));
+).composite((saved) => (saved as SavedList).items.map((item) => item?.unpackWithHistory() ?? null));

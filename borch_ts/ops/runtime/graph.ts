@@ -1,7 +1,7 @@
 /** The graph as its user sees it: nodes, hooks, and trading saved values for a second computation. */
 
 import { Accumulator, type Edge, type Hook, type Node, nextNodeId, nodesBelow } from "../../autograd/node";
-import type { Saved } from "../../autograd/saved";
+import { Saved } from "../../autograd/saved";
 import { RuntimeError } from "../../errors";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
@@ -32,6 +32,15 @@ export const leafOf = op(
   "runtime.leafOf(node: any, known: Tensor[]) -> Tensor?",
   "The leaf that a node adds gradients to. One of the caller's `known` objects is reused if it is that tensor.",
 ).composite((node) => (node instanceof Accumulator ? node.leaf : null));
+
+export const savedOf = op(
+  "runtime.savedOf(node: any, name: str) -> Tensor?",
+  "The argument of this name, or the `result`, if the node saved its values.",
+).composite((node, name) => {
+  const { noted } = node as Node;
+  const saved = name === "result" ? (noted?.results as Saved[] | undefined)?.[0] : noted?.[name];
+  return saved instanceof Saved && saved.hasValues ? saved.unpackWithHistory() : null;
+});
 
 export const addHook = op(
   "runtime.addHook(node: any, when: any, callback: Callback) -> None",

@@ -8,7 +8,6 @@ from typing import Any, Self
 from ..._core.calls import type_name
 from ..._core.forwarding import runtime
 from ..._core.types import DTYPES
-from ..._hooks import Hooks, RemovableHandle, add_hook
 from ..._tensor import Tensor
 from ...autograd import no_grad
 from ..parameter import Buffer, Parameter
@@ -19,26 +18,11 @@ from ._calling import (  # noqa: F401
     register_module_forward_hook,
     register_module_forward_pre_hook,
 )
-from ._state import _WrappedHook
+from ._hookable import HOOK_TABLES, Hookable
+from ._state import _WrappedHook  # noqa: F401
 
 __all__ = ["Module"]
 
-Hook = Callable[..., Any]
-
-# A pickled model carries these under PyTorch's names.
-_HOOK_TABLES = (
-    "_backward_pre_hooks",
-    "_backward_hooks",
-    "_forward_hooks",
-    "_forward_hooks_with_kwargs",
-    "_forward_hooks_always_called",
-    "_forward_pre_hooks",
-    "_forward_pre_hooks_with_kwargs",
-    "_state_dict_hooks",
-    "_state_dict_pre_hooks",
-    "_load_state_dict_pre_hooks",
-    "_load_state_dict_post_hooks",
-)
 _MEMBER_TABLES = ("_parameters", "_buffers", "_modules")
 
 
@@ -50,7 +34,7 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
-class Module:
+class Module(Hookable):
     """Holds parameters, buffers and other modules. Subclasses define `forward`."""
 
     _version = 1
@@ -78,7 +62,7 @@ class Module:
             "_non_persistent_buffers_set": set(),
             "_is_full_backward_hook": None,
             **{name: {} for name in _MEMBER_TABLES},
-            **{name: OrderedDict() for name in _HOOK_TABLES},
+            **{name: OrderedDict() for name in HOOK_TABLES},
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -366,7 +350,7 @@ class Module:
         def convert(tensor: Tensor) -> Tensor:
             if asks_dtype and (tensor.dtype.is_floating_point or tensor.dtype.is_complex):
                 tensor = tensor.to(dtype)
-            return tensor.to(memory_format=memory_format) if memory_format and tensor.dim() == 4 else tensor
+            return tensor.to(memory_format=memory_format) if memory_format and tensor.ndim == 4 else tensor
 
         return self._apply(convert)
 
@@ -404,59 +388,6 @@ class Module:
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Leaves the module as it is, as `torch.compile` does."""
-
-    def register_forward_pre_hook(
-        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """`hook(module, args)` runs before `forward`, and may return other arguments."""
-        marks = self._forward_pre_hooks_with_kwargs if with_kwargs else None
-        return add_hook(self._forward_pre_hooks, hook, marks, prepend=prepend)
-
-    def register_forward_hook(
-        self, hook: Hook, *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
-    ) -> RemovableHandle:
-        """`hook(module, args, output)` runs after `forward`, and may return another output."""
-        keywords = self._forward_hooks_with_kwargs if with_kwargs else None
-        always = self._forward_hooks_always_called if always_call else None
-        return add_hook(self._forward_hooks, hook, keywords, always, prepend=prepend)
-
-    def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """`hook(module, grad_output)` runs before the module's part of the backward pass."""
-        return add_hook(self._backward_pre_hooks, hook, prepend=prepend)
-
-    def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """`hook(module, grad_input, grad_output)` runs after the module's part of the backward pass."""
-        return add_hook(self._backward_hooks_of_kind(True), hook, prepend=prepend)
-
-    def register_backward_hook(self, hook: Hook) -> RemovableHandle:
-        """The older form, which sees only the last op of `forward`."""
-        return add_hook(self._backward_hooks_of_kind(False), hook)
-
-    def _backward_hooks_of_kind(self, full: bool) -> Hooks:
-        if vars(self)["_is_full_backward_hook"] not in (None, full):
-            raise RuntimeError(
-                "Cannot use both regular backward hooks and full backward hooks on a single Module. "
-                "Please use only one of them."
-            )
-        self._is_full_backward_hook = full
-        return self._backward_hooks
-
-    def register_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
-        return add_hook(self._state_dict_pre_hooks, hook)
-
-    def register_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
-        return add_hook(self._state_dict_hooks, hook)
-
-    _register_state_dict_hook = register_state_dict_post_hook
-
-    def _register_load_state_dict_pre_hook(self, hook: Hook, with_module: bool = False) -> RemovableHandle:
-        return add_hook(self._load_state_dict_pre_hooks, _WrappedHook(hook, self if with_module else None))
-
-    def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
-        return self._register_load_state_dict_pre_hook(hook, with_module=True)
-
-    def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
-        return add_hook(self._load_state_dict_post_hooks, hook)
 
     _save_to_state_dict = _state.save_own
     _load_from_state_dict = _state.load_own
