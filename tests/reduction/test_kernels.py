@@ -1,7 +1,7 @@
-"""Scans and sorts at the lengths where their kernels take more than one pass."""
+"""Scans, sorts and reductions at the lengths where their kernels take more than one pass."""
 
 import pytest
-from harness import Case
+from harness import Case, Tab
 
 TIES = "a = (x({shape}, grad=False) * 4).round()"
 
@@ -41,3 +41,45 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
+
+
+@pytest.fixture(scope="module")
+def hardware_tab(playwright):
+    opened = Tab(playwright, hardwareKernels=True)
+    yield opened
+    opened.close()
+
+
+SHARED_ROWS = [
+    Case(
+        "along-rows", "a = x(5, 301); grads(a.var(1) + a.logsumexp(1) + a.norm(dim=1) + a.min(1).values, a)"
+    ),
+    Case(
+        "across-rows",
+        "a = x(67, 19); grads(a.std(0) + a.median(0).values + (1 + a / 9).prod(0), a), a.argmax(0)",
+    ),
+    Case(
+        "one-long-row",
+        "a = x(70001, grad=False); a.var(), a.argmin(), (a > -4).all(), (a * 2**40).long().sum()",
+    ),
+]
+
+
+@pytest.mark.parametrize("case", SHARED_ROWS)
+def test_threads_that_share_a_row(case, hardware_tab):
+    case.check(hardware_tab, "webgpu")
+
+
+def test_sampling_neither_waits_nor_compiles_nor_leaks(tab):
+    source = """
+        from torch._core.forwarding import runtime
+        def step(length):
+            logits = torch.arange(float(length)).sin()
+            cut = logits.masked_fill(logits < logits.topk(40).values[-1], -torch.inf)
+            ordered = cut.softmax(0).sort(descending=True).values
+            torch.searchsorted(ordered.cumsum(0), 0.9), ordered.argmax(), ordered.median(), ordered.quantile(0.3)
+            return [runtime.statistics()[name] for name in ("reads", "pipelines")]
+        [(step(length), torch.memory()["tensors"]) for length in (601, 777)]
+    """
+    first, second = tab.run(source, "webgpu")
+    assert second == first

@@ -116,7 +116,7 @@ export class PointwiseOp {
     const refused =
       (rule === "floatOnly" && !isFloating(promoted)) || (rule === "integerOnly" && !isIntegral(promoted));
     if (refused || DTYPES[promoted].category === "complex")
-      throw notImplementedFor(this.schema.name, promoted);
+      throw notImplementedFor(`${this.schema.name}_cpu`, promoted);
     return rule === "float" ? floatOf(promoted) : promoted;
   }
 

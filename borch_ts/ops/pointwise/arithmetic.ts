@@ -182,6 +182,7 @@ export const fmod = op(
 ).pointwise({
   formula: (_, dtype) => refusingZero("input % other", dtype),
   fault: divisionByZero,
+  gradFn: (_, other) => (isScalar(other) ? "FmodBackward0" : "FmodBackward1"),
   derivative: { input: "grad", other: "-grad * round((input - input % other) / other)" },
 });
 
@@ -193,6 +194,7 @@ export const remainder = op(
   formula: (_, dtype) =>
     refusingZero("rest = input % other; rest != 0 && (rest < 0) != (other < 0) ? rest + other : rest", dtype),
   fault: divisionByZero,
+  gradFn: (_, other) => (isScalar(other) ? "RemainderBackward0" : "RemainderBackward1"),
   derivative: { input: "grad", other: `${FLOORED_QUOTIENT}; -grad * quotient` },
 });
 

@@ -1,5 +1,6 @@
 /** Roots, exponentials and trigonometry. */
 
+import { isScalar } from "../../dtype";
 import { op } from "../declare";
 
 export const exp = op("exp[_](input: Tensor)", "The exponential.").pointwise({
@@ -87,6 +88,7 @@ export const log1p = op("log1p[_](input: Tensor)", "`log(1 + input)`, accurate n
 }).pointwise({
   dtype: "float",
   formula: "log1p(input)",
+  gradFn: "Log1PBackward0",
   derivative: { input: "grad / (1 + input)" },
 });
 
@@ -144,6 +146,7 @@ export const xlogy = op(
 ).pointwise({
   dtype: "float",
   formula: "input == 0 && !isnan(other) ? 0 : input * log(other)",
+  gradFn: (input, other) => `XlogyBackward${isScalar(other) ? 2 : Number(isScalar(input))}`,
   derivative: { input: "input == 0 && other <= 0 ? 0 : grad * log(other)", other: "grad * input / other" },
 });
 

@@ -58,7 +58,7 @@ export const ndtr = op("special.ndtr(input: Tensor)", "The standard normal distr
   {
     dtype: "float",
     formula: NORMAL_CDF,
-    gradFn: "MulBackward0",
+    gradFn: "MulBackward1",
     derivative: { input: `grad * ${NORMAL_DENSITY}` },
   },
 );
