@@ -8,17 +8,19 @@ const SHIFT = 397;
 export interface GeneratorState {
   seed: bigint;
   /** Replaced, never changed, so that a copy of the state costs nothing. */
-  words: Uint32Array;
+  words: Int32Array;
   next: number;
   /** Box-Muller gives two normal values at a time; this is the one not yet used. */
   spareNormal: number | null;
 }
 
-function twist(old: Uint32Array): Uint32Array {
+function twist(old: Int32Array): Int32Array {
   const words = old.slice();
   for (let i = 0; i < WORDS; i++) {
-    const joined = (words[i] & 0x80000000) | (words[(i + 1) % WORDS] & 0x7fffffff);
-    words[i] = words[(i + SHIFT) % WORDS] ^ (joined >>> 1) ^ (joined & 1 ? 0x9908b0df : 0);
+    const joined = (words[i] & 0x80000000) | (words[i + 1 < WORDS ? i + 1 : 0] & 0x7fffffff);
+    const far = words[i < WORDS - SHIFT ? i + SHIFT : i + SHIFT - WORDS];
+    // A mask instead of a branch, which would be mispredicted half of the time.
+    words[i] = far ^ (joined >>> 1) ^ (-(joined & 1) & 0x9908b0df);
   }
   return words;
 }
@@ -31,7 +33,7 @@ export class Generator {
   }
 
   manualSeed(seed: bigint): void {
-    const words = new Uint32Array(WORDS);
+    const words = new Int32Array(WORDS);
     words[0] = Number(BigInt.asUintN(32, seed));
     for (let i = 1; i < WORDS; i++)
       words[i] = Math.imul(1812433253, words[i - 1] ^ (words[i - 1] >>> 30)) + i;

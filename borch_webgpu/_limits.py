@@ -10,7 +10,6 @@ _default_dtype: Any = find("torch", "get_default_dtype")
 
 # Bits of the exponent, and of the fraction.
 _FLOAT_FORMATS = {"float16": (5, 10), "bfloat16": (8, 7), "float32": (8, 23), "float64": (11, 52)}
-_PARTS = {"complex64": "float32", "complex128": "float64"}
 
 
 def _name_of(caller: str, kind: Any) -> str:
@@ -43,7 +42,7 @@ class finfo(_Limits):
 
     def __init__(self, type: Any = None) -> None:
         name = _name_of("finfo", type or _default_dtype())
-        self.dtype = _PARTS.get(name, name)
+        self.dtype = DTYPES[name].to_real()._name
         if self.dtype not in _FLOAT_FORMATS:
             raise TypeError(
                 "torch.finfo() requires a floating point input type. Use torch.iinfo to handle 'torch.finfo'"

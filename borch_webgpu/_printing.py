@@ -127,7 +127,7 @@ class _Grid:
 
 def _suffixes(tensor: Any) -> Iterator[str]:
     default, empty = _default_dtype(), tensor.numel() == 0
-    if empty and tensor.ndim != 1:
+    if tensor.ndim != 1 if empty else not _options.edgeitems:
         yield f"size={tuple(tensor.shape)}"
     default_complex = "complex128" if default.itemsize == 8 else "complex64"
     evident = [default._name] if empty else [default._name, default_complex, "int64", "bool"]

@@ -33,6 +33,15 @@ class dtype(Named):
         self._typecode = typecode
         """The `struct` code of one element, or of each part of a complex one."""
 
+    def to_real(self) -> "dtype":
+        return DTYPES[f"float{4 * self.itemsize}"] if self.is_complex else self
+
+    def to_complex(self) -> "dtype":
+        name = f"complex{16 * self.to_real().itemsize}"
+        if name not in DTYPES or not self.to_real().is_floating_point:
+            raise RuntimeError(f"{self} has no complex counterpart")
+        return DTYPES[name]
+
 
 DTYPES = {
     row[0]: dtype(*row)
@@ -90,7 +99,7 @@ class Size(tuple[int, ...]):
     __slots__ = ()
 
     def __repr__(self) -> str:
-        return f"torch.Size({list(self)})"
+        return f"torch.Size({list(map(int, self))})"
 
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
         item = tuple.__getitem__(self, index)
@@ -104,6 +113,8 @@ class Size(tuple[int, ...]):
 
     def __mul__(self, count: SupportsIndex) -> "Size":
         return Size(tuple.__mul__(self, count))
+
+    __rmul__ = __mul__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Size, (tuple(self),)

@@ -111,7 +111,7 @@ CASES = [
     shown(
         "never-scientific",
         *of("[1e-6, 1.5]", "[1.0, 1e6]", "[1e-6, 1234.5]"),
-        "x(3, 12) ** 9",
+        "x(3, 12) * 1024",
         options="sci_mode=False",
     ),
     shown(

@@ -107,6 +107,10 @@ CASES = [
         "torch.manual_seed(1) is torch.default_generator, torch.seed() == torch.initial_seed()",
     ),
     Case("fork", "torch.manual_seed(2)\nwith torch.random.fork_rng(): a = torch.rand(3)\na, torch.rand(3)"),
+    Case(
+        "idle-dropout-writes-nothing", "a = x(3); grads(F.dropout(a.exp(), training=False, inplace=True), a)"
+    ),
+    seeded("reserved-keyword", "torch.empty(2).uniform_(**{'from': 1, 'to': 3})"),
     Case("empty-range", "torch.randint(3, 3, (1,))", raises=True),
     Case("randint-needs-a-size", "torch.randint(0, 10, 3)", raises=1),
     Case("negative-weight", "(torch.tensor([0.5, -1.0]) * 2).multinomial(1)", raises=True),

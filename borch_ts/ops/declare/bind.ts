@@ -1,7 +1,16 @@
 /** Matches a call's arguments to a schema, and words the error when they do not fit. */
 
-import { DTYPES, float, isFloating, isIntegral, isScalar, type Scalar, WholeFloat } from "../../dtype";
-import { ArgumentError, AssertionError, RuntimeError } from "../../errors";
+import {
+  DTYPES,
+  float,
+  isComplex,
+  isFloating,
+  isIntegral,
+  isScalar,
+  type Scalar,
+  WholeFloat,
+} from "../../dtype";
+import { ArgumentError, AssertionError, NotImplementedError, RuntimeError } from "../../errors";
 import { Generator } from "../../generator";
 import { Tensor } from "../../tensor";
 import { type Parameter, type Schema, snakeCase } from "./schema";
@@ -10,7 +19,7 @@ import { Memory, Opaque } from "./values";
 
 export type Keywords = Record<string, unknown>;
 
-/** Says why the arguments do not fit. It is called only if no overload fits. */
+/** Says why the arguments do not fit, as a rule to follow the op's name. It is called only if no overload fits. */
 export type Mismatch = () => string;
 
 /** Returns undefined for a value of another type. Only a `lenient` one reads a tensor as a number. */
@@ -18,6 +27,8 @@ type Converter = (value: unknown, lenient: boolean) => unknown;
 
 /** The one value of a tensor that the CPU can read; otherwise this throws `NeedsRead`. */
 export function scalarOf(tensor: Tensor): Scalar {
+  if (isComplex(tensor.dtype))
+    throw new NotImplementedError("a complex number is not supported for this argument");
   const value = tensor.storage.host()[tensor.offset];
   if (tensor.dtype === "bool") return value !== 0;
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
@@ -107,17 +118,29 @@ export function typeNameOf(value: unknown): string {
   return names[typeof value] ?? typeof value;
 }
 
-/** NumPy's spellings, which PyTorch accepts too. */
-const SYNONYMS: Record<string, string> = { dim: "axis", keepdim: "keepdims", input: "x", other: "x2" };
+/** Other spellings that PyTorch accepts: those of NumPy, and a word that Python reserves. */
+const SYNONYMS: Record<string, string> = {
+  dim: "axis",
+  keepdim: "keepdims",
+  input: "x",
+  other: "x2",
+  dim0: "axis0",
+  dim1: "axis1",
+  from_: "from",
+};
 const OPTIONS = new Set(["device", "requires_grad", "layout", "pin_memory", "memory_format", "non_blocking"]);
 
-function wrongType({ name, type }: Parameter, position: number | null, value: unknown): string {
+function wrongType({ name, type, variadic }: Parameter, position: number | null, given: unknown): string {
+  const value = variadic && Array.isArray(given) && given.length === 1 ? given[0] : given;
   const place = `argument '${name}'${position === null ? "" : ` (position ${position + 1})`}`;
   const [label, convert] = TYPES[type];
   const odd =
     Array.isArray(value) && type.endsWith("[]") ? value.findIndex((item) => !convert([item], true)) : -1;
   if (odd < 0) return `: ${place} must be ${label}, not ${typeNameOf(value)}`;
-  return `: ${place} must be ${label}, but found element of type ${typeNameOf((value as unknown[])[odd])} at pos ${odd}`;
+  const found = typeNameOf((value as unknown[])[odd]);
+  if (type === "Tensor[]")
+    return `expected Tensor as element ${odd} in argument ${position ?? 0}, but got ${found}`;
+  return `: ${place} must be ${label}, but found element of type ${found} at pos ${odd}`;
 }
 
 function checkKeywords(schema: Schema, keywords: Keywords, positional: number): Mismatch | null {
@@ -170,7 +193,8 @@ export function bind(
     if (bound[i] === undefined) return () => wrongType(parameter, byPosition ? i : null, value);
   }
   if (used < given.length)
-    return () => ` takes ${positional} positional arguments but ${given.length} were given`;
+    return () =>
+      ` takes ${positional} positional argument${positional === 1 ? "" : "s"} but ${given.length} were given`;
   return (keywords && checkKeywords(schema, keywords, positional)) ?? bound;
 }
 
@@ -209,7 +233,10 @@ export function choose<T extends { schema: Schema }>(
       mismatch = bound;
     }
   }
-  if (mismatch && overloads.length === 1) throw new ArgumentError(`${snakeCase(name)}()${mismatch()}`);
+  if (mismatch && overloads.length === 1) {
+    const reason = mismatch();
+    throw new ArgumentError(/^\w/.test(reason) ? reason : `${snakeCase(name)}()${reason}`);
+  }
   const named = Object.entries(keywords ?? {}).map(([keyword, value]) => `${keyword}=${typeNameOf(value)}`);
   throw new ArgumentError(
     `${snakeCase(name)}() received an invalid combination of arguments - got ` +

@@ -38,8 +38,8 @@ function blockToNormal(block: Floats, mean: number, std: number): void {
 }
 
 export const uniform_ = op(
-  "Tensor.uniform_(input: Tensor, a: float = 0, b: float = 1, *, generator: Generator? = None)",
-  "Fills with values uniform in `[a, b)`.",
+  "Tensor.uniform_(input: Tensor, from_: float = 0, to: float = 1, *, generator: Generator? = None)",
+  "Fills with values uniform in `[from, to)`.",
 ).inPlace({
   write(input, low, high, generator) {
     if (low > high)
@@ -139,6 +139,7 @@ export const normal = op(
       { into: noise.dtype, fault: () => new RuntimeError("normal expects all elements of std >= 0.0") },
     );
   },
+  gradFn: (mean, std) => `NormalBackward${isScalar(std) ? 1 : isScalar(mean) ? 2 : 3}`,
   derivative: { mean: forgetsItsInput.input, std: forgetsItsInput.input },
 });
 

@@ -66,8 +66,8 @@ export const randomBelow_ = op(
 ).composite((input, to, generator) => random_(input, 0, to, generator));
 
 export const random_ = op(
-  "Tensor.random_(input: Tensor, start: Scalar, to: Scalar?, *, generator: Generator? = None)",
-  "Fills with integers in `[start, to)`.",
+  "Tensor.random_(input: Tensor, from_: Scalar, to: Scalar?, *, generator: Generator? = None)",
+  "Fills with integers in `[from, to)`.",
 ).inPlace({ write: fillIntegers, gradFn: "RandomBackward0", derivative: forgetsItsInput });
 
 export const randint = op(

@@ -18,13 +18,13 @@ export function requireFloating(name: string, dtype: DType): void {
 }
 
 /** PyTorch draws for a tensor's elements in the order in which they lie in memory. */
-export function memoryOrder({ rank, strides, packed }: Tensor): Shape {
+function memoryOrder({ rank, strides, packed }: Tensor): Shape {
   return packed ? range(rank) : range(rank).sort((a, b) => strides[b] - strides[a]);
 }
 
 /** Overwrites `target` with `values`, which are of `dtype` and in the order of its memory. */
 export function deposit(target: Tensor, values: HostArray, dtype: DType): Tensor {
-  const walked = target.detach().permute(memoryOrder(target));
+  const walked = target.packed ? target : target.detach().permute(memoryOrder(target));
   writeInto(walked, fromArray(values, walked.shape, dtype));
   return target;
 }

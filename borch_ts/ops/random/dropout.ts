@@ -4,6 +4,7 @@ import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
+import { fromArray } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
 import { deposit, drawFrom, requireFloating } from "./draw";
 
@@ -15,15 +16,17 @@ function checkProbability(p: number): void {
     throw new ValueError(`dropout probability has to be between 0 and 1, but got ${p}`);
 }
 
-/** Fills `mask` with `value`, each element with probability `keep`, and otherwise with zero. */
+/** A tensor like `mask`, each of whose elements is `value` with probability `keep`, and otherwise zero. */
 function drawMask(mask: Tensor, keep: number, value: number): Tensor {
   const source = drawFrom(null);
   if (mask.count > LARGEST_SEEDED_MASK)
     return maskByHash(mask.newOnes([]).expand(mask.shape), keep, value, source.uint32() | 0);
-  const wide = mask.dtype === "float64";
-  const values = wide ? new Float64Array(mask.count) : new Float32Array(mask.count);
-  for (let i = 0; i < values.length; i++) values[i] = source.float64() < keep ? value : 0;
-  return deposit(mask, values, wide ? "float64" : "float32");
+  const dtype = mask.dtype === "float64" ? "float64" : "float32";
+  const values = dtype === "float64" ? new Float64Array(mask.count) : new Float32Array(mask.count);
+  for (let i = 0; i < values.length; i++) values[i] = Number(source.float64() < keep) * value;
+  return mask.packed && mask.dtype === dtype
+    ? fromArray(values, mask.shape, dtype)
+    : deposit(mask, values, dtype);
 }
 
 export const maskByHash = op(

@@ -60,7 +60,7 @@ export const setGeneratorState = op(
     throw new RuntimeError("Invalid mt19937 state");
   generator.state = {
     seed: bytes.getBigUint64(STATE.seed, true),
-    words: new Uint32Array(WORDS).map((_, i) => bytes.getUint32(STATE.words + 8 * i, true)),
+    words: new Int32Array(WORDS).map((_, i) => bytes.getUint32(STATE.words + 8 * i, true)),
     next: WORDS + 1 - left,
     spareNormal: bytes.getInt32(STATE.hasSpare, true) ? bytes.getFloat64(STATE.spare, true) : null,
   };

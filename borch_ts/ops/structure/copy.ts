@@ -1,6 +1,6 @@
 /** Copies, fills and changes of dtype. */
 
-import { DTYPES, type DType, isComplex, isScalar, realOf, type Scalar } from "../../dtype";
+import { DTYPES, type DType, isComplex, isFloating, isScalar, realOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
@@ -15,19 +15,24 @@ function parts(input: Tensor): Tensor[] {
   return [0, 1].map((part) => input.over({ shape, strides, offset: 2 * offset + part }, realOf(input.dtype)));
 }
 
-const RANGES: Partial<Record<DType, [number, number]>> = {
-  uint8: [-255, 255],
-  int8: [-128, 127],
-  int16: [-32768, 32767],
-  int32: [-(2 ** 31), 2 ** 31 - 1],
-  int64: [-(2 ** 63), 2 ** 63],
+const FLOAT32_MAX = (2 - 2 ** -23) * 2 ** 127;
+
+/** The scalars that each dtype accepts, and its name in the error for others. A negative one wraps as uint8. */
+const RANGES: Partial<Record<DType, [lowest: number, highest: number, name: string]>> = {
+  uint8: [-255, 255, "uint8_t"],
+  int8: [-128, 127, "int8_t"],
+  int16: [-32768, 32767, "int16_t"],
+  int32: [-(2 ** 31), 2 ** 31 - 1, "int"],
+  int64: [-(2 ** 63), 2 ** 63, "int64_t"],
+  float16: [-65504, 65504, "c10::Half"],
+  float32: [-FLOAT32_MAX, FLOAT32_MAX, "float"],
 };
 
-export function checkScalarFits(value: Scalar, dtype: DType): void {
-  const range = RANGES[dtype];
-  if (!range || (Number(value) >= range[0] && Number(value) <= range[1])) return;
-  const type = DTYPES[dtype].bytes === 4 ? "int" : `${dtype}_t`;
-  throw new RuntimeError(`value cannot be converted to type ${type} without overflow`);
+export function checkScalarFits(scalar: Scalar, dtype: DType): void {
+  const [range, value] = [RANGES[dtype], Number(scalar)];
+  if (!range || (value >= range[0] && value <= range[1])) return;
+  if (isFloating(dtype) && !Number.isFinite(value)) return;
+  throw new RuntimeError(`value cannot be converted to type ${range[2]} without overflow`);
 }
 
 /** Converts `source` into `target`, broadcasting it. Nothing is recorded and no version moves. */
@@ -72,8 +77,10 @@ export const copy_ = op(
 
 export const fill_ = op("fill_(input: Tensor, value: Operand)", "Sets every element to `value`.").inPlace({
   write(input, value) {
-    if (isScalar(value)) checkScalarFits(value, input.dtype);
-    else if (value.rank > 0) {
+    // PyTorch lets a single float16 overflow to infinity.
+    if (isScalar(value) && (input.dtype !== "float16" || input.count > 1))
+      checkScalarFits(value, input.dtype);
+    if (!isScalar(value) && value.rank > 0) {
       throw new RuntimeError(
         `fill_ only supports 0-dimension value tensor but got tensor with ${value.rank} dimensions.`,
       );

@@ -105,6 +105,13 @@ function truncatedFor(dtype: DType | null, bounds: Scalar[]): Scalar[] {
   return bounds.map((bound) => (typeof bound === "bigint" ? bound : Math.trunc(Number(bound))));
 }
 
+function checkRange(start: number, end: number, step: number): void {
+  if (step === 0) throw new RuntimeError("step must be nonzero");
+  if (!Number.isFinite((end - start) / step)) throw new RuntimeError(`unsupported range: ${start} -> ${end}`);
+  if ((end - start) * step < 0)
+    throw new RuntimeError("upper bound and lower bound inconsistent with step sign");
+}
+
 export const arangeTo = op(
   "torch.arange(end: Scalar, *, dtype: dtype? = None, **options)",
   "0, 1, 2, ... up to but without `end`.",
@@ -115,12 +122,8 @@ export const arange = op(
   "Evenly spaced values from `start` up to but without `end`.",
 ).composite((from, to, by, dtype) => {
   const [start, end, step] = truncatedFor(dtype === "int64" ? dtype : null, [from, to, by]);
-  if (Number(step) === 0) throw new RuntimeError("step must be nonzero");
+  checkRange(Number(start), Number(end), Number(step));
   const count = Math.ceil((Number(end) - Number(start)) / Number(step));
-  if (!Number.isFinite(count)) throw new RuntimeError(`unsupported range: ${start} -> ${end}`);
-  if ((Number(end) - Number(start)) * Number(step) < 0) {
-    throw new RuntimeError("upper bound and lower bound inconsistent with step sign");
-  }
   const natural = resultType([0, start, end, step]);
   const operands = { start, step, index: Position.along([Math.abs(count)], 0) };
   return compute("start + index * step", operands, {
@@ -199,4 +202,13 @@ export const logspace = op(
 ).composite((start, end, steps, base, dtype) => {
   const ends = truncatedFor(dtype, [start, end]);
   return evenlySpaced(ends, steps, "float64", (exponent) => base ** exponent).cast(dtype ?? defaults.dtype);
+});
+
+export const closedRange = op(
+  "torch.range(start: float, end: float, step: float = 1, *, dtype: dtype? = None, **options)",
+  "An old form of `arange` that includes `end`.",
+).composite((start, end, step, dtype) => {
+  checkRange(start, end, step);
+  const values = range(Math.floor((end - start) / step) + 1).map((i) => start + i * step);
+  return fromValues(values, [values.length], dtype ?? defaults.dtype);
 });

@@ -165,3 +165,10 @@ export const embeddingBag = op(
   },
   "EmbeddingBagBackward0",
 );
+
+export const embeddingOfTable = op(
+  "torch.embedding(weight: Tensor, indices: Tensor, padding_idx: int = -1, scale_grad_by_freq: bool = False, sparse: bool = False)",
+  "`F.embedding` with the table first, and -1 for no padding.",
+).composite((weight, indices, paddingIdx, scaleGradByFreq) =>
+  embedding(indices, weight, paddingIdx < 0 ? null : paddingIdx, null, 2, scaleGradByFreq),
+);

@@ -2,28 +2,33 @@
 
 import { isIntegral, isScalar, labelOf } from "../../dtype";
 import { ArgumentError, IndexError, RuntimeError, ValueError } from "../../errors";
-import { broadcastShapes, broadcastsTo, positions, range, type Shape, showShape, without } from "../../shape";
+import {
+  broadcastShapes,
+  broadcastsTo,
+  contiguousStrides,
+  range,
+  type Shape,
+  showShape,
+  without,
+} from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
+import { isRecording, op } from "../declare";
 import { toInt, typeNameOf } from "../declare/bind";
 import { ELLIPSIS, Slice } from "../declare/values";
-import { fromValues, tensorOf } from "../runtime/transfer";
+import { fromArray, hostValues, tensorOf } from "../runtime/transfer";
 import { filled } from "./creation";
 import { checkedIndex, lookUp, putInto_ } from "./lookup";
 
-/** For each dimension of `mask`, the coordinates of its nonzero elements. This reads it on the CPU. */
+/** For each dimension of `mask`, the int32 coordinates of its nonzero elements. This reads it on the CPU. */
 export function nonzeroCoordinates(mask: Tensor): Tensor[] {
-  const [values, places] = [mask.storage.host(), positions(mask)];
-  const found: number[] = [];
-  for (let i = 0; i < places.length; i++) if (Number(values[places[i]]) !== 0) found.push(i);
-  let step = mask.count;
-  return mask.shape.map((size) => {
-    step /= size;
-    return fromValues(
-      found.map((flat) => Math.floor(flat / step) % size),
-      [found.length],
-      "int64",
-    );
+  const values = hostValues(mask);
+  const found = new Int32Array(values.length);
+  let count = 0;
+  for (let i = 0; i < values.length; i++) if (Number(values[i]) !== 0) found[count++] = i;
+  return contiguousStrides(mask.shape).map((step, dim) => {
+    const coordinates = found.slice(0, count);
+    for (let i = 0; i < count; i++) coordinates[i] = ((coordinates[i] / step) | 0) % mask.shape[dim];
+    return fromArray(coordinates, [count], "int32");
   });
 }
 
@@ -216,6 +221,7 @@ export const assign = op(
     mask.shape.every((size, dim) => size === input.shape[dim]);
   if (leads && items.length === 1 && (isScalar(value) || value.rank === 0)) {
     input.maskedFill_(mask.reshape(input.shape.map((_, dim) => mask.shape[dim] ?? 1)), value);
+    if (!input.base && input.gradFn && isRecording([input])) input.gradFn.name = "IndexPutBackward0";
     return;
   }
   const selection = new Selection(input, items);

@@ -82,14 +82,14 @@ const MODES: Record<string, Mode> = {
           `padding (${before}, ${after}) at dimension ${dim} of input ${showShape(shape)}`,
       );
     },
-    gradFn: "ReflectionPad#dBackward0",
+    gradFn: "ReflectionPad#DBackward0",
   },
   replicate: {
     source: (at, size) => Math.min(Math.max(at, 0), size - 1),
     check({ dim }, shape) {
       if (shape[dim] === 0) throw new RuntimeError("Replication padding needs dimensions that are not empty");
     },
-    gradFn: "ReplicationPad#dBackward0",
+    gradFn: "ReplicationPad#DBackward0",
   },
   circular: {
     source(at, size, { before, after }) {

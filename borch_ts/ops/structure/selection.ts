@@ -15,7 +15,7 @@ import { checkedIndex, lookUp, putInto_ } from "./lookup";
 
 function coordinatesOf(input: Tensor): Tensor[] {
   const values = isComplex(input.dtype) ? input.cast("bool") : input;
-  return nonzeroCoordinates(withRankAtLeast(values, 1));
+  return nonzeroCoordinates(withRankAtLeast(values, 1)).map((coordinates) => coordinates.long());
 }
 
 export const nonzero = op(
@@ -160,4 +160,14 @@ export const combinations = op(
     });
   }
   return take(input, fromValues(rows.flat(), [rows.length, r], "int32"));
+});
+
+export const isNonzero = op(
+  "isNonzero(input: Tensor) -> Promise<bool>",
+  "The truth of a one-element tensor.",
+).composite((input) => {
+  if (input.count === 1) return hostValues(input).some((part) => Number(part) !== 0);
+  throw new RuntimeError(
+    `Boolean value of Tensor with ${input.count ? "more than one value" : "no values"} is ambiguous`,
+  );
 });
