@@ -5,7 +5,7 @@ import torch
 
 def build(name, args, keywords, training):
     """The seed gives both sides one state. Weights are then moved off 0 and 1, which would hide mistakes."""
-    module = getattr(torch.nn, name)(*args, **keywords).train(training)
+    module = getattr(torch.nn, name)(*args, **keywords).float().train(training)
     with torch.no_grad():
         for weight in module.parameters():
             if not isinstance(weight, torch.nn.parameter.UninitializedParameter):

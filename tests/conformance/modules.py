@@ -14,12 +14,18 @@ import sys
 import warnings
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from . import module_call, op_call
 from .ops import CALLER, HERE, Tab, compare, portable
 
+# PyTorch's float32 gradients for these are further from its own float64 ones than the tolerance allows.
+JUDGED_IN_FLOAT64 = {"CTCLoss"}
+
 SOURCE = (
-    CALLER
+    # PyTorch pickles `F.gelu`, which some samples hold, under this module's name.
+    "import sys; sys.modules.setdefault('torch._C._nn', F)\n"
+    + CALLER
     + (HERE / "module_call.py").read_text()
     + "from portable import dumps, loads\n[run_module(name, loads(s), gradients, dumps) for s in samples]"
 )
@@ -56,6 +62,21 @@ def samples_of(info):
             yield portable.dumps((constructor, call, training)), " ".join(summary.split())[:300]
 
 
+def converted(value, dtype):
+    return tree_map_only(torch.Tensor, lambda t: t.to(dtype) if t.is_floating_point() else t, value)
+
+
+def answer_to(name, sample):
+    if name not in JUDGED_IN_FLOAT64:
+        return module_call.run_module(name, sample, op_call.gradients, portable.dumps)
+    return module_call.run_module(
+        name,
+        converted(sample, torch.float64),
+        op_call.gradients,
+        lambda answer: portable.dumps(converted(answer, torch.float32)),
+    )
+
+
 def judge(tab, info, backends, most=None):
     """Yields the back end, the verdict and a description for each sample, or for `most` seeded picks."""
     name = name_of(info)
@@ -64,10 +85,7 @@ def judge(tab, info, backends, most=None):
         samples = list(samples_of(info))
         if most and len(samples) > most:
             samples = random.Random(name).sample(samples, most)
-        answers = [
-            module_call.run_module(name, portable.loads(encoded), op_call.gradients, portable.dumps)
-            for encoded, _ in samples
-        ]
+        answers = [answer_to(name, portable.loads(encoded)) for encoded, _ in samples]
     runnable = [
         (*sample, answer) for sample, answer in zip(samples, answers, strict=True) if answer[0] == "value"
     ]
