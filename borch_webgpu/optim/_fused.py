@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._core.forwarding import runtime
+from .._scopes import keep_alive
 from .._tensor import Tensor
 from ..autograd import enable_grad
 from .optimizer import Group, Optimizer, Params
@@ -78,7 +79,7 @@ class FusedOptimizer(Optimizer):
         for own in self.state.values():
             for name in ("step", "mu_product", "eta", "mu"):
                 if isinstance(own.get(name), (int, float)):
-                    own[name] = runtime.tensor(float(own[name]))
+                    own[name] = keep_alive(runtime.tensor(float(own[name])))
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates the parameters. `closure` evaluates the loss afresh, and its result is returned."""

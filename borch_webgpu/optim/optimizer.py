@@ -31,7 +31,7 @@ required = _Required()
 
 def _keep_all(value: Any, seen: set[int]) -> None:
     if isinstance(value, Tensor):
-        if value._handle:
+        if value._handle and not value._outlives_scopes:
             keep_alive(value)
     elif isinstance(value, (dict, list, tuple, set, deque)) and id(value) not in seen:
         seen.add(id(value))

@@ -88,3 +88,16 @@ class Count(IterableDataset):
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
+
+
+def test_a_batch_of_tensors_is_one_lookup_for_each(tab):
+    source = """
+        from torch._core.forwarding import runtime
+        from torch.utils.data import *
+        part, _ = random_split(TensorDataset(torch.ones(90, 3), torch.arange(90)), [80, 10])
+        runtime.start_profile()
+        list(DataLoader(part, 40))
+        {time['op']: time['calls'] for time in runtime.stop_profile()['ops']}
+    """
+    calls = tab.run(source)
+    assert calls["index"] == 4 and "stack" not in calls

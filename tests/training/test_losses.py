@@ -51,6 +51,35 @@ CASES = [
         "legacy-reduction", LABELS + "nn.NLLLoss(size_average=False)(a, t), F.l1_loss(a, a * 2, reduce=False)"
     ),
     Case("weights-are-buffers", LABELS + "m = nn.CrossEntropyLoss(w); repr(m), dict(m.state_dict())"),
+    Case(
+        "ctc-in-double",
+        """
+a, labels = x(9, 3, 4, dtype=torch.float64), torch.tensor([1, 1, 2, 3, 3, 3])
+[grads(F.ctc_loss(a.log_softmax(2), labels, (9, 5, 4), (3, 0, 3), reduction=r, zero_infinity=True), a) for r in ('none', 'mean')]""",
+    ),
+    Case(
+        "broadcast-warns",
+        """
+import warnings
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter('always')
+    nn.MSELoss()(x(3, 1), x(3))
+[str(warning.message) for warning in caught]""",
+    ),
+    Case(
+        "modules-pass-their-options",
+        """
+a, b, c, signs, labels = x(4, 3), x(4, 3), x(4, 3), torch.tensor([1., -1, -1, 1]), torch.tensor([0, 2, 1, 1])
+w = torch.tensor([1., 2, 3])
+(nn.SmoothL1Loss(beta=.4)(a, b), nn.HuberLoss('sum', .4)(a, b), nn.BCELoss(w)(a.sigmoid(), b.sigmoid()),
+ nn.KLDivLoss(reduction='batchmean', log_target=True)(a, b), nn.PoissonNLLLoss(False, True)(a.exp(), b.exp()),
+ nn.GaussianNLLLoss(full=True, eps=.3)(a, b, c.abs()), nn.SoftMarginLoss()(a[:, 0], signs),
+ nn.HingeEmbeddingLoss(2)(a[:, 0], signs), nn.MarginRankingLoss(.5)(a[:, 0], b[:, 0], signs),
+ nn.CosineEmbeddingLoss(-.5)(a, b, signs), nn.MultiMarginLoss(2, .5, w)(a, labels),
+ nn.MultiLabelMarginLoss()(a[0], torch.tensor([2, -1, 0])), nn.MultiLabelSoftMarginLoss(w)(a, (b > 0).long()),
+ nn.TripletMarginLoss(2, 1, swap=True)(a, b, c), nn.TripletMarginWithDistanceLoss(distance_function=nn.CosineSimilarity())(a, b, c),
+ nn.PairwiseDistance(3, keepdim=True)(a, b), nn.CTCLoss(2)(a.log_softmax(1), labels[2:], (4,), (2,)))""",
+    ),
     Case("label-too-large", LABELS + "F.cross_entropy(a, t + 1)", raises=True),
     Case("label-negative", LABELS + "F.nll_loss(a, t - 1)", raises=True),
     Case("labels-are-float", LABELS + "F.cross_entropy(a, t.float())", raises=True),

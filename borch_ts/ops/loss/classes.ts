@@ -2,10 +2,11 @@
 
 import { gradMode } from "../../autograd/mode";
 import { type DType, float, isFloating, labelOf } from "../../dtype";
-import { IndexError, RuntimeError, ValueError } from "../../errors";
+import { IndexError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { collapse, product, range, sameShape, showShape, without } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../declare";
+import { linear } from "../linalg/matmul";
 import { dropDims } from "../reduction/totals";
 import { type Reduction, reduceLosses, reductionOf } from "./reduction";
 
@@ -215,4 +216,24 @@ export const crossEntropy = op(
   const loss = probabilityLoss(input, target, weight, how, smoothing);
   if (how === "mean" && loss.gradFn) loss.gradFn.name = "DivBackward1";
   return loss;
+});
+
+export const linearCrossEntropy = op(
+  "F.linearCrossEntropy(input: Tensor, linear_weight: Tensor, target: Tensor, *, linear_bias: Tensor? = None, weight: Tensor? = None, reduction: str = 'mean', ignore_index: int? = None, label_smoothing: float = 0.0, options: any = None)",
+  "`cross_entropy` of a linear layer's output. The layer's weight is (classes, ..., features).",
+).composite((input, layer, target, bias, weight, reduction, ignored, smoothing, options) => {
+  if (options !== null)
+    throw new NotImplementedError("linear_cross_entropy has no chunked form: leave `options` out");
+  const outputs = layer.shape.slice(0, -1);
+  if (input.rank === 1 && outputs.length > 1)
+    throw new RuntimeError(
+      "linear_cross_entropy needs a batch dimension when its weight has more than 2 dimensions",
+    );
+  const flat = linear(
+    input,
+    layer.reshape([product(outputs), ...layer.shape.slice(-1)]),
+    bias?.reshape([-1]) ?? null,
+  );
+  const scores = flat.reshape([...input.shape.slice(0, -1), ...outputs]);
+  return crossEntropy(scores, target, weight, null, ignored ?? -100, null, reduction, smoothing);
 });

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, MutableMapping, Sequence
 from typing import Any
 
-from ... import Tensor, stack, tensor
+from ... import Tensor, float64, stack, tensor
 
 _UNSUPPORTED = "default_collate: batch must contain tensors, numpy arrays, numbers, dicts or lists; found {}"
 
@@ -55,7 +55,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
     if _is_numpy(first):
         return _collate_arrays(batch)
     if isinstance(first, (int, float)):
-        return tensor(batch, dtype=float if isinstance(first, float) else None)
+        return tensor(batch, dtype=float64 if isinstance(first, float) else None)
     if isinstance(first, Mapping):
         return _mapping_like(first, {key: default_collate([item[key] for item in batch]) for key in first})
     if not isinstance(first, Sequence):

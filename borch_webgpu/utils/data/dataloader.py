@@ -9,7 +9,7 @@ from typing import Any, Generic, Self
 from ... import Generator
 from ._collate import default_collate, default_convert
 from ._workers import Worker, WorkerInfo
-from .dataset import Dataset, IterableDataset, Sample, fetch, fetch_collated
+from .dataset import IterableDataset, Sample, fetch, fetch_collated
 from .sampler import BatchSampler, RandomSampler, SequentialSampler, batch_count, batched, draw_seed
 
 _FIXED = ("batch_size", "batch_sampler", "sampler", "drop_last", "dataset", "persistent_workers")
@@ -36,7 +36,7 @@ class DataLoader(Generic[Sample]):
 
     def __init__(
         self,
-        dataset: Dataset[Sample],
+        dataset: Any,
         batch_size: int | None = 1,
         shuffle: bool | None = None,
         sampler: Any = None,
@@ -56,7 +56,7 @@ class DataLoader(Generic[Sample]):
         in_order: bool = True,
     ) -> None:
         _check_workers(num_workers, timeout, prefetch_factor, persistent_workers)
-        self.dataset: Any = dataset
+        self.dataset = dataset
         self._is_stream = isinstance(dataset, IterableDataset)
         orders = {"shuffle": shuffle or None, "sampler": sampler, "batch_sampler": batch_sampler}
         for name, value in orders.items():

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, TypeVar
 
-from ... import Generator, as_tensor, empty, multinomial, randint, randperm
+from ... import Generator, as_tensor, empty, float64, int64, multinomial, randint, randperm
 
 __all__ = [
     "BatchSampler",
@@ -19,7 +19,7 @@ Index = TypeVar("Index", covariant=True)
 
 
 def draw_seed(generator: Generator | None = None) -> int:
-    return empty((), dtype="int64").random_(generator=generator).item()
+    return empty((), dtype=int64).random_(generator=generator).item()
 
 
 def batched(items: Iterable[Any], size: int, drop_last: bool) -> Iterator[list[Any]]:
@@ -126,7 +126,7 @@ class WeightedRandomSampler(Sampler[int]):
     ) -> None:
         _check_count("num_samples", num_samples)
         _check_flag("replacement", replacement)
-        self.weights = as_tensor(weights, dtype=float)
+        self.weights = as_tensor(weights, dtype=float64)
         if self.weights.dim() != 1:
             raise ValueError(
                 f"weights should be a 1d sequence but given weights have shape {tuple(self.weights.shape)}"
