@@ -81,6 +81,20 @@ def test_eig_finds_unit_eigenvectors(tab, n):
     assert distances.amin(1).max() < 1e-10
 
 
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [
+        *(("svd(A)[0]", shape) for shape in [(3, 3), (4, 3), (2, 3), (3, 9)]),
+        ("eigh(A)[1]", (4, 4)),
+        ("eigh(A, 'U')[1]", (4, 4)),
+    ],
+)
+def test_small_factors_nearly_always_have_torchs_signs(tab, call, shape):
+    A = torch.randn(100, *shape, generator=torch.Generator().manual_seed(0))
+    ours, theirs = tab.run(f"torch.linalg.{call}", A=A), eval(f"torch.linalg.{call}")
+    assert (ours - theirs).abs().amax((1, 2)).lt(1e-3).sum() >= 95
+
+
 CASES = [
     Case("svd-of-two-by-two-has-lapacks-signs", "tuple(torch.linalg.svd(torch.tensor([[1., 2], [3, 4]])))"),
     Case("eigh-of-two-by-two-has-lapacks-signs", "tuple(torch.linalg.eigh(torch.tensor([[2., 1], [1, 2]])))"),

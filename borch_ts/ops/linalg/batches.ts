@@ -71,7 +71,7 @@ export function forEachMatrix(
     const matrices = inputs.map((input, i) => {
       const size = rowsOf(input) * columnsOf(input);
       const values = new Float64Array(sources[i].subarray(place * size, (place + 1) * size));
-      return new Matrix(rowsOf(input), columnsOf(input), values);
+      return new Matrix(rowsOf(input), columnsOf(input), values, input.dtype === "float32");
     });
     work(matrices, place).forEach((result, i) => {
       outputs[i].values.set(result instanceof Matrix ? result.values : result, place * outputs[i].length);

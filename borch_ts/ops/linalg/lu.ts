@@ -76,7 +76,7 @@ export const luFactorEx = op(
       [A],
       [{ shape: A.shape.slice(-2) }, { shape: [shortSideOf(A)], dtype: "int32" }, INFO],
       ([a]) => {
-        const { packed, swaps, info } = factorLu(a, A.dtype);
+        const { packed, swaps, info } = factorLu(a);
         return [packed, swaps.map((row) => row + 1), [info]];
       },
     );

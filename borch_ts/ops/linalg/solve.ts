@@ -84,7 +84,7 @@ export const solveSystems = op(
 ).primitive({
   forward: (A, B) =>
     forEachMatrix([A, B], [{ shape: B.shape.slice(-2) }, INFO], ([a, b]) => {
-      const factors = factorLu(a, A.dtype);
+      const factors = factorLu(a);
       return [solveWithLu(factors, b), [factors.info]];
     }),
   saves: ["A", "result"],
@@ -126,7 +126,7 @@ export const invEx = op(
   forward(A, checkErrors) {
     checkDecomposable("linalg.inv", A, "square");
     const [inverse, info] = forEachMatrix([A], [{ shape: A.shape.slice(-2) }, INFO], ([a]) => {
-      const factors = factorLu(a, A.dtype);
+      const factors = factorLu(a);
       return [solveWithLu(factors, Matrix.identity(a.rows)), [factors.info]];
     });
     const describe = (code: number): string =>
@@ -164,7 +164,7 @@ export const det = op("det(input: Tensor) -> Promise<Tensor>", "The determinant.
   forward(A) {
     checkDecomposable("linalg.det", A, "square");
     return forEachMatrix([A], [{ shape: [] }], ([a]) => [
-      [determinantFactors(factorLu(a, A.dtype)).reduce((total, factor) => total * factor, 1)],
+      [determinantFactors(factorLu(a)).reduce((total, factor) => total * factor, 1)],
     ])[0];
   },
   gradFn: "LinalgDetBackward0",
@@ -185,7 +185,7 @@ export const slogdet = op(
   forward(A) {
     checkDecomposable("linalg.slogdet", A, "square");
     return forEachMatrix([A], [{ shape: [] }, { shape: [] }], ([a]) => {
-      const factors = determinantFactors(factorLu(a, A.dtype));
+      const factors = determinantFactors(factorLu(a));
       return [
         [factors.reduce((sign, factor) => sign * Math.sign(factor), 1)],
         [factors.reduce((total, factor) => total + Math.log(Math.abs(factor)), 0)],

@@ -6,6 +6,8 @@ export interface Band {
   diagonal: Float64Array;
   /** Element `i` couples rows `i` and `i + 1`. */
   coupling: Float64Array;
+  /** Whether to stop at float32's precision. LAPACK does, and further sweeps could flip a vector's sign. */
+  single: boolean;
 }
 
 export interface Iteration {
@@ -18,9 +20,14 @@ export interface Iteration {
 }
 
 /** Iterates until no coupling is left. False if that does not happen. */
-export function diagonalize({ diagonal, coupling }: Band, iteration: Iteration): boolean {
+export function diagonalize({ diagonal, coupling, single }: Band, iteration: Iteration): boolean {
   const size = [...diagonal, ...coupling].reduce((largest, value) => Math.max(largest, Math.abs(value)), 0);
-  const isCoupled = (at: number): boolean => !(Math.abs(coupling[at]) <= Number.EPSILON * size);
+  const negligible = (at: number): number =>
+    Math.max(
+      Number.EPSILON * size,
+      single ? 2 ** -24 * Math.sqrt(Math.abs(diagonal[at] * diagonal[at + 1])) : 0,
+    );
+  const isCoupled = (at: number): boolean => !(Math.abs(coupling[at]) <= negligible(at));
   let budget = MOST_SWEEPS_PER_VALUE * diagonal.length;
   let [blockTop, downwards] = [diagonal.length, true];
   for (let bottom = diagonal.length - 1; bottom > 0; ) {

@@ -1,6 +1,5 @@
 /** Gaussian elimination: the LU and Cholesky factorizations, and substitution. */
 
-import type { DType } from "../../../dtype";
 import { Matrix } from "./matrix";
 
 export interface LuFactors {
@@ -23,11 +22,11 @@ function hasCancelled(a: Matrix, row: number, column: number): boolean {
 }
 
 /** Factors `a` in place, with partial pivoting. A singular matrix of float32 values gets a pivot of exactly 0. */
-export function factorLu(a: Matrix, source: DType): LuFactors {
+export function factorLu(a: Matrix): LuFactors {
   const swaps: number[] = [];
   let info = 0;
   for (let k = 0; k < Math.min(a.rows, a.columns); k++) {
-    if (source === "float32") for (let i = k; i < a.rows; i++) if (hasCancelled(a, i, k)) a.set(i, k, 0);
+    if (a.single) for (let i = k; i < a.rows; i++) if (hasCancelled(a, i, k)) a.set(i, k, 0);
     let best = k;
     for (let i = k + 1; i < a.rows; i++) if (Math.abs(a.get(i, k)) > Math.abs(a.get(best, k))) best = i;
     swaps.push(best);

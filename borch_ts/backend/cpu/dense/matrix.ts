@@ -6,6 +6,8 @@ export class Matrix {
     readonly columns: number,
     /** Row by row. */
     readonly values: Float64Array = new Float64Array(rows * columns),
+    /** Whether the values came from float32, so that results will be rounded to it. */
+    readonly single = false,
   ) {}
 
   static of(rows: number, columns: number, element: (row: number, column: number) => number): Matrix {
@@ -114,9 +116,9 @@ export interface Rotation {
   sin: number;
 }
 
-/** The rotation that takes `(x, y)` to `(length, 0)`. Its cosine is never negative. */
-export function givens(x: number, y: number): Rotation & { length: number } {
-  const length = withSignOf(Math.hypot(x, y), x || y);
+/** The rotation that takes `(x, y)` to `(length, 0)`. The length gets the sign of `model`. */
+export function givens(x: number, y: number, model = x || y): Rotation & { length: number } {
+  const length = withSignOf(Math.hypot(x, y), model);
   return length === 0 ? { cos: 1, sin: 0, length } : { cos: x / length, sin: y / length, length };
 }
 

@@ -81,7 +81,7 @@ export interface SingularFactors {
 }
 
 /** From this ratio of rows to columns, it pays to start with a QR factorization. */
-const VERY_TALL = 11 / 6;
+const VERY_TALL = 1.5;
 
 /** Overwrites `source`, whose elements are finite. Null if the iteration does not converge. */
 export function singularFactors(
@@ -93,14 +93,11 @@ export function singularFactors(
   const tall = wide ? source.transposed() : source;
   const { rows, columns: k } = tall;
   const outer = rows > k && rows >= Math.floor(VERY_TALL * k) ? triangularize(tall) : [];
-  const squared = outer.length > 0;
-  const triangle = squared ? tall.upperTriangle(k) : tall;
-  const core = squared && wide ? triangle.transposed() : triangle;
+  const core = outer.length > 0 ? tall.upperTriangle(k) : tall;
   const reflectors = bidiagonalize(core);
-  const band = { diagonal: core.diagonal(), coupling: core.diagonal(1) };
+  const band = { diagonal: core.diagonal(), coupling: core.diagonal(1), single: source.single };
   const [left, right] = range(2).map(() => Matrix.identity(k, vectors === "none" ? 0 : k));
-  const flipped = wide && !squared;
-  if (flipped) raiseBand(band, left);
+  if (wide) raiseBand(band, left);
   if (!diagonalizeBidiagonal(band, left, right)) return null;
 
   for (let i = 0; i < k; i++) if (band.diagonal[i] < 0) right.divideRow(i, -1);
@@ -109,7 +106,7 @@ export function singularFactors(
   const values = order.map((i) => magnitudes[i] * scale);
   if (vectors === "none") return { u: left, values, vh: right };
 
-  const [ownLeft, ownRight] = flipped
+  const [ownLeft, ownRight] = wide
     ? [reflectors.right, reflectors.left]
     : [reflectors.left, reflectors.right];
   const expand = (rotations: Matrix, own: typeof outer, isLong: boolean): Matrix => {

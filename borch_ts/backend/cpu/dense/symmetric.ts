@@ -39,7 +39,7 @@ function diagonalizeTridiagonal(band: Band, vectors: Matrix): boolean {
       const shift = diagonal[to] - last / (ratio + withSignOf(Math.hypot(ratio, 1), ratio));
       let [lead, bulge] = [diagonal[from] - shift, coupling[after(from)]];
       for (let row = from; row !== to; row += step) {
-        const rotation = givens(lead, bulge);
+        const rotation = givens(lead, bulge, Math.abs(lead) > Math.abs(bulge) ? lead : 1);
         if (row !== from) coupling[after(row - step)] = rotation.length;
         rotate(row, row + step, rotation);
         if (row + step === to) break;
@@ -67,7 +67,7 @@ export function symmetricEigen(
     upper ? line.reverse() : line,
   );
   const rotations = Matrix.identity(n, withVectors ? n : 0).rowsInOrder(mirror);
-  if (!diagonalizeTridiagonal({ diagonal, coupling }, rotations)) return null;
+  if (!diagonalizeTridiagonal({ diagonal, coupling, single: source.single }, rotations)) return null;
   const order = range(n).sort((i, j) => diagonal[i] - diagonal[j]);
   const vectors = rotations.rowsInOrder(order).transposed();
   return {
