@@ -132,7 +132,7 @@ class Threshold(_Activation):
 class Hardtanh(_Activation):
     """`input`, kept between `min_val` and `max_val`."""
 
-    _settings = ("min_val", "max_val")
+    _settings: tuple[str, ...] = ("min_val", "max_val")
 
     def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
         super().__init__()
