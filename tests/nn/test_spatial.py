@@ -127,6 +127,10 @@ CASES = [
         "fractional-pool-is-seeded",
         "torch.manual_seed(1); nn.FractionalMaxPool2d(2, output_ratio=0.6, return_indices=True)(x(2, 3, 11, 14))",
     ),
+    Case(
+        "group-statistics",
+        "[t.detach() for t in torch.native_group_norm(x(2, 6, 5), x(6), None, 2, 6, 5, 3, 1e-5)]",
+    ),
     Case("wrong-channels", "nn.Conv2d(3, 4, 3)(x(2, 1, 8, 8))", raises=True),
     Case("wrong-rank", "nn.Conv2d(3, 4, 3)(x(8, 8))", raises=True),
     Case("wrong-dtype", "nn.Conv2d(1, 4, 3)(x(1, 1, 8, 8).double())", raises=True),

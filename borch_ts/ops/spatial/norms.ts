@@ -263,22 +263,19 @@ export const rmsNorm = op(
   return standardize(input, weight, null, { ...layout, gradFn: "MulBackward0", uncentered: true })[0];
 });
 
-export const groupNorm = op(
-  "F.groupNorm(input: Tensor, num_groups: int, weight: Tensor? = None, bias: Tensor? = None, eps: float = 1e-05)",
-  "Standardizes each group of channels of each sample.",
-  { also: ["torch.groupNorm"] },
-).composite((input, groups, weight, bias, eps) => {
+function normalizeGroups(
+  input: Tensor,
+  groups: number,
+  weight: Optional,
+  bias: Optional,
+  eps: number,
+): Tensor[] {
   const [samples, channels, pixels] = channelShape(input);
   if (groups <= 0) throw new RuntimeError(`Expected num groups to be greater than 0, got ${groups}`);
   if (channels % groups !== 0) {
     throw new RuntimeError(
       "Expected number of channels in input to be divisible by num_groups, but got input of shape " +
         `${showShape(input.shape)} and num_groups=${groups}`,
-    );
-  }
-  if (input.count === groups) {
-    throw new ValueError(
-      `Expected more than 1 value per channel when training, got input size ${showShape(input.shape)}`,
     );
   }
   for (const [name, own] of Object.entries({ weight, bias })) {
@@ -299,7 +296,34 @@ export const groupNorm = op(
     dims: [2, 3],
     affine,
     eps,
-  })[0];
+  });
+}
+
+export const groupNorm = op(
+  "F.groupNorm(input: Tensor, num_groups: int, weight: Tensor? = None, bias: Tensor? = None, eps: float = 1e-05)",
+  "Standardizes each group of channels of each sample.",
+  { also: ["torch.groupNorm"] },
+).composite((input, groups, weight, bias, eps) => {
+  if (input.count === groups) {
+    throw new ValueError(
+      `Expected more than 1 value per channel when training, got input size ${showShape(input.shape)}`,
+    );
+  }
+  return normalizeGroups(input, groups, weight, bias, eps)[0];
+});
+
+export const nativeGroupNorm = op(
+  "torch.nativeGroupNorm(input: Tensor, weight: Tensor?, bias: Tensor?, N: int, C: int, HxW: int, group: int, eps: float) -> Tensor[]",
+  "Group norm, with each group's mean and reciprocal deviation.",
+).composite((input, weight, bias, samples, channels, pixels, groups, eps) => {
+  const [result, ...measured] = normalizeGroups(
+    input.reshape([samples, channels, pixels]),
+    groups,
+    weight,
+    bias,
+    eps,
+  );
+  return [result.view(input.shape), ...measured.map((statistic) => statistic.view([samples, groups]))];
 });
 
 export const localResponseNorm = op(
