@@ -88,7 +88,7 @@ def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
     else:
         natural = [_natural_dtype(item) for item in samples.values()]
     inferred = runtime.promote_all(natural)
-    floating = inferred.is_floating_point or (dtype is not None and dtype.is_floating_point)
+    floating = inferred.is_floating_point or getattr(dtype, "is_floating_point", False)
     widest = complex if inferred.is_complex else float if floating else int
     carrier, typecode = _PLAIN_TYPES[widest]
     if widest is complex:

@@ -127,6 +127,7 @@ const SYNONYMS: Record<string, string> = {
   dim0: "axis0",
   dim1: "axis1",
   from_: "from",
+  split_size_or_sections: "split_size",
 };
 const OPTIONS = new Set(["device", "requires_grad", "layout", "pin_memory", "memory_format", "non_blocking"]);
 

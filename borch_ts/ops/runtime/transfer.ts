@@ -130,7 +130,8 @@ export const fromMemory = op(
     return fromArray(new Float32Array(Uint32Array.from(stored, (bits) => bits << 16).buffer), shape, dtype);
   }
   if (!convertTo || convertTo === dtype) return fromArray(stored.slice(), shape, dtype);
-  if (DTYPES[convertTo].category === "int") for (const value of stored) checkScalarFits(value, convertTo);
+  if (DTYPES[convertTo].category === "int")
+    for (const value of stored) checkScalarFits(value, convertTo, convertTo);
   return isComplex(dtype)
     ? fromArray(stored.slice(), shape, dtype).convert(convertTo)
     : fromValues(stored, shape, convertTo);

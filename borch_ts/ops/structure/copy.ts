@@ -28,11 +28,11 @@ const RANGES: Partial<Record<DType, [lowest: number, highest: number, name: stri
   float32: [-FLOAT32_MAX, FLOAT32_MAX, "float"],
 };
 
-export function checkScalarFits(scalar: Scalar, dtype: DType): void {
+export function checkScalarFits(scalar: Scalar, dtype: DType, typeName?: string): void {
   const [range, value] = [RANGES[dtype], Number(scalar)];
   if (!range || (value >= range[0] && value <= range[1])) return;
   if (isFloating(dtype) && !Number.isFinite(value)) return;
-  throw new RuntimeError(`value cannot be converted to type ${range[2]} without overflow`);
+  throw new RuntimeError(`value cannot be converted to type ${typeName ?? range[2]} without overflow`);
 }
 
 /** Converts `source` into `target`, broadcasting it. Nothing is recorded and no version moves. */

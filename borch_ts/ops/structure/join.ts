@@ -174,8 +174,9 @@ const orZeros = (grads: (Tensor | null)[], results: Tensor[], like: Tensor): Ten
   grads.map((grad, i) => grad ?? like.newZeros([]).expand(results[i].shape));
 
 export const split = op(
-  "split(input: Tensor, split_size: int, dim: int = 0) -> Tensor[]",
+  "split(input: Tensor, split_size_or_sections: int, dim: int = 0) -> Tensor[]",
   "Views of pieces of one size; the last may be short.",
+  { also: ["unsafeSplit"] },
 ).composite((input, size, dim) => {
   const length = input.shape[wrapDim(dim, input.rank)] ?? 0;
   if (size < 0 || (size === 0 && length > 0)) {
@@ -188,7 +189,7 @@ export const split = op(
 }, "SplitBackward0");
 
 export const splitSections = op(
-  "split(input: Tensor, split_size_or_sections: int[], dim: int = 0) -> Tensor[]",
+  "split(input: Tensor, split_size_or_sections: Size, dim: int = 0) -> Tensor[]",
   "Views of pieces of the given sizes.",
 ).composite((input, sizes, dim) => splitWithSizes(input, sizes, dim));
 
