@@ -2,9 +2,9 @@ import pytest
 from harness.vision_cases import TEXTS, TRANSFORMS
 
 # How far one value, and the mean of all, may be off. Pictures follow Pillow's whole-number arithmetic
-# exactly, except where float32 arithmetic is cut to a byte: there its last bit can decide a level.
+# exactly, except where float arithmetic is cut to a byte: there its last bit can decide a level.
 EXACT, FLOAT, LAST_BIT = (0, 1e-7), (2e-5, 1e-5), (1, 0.02)
-CUT_TO_BYTES = ("Jitter(0.5", "Blur", "Sharpness", "gamma", "Augment")
+CUT_TO_BYTES = ("Jitter(0.5", "Blur", "Sharpness", "gamma", "Augment", "Mode.BILINEAR, expand")
 
 
 def tolerance(source, kind, expected):

@@ -3,7 +3,8 @@
 import { ValueError } from "../../errors";
 import { waitFor } from "../../task";
 import { op } from "../declare";
-import { fromArray } from "../runtime/transfer";
+import { fromArray, readable } from "../runtime/transfer";
+import { type Planes, planesOf } from "./planes";
 
 interface Raster {
   rgba: Uint8Array | Uint8ClampedArray;
@@ -74,12 +75,23 @@ export const decodeImage = op(
   return fromArray(pixels, [height, width, count], "uint8");
 });
 
+function imageDataOf({ bytes, starts, height, width, rowStep, columnStep }: Planes): ImageData {
+  const rgba = new Uint8ClampedArray(4 * height * width).fill(255);
+  const sources = starts.length > 2 ? Array.from(starts) : [starts[0], starts[0], ...Array.from(starts)];
+  sources.forEach((start, channel) => {
+    for (let y = 0, to = channel; y < height; y++) {
+      for (let x = 0; x < width; x++, to += 4) rgba[to] = bytes[start + y * rowStep + x * columnStep];
+    }
+  });
+  return new ImageData(rgba, width);
+}
+
 export const encodeImage = op(
-  "runtime.encodeImage(rgba: Memory, width: int, type: str, quality: float) -> Promise<Tensor>",
+  "runtime.encodeImage(pixels: Tensor, type: str, quality: float) -> Promise<Tensor>",
   "The bytes of an image file of the given MIME type. `quality` is between 0 and 1.",
-).task(function* (rgba, width, type, quality) {
-  const image = new ImageData(new Uint8ClampedArray(rgba.bytes()), width);
-  const context = contextOf(width, image.height);
+).task(function* (pixels, type, quality) {
+  const image = imageDataOf(planesOf(yield* readable(pixels)));
+  const context = contextOf(image.width, image.height);
   context.putImageData(image, 0, 0);
   const file = yield* waitFor(context.canvas.convertToBlob({ type, quality }));
   if (file.type !== type) throw new ValueError(`this browser cannot write ${type} files`);

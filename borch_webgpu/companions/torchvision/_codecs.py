@@ -131,8 +131,8 @@ def encode_png(interleaved: bytes, mode: str, size: tuple[int, int], compression
     )
 
 
-def encode_lossy(rgba: bytes, width: int, kind: str, quality: int) -> bytes:
+def encode_lossy(pixels: torch.Tensor, kind: str, quality: int) -> bytes:
     """A `jpeg` or `webp` file."""
     if not 1 <= quality <= 100:
         raise ValueError("Image quality should be a positive number between 1 and 100")
-    return to_bytes(runtime.encode_image(memory_of(rgba), width, f"image/{kind}", quality / 100))
+    return to_bytes(runtime.encode_image(pixels, f"image/{kind}", quality / 100))

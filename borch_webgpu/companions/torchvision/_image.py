@@ -97,9 +97,15 @@ class Image:
         if (width, height) == self.size:
             return self
         filter = "bicubic" if resample is None else PILLOW_FILTERS[resample]
-        return self._resampled(
-            filter, lambda part: runtime.resample_pixels(part, height, width, filter, True)
-        )
+        # Each pass rounds, so their order shows. Pillow starts with the rows if they shrink much more.
+        rows_first = self.height - height > max(2 * (self.width - width), 0)
+
+        def resampled(pixels: torch.Tensor) -> torch.Tensor:
+            if rows_first:
+                pixels = runtime.resample_pixels(pixels, height, self.width, filter, True)
+            return runtime.resample_pixels(pixels, height, width, filter, True)
+
+        return self._resampled(filter, resampled)
 
     def crop(self, box: Sequence[float]) -> "Image":
         """The part within (left, top, right, bottom)."""
@@ -121,8 +127,7 @@ class Image:
             raise ValueError(f"unknown file extension: {format!r}. Pictures are saved as PNG, JPEG or WebP")
         if format != "webp" and self.mode.endswith("A"):
             raise OSError(f"cannot write mode {self.mode} as JPEG")
-        rgba = self.convert("RGBA").tobytes()
-        return _codecs.encode_lossy(rgba, self.width, format.replace("jpg", "jpeg"), quality)
+        return _codecs.encode_lossy(self.pixels, format.replace("jpg", "jpeg"), quality)
 
     def save(self, fp: Any, format: str | None = None, *, quality: int = 75) -> None:
         """Writes a PNG, JPEG or WebP file to a path or to an open file."""
@@ -131,7 +136,7 @@ class Image:
         (Path(fp).write_bytes if is_path else fp.write)(self._encoded(format.lower(), quality))
 
     def show(self) -> None:
-        from IPython.display import display
+        from IPython.display import display  # type: ignore[import-not-found, unused-ignore]
 
         display(self)
 

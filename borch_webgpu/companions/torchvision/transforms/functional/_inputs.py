@@ -2,7 +2,6 @@
 
 import enum
 import functools
-import numbers
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,7 +67,7 @@ def like(img: Picture, pixels: torch.Tensor) -> Picture:
 
 
 def pair(size: Any, problem: str = "Please provide only two dimensions (h, w) for size.") -> Any:
-    if isinstance(size, numbers.Real):
+    if not hasattr(size, "__len__"):
         return int(size), int(size)
     if len(size) not in (1, 2):
         raise ValueError(problem)
