@@ -80,6 +80,10 @@ w = torch.tensor([1., 2, 3])
  nn.TripletMarginLoss(2, 1, swap=True)(a, b, c), nn.TripletMarginWithDistanceLoss(distance_function=nn.CosineSimilarity())(a, b, c),
  nn.PairwiseDistance(3, keepdim=True)(a, b), nn.CTCLoss(2)(a.log_softmax(1), labels[2:], (4,), (2,)))""",
     ),
+    Case(
+        "linear-cross-entropy-module",
+        "torch.manual_seed(0); m = nn.LinearCrossEntropyLoss(3, 4, out_features=(2,), bias=True); repr(m), grads(m(x(2, 3), torch.tensor([[0, 3], [1, 1]])), *m.parameters())",
+    ),
     Case("label-too-large", LABELS + "F.cross_entropy(a, t + 1)", raises=True),
     Case("label-negative", LABELS + "F.nll_loss(a, t - 1)", raises=True),
     Case("labels-are-float", LABELS + "F.cross_entropy(a, t.float())", raises=True),

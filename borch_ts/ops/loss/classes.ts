@@ -2,7 +2,7 @@
 
 import { gradMode } from "../../autograd/mode";
 import { type DType, float, isFloating, labelOf } from "../../dtype";
-import { IndexError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
+import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { collapse, product, range, sameShape, showShape, without } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../declare";
@@ -220,10 +220,8 @@ export const crossEntropy = op(
 
 export const linearCrossEntropy = op(
   "F.linearCrossEntropy(input: Tensor, linear_weight: Tensor, target: Tensor, *, linear_bias: Tensor? = None, weight: Tensor? = None, reduction: str = 'mean', ignore_index: int? = None, label_smoothing: float = 0.0, options: any = None)",
-  "`cross_entropy` of a linear layer's output. The layer's weight is (classes, ..., features).",
-).composite((input, layer, target, bias, weight, reduction, ignored, smoothing, options) => {
-  if (options !== null)
-    throw new NotImplementedError("linear_cross_entropy has no chunked form: leave `options` out");
+  "`cross_entropy` of a linear layer's output. The layer's weight is (classes, ..., features). `options` only tune PyTorch's use of memory.",
+).composite((input, layer, target, bias, weight, reduction, ignored, smoothing) => {
   const outputs = layer.shape.slice(0, -1);
   if (input.rank === 1 && outputs.length > 1)
     throw new RuntimeError(
