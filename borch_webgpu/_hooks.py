@@ -24,8 +24,8 @@ class RemovableHandle:
                 table.pop(self.id, None)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        hooks, *extras = (OrderedDict() if (table := ref()) is None else table for ref in self._tables)
-        return hooks, self.id, tuple(extras)
+        tables: list[Hooks] = [OrderedDict() if (table := ref()) is None else table for ref in self._tables]
+        return tables[0], self.id, tuple(tables[1:])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         hooks, self.id, extras = state

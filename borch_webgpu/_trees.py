@@ -14,7 +14,7 @@ def map_tree(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
         }
     if isinstance(tree, (tuple, list)):
         items = [map_tree(function, *group) for group in zip(tree, *others, strict=True)]
-        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)  # type: ignore[arg-type]
+        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
     return function(tree, *others)
 
 

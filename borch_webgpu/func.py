@@ -152,7 +152,7 @@ def vmap(
     def transformed(*args: Any, **kwargs: Any) -> Any:
         dims = _spread(in_dims, args)
         batches: list[Any] = []
-        map_tree(lambda arg, dim: dim is None or batches.append(arg.unbind(dim)), args, dims)
+        map_tree(lambda arg, dim: batches.extend([] if dim is None else [arg.unbind(dim)]), args, dims)
         if len({len(batch) for batch in batches}) != 1:
             raise ValueError(
                 "vmap: Expected all tensors to have the same size in the mapped dimension, "

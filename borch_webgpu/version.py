@@ -17,7 +17,7 @@ def _compare(holds: Callable[[Any, Any], bool]) -> Callable[[str, Any], bool]:
 class TorchVersion(str):
     """Orders as a version: as text, 2.13 would come before 2.2."""
 
-    __lt__, __le__, __gt__, __ge__ = map(_compare, (operator.lt, operator.le, operator.gt, operator.ge))  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__ = map(_compare, (operator.lt, operator.le, operator.gt, operator.ge))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)

@@ -144,3 +144,38 @@ def test_a_failed_save_keeps_the_old_file(tab):
             torch.save([torch.zeros(3), lambda: 0], path)
         torch.load(path).tolist(), os.listdir(path.parent)
     """) == ([1.0, 1.0], ["model.pt"])
+
+
+LAYERS = """
+import io
+torch.manual_seed(0)
+images, rows = torch.randn(2, 4, 6, 6), torch.randn(2, 3, 4)
+pairs = [(layer, images) for layer in (
+    nn.Conv2d(4, 2, 3, padding="same", padding_mode="reflect"), nn.ConvTranspose2d(4, 2, 3, 2), nn.BatchNorm2d(4),
+    nn.GroupNorm(2, 4), nn.InstanceNorm2d(4), nn.MaxPool2d(2), nn.AvgPool2d(2), nn.AdaptiveAvgPool2d(1),
+    nn.Upsample(scale_factor=2), nn.PixelShuffle(2), nn.ZeroPad2d(1), nn.Flatten(), nn.Dropout2d(), nn.PReLU(),
+    nn.LeakyReLU(), nn.GELU(), nn.Softmax(1), nn.DataParallel(nn.SiLU()), nn.utils.spectral_norm(nn.Linear(6, 2)),
+)] + [(layer, rows) for layer in (
+    nn.LSTM(4, 3, 2, bidirectional=True), nn.GRU(4, 3), nn.RNN(4, 3), nn.LayerNorm(4), nn.RMSNorm(4), nn.Dropout(),
+    nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8), 2),
+)]
+obj = [(layer.eval(), given) for layer, given in pairs]
+"""
+
+
+@pytest.mark.parametrize("direction", ["out", "in"])
+def test_every_kind_of_layer_makes_the_trip(direction, tab):
+    save, load = WAYS["whole"]
+    use = f"import io\n{load}\n[(repr(layer), layer(given)) for layer, given in obj]"
+    writer, reader = (tab.run, real) if direction == "out" else (real, tab.run)
+    assert_same(reader(use, data=writer(LAYERS + save)), real(use, data=real(LAYERS + save)))
+
+
+def test_loads_from_a_url_once(tab):
+    source = "import js; torch.hub.load_state_dict_from_url(js.location.origin + name).tolist()"
+    tab.files["/weights.pt"] = saved(torch.arange(3))
+    first = tab.run(source, name="/weights.pt")
+    del tab.files["/weights.pt"]
+    assert first == tab.run(source, name="/weights.pt") == [0, 1, 2]
+    with pytest.raises(RemoteError, match="HTTP 404"):
+        tab.run(source, name="/missing.pt")
