@@ -52,8 +52,9 @@ function success({ schema }: Declaration, result: unknown, call: Decoder): Reply
   if (typeof result === "boolean") return result;
   if (schema.returns === "int") return `i${result}`;
   if (schema.returns === "Size") return `s${result}`;
+  const name = (schema.surfaces[0] === "linalg" ? "linalg_" : "") + snakeCase(schema.name);
   const value = schema.returns === "float" ? float(result as number) : result;
-  return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${snakeCase(schema.name)}"]`;
+  return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${name}"]`;
 }
 
 export class Bridge {

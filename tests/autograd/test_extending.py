@@ -72,6 +72,7 @@ GRAPH = [
     Case("second-pass-through-a-scaling", "y = (2 * x(3)).sum(); y.backward(); y.backward()", raises=12),
     Case("second-pass-with-nothing-saved", "a = x(3); y = (1 - a).mean(); y.backward(); y.backward(); a.grad"),
     Case("inference-mode", "torch.inference_mode()(lambda: (torch.is_inference_mode_enabled(), x(2) * 2))(), torch.is_inference_mode_enabled()"),
+    Case("named-results", "type(torch.linalg.qr(x(2, 2))).__name__, type(x(2).max(0)).__name__"),
     Case("variable", "from torch.autograd import Variable; v = Variable(torch.ones(2), requires_grad=True); v, isinstance(v, Variable), Variable(v * 2)"),
     Case("anomaly", "a = torch.zeros(2, requires_grad=True)\nwith torch.autograd.detect_anomaly(): (a.sqrt() * 0).sum().backward()", raises=True),
     Case("subclass", "class Mine(torch.Tensor): pass\nm = Mine([1., 2.]); type(m).__name__, type(copy.copy(m)).__name__, (m * 2).tolist()"),

@@ -43,7 +43,9 @@ function copyingTwin(body: Run): Run {
   return (args) => {
     const target = args[0] as Tensor;
     const recording = isRecording(args);
-    const result = body(args.map((arg) => (recording && arg === target ? target.clone() : arg))) as Tensor;
+    const source = recording ? target.clone() : target;
+    const result = body(args.map((arg) => (arg === target ? source : arg))) as Tensor;
+    if (result === source) return target;
     checkResultFits(target, result.shape, result.dtype);
     target.copy_(result);
     if (recording && !target.base && target.gradFn && result.gradFn) target.gradFn.name = result.gradFn.name;

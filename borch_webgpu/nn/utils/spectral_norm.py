@@ -59,6 +59,13 @@ class SpectralNormStateDictHook:
         metadata.setdefault("spectral_norm", {})[f"{self.fn.name}.version"] = 1
 
 
+class SpectralNormLoadStateDictPreHook:
+    """Models pickled by PyTorch carry this, to convert states from before 1.0. Those fail to load here."""
+
+    def __call__(self, *args: Any) -> None:
+        pass
+
+
 def spectral_norm(
     module: Any, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
 ) -> Any:
