@@ -131,6 +131,10 @@ CASES = [
         "group-statistics",
         "[t.detach() for t in torch.native_group_norm(x(2, 6, 5), x(6), None, 2, 6, 5, 3, 1e-5)]",
     ),
+    Case(
+        "spare-random-samples",
+        "F.fractional_max_pool3d(x(2, 5, 6, 7), 2, 3, _random_samples=x(3, 2, 3, grad=False).sigmoid())",
+    ),
     Case("wrong-channels", "nn.Conv2d(3, 4, 3)(x(2, 1, 8, 8))", raises=True),
     Case("wrong-rank", "nn.Conv2d(3, 4, 3)(x(8, 8))", raises=True),
     Case("wrong-dtype", "nn.Conv2d(1, 4, 3)(x(1, 1, 8, 8).double())", raises=True),

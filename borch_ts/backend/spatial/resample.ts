@@ -55,22 +55,58 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
   });
 }
 
+/** The last axis, along which the terms of each sum are neighbours. */
+function sumAlongRow(
+  totals: Float64Array,
+  values: Numbers,
+  start: number,
+  spans: Numbers,
+  weights: Numbers,
+  width: number,
+): void {
+  for (let o = 0; o < totals.length; o++) {
+    let total = 0;
+    for (let j = o * width, end = j + spans[2 * o + 1], at = start + spans[2 * o]; j < end; j++, at++) {
+      total += weights[j] * values[at];
+    }
+    totals[o] = total;
+  }
+}
+
+/** Any other axis, along which whole rows of `inner` values are scaled and added. */
+function sumRows(
+  totals: Float64Array,
+  values: Numbers,
+  start: number,
+  spans: Numbers,
+  weights: Numbers,
+  width: number,
+  inner: number,
+): void {
+  totals.fill(0);
+  for (let o = 0; o * inner < totals.length; o++) {
+    for (let j = o * width, end = j + spans[2 * o + 1], at = start + spans[2 * o] * inner; j < end; j++) {
+      const weight = weights[j];
+      for (let to = o * inner, last = to + inner; to < last; to++, at++) totals[to] += weight * values[at];
+    }
+  }
+}
+
+function roundToBytes(totals: Float64Array, fractionBits: number): void {
+  const half = 1 << (fractionBits - 1);
+  for (let i = 0; i < totals.length; i++)
+    totals[i] = Math.min(Math.max((totals[i] + half) >> fractionBits, 0), 255);
+}
+
 function onCpu({ source, out, spans, weights, fractionBits }: Resampling): void {
   const [values, ranges, factors] = [source, spans, weights].map(({ storage }) => storage.host() as Numbers);
   const results = out.storage.hostForWrite() as Numbers;
-  const [[outer, newSize, inner], oldSize, width] = [out.shape, source.shape[1], weights.shape[1]];
-  const [bytes, half] = [out.dtype === "uint8", 1 << (fractionBits - 1)];
-  for (let a = 0, at = out.offset; a < outer; a++) {
-    for (let o = 0; o < newSize; o++) {
-      const first = source.offset + (a * oldSize + ranges[2 * o]) * inner;
-      const end = o * width + ranges[2 * o + 1];
-      for (let b = 0; b < inner; b++) {
-        let total = 0;
-        for (let j = o * width, from = first + b; j < end; j++, from += inner)
-          total += factors[j] * values[from];
-        results[at++] = bytes ? Math.min(Math.max((total + half) >> fractionBits, 0), 255) : total;
-      }
-    }
+  const [outer, oldSize, inner] = source.shape;
+  const [totals, sum] = [new Float64Array(out.shape[1] * inner), inner === 1 ? sumAlongRow : sumRows];
+  for (let a = 0; a < outer; a++) {
+    sum(totals, values, source.offset + a * oldSize * inner, ranges, factors, weights.shape[1], inner);
+    if (out.dtype === "uint8") roundToBytes(totals, fractionBits);
+    results.set(totals, out.offset + a * totals.length);
   }
 }
 

@@ -38,12 +38,12 @@ function fractionalMaxPool(
     );
   }
   const drawShape = [product(planes.slice(0, -1)), ...planes.slice(-1), rank];
-  if (given && !sameShape(given.shape, drawShape)) {
+  if (given && !(given.shape[0] >= drawShape[0] && sameShape(given.shape.slice(1), drawShape.slice(1)))) {
     throw new RuntimeError(
       `${name}(): expected _random_samples of size ${showShape(drawShape)}, but got ${showShape(given.shape)}`,
     );
   }
-  const draws = (given ?? rand(drawShape, null, input.dtype)).reshape([
+  const draws = (given?.narrow(0, 0, drawShape[0]) ?? rand(drawShape, null, input.dtype)).reshape([
     ...planes,
     ...repeated(1, 2 * rank),
     rank,
