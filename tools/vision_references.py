@@ -20,7 +20,7 @@ import huggingface_hub
 import safetensors.torch
 import torch
 import torchvision
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps  # type: ignore[import-not-found, unused-ignore]
 
 TESTS = Path(__file__).parents[1] / "tests"
 EXIF_ORIENTATION = 0x0112

@@ -51,3 +51,10 @@ def test_a_pil_image_goes_in_and_comes_out(run):
             result = type(flipped) is Pil, list(flipped.tobytes()), v2.ToImage()(flipped).tolist()
         result
     """) == (True, [3, 4, 5, 0, 1, 2], [[[3, 0]], [[4, 1]], [[5, 2]]])
+
+
+def test_the_longer_paths_of_tutorials_import(run):
+    assert run("""
+        from torchvision.transforms import transforms as inner
+        inner.Compose is transforms.Compose, torchvision.io.image.ImageReadMode.RGB.value
+    """) == (True, 3)

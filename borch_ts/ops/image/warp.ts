@@ -8,7 +8,7 @@ import { type Planes, planesOf, toByte } from "./planes";
 /** Interpolates a line of pixels at `fraction` past the one at 0. */
 type Interpolation = (at: (offset: number) => number, fraction: number) => number;
 
-const INTERPOLATIONS: Record<string, Interpolation> = {
+const INTERPOLATIONS: Partial<Record<string, Interpolation>> = {
   bilinear: (at, fraction) => at(0) + (at(1) - at(0)) * fraction,
   bicubic: (at, fraction) => {
     const [a, b, c, d] = [at(-1), at(0), at(1), at(2)];

@@ -2,6 +2,7 @@
 
 import enum
 import os
+import sys
 from pathlib import Path
 
 import torch
@@ -9,6 +10,9 @@ from torch._bytes import from_bytes, to_bytes
 
 from . import _archive, _codecs
 from ._image import MODES, Image
+
+image = sys.modules[__name__]
+"""torchvision has these names in `io.image` as well."""
 
 _Path = str | os.PathLike[str]
 
@@ -77,8 +81,8 @@ def _as_image(input: torch.Tensor) -> Image:
 
 
 def encode_png(input: torch.Tensor, compression_level: int = 6) -> torch.Tensor:
-    image = _as_image(input)
-    return _as_tensor(_codecs.encode_png(image.tobytes(), image.mode, image.size, compression_level))
+    picture = _as_image(input)
+    return _as_tensor(_codecs.encode_png(picture.tobytes(), picture.mode, picture.size, compression_level))
 
 
 def encode_jpeg(input: torch.Tensor, quality: int = 75) -> torch.Tensor:

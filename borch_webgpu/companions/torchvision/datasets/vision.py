@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.utils.data import Dataset
+from torch.utils.data import Dataset, default_collate
 
 from .._image import Image
+from ..transforms import Compose, v2
 from ..transforms._base import suits_batches
 
 Transform = Callable[..., Any] | None
@@ -51,6 +52,29 @@ class VisionDataset(Dataset):
         ]
         body += ["\n".join(["StandardTransform", *stages])] * bool(stages)
         return "\n    ".join([f"Dataset {type(self).__name__}", *body])
+
+
+def _split_for_batches(transform: Any) -> tuple[Compose, Compose]:
+    """The stages that must see one image at a time, and those after them, which can take a whole batch."""
+    stages = list(transform.transforms) if type(transform) in (Compose, v2.Compose) else [transform]
+    split = max((place for place, stage in enumerate(stages, 1) if not suits_batches(stage)), default=0)
+    return Compose(stages[:split]), Compose(stages[split:])
+
+
+def _stacked(samples: list[Any]) -> Image | None:
+    alike = all(
+        isinstance(sample, Image) and sample.pixels.shape == samples[0].pixels.shape for sample in samples
+    )
+    return Image(torch.stack([sample.pixels for sample in samples])) if alike else None
+
+
+def _at_once(transform: Compose, pictures: Image | None) -> torch.Tensor | None:
+    try:
+        images = pictures and transform(pictures)
+    except (RuntimeError, TypeError, ValueError):
+        # One sample at a time, the error comes again with the shapes that the user expects.
+        return None
+    return images.as_subclass(torch.Tensor).contiguous() if isinstance(images, torch.Tensor) else None
 
 
 class SiteDataset(VisionDataset):
@@ -98,24 +122,19 @@ class SiteDataset(VisionDataset):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         return self._transformed(self._picture(index), int(self.targets[index]))
 
-    def _collated(self, indices: Sequence[int]) -> list[torch.Tensor] | None:
-        """The batch that `DataLoader` would make of these samples, if it can be made in one go."""
-        if self.transform is None or self.target_transform is not None or not suits_batches(self.transform):
+    def _collated(self, indices: Sequence[int]) -> list[Any] | None:
+        """The batch that `DataLoader` would make of these samples, if some of it can be made in one go."""
+        on_each, on_all = _split_for_batches(self.transform)
+        if not on_all.transforms or self.target_transform is not None:
             return None
         indices = list(indices)
-        try:
-            images = self.transform(self._picture(indices))
-        except (RuntimeError, TypeError, ValueError):
-            # One sample at a time, the error comes again with the shapes that the user expects.
-            return None
-        if not isinstance(images, torch.Tensor):
-            return None
-        is_tensor = isinstance(self.targets, torch.Tensor)
-        targets = (
-            self.targets[indices] if is_tensor else torch.tensor([int(self.targets[i]) for i in indices])
-        )
-        plain = images if type(images) is torch.Tensor else images.as_subclass(torch.Tensor)
-        return [plain.contiguous(), targets.long()]
+        samples = [on_each(self._picture(index)) for index in indices] if on_each.transforms else []
+        images = _at_once(on_all, _stacked(samples) if samples else self._picture(indices))
+        if images is None:
+            images = default_collate([on_all(sample) for sample in samples or map(self._picture, indices)])
+        if isinstance(self.targets, torch.Tensor):
+            return [images, self.targets[indices].long()]
+        return [images, torch.tensor([int(self.targets[index]) for index in indices])]
 
     def extra_repr(self) -> str:
         return f"Split: {'Train' if self.train else 'Test'}"

@@ -1,0 +1,3 @@
+"""Many tutorials write `from torchvision.transforms import transforms`."""
+
+from . import *  # noqa: F403
