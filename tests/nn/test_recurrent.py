@@ -1,5 +1,8 @@
+import io
+
 import pytest
-from harness import Case
+import torch
+from harness import Case, assert_same
 
 SETUP = """\
 from torch.nn.utils.rnn import *
@@ -130,3 +133,34 @@ def test_a_step_costs_four_dispatches_and_a_new_length_no_shader(tab):
     )
     assert long[0] - short[0] == 4 * 10
     assert short[1] == long[1] == leaked == 0
+
+
+@pytest.mark.parametrize("sizes", [(3, 40, 128), (40, 9, 70)], ids=["projection-on-gpu", "steps-on-gpu"])
+def test_the_loop_may_straddle_both_back_ends(sizes, tab):
+    batch, length, hidden = sizes
+    source = (
+        f"m = nn.LSTM(20, {hidden}); a = x({length}, {batch}, 20); grads(m(a)[0] / 8, a, *m.parameters())"
+    )
+    case("auto", source).check(tab, "auto")
+
+
+def test_whole_models_make_the_trip_to_pytorch_and_back(tab):
+    torch.manual_seed(0)
+    encoder = torch.nn.TransformerEncoderLayer(4, 2, 6, activation="gelu")
+    sent, input = io.BytesIO(), torch.randn(5, 2, 3)
+    model = torch.nn.ModuleList([torch.nn.LSTM(3, 4), encoder]).eval()
+    torch.save(model, sent)
+    output, returned = tab.run(
+        """
+        import io
+        lstm, encoder = torch.load(io.BytesIO(sent), weights_only=False)
+        own = nn.ModuleList([nn.LSTM(3, 4), nn.TransformerEncoderLayer(4, 2, 6, activation="gelu")]).eval()
+        own.load_state_dict(nn.ModuleList([lstm, encoder]).state_dict())
+        torch.save(own, returned := io.BytesIO())
+        encoder(lstm(input)[0]), returned.getvalue()
+        """,
+        sent=sent.getvalue(),
+        input=input,
+    )
+    for lstm, encoder in (model, torch.load(io.BytesIO(returned), weights_only=False)):
+        assert_same(output, encoder(lstm(input)[0]))
