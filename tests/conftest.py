@@ -1,6 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import torch
+from borch_notebook.build import build
+from borch_notebook.kernel_files import ASSETS
 from harness import Case, Tab
+from harness.lab import Host, Lab, write_notebook
 from playwright.sync_api import sync_playwright
 
 # Spinning worker threads would starve the browser on a small machine.
@@ -28,3 +33,49 @@ def backend(request):
 
 def pytest_make_parametrize_id(val):
     return val.id if isinstance(val, Case) else None
+
+
+@pytest.fixture(scope="session")
+def lessons(tmp_path_factory):
+    """A teacher's folder."""
+    folder = tmp_path_factory.mktemp("lessons")
+    write_notebook(folder / "welcome.ipynb", "print('first edition')")
+    write_notebook(folder / "part 2/수업 100%.ipynb", "print(open('notes.txt').read())")
+    (folder / "part 2/notes.txt").write_text("beside the lesson")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site(lessons, tmp_path_factory):
+    output = tmp_path_factory.mktemp("built") / "site"
+    build(output, [lessons, ASSETS / "notebooks/01-quick-start.ipynb"], title="Course <b>&")
+    return output
+
+
+@pytest.fixture
+def host(site):
+    serving = Host(site)
+    yield serving
+    serving.stop()
+
+
+@pytest.fixture
+def browse(playwright, tmp_path):
+    """Starts a browser. Within one test, each has the profile that the last one left."""
+    return lambda url, profile="profile", **options: Lab(playwright, url, tmp_path / profile, **options)
+
+
+@pytest.fixture(scope="module")
+def lab(playwright, site, tmp_path_factory):
+    """One open notebook for all the tests of a file."""
+    serving = Host(site)
+    with Lab(playwright, serving.url, tmp_path_factory.mktemp("profile")) as opened:
+        yield opened.open()
+    serving.stop()
+
+
+@pytest.fixture
+def run_in_thread():
+    """For code that starts a Playwright of its own, which cannot share a thread with the session's."""
+    with ThreadPoolExecutor(1) as pool:
+        yield lambda function, *args: pool.submit(function, *args).result()

@@ -175,7 +175,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (
         pack_own_python,
         ASSETS / "borch/borch.zip",
-        [LOCK, "borch_webgpu/**/*.py", "kernel_ext/borch_kernel/*.py", "tools/bytecode.py"],
+        [LOCK, "borch_webgpu/**/*.py", "kernel_ext/borch_[kpc]*/*.*", "tools/bytecode.py"],
     ),
     (
         copy_contents,

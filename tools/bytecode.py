@@ -74,8 +74,9 @@ def pack_third_party() -> None:
 
 def pack_own() -> None:
     files = {
-        f"borch_kernel/{path}": content
-        for path, content in files_in(REPO / "kernel_ext/borch_kernel").items()
+        f"{package}/{path}": content
+        for package in ("borch_kernel", "borch_plot", "borch_course")
+        for path, content in files_in(REPO / "kernel_ext" / package).items()
     }
     for path, content in files_in(REPO / "borch_webgpu").items():
         files[path.removeprefix("companions/") if path.startswith("companions/") else f"torch/{path}"] = (

@@ -1,0 +1,39 @@
+"""Results that leave the notebook."""
+
+import csv
+import html
+from collections.abc import Iterable
+from pathlib import Path
+
+from borch_plot.svg import data_url
+
+LARGEST_LINK = 20_000_000
+
+
+def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
+    """A spreadsheet opens this with Korean intact, and runs none of its cells as a formula."""
+
+    def as_text(cell: object) -> object:
+        return (
+            f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        )
+
+    with open(path, "w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file).writerows(map(as_text, row) for row in rows)
+
+
+class Download:
+    """Shows as a link that saves the file. The file is inside the link, so it goes nowhere else."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.size = self.path.stat().st_size
+
+    def __repr__(self) -> str:
+        return f"{self.path} ({self.size:,} bytes): right-click it in the file browser, and choose Download"
+
+    def _repr_html_(self) -> str | None:
+        if self.size > LARGEST_LINK:
+            return None
+        name, url = html.escape(self.path.name), data_url("application/octet-stream", self.path.read_bytes())
+        return f'<a download="{name}" href="{url}">Download {name}</a> ({self.size:,} bytes)'

@@ -1,0 +1,133 @@
+"""Drives a built site through its real interface."""
+
+import contextlib
+import json
+import re
+import textwrap
+
+import nbformat
+from borch_notebook.browser import launch_options
+from borch_notebook.server import serving
+from playwright.sync_api import expect
+
+SUB_PATH = "/course/week one/"
+PATIENCE = 180_000
+expect.set_options(timeout=PATIENCE)
+
+
+def write_notebook(path, *sources, **metadata):
+    cells = [nbformat.v4.new_code_cell(textwrap.dedent(source).strip()) for source in sources]
+    metadata = metadata or {
+        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}
+    }
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
+    return path
+
+
+class Host:
+    """A plain file server with the site under a sub-path. It can go away, and come back with another build."""
+
+    def __init__(self, site, **neighbours):
+        self.folders = {
+            SUB_PATH.replace(" ", "%20"): site,
+            **{f"/{name}/": path for name, path in neighbours.items()},
+        }
+        self._stack = contextlib.ExitStack()
+        self.origin = self._stack.enter_context(serving(self.folders))
+        self.url = self.origin + next(iter(self.folders))
+
+    def stop(self):
+        self._stack.close()
+
+    def deploy(self, site):
+        self.stop()
+        self.folders[next(iter(self.folders))] = site
+        self._stack.enter_context(serving(self.folders, int(self.origin.rpartition(":")[2])))
+
+
+class Lab:
+    """A browser with a profile that outlives it. Closing it fails if any request left the site's origin."""
+
+    def __init__(self, playwright, url, profile, flags=(), without=(), **options):
+        settings = launch_options()
+        settings["args"] = [*(flag for flag in settings["args"] if flag not in without), *flags]
+        self.url, self.foreign = url, []
+        self.context = playwright.chromium.launch_persistent_context(profile, **settings, **options)
+        self.context.set_default_timeout(PATIENCE)
+        self.context.on("request", self._note)
+        self.page = self.context.pages[0]
+        self.page.on("dialog", lambda dialog: dialog.accept())
+
+    def _note(self, request):
+        if not request.url.startswith((re.match("[a-z]+://[^/]*/", self.url)[0], "blob:", "data:")):
+            self.foreign.append(request.url)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, *_):
+        self.context.close()
+        assert kind or not self.foreign, f"requests left the origin: {self.foreign}"
+
+    @property
+    def notebook(self):
+        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+
+    def open(self, path=None, app="lab"):
+        self.page.goto(f"{self.url}{app}/index.html{f'?path={path}' if path else ''}")
+        return self.wait_for_kernel()
+
+    def wait_for_kernel(self):
+        expect(self.page.locator("#borch-compute")).to_contain_text("MB")
+        expect(self.notebook.locator(".jp-Notebook-ExecutionIndicator, .jp-Cell").first).to_be_attached()
+        return self
+
+    def menu(self, title, item):
+        self.page.get_by_role("menuitem", name=title, exact=True).click()
+        self.page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}")).first.click()
+
+    def start(self, source):
+        """Types `source` into a new cell at the end and runs it, without waiting. Returns the cell."""
+        footer = self.notebook.locator(".jp-Notebook-footer")
+        footer.evaluate("button => button.click()")
+        cell = self.notebook.locator(".jp-Cell.jp-mod-active")
+        expect(cell.locator(".cm-content")).to_have_text("")
+        cell.locator(".cm-content").fill(textwrap.dedent(source).strip())
+        cell = self.notebook.locator(
+            f".jp-Cell[data-windowed-list-index={json.dumps(cell.get_attribute('data-windowed-list-index'))}]"
+        )
+        self.page.keyboard.press("Control+Enter")
+        return cell
+
+    def finish(self, cell):
+        expect(cell.locator(".jp-InputPrompt")).to_have_text(re.compile(r"\[\d+\]"))
+        return "\n".join(cell.locator(".jp-OutputArea-output").all_inner_texts()).strip()
+
+    def run(self, source):
+        return self.finish(self.start(source))
+
+    def stop(self):
+        self.notebook.locator("[data-command='notebook:interrupt-kernel']").click()
+
+    def restart(self):
+        self.menu("Kernel", "Restart Kernel…")
+        self.page.locator(".jp-Dialog .jp-mod-accept").click()
+        expect(self.page.locator(".jp-Dialog")).to_have_count(0)
+        self.page.wait_for_timeout(500)
+        self.wait_for_kernel()
+
+    def save(self):
+        self.notebook.locator("[data-command='docmanager:save']").click()
+        expect(self.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+
+    def download(self, item):
+        with self.page.expect_download() as waiting:
+            self.menu("File", item)
+        return waiting.value.path()
+
+    def notice(self, text):
+        return self.page.locator(".Toastify__toast", has_text=text)
+
+    def wait_until_saved_offline(self, text="Ready offline"):
+        expect(self.page.locator("#borch-offline")).to_contain_text(text)

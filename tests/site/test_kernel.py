@@ -1,0 +1,141 @@
+"""The kernel, through the notebook interface."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+ON_GPU = "(torch.ones(300, 300) @ torch.ones(300, 300))[0, 0]"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def imported(lab):
+    lab.run("import torch")
+
+
+def test_opens_on_the_welcome_notebook_under_its_own_name(lab):
+    expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text("welcome.ipynb")
+    assert (
+        lab.page.evaluate("JSON.parse(document.getElementById('jupyter-config-data').text).appName")
+        == "Course <b>&"
+    )
+
+
+def test_status_bar_names_the_adapter_and_the_memory(lab):
+    backend = lab.run("big = torch.ones(5_000_000); print(torch.backend())")
+    assert backend.startswith("webgpu: ") and ("software" in backend) == ("swiftshader" in backend.lower())
+    expect(lab.page.locator("#borch-compute")).to_have_text(f"WebGPU{backend[6:]} · 20 MB")
+    lab.run("del big")
+    expect(lab.page.locator("#borch-compute")).to_contain_text("· 0.0 MB")
+
+
+def test_both_names_import_one_package(lab):
+    source = "import borch_webgpu, borch_webgpu.nn.functional as F; print(borch_webgpu is torch, F is torch.nn.functional)"
+    assert lab.run(source) == "True True"
+
+
+def test_item_works_in_a_module_written_with_writefile(lab):
+    lab.run(f"%%writefile helper.py\nimport torch\nVALUE = {ON_GPU}.item()")
+    assert lab.run("import helper; helper.VALUE") == "300.0"
+
+
+def test_item_works_in_a_widget_callback(lab):
+    cell = lab.start(f"""
+        import ipywidgets
+        button = ipywidgets.Button(description="Press")
+        button.on_click(lambda _: setattr(button, "description", str({ON_GPU}.item())))
+        button""")
+    cell.get_by_role("button", name="Press").click()
+    expect(cell.get_by_role("button", name="300.0")).to_be_visible()
+
+
+def test_item_works_in_a_repr_called_by_inspection(lab):
+    lab.run(f"class Shown:\n    def __repr__(self): return f'value {{{ON_GPU}.item()}}'\nshown = Shown()")
+    cell = lab.start("shown")
+    lab.finish(cell)
+    cell.locator(".cm-content").click()
+    lab.page.keyboard.press("End")
+    lab.page.keyboard.press("Shift+Tab")
+    expect(lab.page.locator(".jp-Tooltip")).to_contain_text("value 300.0")
+    lab.page.keyboard.press("Escape")
+
+
+def test_an_op_added_to_the_runtime_alone_is_completed(lab):
+    lab.run("""
+        %%borchjs
+        op("tripleIt(input: Tensor)", "Three times.").pointwise({ formula: "3 * input" });""")
+    cell = lab.start("probe = torch.ones(1)")
+    lab.finish(cell)
+    for typed in ("torch.triple_", "probe.triple_"):
+        cell.locator(".cm-content").fill(typed)
+        lab.page.keyboard.press("Tab")
+        expect(cell.locator(".cm-content")).to_have_text(f"{typed}it")
+
+
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while True: count += 1",
+        "import time; time.sleep(3600)",
+        "import asyncio; await asyncio.sleep(3600)",
+        "w = torch.ones(300, 300, requires_grad=True)\nwhile True: loss = (w * w).sum(); loss.backward(); loss.item()",
+        "while True: t = torch.ones(2) + 1",
+    ],
+    ids=["pure-python", "sleep", "await", "training", "tensors-being-freed"],
+)
+def test_stop_raises_and_variables_survive(lab, loop):
+    cell = lab.start(f"count = 1; kept = 'still here'; print('running')\n{loop}")
+    expect(cell.locator(".jp-OutputArea")).to_contain_text("running")
+    lab.page.wait_for_timeout(500)
+    lab.stop()
+    assert "KeyboardInterrupt" in lab.finish(cell)
+    assert lab.run(f"print(kept, {ON_GPU}.item(), torch.is_grad_enabled())") == "still here 300.0 True"
+
+
+def test_input(lab):
+    cell = lab.start("print('hello', input('name? '))")
+    cell.locator(".jp-Stdin-input").fill("민지")
+    lab.page.keyboard.press("Enter")
+    assert lab.finish(cell).endswith("hello 민지")
+
+
+def test_tqdm_as_text_and_as_a_widget(lab):
+    text = lab.run("import tqdm\nfor _ in tqdm.tqdm(range(50)): pass")
+    assert "50/50" in text and "Warning" not in text
+    cell = lab.start("from tqdm.auto import tqdm\nfor _ in tqdm(range(30)): pass")
+    expect(cell.locator(".jupyter-widgets").first).to_contain_text("30/30")
+    assert "Warning" not in lab.finish(cell)
+
+
+def test_time_magic(lab):
+    assert re.search(r"Wall time.*300\.0", lab.run(f"%time {ON_GPU}.item()"), re.S)
+
+
+@pytest.mark.parametrize("prefix", ["!pip", "%pip", "!python -m pip"])
+def test_pip_confirms_what_is_bundled(lab, prefix):
+    printed = lab.run(f"{prefix} install -q torch 'torchvision>=0.15' numpy tqdm")
+    assert printed.count("Requirement already satisfied") == 4 and "ERROR" not in printed
+
+
+def test_a_package_that_the_site_lacks_names_the_flag(lab):
+    assert "borch-notebook build --with scikit-learn" in lab.run("from sklearn.datasets import make_moons")
+    assert "borch-notebook build --with einops" in lab.run("!pip install einops")
+
+
+def test_tracebacks_end_in_the_users_code(lab):
+    shown = lab.run("def lesson():\n    torch.nn.Linear(4, 2)(torch.ones(3, 5))\nlesson()")
+    assert shown.endswith("RuntimeError: mat1 and mat2 shapes cannot be multiplied (3x5 and 4x2)")
+    assert "in lesson" in shown and not re.search(r"borch\.zip|\.js|JsException", shown)
+
+
+def test_a_flood_of_prints_is_cut_and_says_so(lab):
+    shown = lab.run("for i in range(100_000): print(i)")
+    assert shown.startswith("0\n1\n") and shown.endswith("99999") and "[95000 lines are not shown.]" in shown
+
+
+def test_a_lost_device_raises_and_a_restart_recovers(lab):
+    lab.run(f"pending = {ON_GPU}")
+    lab.run("%%borchjs\ngpuIfAny().device.destroy()")
+    assert "Restart the kernel" in lab.run("pending.item()")
+    lab.restart()
+    assert lab.run(f"import torch; print('pending' in globals(), {ON_GPU}.item())") == "False 300.0"

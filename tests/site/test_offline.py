@@ -1,0 +1,106 @@
+"""With the host gone, and with the host changed."""
+
+import shutil
+
+import pytest
+from borch_notebook.build import build
+from harness.lab import Host, write_notebook
+from playwright.sync_api import expect
+
+MNIST = "import torchvision; len(torchvision.datasets.MNIST('data', train={}, download=True))"
+
+
+@pytest.fixture(scope="module")
+def second_edition(lessons, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("second")
+    shutil.copytree(lessons, folder / "lessons")
+    write_notebook(folder / "lessons/welcome.ipynb", "print('second edition')")
+    build(folder / "site", [folder / "lessons"], title="Second")
+    return folder / "site"
+
+
+def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
+    with browse(host.url) as lab:
+        assert lab.open().run(MNIST.format(False)) == "10000"
+        lab.run("open('work.txt', 'w').write('kept')")
+        lab.save()
+        lab.wait_until_saved_offline()
+        errors = lab.context.new_cdp_session(lab.page).send("Page.getInstallabilityErrors")[
+            "installabilityErrors"
+        ]
+        assert errors == []
+    host.stop()
+    with browse(host.url) as lab:
+        lab.page.goto(host.url)
+        lab.wait_for_kernel()
+        expect(lab.notebook).to_contain_text("work.txt")
+        assert (
+            lab.run("import numpy, torch; print(open('work.txt').read(), torch.tensor(numpy.ones(3)).sum())")
+            == "kept tensor(3., dtype=torch.float64)"
+        )
+        assert "already satisfied" in lab.run("!pip install torch")
+        assert lab.run(MNIST.format(False)) == "10000"
+        assert "ConnectionError" in lab.run(MNIST.format(True))
+        expect(
+            lab.start("import ipywidgets; ipywidgets.Button(description='Drawn')").get_by_role(
+                "button", name="Drawn"
+            )
+        ).to_be_visible()
+
+        host.deploy(next(iter(host.folders.values())))
+        lab.menu("File", "Save All Data for Offline Use")
+        lab.wait_until_saved_offline("with all data")
+        host.stop()
+        assert lab.run(MNIST.format(True)).endswith("60000")
+        lab.open("part 2/수업 100%25.ipynb", app="notebooks")
+        assert lab.run("print(open('notes.txt').read())") == "beside the lesson"
+
+
+def test_a_redeploy_switches_whole_and_offers_the_new_lesson(browse, site, second_edition, tmp_path):
+    (neighbour := tmp_path / "neighbour").mkdir()
+    (neighbour / "index.html").write_text("<p>another site")
+    (neighbour / "worker.js").write_text("")
+    host = Host(site, neighbour=neighbour)
+    with browse(host.url) as lab:
+        lab.page.goto(f"{host.origin}/neighbour/")
+        lab.page.evaluate(
+            "Promise.all([navigator.serviceWorker.register('worker.js'), caches.open('theirs')]).then(() => {})"
+        )
+        lab.open().run("'my own answer'")
+        lab.save()
+        lab.wait_until_saved_offline()
+        host.deploy(second_edition)
+
+        lab.open()
+        assert "Course" in lab.page.title()
+        with lab.page.expect_navigation():
+            lab.notice("A new version of this site is ready").get_by_role(
+                "button", name="Save and reload"
+            ).click()
+        lab.wait_for_kernel()
+        assert "Second" in lab.page.title()
+        expect(lab.notebook).to_contain_text("my own answer")
+
+        lab.notice("new version of welcome.ipynb").get_by_role("button", name="Get it").click()
+        expect(lab.notebook).to_contain_text("second edition")
+        assert (
+            lab.wait_for_kernel().run("'my own answer' in open('welcome (my copy).ipynb').read()") == "True"
+        )
+        scopes = lab.page.evaluate(
+            "navigator.serviceWorker.getRegistrations().then((all) => all.map((one) => one.scope))"
+        )
+        assert f"{host.origin}/neighbour/" in scopes and lab.page.evaluate("caches.has('theirs')")
+    host.stop()
+
+
+def test_a_redeploy_before_the_site_was_saved_never_mixes_builds(browse, host, second_edition):
+    with browse(host.url) as lab:
+        lab.page.goto(f"{host.url}build.json")
+        lab.page.evaluate(
+            "navigator.serviceWorker.register('service-worker.js').then(() => navigator.serviceWorker.ready).then(() => {})"
+        )
+        host.deploy(second_edition)
+        lab.page.goto(f"{host.url}lab/index.html", wait_until="commit")
+        lab.wait_for_kernel()
+        expect(lab.notebook).to_contain_text("second edition")
+        assert "Second" in lab.page.title()
