@@ -39,7 +39,6 @@ class Activity {
     this.totals = new Map();
     this.frames = [];
     const gpu = gpuIfAny();
-    gpu?.stream.flush();
     if (gpu) gpu.stream.timer = new KernelTimer(gpu.device, () => this.frames.at(-1)?.op ?? "");
   }
 
@@ -49,8 +48,8 @@ class Activity {
     const stream = gpuIfAny()?.stream;
     const timer = stream?.timer;
     if (!stream || !timer) return { ops, kernels: [] };
-    stream.flush();
     stream.timer = null;
+    await stream.read(null, 0);
     return { ops, kernels: await timer.collect() };
   }
 }

@@ -79,3 +79,11 @@ def run_in_thread():
     """For code that starts a Playwright of its own, which cannot share a thread with the session's."""
     with ThreadPoolExecutor(1) as pool:
         yield lambda function, *args: pool.submit(function, *args).result()
+
+
+@pytest.fixture(scope="session")
+def hardware_tab(playwright):
+    """Runs the kernels that are written for real GPUs, which a software adapter otherwise avoids."""
+    opened = Tab(playwright, hardwareKernels=True, defaultLimits=True)
+    yield opened
+    opened.close()

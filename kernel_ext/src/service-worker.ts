@@ -41,7 +41,8 @@ const FILES_A_REQUEST = 40;
 class Redeployed extends Error {}
 
 async function hashOf(bytes: ArrayBuffer): Promise<string> {
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
+  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
 /** Some hosts rewrite the files that they serve, so a wrong hash alone does not prove a redeploy. */

@@ -26,6 +26,8 @@ from harness.compare import TOLERANCES  # noqa: E402
 from . import op_call  # noqa: E402
 
 DTYPES = (torch.float32, torch.int64, torch.bool)
+# A few samples of `grid_sampler_3d` are 27 MB, and would take minutes to reach the tab.
+LARGEST_SAMPLE = 4_000_000
 CALLER = (HERE / "op_call.py").read_text()
 DIFFERENCES = {
     label: reason
@@ -65,7 +67,8 @@ def samples_of(info):
                 encoded = portable.dumps(arguments)
             except (AttributeError, TypeError):
                 continue  # It holds a function of PyTorch's test suite, which cannot travel.
-            yield encoded, function, sample.summary()
+            if len(encoded) <= LARGEST_SAMPLE:
+                yield encoded, function, sample.summary()
 
 
 def scaled_tolerances(expected):

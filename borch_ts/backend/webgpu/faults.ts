@@ -12,6 +12,7 @@ export class Faults {
   private readonly waiters = new Set<(error: Error) => void>();
   private lost: Error | null = null;
   private checks: Fault[] = [];
+  private rejection: string | null = null;
 
   constructor(private readonly device: GPUDevice) {
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
@@ -26,8 +27,9 @@ export class Faults {
     });
   }
 
-  get hasChecks(): boolean {
-    return this.checks.length > 0;
+  /** Makes the next read raise. */
+  reject(reason: string): void {
+    this.rejection ??= reason;
   }
 
   /** The number by which a kernel names `fault` in the flag. Zero means that nothing failed. */
@@ -47,6 +49,8 @@ export class Faults {
   /** Waits for `work`, and rejects with the first thing that went wrong since the last call. */
   async guard(work: Promise<unknown>): Promise<void> {
     const scopes = [this.device.popErrorScope(), this.device.popErrorScope()];
+    const { rejection } = this;
+    this.rejection = null;
     this.openScopes();
     const { promise: loss, reject } = Promise.withResolvers<never>();
     this.waiters.add(reject);
@@ -59,9 +63,8 @@ export class Faults {
         "GPU out of memory: an earlier op could not allocate, so its results are missing.",
       );
     }
-    if (invalid.status === "fulfilled" && invalid.value) {
-      throw new RuntimeError(`WebGPU rejected an earlier op: ${invalid.value.message}`);
-    }
+    const refusal = (invalid.status === "fulfilled" && invalid.value?.message) || rejection;
+    if (refusal) throw new RuntimeError(`WebGPU rejected an earlier op: ${refusal}`);
     if (done.status === "rejected") {
       throw new RuntimeError(
         "The GPU device was lost while it was being read. Restart the kernel to get a new one.",

@@ -114,12 +114,25 @@ function compile(launch: Launch, bindingOf: number[], written: number, bindings:
   const code = withFunctions([...lines, launch.source()].join("\n"));
   const layoutKey = "w".repeat(written) + "r".repeat(bindings - written) + (launch.fault ? "f" : "");
   const layout = layoutFor(layoutKey);
-  const pipeline = device.createComputePipeline({
+  const compiling = device.createComputePipelineAsync({
     layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
     compute: { module: device.createShaderModule({ code, label: launch.name }) },
   });
+  const pipeline = compiling.then(
+    (ready) => {
+      kernel.pipeline = ready;
+    },
+    (error) => stream.faults.reject(error.message),
+  );
+  const kernel: Pipeline = {
+    name: launch.name,
+    pipeline,
+    layout,
+    layoutKey,
+    reportsFaults: launch.fault !== undefined,
+  };
   stream.counts.pipelines++;
-  return { name: launch.name, pipeline, layout, layoutKey, reportsFaults: launch.fault !== undefined };
+  return kernel;
 }
 
 const pipelines = new Map<string, Pipeline>();

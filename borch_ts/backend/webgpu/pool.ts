@@ -129,13 +129,11 @@ export class Pool {
   }
 
   private evictDownTo(bytes: number): void {
-    // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
-    this.stream.flush();
     for (const oldest of [...this.idle.values()].flat().sort((a, b) => a.releasedAt - b.releasedAt)) {
       if (this.bytes <= bytes) break;
       const peers = this.idle.get(oldest.size) ?? [];
       peers.splice(peers.indexOf(oldest), 1);
-      oldest.buffer.destroy();
+      this.stream.destroy(oldest);
       this.count--;
       this.bytes -= oldest.size;
     }

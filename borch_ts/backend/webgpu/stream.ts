@@ -1,13 +1,15 @@
 /** The one way to the GPU's queue: batches dispatches, orders writes, and bounds the work in flight. */
 
 import type { HostArray } from "../../dtype";
+import type { Fault } from "../formula/call";
 import { Faults, FLAG_BYTES } from "./faults";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
 
 export interface Pipeline {
   readonly name: string;
-  readonly pipeline: GPUComputePipeline;
+  /** A promise while it compiles. */
+  pipeline: GPUComputePipeline | Promise<unknown>;
   readonly layout: GPUBindGroupLayout;
   /** Pipelines with the same bindings share a layout, and so their bind groups. */
   readonly layoutKey: string;
@@ -48,6 +50,8 @@ export class Stream {
   private batchLoad = 0;
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
+  /** Commands that wait, in order, behind a pipeline that is still compiling. */
+  private backlog: Promise<unknown> | null = null;
 
   constructor(
     private readonly device: GPUDevice,
@@ -58,35 +62,87 @@ export class Stream {
     this.faults = new Faults(device);
   }
 
-  /** Encodes one kernel, whose `words` parameters have been written at `cursor`. */
+  /** Queues one kernel, whose `words` parameters have been written at `cursor`. */
   dispatch(kernel: Pipeline, buffers: PooledBuffer[], words: number, groups: number, work: number): void {
     this.faults.raiseIfLost();
-    if (this.timer) this.endPass();
+    this.counts.dispatches++;
+    this.unconfirmedLoad +=
+      1 / IN_FLIGHT.dispatches + work / (this.software ? IN_FLIGHT.softwareWork : IN_FLIGHT.work);
+    const timed = this.timer?.passFor(kernel.name);
+    if (!this.backlog && !(kernel.pipeline instanceof Promise)) {
+      this.encode(kernel, buffers, words, groups, work, timed);
+      return;
+    }
+    const parameters = this.integers.slice(this.cursor, this.cursor + words);
+    const encode = (): void => {
+      this.integers.set(parameters, this.cursor);
+      this.encode(kernel, buffers, words, groups, work, timed);
+    };
+    void this.defer(encode, kernel.pipeline);
+  }
+
+  upload(target: PooledBuffer, byteOffset: number, source: HostArray): void {
+    this.faults.raiseIfLost();
+    const data = this.backlog ? source.slice() : source;
+    this.unconfirmedLoad += data.byteLength / IN_FLIGHT.uploadedBytes;
+    this.counts.uploads++;
+    void this.inOrder(() => {
+      // `writeBuffer` overtakes work that is encoded but not yet submitted.
+      if (target.batch === this.batch) this.flush();
+      this.device.queue.writeBuffer(target.buffer, byteOffset, data.buffer, data.byteOffset, data.byteLength);
+    });
+  }
+
+  destroy({ buffer }: PooledBuffer): void {
+    void this.inOrder(() => {
+      // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
+      this.flush();
+      buffer.destroy();
+    });
+  }
+
+  private inOrder<T>(command: () => T): T | Promise<T> {
+    return this.backlog ? this.defer(command) : command();
+  }
+
+  /** The caller runs on meanwhile, so all the kernels of a first step compile side by side. */
+  private defer<T>(command: () => T, after?: unknown): Promise<T> {
+    let result: T;
+    const done: Promise<void> = Promise.all([this.backlog, after]).then(() => {
+      if (this.backlog === done) this.backlog = null;
+      result = command();
+    });
+    this.backlog = done;
+    return done.then(() => result);
+  }
+
+  private encode(
+    kernel: Pipeline,
+    buffers: PooledBuffer[],
+    words: number,
+    groups: number,
+    work: number,
+    timed: GPUComputePassDescriptor | undefined,
+  ): void {
+    // It failed to compile, which the next read raises.
+    if (kernel.pipeline instanceof Promise) {
+      this.faults.reject(`the kernel ${kernel.name} did not compile`);
+      return;
+    }
+    if (timed) this.endPass();
     this.encoder ??= this.device.createCommandEncoder();
-    this.pass ??= this.encoder.beginComputePass(this.timer?.passFor(kernel.name));
+    this.pass ??= this.encoder.beginComputePass(timed);
     if (kernel !== this.current) this.pass.setPipeline(kernel.pipeline);
     this.current = kernel;
     this.dynamicOffset[0] = this.cursor * 4;
     this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
     this.pass.dispatchWorkgroups(Math.min(groups, WIDEST_GRID), Math.ceil(groups / WIDEST_GRID));
     this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
-    this.counts.dispatches++;
-    this.unconfirmedLoad +=
-      1 / IN_FLIGHT.dispatches + work / (this.software ? IN_FLIGHT.softwareWork : IN_FLIGHT.work);
     this.batchLoad += 1 / BATCH.dispatches + work / BATCH.work;
     if (this.batchLoad >= 1) this.flush();
   }
 
-  upload(target: PooledBuffer, byteOffset: number, data: HostArray): void {
-    this.faults.raiseIfLost();
-    // `writeBuffer` overtakes work that is encoded but not yet submitted.
-    if (target.batch === this.batch) this.flush();
-    this.device.queue.writeBuffer(target.buffer, byteOffset, data.buffer, data.byteOffset, data.byteLength);
-    this.unconfirmedLoad += data.byteLength / IN_FLIGHT.uploadedBytes;
-    this.counts.uploads++;
-  }
-
-  flush(): void {
+  private flush(): void {
     if (!this.encoder) return;
     this.endPass();
     if (this.cursor > 0) this.device.queue.writeBuffer(this.parameters, 0, this.integers, 0, this.cursor);
@@ -118,6 +174,17 @@ export class Stream {
   private async readBack(source: PooledBuffer | null, bytes: number, urgent: boolean): Promise<ArrayBuffer> {
     this.faults.raiseIfLost();
     const checks = this.faults.takeChecks();
+    this.unconfirmedLoad = 0;
+    this.counts.reads++;
+    return this.inOrder(() => this.copyAndMap(source, bytes, checks, urgent));
+  }
+
+  private async copyAndMap(
+    source: PooledBuffer | null,
+    bytes: number,
+    checks: Fault[],
+    urgent: boolean,
+  ): Promise<ArrayBuffer> {
     const staging = this.staging(bytes);
     this.endPass();
     this.encoder ??= this.device.createCommandEncoder();
@@ -130,8 +197,6 @@ export class Stream {
       this.encoder.clearBuffer(this.faults.flag);
     }
     this.flush();
-    this.unconfirmedLoad = 0;
-    this.counts.reads++;
     const buffers = flagStaging === staging ? [staging] : [staging, flagStaging];
     const mapped = this.faults.guard(Promise.all(buffers.map((buffer) => buffer.mapAsync(GPUMapMode.READ))));
     await (urgent ? this.hurry(mapped) : mapped);

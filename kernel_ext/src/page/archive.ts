@@ -7,6 +7,8 @@ const MOST_BYTES = 2 * 2 ** 30;
 const MOST_FILES = 20_000;
 const CLUTTER = /(^|\/)(__MACOSX|\.DS_Store|Thumbs\.db)(\/|$)/;
 
+const bytesOf = async (blob: Blob): Promise<Uint8Array> => new Uint8Array(await blob.arrayBuffer());
+
 /** Stored without compression: checkpoints and photos do not shrink, and the page would stall. */
 export async function pack(store: Store): Promise<Blob> {
   const parts: Blob[] = [];
@@ -17,7 +19,7 @@ export async function pack(store: Store): Promise<Blob> {
   for (const entry of await store.list()) {
     const member = new ZipPassThrough(entry.source === null ? `${entry.path}/` : entry.path);
     zip.add(member);
-    member.push(await (await store.read(entry)).bytes(), true);
+    member.push(await bytesOf(await store.read(entry)), true);
   }
   zip.end();
   return new Blob(parts, { type: "application/zip" });
@@ -46,14 +48,14 @@ export async function unpack(store: Store, zip: Blob): Promise<number> {
   const own = new Set((await store.stored()).map(({ path }) => path));
   const present = new Map((await store.list()).map((entry) => [entry.path, entry]));
   let restored = 0;
-  for (const [name, bytes] of Object.entries(members(await zip.bytes()))) {
+  for (const [name, bytes] of Object.entries(members(await bytesOf(zip)))) {
     const path = name.replaceAll("\\", "/").replace(/^\.\/|\/$/g, "");
     const old = present.get(path);
     if (/[/\\]$/.test(name)) {
       if (path && !old) await store.write(path, null);
     } else if (
       old?.size !== bytes.length ||
-      indexedDB.cmp(await (await store.read(old)).bytes(), bytes) !== 0
+      indexedDB.cmp(await bytesOf(await store.read(old)), bytes) !== 0
     ) {
       const target = own.has(path) || old?.source === null ? await store.freePath(path, " (restored)") : path;
       await store.write(target, new Blob([bytes as Uint8Array<ArrayBuffer>]));

@@ -35,8 +35,18 @@ function describe({ path, source, size, modified }: FileEntry): Model {
 }
 
 function toBlob({ format, content }: Partial<Model>): Blob {
-  if (format === "base64") return new Blob([Uint8Array.fromBase64(content ?? "")]);
+  if (format === "base64")
+    return new Blob([Uint8Array.from(atob(content ?? ""), (byte) => byte.charCodeAt(0))]);
   return new Blob([format === "json" ? `${JSON.stringify(content, null, 1)}\n` : (content ?? "")]);
+}
+
+function toBase64(blob: Blob): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result).split(",")[1] ?? "");
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(blob);
+  });
 }
 
 /** With no format asked for, a file is text if it is valid UTF-8, as on a Jupyter server. */
@@ -45,7 +55,7 @@ async function fromBlob(
   format: Contents.FileFormat | undefined,
   path: string,
 ): Promise<Partial<Model>> {
-  const bytes = await blob.bytes();
+  const bytes = await blob.arrayBuffer();
   try {
     if (format !== "base64") {
       const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: format !== "json" }).decode(bytes);
@@ -55,13 +65,13 @@ async function fromBlob(
   } catch (error) {
     if (format) throw refusal(400, `${path} cannot be read as ${format}: ${(error as Error).message}`);
   }
-  return { format: "base64", content: bytes.toBase64(), mimetype: "application/octet-stream" };
+  return { format: "base64", content: await toBase64(blob), mimetype: "application/octet-stream" };
 }
 
 export class Drive implements Contents.IDrive {
   readonly name = "BrowserStorage";
   readonly serverSettings = ServerConnection.makeSettings();
-  readonly fileChanged = new Signal<Contents.IDrive, Contents.IChangedArgs>(this);
+  readonly fileChanged: Signal<Contents.IDrive, Contents.IChangedArgs> = new Signal(this);
   isDisposed = false;
   /** An upload is stored once all of its chunks are here, so half a file never replaces a whole one. */
   private readonly uploads = new Map<string, Blob[]>();
