@@ -24,6 +24,7 @@ _UNSAFE_FILES = (
     "/borch_kernel/",
     "/torch/_core/",
     "/grad_mode.py",
+    "/IPython/core/",
     "weakref",
     "importlib",
 )
@@ -57,8 +58,6 @@ def _disarm() -> None:
 def _is_safe(frame: FrameType | None) -> bool:
     if frame is None or any(part in frame.f_code.co_filename for part in _UNSAFE_FILES):
         return False
-    if "/IPython/core/" in frame.f_code.co_filename:
-        return False
     while frame is not None:
         name = frame.f_code.co_name
         if name in ("run_code", "handle"):
@@ -76,12 +75,15 @@ def _on_instruction(code: CodeType, offset: int) -> None:
 
 
 def _on_tick(number: int, frame: FrameType | None) -> None:
-    if not _State.depth or _State.requested or not can_run_sync():
+    if not _State.depth or not can_run_sync():
         return
     if frame is not None and not any(
         part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")
     ):
         run_sync(host.breathe())
+    # Armed from here, since code that is suspended at the time would not be instrumented.
+    if _State.requested:
+        _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)
 
 
 def interrupt() -> None:
@@ -100,7 +102,6 @@ def interrupt() -> None:
         task.cancel()
         return
     _State.requested = True
-    _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)
 
 
 def wait(promise: Awaitable[Any]) -> Any:

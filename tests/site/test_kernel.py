@@ -69,7 +69,8 @@ def test_an_op_added_to_the_runtime_alone_is_completed(lab):
     for typed in ("torch.triple_", "probe.triple_"):
         cell.locator(".cm-content").fill(typed)
         lab.page.keyboard.press("Tab")
-        expect(cell.locator(".cm-content")).to_have_text(f"{typed}it")
+        expect(lab.page.locator(".jp-Completer:not(.lm-mod-hidden)")).to_contain_text("triple_it")
+        lab.page.keyboard.press("Escape")
 
 
 @pytest.mark.parametrize(

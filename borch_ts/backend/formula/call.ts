@@ -2,7 +2,7 @@
 
 import { DTYPES, type DType, isScalar, type Scalar } from "../../dtype";
 import { type Geometry, range, type Shape, without } from "../../shape";
-import { type Axes, planAxes, strideAlong } from "../axes";
+import { type Axes, flatAxes, planAxes } from "../axes";
 import type { Strided } from "../storage";
 import type { Formula } from "./parse";
 
@@ -60,9 +60,9 @@ export class FormulaCall {
     const { shape, dims, inputs, outputs } = request;
     this.slots = inputs.concat(outputs);
     this.geometries = this.slots.map((slot) => (isScalar(slot) ? NOWHERE : slot));
-    const all = range(shape.length);
     if (request.formula.reductions.length === 0) {
-      this.rows = planAxes(shape, all, this.geometries, outputs[0]);
+      this.rows =
+        flatAxes(shape, this.geometries) ?? planAxes(shape, range(shape.length), this.geometries, outputs[0]);
       this.inner = NO_LOOP;
       return;
     }
@@ -70,7 +70,7 @@ export class FormulaCall {
       this.slots.findIndex((slot, i) => this.varies(i) && !(slot instanceof Position)),
       0,
     );
-    this.rows = planAxes(shape, without(all, dims), this.geometries, this.geometries[main]);
+    this.rows = planAxes(shape, without(range(shape.length), dims), this.geometries, this.geometries[main]);
     this.inner = planAxes(shape, dims, this.geometries, this.geometries[main]);
     const rowStride = this.rows.strides[main].at(-1) || Infinity;
     this.innerIsFast = (this.inner.strides[main].at(-1) ?? 0) <= rowStride;
@@ -82,10 +82,6 @@ export class FormulaCall {
     const lead = this.request.shape.length - shape.length;
     for (const dim of this.request.dims) if ((shape[dim - lead] ?? 1) !== 1) return true;
     return false;
-  }
-
-  strideOf(index: number, dim: number): number {
-    return strideAlong(this.geometries[index], dim, this.request.shape.length);
   }
 
   /** Equal for two calls that the same generated code can serve. */

@@ -14,10 +14,9 @@ import { activeGpu } from "./device";
 import * as wgsl from "./dialect";
 import { locate } from "./indexing";
 import { launch, main, WGSL_TYPES } from "./launch";
+import { tuning } from "./tuning";
 
 const THREADS = 256;
-/** About as many as a large GPU runs at once. */
-const ENOUGH_THREADS = 65_536;
 const SLOT_NAMES = range(64).map((slot) => `slot${slot}`);
 
 /** How the elements of each row are dealt out. */
@@ -93,7 +92,7 @@ class Shader implements Dialect {
   reduce(accumulators: Accumulator[], body: string[]): string {
     const each = (line: (accumulator: Accumulator) => string): string => accumulators.map(line).join("\n");
     const alone = `${each(({ name, start }) => `var ${name} = ${start};`)}
-      ${this.eachElement([...body, each(({ name, element, combine }) => `${name} = ${combine(name, element)};`)])}`;
+      ${this.eachElement([...body, each(({ name, element, combine }) => `${name} = ${combine(name, element)};`)], this.cooperative ? tuning.unrolled : 1)}`;
     if (!this.cooperative) return alone;
     this.shared.push(
       each(({ name, lane }) => `var<workgroup> ${name}s: array<${WGSL_TYPES[lane]}, ${THREADS}>;`),
@@ -111,12 +110,12 @@ class Shader implements Dialect {
       ${each(({ name }) => `${name} = ${name}s[local - lane * p.lane_step];`)}`;
   }
 
-  eachElement(body: string[]): string {
+  /** With `unrolled`, several loads are under way at once, which hides their latency. */
+  eachElement(body: string[], unrolled = 1): string {
     const moving = this.placed.filter((slot) => this.call.varies(slot));
-    return `for (var at = split * p.chunk + lane; at < end; at += p.lanes) {
-      ${locate("inner", this.call.inner, "at", moving)}
-      ${body.join("\n")}
-    }`;
+    const step = `{\n${locate("inner", this.call.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
+    const bulk = `while (at + ${unrolled - 1} * p.lanes < end) {\n${step.repeat(unrolled)}}`;
+    return `{\nvar at = split * p.chunk + lane;\n${unrolled > 1 ? bulk : ""}\nwhile (at < end) {\n${step}}\n}`;
   }
 
   oncePerRow(body: string[]): string {
@@ -182,7 +181,7 @@ const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.
 
 function lanesFor({ rows, inner, innerIsFast }: FormulaCall): number {
   if (activeGpu().avoidBarriers) return 1;
-  const wanted = powerOfTwoFrom(ENOUGH_THREADS / rows.count);
+  const wanted = powerOfTwoFrom(tuning.enoughThreads / rows.count);
   // Neighbouring threads should read neighbouring elements, whichever way those lie.
   const lanes = innerIsFast
     ? Math.max(wanted, 32)
@@ -250,9 +249,6 @@ function halvesOf(call: FormulaCall): Halves | null {
   return halves.get(formula) ?? null;
 }
 
-/** A thread's share of a row beyond which a second dispatch pays for itself. */
-const LONG_SHARE = 128;
-
 export function runFormulaOnGpu(call: FormulaCall): void {
   if (call.request.formula.reductions.length === 0) {
     dispatch(call, null);
@@ -260,8 +256,10 @@ export function runFormulaOnGpu(call: FormulaCall): void {
   }
   const lanes = lanesFor(call);
   const share = call.inner.count / lanes;
-  const splits = Math.ceil(Math.min((4 * ENOUGH_THREADS) / (call.rows.count * lanes), share / 32));
-  const parts = share > LONG_SHARE && splits > 1 ? halvesOf(call) : null;
+  const splits = Math.ceil(
+    Math.min((4 * tuning.enoughThreads) / (call.rows.count * lanes), share / tuning.splitShare),
+  );
+  const parts = share > tuning.longShare && splits > 1 ? halvesOf(call) : null;
   if (parts) runInHalves(call, parts, { lanes, splits, chunk: Math.ceil(share / splits) * lanes });
   else dispatch(call, { lanes, splits: 1, chunk: call.inner.count });
 }

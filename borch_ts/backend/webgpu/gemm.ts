@@ -12,6 +12,7 @@ import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device";
 import { runFormulaOnGpu } from "./formula";
 import { launch, main } from "./launch";
+import { tuning } from "./tuning";
 
 /** WGSL function bodies. A "line" is a row of `a` or a column of `b`. */
 export interface Side {
@@ -209,9 +210,6 @@ function tiledSource(gemm: Gemm, { rows, columns, depth }: Tile): string {
     ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}`,
   )}`;
 }
-
-/** The constants that choose a tile and a split of `k`; `benchmarks/` can vary them. */
-export const tuning = { depth: 16, largeTilesFrom: 128, enoughGroups: 256, shortestChunk: 64 };
 
 function chooseTile({ m, n, k, batches }: Gemm["sizes"]): Tile {
   const side = (size: number): number => (Math.ceil(size / 64) % 2 === 0 || size > 1024 ? 128 : 64);

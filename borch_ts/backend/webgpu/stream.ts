@@ -5,6 +5,7 @@ import type { Fault } from "../formula/call";
 import { Faults, FLAG_BYTES } from "./faults";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
+import { tuning } from "./tuning";
 
 export interface Pipeline {
   readonly name: string;
@@ -20,8 +21,8 @@ export interface Pipeline {
 export const PARAMETER_WORDS = 256;
 const ALIGNMENT_WORDS = 64;
 
-/** Small enough that the GPU works while the caller runs ahead, and that no watchdog fires. */
-const BATCH = { dispatches: 48, work: 2e9 };
+/** The most in one submit: little enough that no watchdog fires. */
+const BATCH = { dispatches: 128, work: 2e9 };
 /** Past this much unconfirmed work the caller waits, so that a loop with no reads stays bounded. */
 const IN_FLIGHT = { dispatches: 4096, work: 1e12, softwareWork: 2e8, uploadedBytes: 2 ** 29 };
 const MOST_BIND_GROUPS = 16_384;
@@ -138,7 +139,7 @@ export class Stream {
     this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
     this.pass.dispatchWorkgroups(Math.min(groups, WIDEST_GRID), Math.ceil(groups / WIDEST_GRID));
     this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
-    this.batchLoad += 1 / BATCH.dispatches + work / BATCH.work;
+    this.batchLoad += 1 / Math.min(tuning.batchDispatches, BATCH.dispatches) + work / BATCH.work;
     if (this.batchLoad >= 1) this.flush();
   }
 

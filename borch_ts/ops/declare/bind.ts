@@ -169,7 +169,8 @@ export function bind(
 ): unknown[] | Mismatch {
   const { parameters } = schema;
   const bound = new Array(parameters.length);
-  let [used, positional] = [0, 0];
+  let used = 0;
+  let positional = 0;
   for (let i = 0; i < parameters.length; i++) {
     const parameter = parameters[i];
     const byPosition = used < given.length && (keywords === undefined || !parameter.keywordOnly);
@@ -191,12 +192,15 @@ export function bind(
       value = parameter.defaultValue;
     }
     bound[i] = value === null && parameter.nullable ? null : TYPES[parameter.type][1](value, lenient);
-    if (bound[i] === undefined) return () => wrongType(parameter, byPosition ? i : null, value);
+    if (bound[i] === undefined) return wrongType.bind(null, parameter, byPosition ? i : null, value);
   }
-  if (used < given.length)
-    return () =>
-      ` takes ${positional} positional argument${positional === 1 ? "" : "s"} but ${given.length} were given`;
+  if (used < given.length) return tooMany(positional, given.length);
   return (keywords && checkKeywords(schema, keywords, positional)) ?? bound;
+}
+
+// The closures are made apart from `bind`, which would otherwise allocate a context on every call.
+function tooMany(taken: number, given: number): Mismatch {
+  return () => ` takes ${taken} positional argument${taken === 1 ? "" : "s"} but ${given} were given`;
 }
 
 /** A misspelt keyword is the likelier cause, so it is named first. */

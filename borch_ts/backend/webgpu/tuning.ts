@@ -1,0 +1,19 @@
+/** The numbers that shape GPU work. They are exported so that a benchmark can try others. */
+export const tuning = {
+  /** A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. */
+  batchDispatches: 48,
+  /** About as many threads as a large GPU runs at once. */
+  enoughThreads: 131_072,
+  /** A thread's share of a row beyond which a second dispatch pays for itself, and its share after that. */
+  longShare: 128,
+  splitShare: 32,
+  /** Elements that a reducing thread loads in one turn of its loop. */
+  unrolled: 4,
+  /** How much of `k` a large tile holds at a time. */
+  depth: 16,
+  /** Large tiles are used when there would be at least this many workgroups of them. */
+  largeTilesFrom: 128,
+  /** `k` is split until there are this many workgroups, but into no shorter pieces than these. */
+  enoughGroups: 256,
+  shortestChunk: 64,
+};
