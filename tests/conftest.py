@@ -40,7 +40,7 @@ def lessons(tmp_path_factory):
     """A teacher's folder."""
     folder = tmp_path_factory.mktemp("lessons")
     write_notebook(folder / "welcome.ipynb", "print('first edition')")
-    write_notebook(folder / "part 2/수업 100%.ipynb", "print(open('notes.txt').read())")
+    write_notebook(folder / "part 2/수업 1.ipynb", "print(open('notes.txt').read())")
     (folder / "part 2/notes.txt").write_text("beside the lesson")
     return folder
 

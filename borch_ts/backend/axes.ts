@@ -1,6 +1,6 @@
 /** Turns a broadcast over several strided operands into as few nested loops as possible. */
 
-import { type Geometry, isContiguous, product, type Shape, sameShape } from "../shape";
+import { type Geometry, product, type Shape } from "../shape";
 
 export interface Axes {
   /** Loop lengths, outermost first. Never empty. */
@@ -14,20 +14,6 @@ export interface Axes {
 export function strideAlong(operand: Geometry, dim: number, rank: number): number {
   const own = dim - rank + operand.shape.length;
   return own < 0 || operand.shape[own] === 1 ? 0 : operand.strides[own];
-}
-
-const [STEP, STILL] = [[1], [0]];
-
-/** The one loop that serves when each operand is a single value or lies as `shape` does; otherwise null. */
-export function flatAxes(shape: Shape, operands: readonly Geometry[]): Axes | null {
-  const strides: number[][] = [];
-  for (const { shape: own, strides: steps } of operands) {
-    if (own.length === 0) strides.push(STILL);
-    else if (sameShape(own, shape) && isContiguous(own, steps)) strides.push(STEP);
-    else return null;
-  }
-  const count = product(shape);
-  return { sizes: [count], strides, count };
 }
 
 /** Loops over `dims` of `shape`, ordered so that `leader` is walked through memory in order. */

@@ -121,6 +121,15 @@ class Lab:
         self.notebook.locator("[data-command='docmanager:save']").click()
         expect(self.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
 
+    def upload(self, path):
+        """Returns the file's row in the file browser."""
+        with self.page.expect_file_chooser() as choosing:
+            self.page.locator("[data-jp-item-name=uploader] jp-button").click()
+        choosing.value.set_files(path)
+        item = self.page.locator(".jp-DirListing-item", has_text=path.name)
+        expect(item).to_be_visible()
+        return item
+
     def download(self, item):
         with self.page.expect_download() as waiting:
             self.menu("File", item)

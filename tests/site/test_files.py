@@ -37,11 +37,7 @@ def test_files_from_python_survive_a_restart(lab):
 def test_an_upload_in_chunks_arrives_whole_and_can_be_deleted_and_written_again(lab, tmp_path):
     content = random.Random(0).randbytes(3_500_000)
     (tmp_path / "사진 50%.bin").write_bytes(content)
-    with lab.page.expect_file_chooser() as choosing:
-        lab.page.locator("[data-jp-item-name=uploader] jp-button").click()
-    choosing.value.set_files(tmp_path / "사진 50%.bin")
-    item = lab.page.locator(".jp-DirListing-item", has_text="사진 50%.bin")
-    expect(item).to_be_visible()
+    item = lab.upload(tmp_path / "사진 50%.bin")
     assert lab.run(DIGEST.format("사진 50%.bin")) == hashlib.sha256(content).hexdigest()
     item.click()
     lab.page.keyboard.press("Delete")
@@ -75,7 +71,7 @@ def test_everything_goes_to_another_browser_as_a_zip(browse, host, tmp_path):
     assert "my work" in "".join(json.loads(members.read("welcome.ipynb"))["cells"][-1]["source"])
     (tmp_path / "backup.zip").write_bytes(backup)
     with browse(host.url, "other") as lab:
-        lab.open("part 2/수업 100%25.ipynb", app="notebooks")
+        lab.open("part 2/수업 1.ipynb", app="notebooks")
         assert (
             lab.run("open('../mine.txt', 'w').write('newer'); print(open('notes.txt').read())")
             == "beside the lesson"

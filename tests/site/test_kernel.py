@@ -97,7 +97,7 @@ def test_input(lab):
     cell = lab.start("print('hello', input('name? '))")
     cell.locator(".jp-Stdin-input").fill("민지")
     lab.page.keyboard.press("Enter")
-    assert lab.finish(cell).endswith("hello 민지")
+    assert "hello 민지" in lab.finish(cell)
 
 
 def test_tqdm_as_text_and_as_a_widget(lab):

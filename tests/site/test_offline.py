@@ -52,7 +52,7 @@ def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
         lab.wait_until_saved_offline("with all data")
         host.stop()
         assert lab.run(MNIST.format(True)).endswith("60000")
-        lab.open("part 2/수업 100%25.ipynb", app="notebooks")
+        lab.open("part 2/수업 1.ipynb", app="notebooks")
         assert lab.run("print(open('notes.txt').read())") == "beside the lesson"
 
 

@@ -30,8 +30,10 @@ function loops(axes: Axes, name: string, slots: number[], from: string, to: stri
 
 function loopConstants(axes: Axes, name: string, slots: number[]): string[] {
   return axes.sizes.flatMap((_, depth) => [
-    `const ${name}${depth}size = call.${name}.sizes[${depth}] | 0;`,
-    ...slots.map((slot) => `const ${name}${depth}step${slot} = call.${name}.strides[${slot}][${depth}] | 0;`),
+    `const ${name}${depth}size = call.plan.${name}.sizes[${depth}] | 0;`,
+    ...slots.map(
+      (slot) => `const ${name}${depth}step${slot} = call.plan.${name}.strides[${slot}][${depth}] | 0;`,
+    ),
   ]);
 }
 
@@ -47,15 +49,15 @@ class JavaScript implements Dialect {
 
   compile(): Compiled {
     const { call, placed } = this;
-    const body = loops(call.rows, "rows", placed, "start", "row", render(call, this));
+    const body = loops(call.plan.rows, "rows", placed, "start", "row", render(call, this));
     const source = [
       ...this.functions,
       "const { toInt64, roundToBfloat16 } = conversions;",
       "return (data, call, fault) => {",
       ...call.slots.map((_, slot) => `const data${slot} = data[${slot}];`),
-      ...placed.map((slot) => `const start${slot} = call.geometries[${slot}].offset | 0;`),
-      ...loopConstants(call.rows, "rows", placed),
-      ...loopConstants(call.inner, "inner", placed),
+      ...placed.map((slot) => `const start${slot} = call.slots[${slot}].offset | 0;`),
+      ...loopConstants(call.plan.rows, "rows", placed),
+      ...loopConstants(call.plan.inner, "inner", placed),
       `${body}\n};`,
     ];
     return new Function("functions", "conversions", source.join("\n"))(FUNCTIONS, CONVERSIONS);
@@ -129,8 +131,8 @@ class JavaScript implements Dialect {
   }
 
   eachElement(body: string[]): string {
-    const moving = this.placed.filter((slot) => this.call.varies(slot));
-    return loops(this.call.inner, "inner", moving, "row", "element", body.join("\n"));
+    const moving = this.placed.filter((slot) => this.call.plan.varies[slot]);
+    return loops(this.call.plan.inner, "inner", moving, "row", "element", body.join("\n"));
   }
 
   oncePerRow(body: string[]): string {
@@ -138,7 +140,7 @@ class JavaScript implements Dialect {
   }
 
   private cursor(slot: number): string {
-    return `${this.call.varies(slot) ? "element" : "row"}${slot}`;
+    return `${this.call.plan.varies[slot] ? "element" : "row"}${slot}`;
   }
 }
 
@@ -151,17 +153,25 @@ export function scalarIn(value: Scalar, compute: DType): number | bigint {
 
 const compiled = new Map<string, Compiled>();
 
+function compiledFor(call: FormulaCall): Compiled {
+  const run = compiled.get(call.plan.key) ?? new JavaScript(call).compile();
+  compiled.set(call.plan.key, run);
+  return run;
+}
+
 export function runFormulaOnCpu(call: FormulaCall): void {
-  const { key, request } = call;
-  const data = call.slots.map((slot) => {
-    if (isScalar(slot)) return scalarIn(slot, request.compute);
-    return slot instanceof Position ? null : slot.storage.host();
-  });
-  let run = compiled.get(key);
-  if (!run) {
-    run = new JavaScript(call).compile();
-    compiled.set(key, run);
+  const { plan, request } = call;
+  const data = [];
+  for (const slot of call.slots) {
+    data.push(
+      isScalar(slot)
+        ? scalarIn(slot, request.compute)
+        : slot instanceof Position
+          ? null
+          : slot.storage.host(),
+    );
   }
+  plan.cpu ??= compiledFor(call);
   for (const output of request.outputs) output.storage.hostForWrite();
-  run(data, call, request.fault);
+  (plan.cpu as Compiled)(data, call, request.fault);
 }

@@ -25,6 +25,8 @@ export interface Formula {
   readonly id: number;
   readonly inputs: readonly string[];
   readonly values: ReadonlyMap<string, Term>;
+  /** The keys of `values`. */
+  readonly names: readonly string[];
   /** Innermost first. */
   readonly reductions: readonly Term[];
 }
@@ -139,6 +141,7 @@ export function formulaOf(values: ReadonlyMap<string, Term>): Formula {
   return {
     id: formulaCount++,
     values,
+    names: [...values.keys()],
     inputs: all.filter((term) => term.kind === "input").map((term) => term.text),
     reductions: all.filter((term) => term.kind === "reduce"),
   };

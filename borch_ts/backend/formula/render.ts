@@ -117,7 +117,9 @@ class Renderer {
       const term = formula.values.get(name);
       if (!term) throw new Error(`the formula has no value named ${name}`);
       const slot = inputs.length + i;
-      (this.call.varies(slot) ? perElement : perRow).push(this.dialect.store(slot, this.emit(term, loop)));
+      (this.call.plan.varies[slot] ? perElement : perRow).push(
+        this.dialect.store(slot, this.emit(term, loop)),
+      );
     });
     if (perElement.length > 0) this.row.lines.push(this.dialect.eachElement([...loop.lines, ...perElement]));
     if (perRow.length > 0) this.row.lines.push(this.dialect.oncePerRow(perRow));
@@ -128,7 +130,7 @@ class Renderer {
   }
 
   private varies(term: Term): boolean {
-    if (term.kind === "input") return this.call.varies(this.slotOf(term));
+    if (term.kind === "input") return this.call.plan.varies[this.slotOf(term)];
     return term.kind === "call" && term.args.some((arg) => this.varies(arg));
   }
 

@@ -1,32 +1,35 @@
 /** Runs a formula on whichever back end suits it. */
 
-import { isScalar } from "../../dtype";
 import { product } from "../../shape";
 import { runFormulaOnCpu } from "../cpu/formula";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { runFormulaOnGpu } from "../webgpu/formula";
-import { FormulaCall, type Input, Position, type Request } from "./call";
-
-const isStrided = (input: Input): input is Strided => !isScalar(input) && !(input instanceof Position);
+import { FormulaCall, type Input, isStrided, type Request } from "./call";
 
 /** A single value that the CPU knows goes to the GPU as a parameter, which saves an upload. */
-function asParameter(input: Input): Input {
-  if (!isStrided(input) || input.shape.length > 0 || !input.storage.hostValid) return input;
-  return input.storage.host()[input.offset];
-}
+const isParameter = ({ shape, storage }: Strided): boolean => shape.length === 0 && storage.hostValid;
+
+const asParameter = (input: Input): Input =>
+  isStrided(input) && isParameter(input) ? input.storage.host()[input.offset] : input;
 
 export function runFormula(request: Request): void {
   const { formula, outputs, shape } = request;
-  if (outputs.length > 0 && outputs.every((output) => output.shape.includes(0))) return;
   const count = product(shape);
-  const inputs = shape.length === 0 ? request.inputs : request.inputs.map(asParameter);
-  const tensors = inputs.filter(isStrided);
+  if (count === 0 && outputs.length > 0 && outputs.every((output) => output.shape.includes(0))) return;
+  const tensors: Strided[] = [];
+  let hasParameters = false;
+  for (const input of request.inputs) {
+    if (!isStrided(input)) continue;
+    if (shape.length > 0 && isParameter(input)) hasParameters = true;
+    else tensors.push(input);
+  }
   const onlyMoves = tensors.length === 1 && formula.values.get("result")?.kind === "input";
   const work = onlyMoves && tensors[0].dtype === outputs[0].dtype ? movingWork(count, tensors[0]) : count;
-  if (runsOnGpu(work, tensors, outputs) && request.compute !== "float64") {
-    runFormulaOnGpu(new FormulaCall({ ...request, inputs }));
-  } else {
+  if (!runsOnGpu(work, tensors, outputs) || request.compute === "float64")
     runFormulaOnCpu(new FormulaCall(request));
-  }
+  else
+    runFormulaOnGpu(
+      new FormulaCall(hasParameters ? { ...request, inputs: request.inputs.map(asParameter) } : request),
+    );
 }

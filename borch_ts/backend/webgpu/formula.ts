@@ -6,14 +6,14 @@
 import { DTYPES, isScalar, type Lane } from "../../dtype";
 import { collapse, contiguousStrides, product, range } from "../../shape";
 import { scalarIn } from "../cpu/formula";
-import { FormulaCall, Position } from "../formula/call";
+import { type Fault, FormulaCall, isStrided, type Plan, Position, type Request } from "../formula/call";
 import { type Formula, formulaOf, inputTerm, type Term } from "../formula/parse";
 import { type Accumulator, type Dialect, passesBefore, render, type Typed } from "../formula/render";
 import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device";
 import * as wgsl from "./dialect";
 import { locate } from "./indexing";
-import { launch, main, WGSL_TYPES } from "./launch";
+import { type Launch, launch, main, type Prepared, relaunch, WGSL_TYPES } from "./launch";
 import { tuning } from "./tuning";
 
 const THREADS = 256;
@@ -45,7 +45,7 @@ class Shader implements Dialect {
   }
 
   source(): string {
-    const body = `${locate("row", this.call.rows, "min(row, p.rows - 1)", this.placed)}\n${render(this.call, this)}`;
+    const body = `${locate("row", this.call.plan.rows, "min(row, p.rows - 1)", this.placed)}\n${render(this.call, this)}`;
     if (this.call.request.formula.reductions.length === 0) {
       return main(THREADS, `let row = thread;\nif (row >= p.rows) { return; }\nlet split = 0;\n${body}`);
     }
@@ -112,8 +112,8 @@ class Shader implements Dialect {
 
   /** With `unrolled`, several loads are under way at once, which hides their latency. */
   eachElement(body: string[], unrolled = 1): string {
-    const moving = this.placed.filter((slot) => this.call.varies(slot));
-    const step = `{\n${locate("inner", this.call.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
+    const moving = this.placed.filter((slot) => this.call.plan.varies[slot]);
+    const step = `{\n${locate("inner", this.call.plan.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
     const bulk = `while (at + ${unrolled - 1} * p.lanes < end) {\n${step.repeat(unrolled)}}`;
     return `{\nvar at = split * p.chunk + lane;\n${unrolled > 1 ? bulk : ""}\nwhile (at < end) {\n${step}}\n}`;
   }
@@ -126,30 +126,55 @@ class Shader implements Dialect {
   }
 
   private cursor(slot: number): string {
-    return this.call.varies(slot) ? `row${slot} + inner${slot}` : `row${slot}`;
+    return this.call.plan.varies[slot] ? `row${slot} + inner${slot}` : `row${slot}`;
   }
 }
 
-function flatten(lists: number[][]): number[] {
-  const items: number[] = [];
-  for (const list of lists) for (const item of list) items.push(item);
-  return items;
+const faultOf = ({ formula, fault }: Request): Fault | undefined =>
+  formula.values.has("check") ? fault : undefined;
+
+/** Runs the plan's last launch again, with this call's tensors and scalars. False if it cannot. */
+function repeat({ request, plan }: FormulaCall): boolean {
+  const prepared = plan.gpu as Prepared | null;
+  if (!prepared) return false;
+  const { inputs, compute } = request;
+  const { lane } = DTYPES[compute];
+  // The operands that are not tensors are the last parameters: the integers, then the floats.
+  let at = prepared.words.length;
+  for (let i = inputs.length - 1; i >= 0 && lane === "f32"; i--) {
+    if (isScalar(inputs[i])) prepared.floats[--at] = Number(inputs[i]);
+  }
+  for (let i = inputs.length - 1; i >= 0; i--) {
+    const input = inputs[i];
+    if (input instanceof Position) prepared.words[--at] = input.offset;
+    else if (lane !== "f32" && isScalar(input)) {
+      for (const word of wordsOf(scalarIn(input, compute)).reverse()) prepared.words[--at] = word;
+    }
+  }
+  const tensors = request.outputs.slice();
+  for (const input of inputs) if (isStrided(input)) tensors.push(input);
+  return relaunch(prepared, tensors, faultOf(request));
 }
 
+const wordsOf = (value: number | bigint): number[] =>
+  typeof value === "bigint" ? [Number(value & 0xffffffffn), Number(value >> 32n)] : [value];
+
 function dispatch(call: FormulaCall, teams: Teams | null): void {
-  const { request, rows, inner } = call;
+  if (repeat(call)) return;
+  const { request, plan } = call;
+  const { rows, inner } = plan;
   const [inputs, outputs]: Record<string, Strided>[] = [{}, {}];
   const floats: Record<string, number> = {};
   const integers: Record<string, number | number[]> = {
     rows: rows.count,
     row_size: rows.sizes,
-    row_step: flatten(rows.strides),
+    row_step: rows.strides.flat(),
   };
   let groups = Math.ceil(rows.count / THREADS);
   if (teams) {
     const { lanes, splits, chunk } = teams;
-    const lane_step = call.innerIsFast ? 1 : THREADS / lanes;
-    const loops = { inner: inner.count, inner_size: inner.sizes, inner_step: flatten(inner.strides) };
+    const lane_step = call.plan.innerIsFast ? 1 : THREADS / lanes;
+    const loops = { inner: inner.count, inner_size: inner.sizes, inner_step: inner.strides.flat() };
     Object.assign(integers, loops, { lanes, lane_step, splits, chunk });
     groups = Math.ceil((rows.count * lanes) / THREADS) * splits;
   }
@@ -159,27 +184,28 @@ function dispatch(call: FormulaCall, teams: Teams | null): void {
     else if (!isScalar(slot)) (index < request.inputs.length ? inputs : outputs)[name] = slot;
     else {
       const value = scalarIn(slot, request.compute);
-      if (typeof value === "bigint") integers[name] = [Number(value & 0xffffffffn), Number(value >> 32n)];
+      if (typeof value === "bigint") integers[name] = wordsOf(value);
       else (DTYPES[request.compute].lane === "f32" ? floats : integers)[name] = value;
     }
   });
-  launch({
+  const kernel: Launch = {
     name: teams ? "reduce" : "map",
-    variant: call.key,
+    variant: call.plan.key,
     source: () => new Shader(call, !activeGpu().avoidBarriers).source(),
     inputs,
     outputs,
     integers,
     floats,
-    fault: request.formula.values.has("check") ? request.fault : undefined,
+    fault: faultOf(request),
     groups,
     work: rows.count * inner.count,
-  });
+  };
+  plan.gpu = launch(kernel, true);
 }
 
 const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
 
-function lanesFor({ rows, inner, innerIsFast }: FormulaCall): number {
+function lanesFor({ rows, inner, innerIsFast }: Plan): number {
   if (activeGpu().avoidBarriers) return 1;
   const wanted = powerOfTwoFrom(tuning.enoughThreads / rows.count);
   // Neighbouring threads should read neighbouring elements, whichever way those lie.
@@ -243,7 +269,7 @@ function runInHalves({ request }: FormulaCall, { names, first, second }: Halves,
 
 function halvesOf(call: FormulaCall): Halves | null {
   const { formula, inputs, outputs } = call.request;
-  if (outputs.some((_, i) => call.varies(inputs.length + i))) return null;
+  if (outputs.some((_, i) => call.plan.varies[inputs.length + i])) return null;
   if (inputs.some((input) => input instanceof Position)) return null;
   if (!halves.has(formula)) halves.set(formula, halve(formula));
   return halves.get(formula) ?? null;
@@ -254,12 +280,12 @@ export function runFormulaOnGpu(call: FormulaCall): void {
     dispatch(call, null);
     return;
   }
-  const lanes = lanesFor(call);
-  const share = call.inner.count / lanes;
+  const lanes = lanesFor(call.plan);
+  const share = call.plan.inner.count / lanes;
   const splits = Math.ceil(
-    Math.min((4 * tuning.enoughThreads) / (call.rows.count * lanes), share / tuning.splitShare),
+    Math.min((4 * tuning.enoughThreads) / (call.plan.rows.count * lanes), share / tuning.splitShare),
   );
   const parts = share > tuning.longShare && splits > 1 ? halvesOf(call) : null;
   if (parts) runInHalves(call, parts, { lanes, splits, chunk: Math.ceil(share / splits) * lanes });
-  else dispatch(call, { lanes, splits: 1, chunk: call.inner.count });
+  else dispatch(call, { lanes, splits: 1, chunk: call.plan.inner.count });
 }

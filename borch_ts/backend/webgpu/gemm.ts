@@ -233,7 +233,7 @@ export function runGemm(gemm: Gemm): void {
   const chunk = Math.ceil(k / wanted / 16) * 16;
   const splits = Math.ceil(k / chunk);
   const out_size = product(out.shape);
-  const run = (target: Strided): void =>
+  const run = (target: Strided): unknown =>
     launch({
       name: gemm.name,
       variant: tile ? `${gemm.variant}/${tile.rows}x${tile.columns}x${tile.depth}` : gemm.variant,

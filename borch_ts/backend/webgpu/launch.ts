@@ -1,7 +1,7 @@
 /** Declares a kernel's bindings and parameters from what it is given, compiles it once, and runs it. */
 
 import { DTYPES, type DType, type Lane } from "../../dtype";
-import type { Shape } from "../../shape";
+import { type Shape, sameShape } from "../../shape";
 import type { Fault } from "../formula/call";
 import type { Strided } from "../storage";
 import { activeGpu } from "./device";
@@ -128,7 +128,7 @@ function compile(launch: Launch, bindingOf: number[], written: number, bindings:
     name: launch.name,
     pipeline,
     layout,
-    layoutKey,
+    layoutId: [...layouts.keys()].indexOf(layoutKey),
     reportsFaults: launch.fault !== undefined,
   };
   stream.counts.pipelines++;
@@ -137,41 +137,105 @@ function compile(launch: Launch, bindingOf: number[], written: number, bindings:
 
 const pipelines = new Map<string, Pipeline>();
 
-export function launch(request: Launch): void {
-  if (request.groups === 0) return;
-  const { stream } = activeGpu();
-  const outputs = Object.values(request.outputs);
-  const tensors = outputs.concat(Object.values(request.inputs));
+interface Bindings {
+  buffers: PooledBuffer[];
+  /** For each tensor, outputs first, the index of its buffer. */
+  bindingOf: number[];
+  written: number;
+}
 
-  // WebGPU refuses a second binding of a buffer that is written, so such tensors share one.
-  const buffers: PooledBuffer[] = [];
-  const bindingOf: number[] = [];
-  let written = 0;
-  let key = `${request.name}${request.variant ?? ""}`;
+/** WebGPU refuses a second binding of a buffer that is written, so such tensors share one. */
+function bind(tensors: readonly Strided[], outputs: number): Bindings {
+  const bindings: Bindings = { buffers: [], bindingOf: [], written: 0 };
+  const { buffers, bindingOf } = bindings;
   for (let i = 0; i < tensors.length; i++) {
     const buffer = tensors[i].storage.gpu(tensors[i]);
     const shared = buffers.indexOf(buffer);
-    bindingOf.push(shared >= 0 && shared < written ? shared : buffers.push(buffer) - 1);
-    if (i < outputs.length) written = buffers.length;
-    key += DTYPES[tensors[i].dtype].code + bindingOf[i];
+    bindingOf.push(shared >= 0 && shared < bindings.written ? shared : buffers.push(buffer) - 1);
+    if (i < outputs) bindings.written = buffers.length;
   }
+  return bindings;
+}
+
+/** A launch, worked out. `relaunch` runs it on other tensors of the same layout for a fraction of the cost. */
+export interface Prepared {
+  readonly pipeline: Pipeline;
+  readonly bindingOf: Shape;
+  readonly outputs: number;
+  /** The parameters after the offsets: `integers`, then `floats`. The caller may change their values. */
+  readonly words: Int32Array;
+  readonly floats: Float32Array;
+  readonly groups: number;
+  readonly work: number;
+}
+
+function pipelineFor(
+  request: Launch,
+  tensors: readonly Strided[],
+  { buffers, bindingOf, written }: Bindings,
+): Pipeline {
+  let key = request.name + (request.variant ?? "");
+  for (let i = 0; i < tensors.length; i++) key += DTYPES[tensors[i].dtype].code + bindingOf[i];
   let pipeline = pipelines.get(key);
   if (!pipeline) {
     pipeline = compile(request, bindingOf, written, buffers.length);
     pipelines.set(key, pipeline);
   }
+  return pipeline;
+}
 
-  const { integers, floats, cursor } = stream;
+/** Writes the parameters that every kernel begins with, and returns where its own go. */
+function writeHeader(tensors: readonly Strided[], fault?: Fault): number {
+  const { integers, cursor, faults } = activeGpu().stream;
   let at = cursor;
   integers[at++] = 0;
-  integers[at++] = request.fault ? stream.faults.ticket(request.fault) : 0;
-  for (const tensor of tensors) integers[at++] = tensor.offset;
-  for (const name in request.integers) {
-    const value = request.integers[name];
-    if (typeof value === "number") integers[at++] = value;
-    else for (const item of value) integers[at++] = item;
+  integers[at++] = fault ? faults.ticket(fault) : 0;
+  for (let i = 0; i < tensors.length; i++) integers[at++] = tensors[i].offset;
+  return at;
+}
+
+/** With `toRepeat`, returns what `relaunch` needs. */
+export function launch(request: Launch, toRepeat = false): Prepared | null {
+  const { groups, work } = request;
+  if (groups === 0) return null;
+  const { stream } = activeGpu();
+  const outputs = Object.values(request.outputs);
+  const tensors = outputs.concat(Object.values(request.inputs));
+  const bindings = bind(tensors, outputs.length);
+  const pipeline = pipelineFor(request, tensors, bindings);
+  const start = writeHeader(tensors, request.fault);
+  let at = start;
+  for (const value of Object.values(request.integers ?? {})) {
+    if (typeof value === "number") stream.integers[at++] = value;
+    else for (const item of value) stream.integers[at++] = item;
   }
-  for (const name in request.floats) floats[at++] = request.floats[name];
-  stream.dispatch(pipeline, buffers, at - cursor, request.groups, request.work);
+  for (const name in request.floats) stream.floats[at++] = request.floats[name];
+  const words = toRepeat ? stream.integers.slice(start, at) : null;
+  stream.dispatch(pipeline, bindings.buffers, at - stream.cursor, groups, work);
   for (const output of outputs) output.storage.wroteOnGpu();
+  const { bindingOf } = bindings;
+  return (
+    words && {
+      pipeline,
+      bindingOf,
+      outputs: outputs.length,
+      words,
+      floats: new Float32Array(words.buffer),
+      groups,
+      work,
+    }
+  );
+}
+
+/** `tensors` are the outputs and then the inputs. False if they overlap otherwise than the first ones did. */
+export function relaunch(prepared: Prepared, tensors: readonly Strided[], fault?: Fault): boolean {
+  const { buffers, bindingOf } = bind(tensors, prepared.outputs);
+  if (!sameShape(bindingOf, prepared.bindingOf)) return false;
+  const { stream } = activeGpu();
+  const { pipeline, words, groups, work } = prepared;
+  let at = writeHeader(tensors, fault);
+  for (let i = 0; i < words.length; i++) stream.integers[at++] = words[i];
+  stream.dispatch(pipeline, buffers, at - stream.cursor, groups, work);
+  for (let i = 0; i < prepared.outputs; i++) tensors[i].storage.wroteOnGpu();
+  return true;
 }

@@ -2,6 +2,7 @@
 
 import type { HostArray } from "../../dtype";
 import type { Fault } from "../formula/call";
+import { Memo } from "../memo";
 import { Faults, FLAG_BYTES } from "./faults";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
@@ -13,7 +14,7 @@ export interface Pipeline {
   pipeline: GPUComputePipeline | Promise<unknown>;
   readonly layout: GPUBindGroupLayout;
   /** Pipelines with the same bindings share a layout, and so their bind groups. */
-  readonly layoutKey: string;
+  readonly layoutId: number;
   readonly reportsFaults: boolean;
 }
 
@@ -42,7 +43,7 @@ export class Stream {
 
   private readonly parameters: GPUBuffer;
   private readonly dynamicOffset = new Uint32Array(1);
-  private readonly bindGroups = new Map<string, GPUBindGroup>();
+  private readonly bindGroups = new Memo<GPUBindGroup>(MOST_BIND_GROUPS);
   private readonly idleStaging: GPUBuffer[] = [];
   private encoder: GPUCommandEncoder | null = null;
   private pass: GPUComputePassEncoder | null = null;
@@ -247,20 +248,17 @@ export class Stream {
   }
 
   private bindGroup(kernel: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
-    let key = kernel.layoutKey;
+    this.bindGroups.begin(kernel.layoutId);
     for (const buffer of buffers) {
       buffer.batch = this.batch;
-      key += `,${buffer.id}`;
+      this.bindGroups.add(buffer.id);
     }
-    let group = this.bindGroups.get(key);
-    if (group) return group;
+    const known = this.bindGroups.find();
+    if (known) return known;
     const resources: GPUBufferBinding[] = [{ buffer: this.parameters, size: PARAMETER_WORDS * 4 }];
     for (const { buffer } of buffers) resources.push({ buffer });
     if (kernel.reportsFaults) resources.push({ buffer: this.faults.flag });
     const entries = resources.map((resource, binding) => ({ binding, resource }));
-    group = this.device.createBindGroup({ layout: kernel.layout, entries });
-    if (this.bindGroups.size >= MOST_BIND_GROUPS) this.bindGroups.clear();
-    this.bindGroups.set(key, group);
-    return group;
+    return this.bindGroups.keep(this.device.createBindGroup({ layout: kernel.layout, entries }));
   }
 }

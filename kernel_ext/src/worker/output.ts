@@ -31,14 +31,16 @@ export class Output {
 
   flush(): void {
     if (this.timer !== null) clearTimeout(this.timer);
-    const lines = foldRedraws(this.pending).match(/[^\n]*\n|[^\n]+/g) ?? [];
+    // A line that an earlier flush left unfinished goes on here.
+    const unfinished = this.tail.at(-1)?.endsWith("\n") === false ? this.tail.pop() : "";
+    const lines = foldRedraws(unfinished + this.pending).match(/[^\n]*\n|[^\n]+/g) ?? [];
     this.timer = null;
     this.pending = "";
     const shown = lines.splice(0, Math.max(this.mostLines * (1 - TAIL_SHARE) - this.lines, 0));
     this.lines += shown.filter((line) => line.endsWith("\n")).length;
     if (shown.length > 0) this.send(this.name, shown.join(""));
     if (lines.length === 0) return;
-    if (this.tail.length === 0)
+    if (this.tail.length === 0 && !unfinished)
       this.send("stderr", "[That is a lot of output. The last lines will follow when the cell ends.]\n");
     this.tail = this.tail.concat(lines);
     this.omitted += this.tail.splice(0, this.tail.length - this.mostLines * TAIL_SHARE).length;

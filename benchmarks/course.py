@@ -1,0 +1,54 @@
+"""Runs the course's notebooks in full, and prints each one's result and time.
+
+python -m benchmarks.course [NAME_PREFIX...] [--resnet18 FOLDER] [--output-dir DIR]
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from borch_notebook.kernel_files import write_kernel
+
+COURSE = Path(__file__).parents[1] / "notebooks"
+RESULTS = ("accuracy", "test loss", "unseen text", "attack", "difference", "examples:", "with nn")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("prefixes", nargs="*", default=[""])
+    parser.add_argument(
+        "--resnet18", default="", metavar="FOLDER", help="a copy of the weights, to save the download"
+    )
+    parser.add_argument(
+        "--output-dir", type=Path, default=Path("build/course"), help="for the executed notebooks"
+    )
+    args = parser.parse_args()
+    args.output_dir.mkdir(parents=True, exist_ok=True)
+    failed = False
+    with tempfile.TemporaryDirectory() as site:
+        write_kernel(Path(site), [f"resnet18={args.resnet18}"])
+        for notebook in sorted(
+            path for path in COURSE.glob("*.ipynb") if path.name.startswith(tuple(args.prefixes))
+        ):
+            options = ["--site", site, "--output", str(args.output_dir / notebook.name)]
+            start = time.perf_counter()
+            done = subprocess.run(
+                [sys.executable, "-m", "borch_notebook", "run", str(notebook), *options],
+                capture_output=True,
+                text=True,
+            )
+            lines = [line for line in done.stdout.splitlines() if any(word in line for word in RESULTS)]
+            print(f"{notebook.stem}: {time.perf_counter() - start:.0f} s; {'; '.join(lines)}", flush=True)
+            if done.returncode != 0:
+                failed = True
+                print(f"  FAILED: {done.stderr[-600:]}", flush=True)
+    sys.exit(failed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,237 @@
+"""`borch-notebook`, as a teacher runs it."""
+
+import hashlib
+import json
+import re
+import shutil
+import subprocess
+import sys
+import urllib.request
+import zipfile
+from pathlib import Path
+
+import nbformat
+import pytest
+from borch_notebook import notebooks, packages, settings
+from borch_notebook.errors import UsageError
+from borch_notebook.kernel_files import ASSETS, write_kernel
+from borch_notebook.server import serving
+from harness.lab import write_notebook
+from playwright.sync_api import expect
+
+ROOT = Path(__file__).parents[2]
+
+
+def command(*args):
+    done = subprocess.run(
+        [sys.executable, "-m", "borch_notebook", *map(str, args)], capture_output=True, text=True, timeout=400
+    )
+    assert "left the site" not in done.stderr
+    return done
+
+
+def test_run_stops_at_an_error_with_its_traceback_and_keeps_the_outputs(tmp_path):
+    (tmp_path / "자료").mkdir()
+    (tmp_path / "자료/a b.txt").write_text("beside")
+    source = write_notebook(
+        tmp_path / "lesson.ipynb",
+        "N = 1",
+        "print(N, open('자료/a b.txt').read()); N * 2",
+        "input()",
+        "print('never')",
+    )
+    done = command("run", source, "--output", tmp_path / "out.ipynb", "--set", "N=21")
+    assert (done.returncode, done.stdout) == (1, "21 beside\n42\n") and "EOFError" in done.stderr
+    cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
+    nbformat.validate(nbformat.read(tmp_path / "out.ipynb", 4))
+    assert [[output.output_type for output in cell.outputs] for cell in cells] == [
+        [],
+        ["stream", "execute_result"],
+        ["error"],
+        [],
+    ]
+    assert cells[2].outputs[0].ename == "EOFError"
+
+
+def test_run_can_go_on_after_errors_on_a_chosen_back_end(tmp_path):
+    source = write_notebook(tmp_path / "lesson.ipynb", "1 / 0", "import torch; print(torch.backend())")
+    done = command("run", source, "--allow-errors", "--backend", "cpu")
+    assert (done.returncode, done.stdout) == (0, "cpu\n")
+
+
+def test_run_times_out_on_a_script_that_never_ends(tmp_path):
+    (tmp_path / "forever.py").write_bytes(b"\xef\xbb\xbfwhile True:\r\n    pass\r\n")
+    done = command("run", tmp_path / "forever.py", "--timeout", 10)
+    assert done.returncode == 1 and "timed out after 10 s" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "not a valid notebook"),
+        ("[]", "not a valid notebook"),
+        ('{"cells": 3, "nbformat": 4}', "not a valid notebook"),
+        (None, "cannot be read"),
+    ],
+)
+def test_a_broken_notebook_is_named(tmp_path, content, cause):
+    if content is not None:
+        (tmp_path / "week3.ipynb").write_text(content)
+    with pytest.raises(UsageError, match=f"week3.ipynb.*{cause}"):
+        notebooks.read(tmp_path / "week3.ipynb")
+
+
+def test_set_replaces_a_value_and_never_runs_it():
+    notebook = nbformat.v4.new_notebook(
+        cells=[nbformat.v4.new_code_cell("이름 = 'é'; A = (\n 1\n)  # why\nB = A * 2")]
+    )
+    settings.apply(notebook, ["A=0.5", "이름=__import__('os')"])
+    assert notebook.cells[0].source == "이름 = \"__import__('os')\"; A = (\n 0.5\n)  # why\nB = A * 2"
+    with pytest.raises(UsageError, match="no such name. It sets: 이름, A, B"):
+        settings.apply(notebook, ["C=1"])
+
+
+def test_a_broken_notebook_fails_the_build_by_name_and_the_old_site_stays(site, tmp_path):
+    (tmp_path / "lessons").mkdir()
+    (tmp_path / "lessons/week3.ipynb").write_text('{"cells": [')
+    before = (site / "build.json").read_text()
+    done = command("build", "--contents", tmp_path / "lessons", "--output-dir", site)
+    assert (
+        done.returncode == 1
+        and "week3.ipynb is not a valid notebook" in done.stderr
+        and "Traceback" not in done.stderr
+    )
+    assert (site / "build.json").read_text() == before
+
+
+def test_build_leaves_a_folder_of_other_files_alone(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    done = command("build", "--output-dir", tmp_path)
+    assert done.returncode == 1 and "left alone" in done.stderr and (tmp_path / "thesis.txt").exists()
+
+
+def test_the_wheel_builds_outside_the_checkout_the_same_site_as_jupyter_lite(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "installed", ROOT],
+        check=True,
+    )
+    isolated = {"PYTHONPATH": str(tmp_path / "installed"), "PATH": "", "HOME": str(tmp_path)}
+    python = [sys.executable, "-m"]
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import borch_notebook as b; print(b.__file__)"], env=isolated, text=True
+    )
+    assert where.startswith(str(tmp_path))
+    subprocess.run(
+        [*python, "borch_notebook", "build", "--output-dir", "ours"], cwd=tmp_path, env=isolated, check=True
+    )
+    shutil.copy(ROOT / "jupyter_lite_config.json", tmp_path)
+    subprocess.run(
+        [*python, "jupyterlite_core", "build"], cwd=tmp_path, env=isolated, check=True, capture_output=True
+    )
+    assert (tmp_path / "ours/build.json").read_text() == (tmp_path / "site/build.json").read_text()
+    assert (tmp_path / "ours/files/01-quick-start.ipynb").exists()
+
+    with subprocess.Popen(
+        [*python, "borch_notebook", "serve", "--port", "0", "--no-browser"],
+        cwd=tmp_path,
+        env=isolated,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        try:
+            origin = re.search(r"http://127\.0\.0\.1:\d+/", server.stdout.readline())[0]
+            assert b"borch-boot" in urllib.request.urlopen(f"{origin}lab/index.html").read()
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def mirror(tmp_path):
+    """The real lock file's packages and dependencies, with small stand-ins for its files."""
+    lock = json.loads((ASSETS / "stock-lock.json").read_text())
+    (tmp_path / "dist").mkdir()
+    for entry in lock["packages"].values():
+        file = tmp_path / "dist" / entry["file_name"]
+        with zipfile.ZipFile(file, "w") as archive:
+            archive.writestr(
+                f"{entry['name'].replace('-', '_')}-{entry['version']}.dist-info/METADATA",
+                f"Name: {entry['name']}\nVersion: 1\n",
+            )
+            for module in entry["imports"]:
+                archive.writestr(f"{module}/__init__.py", "ORIGIN = 'mirror'")
+        entry["sha256"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    (tmp_path / "lock.json").write_text(json.dumps(lock))
+    write_kernel(tmp_path / "site")
+    with serving({"/": tmp_path / "dist"}) as origin:
+        yield origin
+
+
+def test_with_science_copies_the_closure_and_that_distributions_numpy(mirror, tmp_path):
+    packages.add(["science"], tmp_path / "site/borch", tmp_path / "lock.json", mirror)
+    added = json.loads((tmp_path / "site/borch/pyodide/pyodide-lock.json").read_text())["packages"]
+    assert {"matplotlib", "pandas", "scikit-learn", "pillow", "scipy", "kiwisolver", "six", "joblib"} <= set(
+        added
+    )
+    assert all(set(entry["depends"]) <= set(added) for entry in added.values())
+    assert [path.name.split("-")[1] for path in (tmp_path / "site/borch/pyodide").glob("numpy-*")] == [
+        "2.4.6"
+    ]
+    (tmp_path / "uses.py").write_text(
+        "import matplotlib, kiwisolver, sklearn; print(matplotlib.ORIGIN, kiwisolver.ORIGIN, sklearn.ORIGIN)"
+    )
+    assert (
+        command("run", tmp_path / "uses.py", "--site", tmp_path / "site").stdout == "mirror mirror mirror\n"
+    )
+
+
+def test_a_file_that_does_not_match_the_stock_lock_is_refused(mirror, tmp_path):
+    with pytest.raises(UsageError, match="matplotlib.*does not match the hash"):
+        write_kernel(tmp_path / "site", ["matplotlib"], mirror)
+    with pytest.raises(UsageError, match="could not be fetched.*--pyodide-dist"):
+        write_kernel(tmp_path / "site", ["pandas"], str(tmp_path / "nowhere"))
+
+
+def test_einops_and_torchinfo_from_pypi_work_on_our_tensors(tmp_path):
+    write_kernel(tmp_path / "site", ["einops", "torchinfo"])
+    shutil.copy(Path(__file__).with_name("third_party_lesson.py"), tmp_path / "lesson.py")
+    done = command("run", tmp_path / "lesson.py", "--site", tmp_path / "site", "--backend", "cpu")
+    assert done.returncode == 0, done.stderr
+    assert "Total params: 21,840" in done.stdout and "[16, 10, 24, 24]" in done.stdout
+
+
+def test_notebooks_from_colab_and_desktop_jupyter_open_with_no_prompt(lab, tmp_path):
+    cell = {
+        "cell_type": "code",
+        "execution_count": None,
+        "outputs": [],
+        "source": ["import torch\n", "torch.ones(2).sum()"],
+    }
+    saved = {
+        "colab.ipynb": {
+            "nbformat_minor": 0,
+            "metadata": {
+                "colab": {"provenance": []},
+                "accelerator": "GPU",
+                "kernelspec": {"name": "python3", "display_name": "Python 3"},
+            },
+            "cells": [{**cell, "metadata": {"id": "aB3", "outputId": "x"}}],
+        },
+        "conda.ipynb": {
+            "nbformat_minor": 4,
+            "metadata": {
+                "kernelspec": {"name": "conda-env-dl-py", "display_name": "dl", "language": "python"},
+                "language_info": {"name": "python"},
+            },
+            "cells": [{**cell, "metadata": {}}],
+        },
+    }
+    for name, content in saved.items():
+        (tmp_path / name).write_text(
+            json.dumps({"nbformat": 4, **content}, indent=1), encoding="utf-8-sig", newline="\r\n"
+        )
+        assert notebooks.read(tmp_path / name).cells[0].source.startswith("import torch\n")
+        lab.upload(tmp_path / name).dblclick()
+        expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(name)
+        expect(lab.notebook.locator(".jp-Toolbar-kernelName")).to_have_text("Python 3")
+        lab.menu("Run", "Run All Cells")
+        expect(lab.notebook).to_contain_text("tensor(2.)")
