@@ -4,7 +4,16 @@ from math import e, inf, nan, pi
 
 from . import _aliases
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
-from ._construct import as_tensor, asarray, broadcast_shapes, from_numpy, frombuffer, is_tensor, tensor
+from ._construct import (
+    as_tensor,
+    asarray,
+    broadcast_shapes,
+    from_numpy,
+    frombuffer,
+    is_tensor,
+    tensor,
+    typename,
+)
 from ._core.errors import OutOfMemoryError
 from ._core.forwarding import forward_module as _forward_module
 from ._core.types import CONSTANTS as _CONSTANTS

@@ -11,8 +11,6 @@ from ._core.types import DTYPES, Size
 from ._core.types import dtype as DType
 from ._tensor import Tensor
 
-__all__ = ["as_tensor", "asarray", "broadcast_shapes", "from_numpy", "frombuffer", "is_tensor", "tensor"]
-
 _empty: Any = find("torch", "empty")
 _default_dtype: Any = find("torch", "get_default_dtype")
 _PLAIN_TYPES = {
@@ -112,8 +110,9 @@ def tensor(
     if isinstance(data, Tensor):
         result = data.detach().to(dtype or data.dtype, copy=True)
     elif _is_array(data) or hasattr(data, "__array__"):
-        result = Tensor._of_array(data)
-        result = result.to(dtype) if dtype else result
+        from ._numpy import copy_of_array
+
+        result = copy_of_array(data, dtype)
     else:
         result = _from_sequence(data, dtype)
     if device is not None:
@@ -132,7 +131,7 @@ def from_numpy(values: Any) -> Tensor:
 
 def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:
     """`data` as a tensor, copied only if it must be."""
-    if _is_array(data) and data.ndim > 0:
+    if _is_array(data) and data.ndim > 0 and (dtype is None or data.dtype.name in DTYPES):
         data = from_numpy(data)
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
 
@@ -175,6 +174,15 @@ def is_tensor(obj: object) -> bool:
     return isinstance(obj, Tensor)
 
 
+def typename(obj: Any, /) -> str:
+    """A tensor's legacy type name, or the full name of a class, a function or an object's class."""
+    if isinstance(obj, Tensor):
+        return obj.type()
+    module = getattr(obj, "__module__", None)
+    name = getattr(obj, "__qualname__", None) or getattr(obj, "__name__", type(obj).__name__)
+    return name if module in (None, "builtins") else f"{module}.{name}"
+
+
 def legacy_tensor(
     dtype: DType | None, *args: Any, data: Any = None, size: Any = None, device: Any = None
 ) -> Tensor:
@@ -182,6 +190,9 @@ def legacy_tensor(
     if data is not None or size is not None:
         args = (*args, Size(size) if data is None else data)
     if len(args) == 1 and isinstance(args[0], Tensor):
+        # NumPy's whole numbers are int32 in a browser, where a desktop's would be int64 already.
+        if (dtype, args[0].dtype) == (DTYPES["int64"], DTYPES["int32"]):
+            return args[0].long()
         if dtype is not None and args[0].dtype is not dtype:
             raise TypeError(f"expected a {dtype._label} tensor (got {args[0].dtype._label})")
         return args[0]

@@ -10,6 +10,7 @@ from . import is_grad_enabled
 from ._core.forwarding import runtime
 from ._core.handles import Lent, Memory, collect_returned
 from ._core.types import DTYPES
+from ._core.types import dtype as DType
 from ._tensor import Tensor
 
 
@@ -18,7 +19,7 @@ def _dtype_name(values: Any) -> str:
         supported = ", ".join(name for name in DTYPES if name != "bfloat16")
         raise TypeError(
             f"can't convert np.ndarray of type numpy.{values.dtype.type.__name__}. "
-            f"The only supported types are: {supported}."
+            f"The only supported types are: {supported}. Convert the array with .astype() first."
         )
     return str(values.dtype.name)
 
@@ -31,11 +32,15 @@ def _memory_of(values: Any) -> Memory:
     return Memory(values.__array_interface__["data"][0], last + values.itemsize, values)
 
 
-def copy_of_array(data: Any) -> Tensor:
+def copy_of_array(data: Any, dtype: DType | None = None) -> Tensor:
     values = np.asarray(data)
+    # Token files are often uint16, which no tensor has here: they can only be converted.
+    if dtype is not None and values.dtype.kind == "u" and values.dtype.name not in DTYPES:
+        values = values.astype("float64" if dtype.is_floating_point else "int64")
     name = _dtype_name(values)
     values = np.require(values, dtype=name, requirements=["C", "A"])
-    return runtime.from_memory(_memory_of(values), name, values.shape)
+    copied = runtime.from_memory(_memory_of(values), name, values.shape)
+    return copied.to(dtype) if dtype else copied
 
 
 def tensor_over(values: Any) -> Tensor:

@@ -79,6 +79,7 @@ class Tensor(Handle, metaclass=_TensorType):
     is_cpu = True
     is_cuda = is_mps = is_meta = is_sparse = is_quantized = is_nested = False
     name = None
+    volatile = False
 
     _shape: Size | None = None
     _dtype: DType | None = None

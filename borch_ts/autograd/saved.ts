@@ -102,12 +102,16 @@ export class Saved {
 
   private overwritten(): Error {
     const { edge } = this;
-    const source = edge?.node.edges.length ? `, which is output ${edge.index} of ${edge.node.name},` : "";
+    const maker = edge?.node.edges.length && edge.node.name.replace(/Backward\d+$/, "");
+    const source = maker ? `, which is output ${edge.index} of ${maker},` : "";
     return new RuntimeError(
       "one of the variables needed for gradient computation has been modified by an inplace operation: " +
         `[torch.${labelOf(this.dtype)}Tensor ${showShape(this.shape)}]${source} is at version ` +
-        `${this.counter.writes}; expected version ${this.version} instead. Hint: look for a method that ends ` +
-        "in `_`, an operator such as `+=`, or `inplace=True`, between the forward pass and this call.",
+        `${this.counter.writes}; expected version ${this.version} instead. Hint: enable anomaly detection ` +
+        "to find the operation that failed to compute its gradient, with " +
+        "torch.autograd.set_detect_anomaly(True, check_nan=False).\n" +
+        "Look for a method that ends in `_`, an operator such as `+=`, `inplace=True` or an optimiser's " +
+        "step, between the forward pass and this call.",
     );
   }
 }

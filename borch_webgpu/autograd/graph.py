@@ -45,9 +45,8 @@ class Node:
         if name == "variable" and type(self).__name__ == "AccumulateGrad":
             return runtime.leaf_of(self._node, Tensor._everything())
         if name.startswith("_saved_"):
-            saved = runtime.saved_of(
-                self._node, "input" if name == "_saved_self" else name.removeprefix("_saved_")
-            )
+            parameter = "input" if name == "_saved_self" else name.removeprefix("_saved_")
+            saved = runtime.saved_of(self._node, parameter, Tensor._everything())
             if saved is not None:
                 return saved
         if vars(self).get("_owner") is not None:

@@ -10,9 +10,9 @@ def entries(tab):
     return modules.offered(tab, modules.all_entries())
 
 
-def test_nearly_every_module_is_offered(entries):
+def test_every_module_is_offered(entries):
     missing = {modules.name_of(info) for info in modules.all_entries() if info not in entries}
-    assert missing <= {"LinearCrossEntropyLoss"}
+    assert not missing
 
 
 @pytest.mark.timeout(1200)

@@ -51,6 +51,10 @@ def test_agrees_with_torch(case, tab, backend):
         ("jit.load('model.pt')", "compiler"),
         ("onnx.export(None)", "compiler"),
         ("hub.load('owner/repo', 'model')", "GitHub"),
+        ("sparse.mm(None, None)", "dense"),
+        ("nested.nested_tensor([])", "rectangular"),
+        ("quantization.quantize_dynamic(None)", "quantised"),
+        ("autograd.forward_ad.dual_level()", "reverse mode"),
     ],
 )
 def test_what_a_tab_cannot_do_says_why(call, reason, tab):

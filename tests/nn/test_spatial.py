@@ -1,5 +1,5 @@
 import pytest
-from harness import Case, Tab
+from harness import Case, RemoteError
 
 
 def convolution(name, call, *shapes):
@@ -151,13 +151,12 @@ def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
 
 
-@pytest.fixture(scope="module")
-def hardware_tab(playwright):
-    opened = Tab(playwright, hardwareKernels=True, defaultLimits=True)
-    yield opened
-    opened.close()
-
-
 @pytest.mark.parametrize("case", KERNELS)
 def test_kernels_for_real_gpus(case, hardware_tab):
     case.check(hardware_tab, "webgpu")
+
+
+@pytest.mark.parametrize("call", ["conv1d(big, big // big)", "max_pool2d(big, 1)", "avg_pool2d(big, 1)"])
+def test_integers_that_float64_would_round_are_refused(call, tab, backend):
+    with pytest.raises(RemoteError, match="exact only while"):
+        tab.run(f"big = torch.tensor([[[2**60 + 1]]]); F.{call}", backend)

@@ -1,7 +1,7 @@
 """Scans, sorts and reductions at the lengths where their kernels take more than one pass."""
 
 import pytest
-from harness import Case, Tab
+from harness import Case
 
 TIES = "a = (x({shape}, grad=False) * 4).round()"
 
@@ -41,13 +41,6 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
-
-
-@pytest.fixture(scope="module")
-def hardware_tab(playwright):
-    opened = Tab(playwright, hardwareKernels=True)
-    yield opened
-    opened.close()
 
 
 SHARED_ROWS = [

@@ -18,7 +18,7 @@ function asOperand(input: Tensor, batch: Shape, rows: number, columns: number): 
 }
 
 /** `left @ right + addend` for operands of two or more dimensions, unrecorded and already checked. */
-export function matrixProduct(left: Tensor, right: Tensor, addend: Tensor | null = null): Tensor {
+function matrixProduct(left: Tensor, right: Tensor, addend: Tensor | null = null): Tensor {
   const batch = broadcastShapes(left.shape.slice(0, -2), right.shape.slice(0, -2));
   const [m, k, n] = [left.shape[left.rank - 2], left.shape[left.rank - 1], right.shape[right.rank - 1]];
   const out = Tensor.allocate([...batch, m, n], left.dtype);

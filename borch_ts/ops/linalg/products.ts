@@ -34,6 +34,18 @@ export const addmm = op(
   return blend(input, mm(mat1, mat2), beta, alpha);
 }, "AddmmBackward0");
 
+const FACTORS_FIRST = "The deprecated order of the arguments.";
+
+op(
+  "Tensor.addmm[_](input: Tensor, beta: Scalar, alpha: Scalar, mat1: Tensor, mat2: Tensor)",
+  FACTORS_FIRST,
+).composite((input, beta, alpha, mat1, mat2) => addmm(input, mat1, mat2, beta, alpha));
+
+op(
+  "torch.addmm(beta: Scalar, input: Tensor, alpha: Scalar, mat1: Tensor, mat2: Tensor)",
+  FACTORS_FIRST,
+).composite((beta, input, alpha, mat1, mat2) => addmm(input, mat1, mat2, beta, alpha));
+
 export const addmv = op(
   "addmv[_](input: Tensor, mat: Tensor, vec: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * mat @ vec`",

@@ -238,3 +238,21 @@ export const ldexp = op("ldexp[_](input: Tensor, other: Tensor)", "`input * 2 **
   formula: "input * pow(2, other)",
   derivative: { input: "grad * pow(2, other)", other: "grad * result * LN2" },
 });
+
+const FACTOR_FIRST = "The deprecated order of the arguments, which older books use in their optimisers.";
+
+op("add[_](input: Tensor, alpha: Scalar, other: Tensor)", FACTOR_FIRST).composite((input, alpha, other) =>
+  add(input, other, alpha),
+);
+
+op("sub[_](input: Tensor, alpha: Scalar, other: Tensor)", FACTOR_FIRST).composite((input, alpha, other) =>
+  sub(input, other, alpha),
+);
+
+op("addcmul[_](input: Tensor, value: Scalar, tensor1: Tensor, tensor2: Tensor)", FACTOR_FIRST).composite(
+  (input, value, tensor1, tensor2) => addcmul(input, tensor1, tensor2, value),
+);
+
+op("addcdiv[_](input: Tensor, value: Scalar, tensor1: Tensor, tensor2: Tensor)", FACTOR_FIRST).composite(
+  (input, value, tensor1, tensor2) => addcdiv(input, tensor1, tensor2, value),
+);

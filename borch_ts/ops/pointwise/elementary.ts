@@ -147,7 +147,10 @@ export const xlogy = op(
   dtype: "float",
   formula: "input == 0 && !isnan(other) ? 0 : input * log(other)",
   gradFn: (input, other) => `XlogyBackward${isScalar(other) ? 2 : Number(isScalar(input))}`,
-  derivative: { input: "input == 0 && other <= 0 ? 0 : grad * log(other)", other: "grad * input / other" },
+  derivative: {
+    input: "(input == 0 && other <= 0) || (grad == 0 && !isnan(other)) ? 0 : grad * log(other)",
+    other: "grad * input / other",
+  },
 });
 
 export const xlog1py = op(
@@ -158,7 +161,7 @@ export const xlog1py = op(
   formula: "input == 0 && !isnan(other) ? 0 : input * log1p(other)",
   gradFn: "SpecialXlog1PyBackward0",
   derivative: {
-    input: "input == 0 && other <= -1 ? 0 : grad * log1p(other)",
+    input: "(input == 0 && other <= -1) || (grad == 0 && !isnan(other)) ? 0 : grad * log1p(other)",
     other: "grad * input / (1 + other)",
   },
 });

@@ -34,8 +34,8 @@ export const leafOf = op(
 ).composite((node) => (node instanceof Accumulator ? node.leaf : null));
 
 export const savedOf = op(
-  "runtime.savedOf(node: any, name: str) -> Tensor?",
-  "The argument of this name, or the `result`, if the node saved its values.",
+  "runtime.savedOf(node: any, name: str, known: Tensor[]) -> Tensor?",
+  "The argument of this name, or the `result`, if the node saved its values. `known` is as in `leafOf`.",
 ).composite((node, name) => {
   const { noted } = node as Node;
   const saved = name === "result" ? (noted?.results as Saved[] | undefined)?.[0] : noted?.[name];

@@ -8,7 +8,7 @@ import { range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { writeInto } from "../structure/copy";
-import { perAxis, repeated, workingDtype } from "./shared";
+import { checkExact, magnitudes, perAxis, repeated, workingDtype } from "./shared";
 
 /** One convolution's geometry, with the shapes of its three parts. */
 interface Plan {
@@ -188,6 +188,12 @@ function convolveBatch(input: Tensor, weight: Tensor, bias: Tensor | null, setti
     features: [input.shape[0], weight.shape[0], ...sliding.grid],
   };
   const dtype = workingDtype("convolution", input);
+  checkExact("convolution", input, () =>
+    magnitudes(input)
+      .max()
+      .mul(magnitudes(weight).sum())
+      .add(bias ? magnitudes(bias).sum() : 0),
+  );
   const [wanted, plan] = [outputPadding ? "image" : "features", { groups, sliding, shapes }];
   return convolutionPart(input.cast(dtype), weight.cast(dtype), bias?.cast(dtype) ?? null, wanted, plan).cast(
     input.dtype,

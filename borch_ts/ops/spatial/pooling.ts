@@ -6,7 +6,7 @@ import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { checkedIndex, putInto_ } from "../structure/lookup";
-import { oneOrBoth, workingDtype } from "./shared";
+import { checkExact, magnitudes, oneOrBoth, workingDtype } from "./shared";
 import {
   adaptiveWindows,
   averageWindows,
@@ -17,6 +17,7 @@ import {
 } from "./windows";
 
 function largest(input: Tensor, windows: Windows, withIndices: boolean): Tensor[] {
+  checkExact("max_pool", input, () => magnitudes(input).max());
   const [values, winners] = largestOfWindows(input.cast(workingDtype("max_pool", input)), windows);
   return withIndices ? [values.cast(input.dtype), winners.cast("int64")] : [values.cast(input.dtype)];
 }
@@ -28,6 +29,7 @@ const adaptiveMaxPool = (rank: number, input: Tensor, size: unknown, withIndices
   largest(input, adaptiveWindows("max_pool", rank, input, size), withIndices);
 
 function average(input: Tensor, windows: Windows): Tensor {
+  checkExact("avg_pool", input, () => magnitudes(input).sum());
   return averageWindows(input.cast(workingDtype("avg_pool", input)), windows).cast(input.dtype);
 }
 

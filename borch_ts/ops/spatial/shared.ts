@@ -1,10 +1,11 @@
 /** What the spatial ops have in common: arguments for each axis, and the dtypes that their kernels take. */
 
-import { type DType, isComplex } from "../../dtype";
-import { RuntimeError } from "../../errors";
+import { type DType, isComplex, isIntegral } from "../../dtype";
+import { NotImplementedError, RuntimeError } from "../../errors";
 import { type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { notImplementedFor } from "../declare";
+import { hostValues } from "../runtime/transfer";
 
 export const repeated = (value: number, count: number): number[] => new Array(count).fill(value);
 
@@ -18,10 +19,20 @@ export function perAxis(name: string, values: Shape, rank: number): Shape {
   );
 }
 
-/** The kernels take float32 and float64. This is the narrower one that holds `input`'s values. */
+/** The kernels take float32 and float64. This is the narrower one that holds sums of `input`'s values. */
 export function workingDtype(name: string, { dtype }: Tensor): DType {
   if (dtype === "bool" || isComplex(dtype)) throw notImplementedFor(name, dtype);
-  return dtype === "float64" || dtype === "int64" || dtype === "int32" ? "float64" : "float32";
+  return dtype === "float64" || isIntegral(dtype) ? "float64" : "float32";
+}
+
+/** Integers are computed with in float64. `bound` gives a number that no partial sum can exceed. */
+export function checkExact(name: string, input: Tensor, bound: () => Tensor): void {
+  if (!isIntegral(input.dtype) || input.count === 0 || Number(hostValues(bound())[0]) < 2 ** 53) return;
+  throw new NotImplementedError(`${name} of integers is exact only while its sums stay below 2**53`);
+}
+
+export function magnitudes(input: Tensor): Tensor {
+  return input.cast("float64").abs();
 }
 
 /** Half-precision inputs are computed with in float32. */

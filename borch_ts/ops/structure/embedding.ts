@@ -7,7 +7,7 @@ import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
 import { fromArray, hostValues } from "../runtime/transfer";
-import { checkedIndex, lookUp, putInto_ } from "./lookup";
+import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
 /** The arguments of a lookup of whole rows, one for each element of `rows`. */
 const rowLookup = (rows: Tensor): [Tensor[], number[], number[]] => [
@@ -64,7 +64,7 @@ export const embedding = op(
   "The row of `weight` for each index. The gradient is dense even with `sparse`.",
 ).composite((input, weight, paddingIdx, maxNorm, normType, scaleGradByFreq) => {
   if (weight.rank !== 2) throw new RuntimeError("'weight' must be 2-D");
-  if (input.dtype !== "int64" && input.dtype !== "int32") {
+  if (!isIndexType(input)) {
     throw new RuntimeError(
       "Expected tensor for argument #1 'indices' to have one of the following scalar types: Long, Int; " +
         `but got torch.${labelOf(input.dtype)}Tensor instead (while checking arguments for embedding)`,
@@ -93,7 +93,7 @@ export const oneHot = op(
   "A row for each label, with a 1 at its index. Without `num_classes` the labels are read on the CPU.",
 ).composite((labels, numClasses) => {
   // int32 is NumPy's default integer in a browser.
-  if (labels.dtype !== "int64" && labels.dtype !== "int32")
+  if (!isIndexType(labels))
     throw new RuntimeError("one_hot is only applicable to index tensor of type LongTensor.");
   const classes = numClasses === -1 ? classCount(labels) : numClasses;
   const fault = (label: number) =>

@@ -17,7 +17,7 @@ import { toInt, typeNameOf } from "../declare/bind";
 import { ELLIPSIS, Slice } from "../declare/values";
 import { fromArray, hostValues, tensorOf } from "../runtime/transfer";
 import { filled } from "./creation";
-import { checkedIndex, lookUp, putInto_ } from "./lookup";
+import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
 /** For each dimension of `mask`, the int32 coordinates of its nonzero elements. This reads it on the CPU. */
 export function nonzeroCoordinates(mask: Tensor): Tensor[] {
@@ -109,7 +109,7 @@ export class Selection {
   }
 
   private choose(index: Tensor): void {
-    if (index.dtype !== "int64" && index.dtype !== "int32") {
+    if (!isIndexType(index)) {
       throw new IndexError("tensors used as indices must be long, int, byte or bool tensors");
     }
     this.dims.push(this.dim++);
@@ -165,8 +165,9 @@ export class Selection {
     return lookUp(this.view, indices, this.dims, walk, shape);
   }
 
-  write(values: Tensor, combine: "set" | "add"): void {
+  write(given: Tensor, combine: "set" | "add"): void {
     const { indices, walk, shape } = this.lookup();
+    const values = this.view.dtype === "int64" && isIndexType(given) ? given.cast("int64") : given;
     if (values.dtype !== this.view.dtype) {
       throw new RuntimeError(
         "Index put requires the source and destination dtypes match, got " +
@@ -211,8 +212,10 @@ export const alias = op("runtime.alias(input: Tensor)", "A view of the whole ten
 export const assign = op(
   "runtime.assign(input: Tensor, items: any, value: Operand) -> None",
   "`input[items] = value`",
-).composite((input, given, value) => {
+).composite((input, given, assigned) => {
   const items = given as unknown[];
+  // An assignment rounds a number to float16, where a fill would refuse one that is too large.
+  const value = isScalar(assigned) && input.dtype === "float16" ? Math.f16round(Number(assigned)) : assigned;
   const [mask] = items;
   // One value through one mask needs no coordinates, and so no wait for the GPU.
   const leads =

@@ -8,6 +8,7 @@ import { fromArray, hostValues } from "../runtime/transfer";
 import { writeInto } from "./copy";
 import { allocateLike } from "./creation";
 import { cat } from "./join";
+import { isIndexType } from "./lookup";
 
 const withLeadingOnes = (sizes: Shape, rank: number): Shape =>
   range(Math.max(rank - sizes.length, 0))
@@ -60,8 +61,7 @@ export const repeatIndices = op(
   "Each index `i`, `repeats[i]` times.",
 ).composite((repeats, outputSize) => {
   if (repeats.rank !== 1) throw new RuntimeError("repeat_interleave only accept 1D vector as repeat");
-  if (repeats.dtype !== "int64" && repeats.dtype !== "int32")
-    throw new RuntimeError("repeats has to be Long or Int tensor");
+  if (!isIndexType(repeats)) throw new RuntimeError("repeats has to be Long or Int tensor");
   const counts = Array.from(hostValues(repeats) as ArrayLike<number | bigint>, Number);
   if (counts.some((count) => count < 0)) throw new RuntimeError("repeats can not be negative");
   const indices = new Int32Array(counts.reduce((a, b) => a + b, 0));

@@ -6,8 +6,9 @@ import { broadcastShapes, range, type Shape, sameShape, showShape, wrapDim } fro
 import type { Tensor } from "../../tensor";
 import { type Operand, op } from "../declare";
 import { withRankAtLeast } from "./arrangement";
+import { checkScalarFits } from "./copy";
 import { filled } from "./creation";
-import { checkedIndex, lookUp, putInto_ } from "./lookup";
+import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
 /** The leading arguments of `lookUp` and `putInto_` after the table, and the dense side's shape. */
 interface Places {
@@ -16,7 +17,6 @@ interface Places {
 }
 
 const vector = (input: Tensor): Tensor => withRankAtLeast(input, 1);
-const isIndexType = ({ dtype }: Tensor): boolean => dtype === "int64" || dtype === "int32";
 
 function along(table: Tensor, dim: number, checked: Tensor, shape: Shape): Places {
   return { at: [[checked], [dim], range(table.rank).with(dim, -1)], shape };
@@ -221,10 +221,10 @@ export const scatter = op(
 export const scatterValue = op(
   "scatter[_](input: Tensor, dim: int, index: Tensor, value: Scalar, *, reduce: str? = None)",
   "Writes `value` at the places along `dim` that `index` names.",
-).composite(
-  (input, dim, index, value, reduce) => scattered(input, dim, index, value, legacyReduction(reduce)),
-  "ScatterBackward1",
-);
+).composite((input, dim, index, value, reduce) => {
+  checkScalarFits(value, input.dtype);
+  return scattered(input, dim, index, value, legacyReduction(reduce));
+}, "ScatterBackward1");
 
 export const scatterAdd = op(
   "scatterAdd[_](input: Tensor, dim: int, index: Tensor, src: Tensor)",

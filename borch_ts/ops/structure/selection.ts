@@ -11,7 +11,7 @@ import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";
 import { nonzeroCoordinates, Selection } from "./indexing";
 import { stack } from "./join";
-import { checkedIndex, lookUp, putInto_ } from "./lookup";
+import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
 function coordinatesOf(input: Tensor): Tensor[] {
   const values = isComplex(input.dtype) ? input.cast("bool") : input;
@@ -81,7 +81,7 @@ export const maskedScatter = op(
 }, "MaskedScatterBackward0");
 
 function flatPlaces(name: string, input: Tensor, index: Tensor): [Tensor[], Shape, Shape] {
-  if (index.dtype !== "int64" && index.dtype !== "int32")
+  if (!isIndexType(index))
     throw new RuntimeError(`${name}(): Expected a long tensor for index, but got ${labelOf(index.dtype)}`);
   const { count } = input;
   if (count === 0 && index.count > 0) throw new IndexError(`${name}(): tried to index an empty tensor`);

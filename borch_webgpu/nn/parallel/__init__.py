@@ -2,6 +2,7 @@
 
 from typing import Any, NoReturn
 
+from ..._absent import absent
 from ..modules.module import Module
 from .data_parallel import DataParallel
 
@@ -12,3 +13,6 @@ class DistributedDataParallel(Module):
             "DistributedDataParallel needs several processes, and a browser tab has one. "
             "Use the model itself."
         )
+
+
+__getattr__ = absent(__name__, "a browser tab has one device. Call the model on the whole batch.")

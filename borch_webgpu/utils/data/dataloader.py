@@ -127,7 +127,7 @@ class DataLoader(Generic[Sample]):
             batches = map(lambda key, worker: worker.run(self._load, key), keys, itertools.cycle(workers))
         else:
             batches = map(self._load, keys)
-        return _Pass(self, batches)
+        return _SingleProcessDataLoaderIter(self, batches)
 
     @property
     def _index_sampler(self) -> Any:
@@ -168,7 +168,7 @@ class DataLoader(Generic[Sample]):
                 yield batch
 
 
-class _Pass:
+class _SingleProcessDataLoaderIter:
     """One pass over a loader. Unlike a generator it has a length, and goes on after a sample that raised."""
 
     def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
