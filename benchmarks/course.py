@@ -13,7 +13,15 @@ from pathlib import Path
 from borch_notebook.kernel_files import write_kernel
 
 COURSE = Path(__file__).parents[1] / "notebooks"
-RESULTS = ("accuracy", "test loss", "unseen text", "attack", "difference", "examples:", "with nn")
+RESULTS = (
+    "accuracy",
+    "test loss",
+    "unseen text",
+    "under attack:",
+    "largest difference",
+    "examples:",
+    "with nn",
+)
 
 
 def main() -> None:

@@ -10,7 +10,6 @@ import contextlib
 import gzip
 import importlib.util
 import json
-import math
 import subprocess
 import sys
 import tempfile
@@ -82,11 +81,10 @@ class Bench:
             for name in self.chosen(TRAINING):
                 ours = tab.run(f"import in_tab; in_tab.first_losses(torch, {name!r})")
                 theirs = in_tab.first_losses(torch, name)
-                if not all(math.isclose(a, b, rel_tol=1e-2) for a, b in zip(ours, theirs, strict=True)):
+                gap = (torch.tensor(ours) / torch.tensor(theirs) - 1).abs().max().item()
+                if not gap <= 1e-2:
                     sys.exit(f"{name}: our losses {ours} do not follow PyTorch's {theirs}")
-                print(
-                    f"{name}: four losses within {max(abs(a / b - 1) for a, b in zip(ours, theirs, strict=True)):.0e} of PyTorch's"
-                )
+                print(f"{name}: four losses within {gap:.0e} of PyTorch's")
 
     def peer(self, name: str) -> dict[str, dict[str, float]]:
         wheel, modes = peer_wheel(), PEER_MODES.get(name, ["eager", "compiled", "tuned"])
@@ -110,14 +108,13 @@ class Bench:
                 torch.cuda.empty_cache()
                 torch.cuda.reset_peak_memory_stats()
                 others["PyTorch CUDA"] = in_tab.eager(torch, name, "cuda")
-                peak += f" (PyTorch: {torch.cuda.max_memory_allocated() / 1e6:.0f} allocated, {torch.cuda.max_memory_reserved() / 1e6:.0f} reserved)"
+                used, reserved = torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()
+                peak += f" (PyTorch: {used / 1e6:.0f} allocated, {reserved / 1e6:.0f} reserved)"
             print(f"{name}: {counts['pipelines']} shaders, {peak}")
             for who, result in {"borch-notebook": ours, **others}.items():
                 rate = f"  {MATMUL_GFLOP / result['ms']:.1f} TFLOP/s" if name == "matmul" else ""
-                print(
-                    f"  {who:17}{result['ms']:9.4g} ms  ours/this {ours['ms'] / result['ms']:5.2f}  first step {result['first_step_ms']:.0f} ms{rate}",
-                    flush=True,
-                )
+                times = f"{result['ms']:9.4g} ms  ours/this {ours['ms'] / result['ms']:5.2f}"
+                print(f"  {who:17}{times}  first step {result['first_step_ms']:.0f} ms{rate}", flush=True)
 
     def ours(self) -> None:
         self.steps(with_others=False)
@@ -136,9 +133,8 @@ class Bench:
                 tab.javascript("globalThis.borchSiteUrl = location.origin + '/'")
                 ours, result = tab.run(f"import loops; loops.timed(torch, {name!r})")
                 counts = tab.javascript("return borch.statistics()")
-            print(
-                f"{name}: {ours:.3g} s, result {result:.4g}, {counts['pipelines']} shaders, {counts['dispatches']} dispatches"
-            )
+            work = f"{counts['pipelines']} shaders, {counts['dispatches']} dispatches"
+            print(f"{name}: {ours:.3g} s, result {result:.4g}, {work}")
             if name == "mnist_epoch" and not importlib.util.find_spec("torchvision"):
                 print("  PyTorch CPU: not timed, since torchvision is not installed")
                 continue

@@ -7,6 +7,7 @@ import type { Storage } from "./backend/storage";
 import { attempt, MustWait, NeedsDevice, NeedsRead } from "./backend/waiting";
 import { gpuIfAny } from "./backend/webgpu/device";
 import { OutOfMemoryError, RuntimeError } from "./errors";
+import { closeArena, openArena } from "./lifetime";
 import type { Tensor } from "./tensor";
 
 /** A hook or a custom backward. One with no `call` is known only to the driver. */
@@ -99,6 +100,8 @@ export function drive<T>(
   resume: () => IteratorResult<Need, T> = () => task.next(),
 ): T | Promise<T> {
   driver.canWait = false;
+  const mark = openArena();
+  let result: T | undefined;
   try {
     let step = resume();
     while (!step.done) {
@@ -110,11 +113,13 @@ export function drive<T>(
       }
       step = task.next(answer(step.value));
     }
-    return step.value;
+    result = step.value;
+    return result;
   } catch (error) {
     task.throw(error);
     throw error;
   } finally {
     driver.canWait = true;
+    closeArena(mark, result);
   }
 }

@@ -11,9 +11,12 @@ __getattr__ = absent(
     __name__, "TorchScript files need PyTorch's compiler. Use torch.save and torch.load on the state_dict."
 )
 
-ScriptModule = Module
 Final = typing.Final
 export = ignore = unused = script_method = script_if_tracing = disable
+
+
+class ScriptModule(Module):
+    """A base class for old code. `script` never returns one."""
 
 
 def script(obj: Any, *args: Any, **kwargs: Any) -> Any:

@@ -25,7 +25,7 @@ def as_operand(tensor: Any, other: Any) -> Any:
     return other if is_number or isinstance(other, Handle) else NotImplemented
 
 
-def _binary(op: int) -> Callable[[Any, Any], Any]:
+def _binary(op: int, in_place: bool) -> Callable[[Any, Any], Any]:
     call = bridge.call
 
     def operate(self: Any, other: Any) -> Any:
@@ -36,6 +36,9 @@ def _binary(op: int) -> Callable[[Any, Any], Any]:
             reply = call(op, "hf", self._handle, other)
         elif type(other) is int:
             reply = call(op, "hv", self._handle, other)
+        elif in_place and getattr(other, "ndim", 0) > 0:
+            # As in PyTorch, `t += array` rebinds `t` to the sum and writes nothing.
+            return NotImplemented
         else:
             operand = as_operand(self, other)
             return NotImplemented if operand is NotImplemented else invoke(op, (self, operand))
@@ -64,6 +67,6 @@ def install_operators(tensor_class: type) -> None:
         if in_place and operator[1:] in COMPARISONS | UNARY:
             continue
         op = op_number("Tensor", snake_case(name))
-        setattr(tensor_class, f"__{operator}__", _unary(op) if operator in UNARY else _binary(op))
+        setattr(tensor_class, f"__{operator}__", _unary(op) if operator in UNARY else _binary(op, in_place))
         if not in_place and operator not in COMPARISONS | UNARY:
             setattr(tensor_class, f"__r{operator}__", _reflected(op))

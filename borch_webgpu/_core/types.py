@@ -155,6 +155,10 @@ class device:
         return device, (str(self),)
 
     def __enter__(self) -> Self:
+        if self.type != "cpu":
+            raise RuntimeError(
+                f'There is no "{self.type}" device in a browser tab. Tensors on "cpu" use its GPU.'
+            )
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -12,6 +12,8 @@ SIDE = 28
 class Pad:
     """After each stroke, `describe(image)` gets the drawing as MNIST would hold it, and its text is shown."""
 
+    _channel: Any
+
     def __init__(self, describe: Callable[[Any], object]) -> None:
         self._describe, self._name = describe, f"pad-{secrets.token_hex(8)}"
         if sys.platform == "emscripten":

@@ -25,7 +25,7 @@ def walk(folder: Path) -> Iterator[Path]:
 
 def gather(sources: Sequence[Path], site: Path) -> dict[str, Path]:
     """Each file by its path on the site. Every notebook is checked first."""
-    files = {}
+    files: dict[str, Path] = {}
     for source in sources:
         if not source.exists():
             raise UsageError(f"--contents {source}: there is no such folder.")

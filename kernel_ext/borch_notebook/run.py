@@ -106,16 +106,17 @@ def run(
 ) -> bool:
     """Fills in the notebook's outputs, and says whether it ran to its end. `timeout` is for the whole run."""
     deadline = timeout and time.monotonic() + timeout
-    outputs, said = Outputs(), set()
+    outputs, warned = Outputs(), False
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     for cell in cells:
         cell.outputs, cell.execution_count = [], None
 
     def report(event: dict[str, Any]) -> None:
+        nonlocal warned
         if message := event.get("kernelMessage"):
             outputs.receive(message["type"], message.get("bundle", {}))
-        elif event["status"]["lacksAdapter"] and not said:
-            said.add("cpu")
+        elif event["status"]["lacksAdapter"] and not warned:
+            warned = True
             print("Chromium offers no WebGPU adapter here, so this runs on the CPU.", file=sys.stderr)
 
     with _kernel_site(site) as root, serving({BESIDE: folder, "/": root}) as origin, _page(origin) as page:

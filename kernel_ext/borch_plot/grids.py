@@ -62,7 +62,8 @@ def images(
     body = ""
     for i, image in enumerate(batch):
         x, y = i % columns * across, i // columns * down
-        body += f'<image x="{x}" y="{y}" width="{size}" height="{size}" href="{data_url("image/png", _encoded(image))}"/>'
+        source = data_url("image/png", _encoded(image))
+        body += f'<image x="{x}" y="{y}" width="{size}" height="{size}" href="{source}"/>'
         if labels:
             body += text(x + size / 2, y + size + 13, _shortened(labels[i], across // 6))
     return Figure(across * min(columns, len(batch)), down * math.ceil(len(batch) / columns), body, title)

@@ -52,6 +52,7 @@ CASES = [
         "t = torch.arange(6).view(2, 3); t.tolist(), t.shape, t[1, 2].item(), (t * 1.0)[0, 1].item(), len(t)",
     ),
     Case("bad-index", "torch.ones(3)[torch.tensor([1, 5]) * 1]", raises=True),
+    Case("adding-an-array-rebinds", "t = torch.ones(2); v = t[:]; t += np.ones(2); t, v"),
     Case("bad-shapes", "torch.ones(2, 3) + torch.ones(2, 4)", raises=True),
     Case("overwritten-result", "y = x(2).exp(); y.add_(1); y.sum().backward()", raises=14),
 ]

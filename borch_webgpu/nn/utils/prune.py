@@ -124,12 +124,12 @@ class _ByAmount(BasePruningMethod):
         self.amount: Any = amount
 
     def _count(self, units: int) -> int:
-        count = self.amount if isinstance(self.amount, numbers.Integral) else round(self.amount * units)
+        count = int(self.amount) if isinstance(self.amount, numbers.Integral) else round(self.amount * units)
         if count > units:
             raise ValueError(
                 f"amount={count} should be smaller than the number of parameters to prune={units}"
             )
-        return int(count)
+        return count
 
 
 class _Unstructured(_ByAmount):
