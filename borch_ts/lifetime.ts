@@ -25,6 +25,13 @@ export function openArena(): number {
   return owned.length;
 }
 
+export const ownedCount = (): number => owned.length;
+
+/** Releases what the innermost arena has adopted since it owned `count` items. */
+export function releaseSince(count: number): void {
+  for (const item of owned.splice(count)) item.release();
+}
+
 /** `result`, or its items if it is an array, pass to the enclosing arena. */
 export function closeArena(mark: number, result: unknown): void {
   depth--;

@@ -7,7 +7,7 @@ import type { Storage } from "./backend/storage";
 import { attempt, MustWait, NeedsDevice, NeedsRead } from "./backend/waiting";
 import { gpuIfAny } from "./backend/webgpu/device";
 import { OutOfMemoryError, RuntimeError } from "./errors";
-import { closeArena, openArena } from "./lifetime";
+import { closeArena, openArena, ownedCount, releaseSince } from "./lifetime";
 import type { Tensor } from "./tensor";
 
 /** A hook or a custom backward. One with no `call` is known only to the driver. */
@@ -31,8 +31,9 @@ export function* waitFor<T>(ready: Promise<T>): Task<T> {
 /** An op that keeps meeting new large sizes goes on unconfirmed after this many waits. */
 const MOST_DEVICE_WAITS = 16;
 
-/** One try at `run`. If that has to wait, what it did outside of tensors is taken back. */
+/** One try at `run`. If that has to wait, its temporaries go, and what it did outside of tensors is taken back. */
 export function tryOnce<T>(run: () => T, canWait: boolean, prefersHost: boolean): T | MustWait {
+  const before = ownedCount();
   attempt.running = true;
   attempt.canWait = canWait;
   attempt.prefersHost = prefersHost;
@@ -41,6 +42,7 @@ export function tryOnce<T>(run: () => T, canWait: boolean, prefersHost: boolean)
   } catch (error) {
     if (!(error instanceof MustWait)) throw error;
     for (const undo of attempt.undo.toReversed()) undo();
+    releaseSince(before);
     return error;
   } finally {
     attempt.running = attempt.canWait = attempt.prefersHost = false;

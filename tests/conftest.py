@@ -12,6 +12,14 @@ from playwright.sync_api import sync_playwright
 torch.set_num_threads(1)
 
 
+@pytest.fixture(autouse=True)
+def pristine_oracle():
+    """Undoes what real PyTorch's `compile` and its test tables do to the whole process."""
+    torch.distributions.Distribution.set_default_validate_args(True)
+    with torch.backends.__allow_nonbracketed_mutation():
+        yield
+
+
 @pytest.fixture(scope="session")
 def playwright():
     with sync_playwright() as driver:

@@ -312,6 +312,15 @@ export const groupNorm = op(
   return normalizeGroups(input, groups, weight, bias, eps)[0];
 });
 
+const tiedTo = op(
+  "runtime.tiedTo(values: Tensor, source: Tensor)",
+  "`values`, which require a gradient when `source` does but pass none on.",
+).primitive({
+  forward: (values) => values.over(values),
+  gradFn: "NativeGroupNormBackward0",
+  derivative: { values: null, source: null },
+});
+
 export const nativeGroupNorm = op(
   "torch.nativeGroupNorm(input: Tensor, weight: Tensor?, bias: Tensor?, N: int, C: int, HxW: int, group: int, eps: float) -> Tensor[]",
   "Group norm, with each group's mean and reciprocal deviation.",
@@ -323,7 +332,8 @@ export const nativeGroupNorm = op(
     bias,
     eps,
   );
-  return [result.view(input.shape), ...measured.map((statistic) => statistic.view([samples, groups]))];
+  const statistics = measured.map((statistic) => tiedTo(statistic.view([samples, groups]), result));
+  return [result.view(input.shape), ...statistics];
 });
 
 export const localResponseNorm = op(
