@@ -19,16 +19,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from borch_notebook.kernel_files import ASSETS
+from harness import Tab
 from playwright.sync_api import sync_playwright
 
-HERE = Path(__file__).parent
-BUILD = HERE.parent / "build"
-sys.path[:0] = [str(HERE), str(HERE.parent / "tests"), str(HERE.parent / "kernel_ext")]
-
-import in_tab  # noqa: E402
-import loops  # noqa: E402
-from borch_notebook.kernel_files import ASSETS  # noqa: E402
-from harness import Tab  # noqa: E402
+from . import BUILD, HERE, in_tab, loops
 
 TRAINING = ["mlp", "cnn", "resnet18_b16", "resnet18_b128", "gpt"]
 PEER_MODES = {"matmul": ["eager", "tuned"], "chain": ["eager"], "item": ["eager"]}

@@ -1,0 +1,120 @@
+"""A long session in the real interface. It fails unless GPU memory and Python's heap end flat.
+
+    python -m benchmarks.soak [--site DIR]
+
+It also times a 100 MB checkpoint and the Stop button.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from borch_notebook.build import build
+from harness.lab import Host, Lab
+from playwright.sync_api import expect, sync_playwright
+
+READS, STEPS, RESTARTS = 200_000, 20_000, 20
+PARTS = 10
+# The notebook's history keeps each cell's text, which is a few objects a cell.
+SPARE_OBJECTS = 1000
+
+PREPARE = """
+import gc, json, time, pyodide_js, torch
+from torch import nn
+
+torch.set_backend("webgpu")
+model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 10))
+optimizer = torch.optim.Adam(model.parameters())
+
+def read(count):
+    x = torch.zeros(())
+    for expected in range(count):
+        assert x.item() == expected
+        x = x + 1
+
+def train(count):
+    for _ in range(count):
+        x = torch.randn(16, 32)
+        loss = nn.functional.cross_entropy(model(x), x[:, :10].argmax(dim=1))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        loss.item()
+
+def report():
+    gc.collect()
+    print(json.dumps({
+        "tensor bytes": torch.memory()["bytes"],
+        "pooled bytes": torch.pooled()["bytes"],
+        "heap bytes": pyodide_js._module.HEAPU8.length,
+        "Python objects": len(gc.get_objects()),
+    }))
+"""
+
+
+def is_flat(title: str, lab: Lab, sources: list[str], restarting: bool = False) -> bool:
+    """Compares the state after the last of `sources` with that after the first, which warms up."""
+    start, states = time.perf_counter(), []
+    for source in sources:
+        if restarting:
+            lab.restart()
+            lab.run(PREPARE)
+        states.append(json.loads(lab.run(f"{source}; report()")) | {"workers": len(lab.page.workers)})
+    first, last = states[0], states[-1]
+    changes = ", ".join(f"{name} {first[name]:,} -> {last[name]:,}" for name in first)
+    print(f"{title}, {time.perf_counter() - start:.0f} s: {changes}", flush=True)
+    return all(last[name] <= first[name] + SPARE_OBJECTS * (name == "Python objects") for name in first)
+
+
+def seconds_for(lab: Lab, source: str) -> float:
+    start = time.perf_counter()
+    if shown := lab.run(source):
+        sys.exit(shown)
+    return time.perf_counter() - start
+
+
+def time_checkpoint(lab: Lab) -> None:
+    lab.run("big = torch.arange(25_000_000.0) + 1")
+    saving = seconds_for(lab, "torch.save(big, 'big.pt')")
+    lab.restart()
+    loading = seconds_for(lab, "import torch; assert torch.load('big.pt')[9].item() == 10")
+    print(f"a 100 MB checkpoint: saved in {saving:.1f} s, loaded after a restart in {loading:.1f} s")
+
+
+def time_stop(lab: Lab) -> None:
+    for source in ("train(10**9)", "time.sleep(600)", "while True: pass"):
+        cell = lab.start(f"print('begun')\n{source}")
+        expect(cell.locator(".jp-OutputArea")).to_contain_text("begun")
+        lab.page.wait_for_timeout(1000)
+        start = time.perf_counter()
+        lab.stop()
+        lab.page.wait_for_function(
+            "cell => cell.textContent.includes('KeyboardInterrupt')", arg=cell.element_handle(), polling=10
+        )
+        print(f"Stop in `{source}`: {time.perf_counter() - start:.2f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--site", type=Path, help="a built site (default: a fresh build)")
+    site = parser.parse_args().site
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        if site is None:
+            build(site := Path(scratch, "site"))
+        with Lab(playwright, Host(site).url, Path(scratch, "profile")) as lab:
+            print(lab.open().run(f"{PREPARE}\nprint(torch.backend())"))
+            flat = [
+                is_flat(f"{READS:,} reads", lab, [f"read({READS // PARTS})"] * PARTS),
+                is_flat(f"{STEPS:,} steps", lab, [f"train({STEPS // PARTS})"] * PARTS),
+                is_flat(f"{RESTARTS} restarts", lab, ["train(20)"] * RESTARTS, restarting=True),
+            ]
+            time_stop(lab)
+            time_checkpoint(lab)
+    sys.exit(None if all(flat) else "Memory did not stay flat.")
+
+
+if __name__ == "__main__":
+    main()
