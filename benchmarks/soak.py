@@ -98,7 +98,9 @@ def time_stop(lab: Lab) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--site", type=Path, help="a built site (default: a fresh build)")
     site = parser.parse_args().site
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:

@@ -56,9 +56,14 @@ def visit(playwright: Any, site: Path) -> tuple[float, float]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         ours, theirs = Path(folder, "ours"), Path(folder, "stock")
-        build(ours / "site", [write_notebook(ours / "first.ipynb", "import torch; torch.arange(7).sum().item()")])
+        build(
+            ours / "site",
+            [write_notebook(ours / "first.ipynb", "import torch; torch.arange(7).sum().item()")],
+        )
         kernel = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
-        first = write_notebook(theirs / "first.ipynb", "import numpy; numpy.arange(7).sum().item()", kernelspec=kernel)
+        first = write_notebook(
+            theirs / "first.ipynb", "import numpy; numpy.arange(7).sum().item()", kernelspec=kernel
+        )
         sites = {"borch-notebook": ours / "site", "stock JupyterLite": stock.build(first, theirs)}
         # The two take turns, so that a drift in the machine's speed touches both.
         rounds = [[visit(playwright, site) for site in sites.values()] for _ in range(VISITS)]
@@ -66,7 +71,9 @@ def main() -> None:
     for name, visits in zip(sites, zip(*rounds, strict=True), strict=True):
         seconds, megabytes = zip(*visits, strict=True)
         medians.append(statistics.median(seconds))
-        print(f"{name}: {medians[-1]:.1f} s ({min(seconds):.1f} to {max(seconds):.1f}), {max(megabytes):.1f} MB")
+        print(
+            f"{name}: {medians[-1]:.1f} s ({min(seconds):.1f} to {max(seconds):.1f}), {max(megabytes):.1f} MB"
+        )
     print(f"ours/stock {medians[0] / medians[1]:.2f}")
 
 

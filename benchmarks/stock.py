@@ -56,7 +56,9 @@ def build(notebook: Path, scratch: Path) -> Path:
     subprocess.run([tools / "jupyter-lite", "build", *options], cwd=scratch, check=True, capture_output=True)
     _write_pyodide(site / "pyodide")
     config = json.loads((site / "jupyter-lite.json").read_text(encoding="utf-8"))
-    settings = config["jupyter-config-data"].setdefault("litePluginSettings", {}).setdefault(KERNEL_PLUGIN, {})
+    settings = (
+        config["jupyter-config-data"].setdefault("litePluginSettings", {}).setdefault(KERNEL_PLUGIN, {})
+    )
     settings |= {"pyodideUrl": "./pyodide/pyodide.mjs", "disablePyPIFallback": True}
     (site / "jupyter-lite.json").write_text(json.dumps(config), encoding="utf-8")
     return site

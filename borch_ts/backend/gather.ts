@@ -1,6 +1,6 @@
 /** Reads and writes at computed positions: the two kernels behind all indexing by tensors. */
 
-import { DTYPES, type DType } from "../dtype";
+import { DTYPES, type DType, isFloating } from "../dtype";
 import { type Geometry, product, range, type Shape } from "../shape";
 import { type Axes, planAxes } from "./axes";
 import { movingWork, runsOnGpu } from "./placement";
@@ -80,7 +80,9 @@ export function gather(lookup: Lookup): void {
   const { dense, table, offsets } = lookup;
   if (product(dense.shape) === 0) return;
   const axes = axesOf(lookup);
-  if (runsOnGpu(movingWork(axes.count, table), [table, offsets], [dense])) {
+  // A table of embeddings that is no larger than what it yields is the cheaper of the two to upload.
+  const isSmallTable = isFloating(table.dtype) && table.storage.length <= axes.count;
+  if (runsOnGpu(isSmallTable ? axes.count : movingWork(axes.count, table), [table, offsets], [dense])) {
     onGpu("gather", axes, "set_dense(at0, table(entry));", {
       inputs: { table, offsets },
       outputs: { dense },

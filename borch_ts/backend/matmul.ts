@@ -7,7 +7,8 @@ import { parse } from "./formula/parse";
 import { runFormula } from "./formula/run";
 import { runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
-import { runGemm, type Side } from "./webgpu/gemm";
+import { type Gemm, runGemm } from "./webgpu/gemm";
+import type { Side } from "./webgpu/gemmShader";
 
 /** All four have rank 4: two batch dimensions, then rows and columns. `out` is contiguous. */
 export interface Product {
@@ -30,15 +31,13 @@ const side = (name: string, lineDim: number, kDim: number, alongK: boolean): Sid
   load: `return ${name}(line.x + step.x);`,
 });
 
-function onGpu({ left, right, addend, out }: Product): void {
+function asGemm({ left, right, addend, out }: Product): Gemm {
   const [major, minor, m, n] = out.shape;
   const [leftAlongK, rightAlongK] = [left.strides[2] !== 1, right.strides[3] !== 1];
-  runGemm({
+  return {
     name: "matmul",
     variant: `${+leftAlongK}${+rightAlongK}`,
     sizes: { m, n, k: left.shape[3], batches: major * minor },
-    inputs: addend ? { lhs: left, rhs: right, addend } : { lhs: left, rhs: right },
-    out,
     integers: {
       minor,
       lhs_step: left.strides,
@@ -52,7 +51,12 @@ function onGpu({ left, right, addend, out }: Product): void {
       columnAt: "n",
       addend: addend ? `addend(${batchAt("addend")} + m * p.addend_step2 + n * p.addend_step3)` : undefined,
     }),
-  });
+  };
+}
+
+function onGpu(operands: Product): void {
+  const { left: lhs, right: rhs, addend, out } = operands;
+  runGemm(addend ? { lhs, rhs, addend } : { lhs, rhs }, out, [], () => asGemm(operands));
 }
 
 const DOT = parse("sum(left * right)");

@@ -12,6 +12,9 @@ export const placement: { mode: Placement } = { mode: "cpu" };
 
 /** Below this many element-steps JavaScript finishes before the GPU could have answered. */
 const WORTH_A_DISPATCH = 65_536;
+/** Among large kernels, a result such as a mask is likely to join them, and making it there saves an upload. */
+const AMONG_LARGE = { kernels: 64, worthADispatch: 4096 };
+let sinceLargeKernel = Infinity;
 
 /**
  * Whether the GPU should run a kernel of about `work` element-steps. When the answer is no and an
@@ -27,8 +30,10 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
     if (dtype === "float64" || (written && storage.pin)) possible = false;
     if (storage.onlyOnGpu) resident = true;
   }
+  sinceLargeKernel = possible && work >= WORTH_A_DISPATCH ? 0 : sinceLargeKernel + 1;
   if (!possible || resident) return possible;
-  return !attempt.prefersHost && (placement.mode === "webgpu" || work >= WORTH_A_DISPATCH);
+  const isWorthIt = sinceLargeKernel < AMONG_LARGE.kernels && work >= AMONG_LARGE.worthADispatch;
+  return !attempt.prefersHost && (placement.mode === "webgpu" || isWorthIt);
 }
 
 /** The work of a kernel that only moves elements: never worth an upload for its own sake. */

@@ -125,6 +125,17 @@ def test_small_work_stays_on_the_cpu(tab):
     assert tab.javascript("return borch.statistics().dispatches") == before
 
 
+def test_a_mask_among_large_kernels_is_made_on_the_gpu(tab):
+    tab.run("""
+        import builtins
+        x, allowed = torch.ones(8, 100, 100), torch.ones(100, 100).tril()
+        builtins.attend = lambda: (x * 2).masked_fill(allowed == 0, 0).sum().item()
+        attend()""")
+    before = tab.javascript("return borch.statistics().uploads")
+    assert tab.run("import builtins; vars(builtins).pop('attend')()") == 80_800
+    assert tab.javascript("return borch.statistics().uploads") == before
+
+
 def test_the_profiler_counts_ops_and_their_kernels(tab):
     events, table = tab.run(
         """

@@ -7,10 +7,12 @@
 
 import { contiguousStrides, product, range } from "../../shape";
 import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../spatial/sliding";
+import type { Strided } from "../storage";
 import { listed, unravel } from "./coordinates";
-import { type Gemm, runGemm, type Side } from "./gemm";
+import { type Gemm, runGemm } from "./gemm";
+import type { Side } from "./gemmShader";
 
-type Plan = Pick<Gemm, "sizes" | "inputs" | "describe"> & { integers?: Gemm["integers"] };
+type Plan = Pick<Gemm, "sizes" | "describe"> & { integers?: Gemm["integers"] };
 
 const axesOf = ({ kernel }: Sliding): number[] => range(kernel.length);
 
@@ -70,7 +72,6 @@ function planFeatures(convolution: Convolution): Plan {
   const [m, n] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
   return {
     sizes: { m, n, k: product(weight.shape.slice(1)), batches: groups },
-    inputs: { weight, image },
     describe: () => ({
       a: {
         line: "return vec4i((batch * p.m + line) * p.k);",
@@ -86,11 +87,10 @@ function planFeatures(convolution: Convolution): Plan {
   };
 }
 
-function planWeight({ image, weight, features, groups, sliding }: Convolution): Plan {
+function planWeight({ image, weight, groups, sliding }: Convolution): Plan {
   const [m, k] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
   return {
     sizes: { m, n: product(weight.shape.slice(1)), k, batches: groups },
-    inputs: { features, image },
     describe: () => ({
       a: {
         line: "return vec4i((batch * p.m + line) * p.places);",
@@ -187,7 +187,6 @@ function planImage(convolution: Convolution): Plan {
       k: (weight.shape[0] / groups) * product(taps),
       batches: groups * product(phases),
     },
-    inputs: { weight, features },
     integers: {
       phases,
       phase_step: contiguousStrides(phases),
@@ -203,16 +202,14 @@ function planImage(convolution: Convolution): Plan {
 
 const PLANS = { features: planFeatures, weight: planWeight, image: planImage };
 
-export function convolveOnGpu(convolution: Convolution, wanted: ConvolutionPart): void {
-  const { weight, bias, groups, sliding } = convolution;
+function asGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
+  const { weight, groups, sliding } = convolution;
   const { image, grid, kernel, stride, padding, dilation } = sliding;
-  const { sizes, inputs, integers, describe } = PLANS[wanted](convolution);
-  runGemm({
+  const { sizes, integers, describe } = PLANS[wanted](convolution);
+  return {
     name: `convolution_${wanted}`,
     variant: `${kernel}/${stride}/${dilation}/${leavesImage(sliding)}`,
     sizes,
-    inputs: bias ? { ...inputs, bias } : inputs,
-    out: convolution[wanted],
     integers: {
       groups,
       channels: weight.shape[1],
@@ -226,5 +223,16 @@ export function convolveOnGpu(convolution: Convolution, wanted: ConvolutionPart)
       ...integers,
     },
     describe,
-  });
+  };
+}
+
+const PARTS = Object.keys(PLANS) as ConvolutionPart[];
+
+export function convolveOnGpu(convolution: Convolution, wanted: ConvolutionPart): void {
+  const { bias, groups, sliding } = convolution;
+  const inputs: Record<string, Strided> = {};
+  for (const part of PARTS) if (part !== wanted) inputs[part] = convolution[part];
+  if (bias) inputs.bias = bias;
+  const settings = [PARTS.indexOf(wanted), groups].concat(...Object.values(sliding));
+  runGemm(inputs, convolution[wanted], settings, () => asGemm(convolution, wanted));
 }

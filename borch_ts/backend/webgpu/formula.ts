@@ -211,7 +211,7 @@ function lanesFor({ rows, inner, innerIsFast }: Plan): number {
   // Neighbouring threads should read neighbouring elements, whichever way those lie.
   const lanes = innerIsFast
     ? Math.max(wanted, 32)
-    : Math.min(wanted, THREADS / Math.min(powerOfTwoFrom(rows.count), 16));
+    : Math.min(wanted, THREADS / Math.min(powerOfTwoFrom(rows.count), tuning.rowsAbreast));
   return Math.min(lanes, powerOfTwoFrom(inner.count / 2), THREADS);
 }
 

@@ -1,214 +1,31 @@
-/**
- * The register-tiled matrix product behind matmul and convolution.
- *
- * `out[m, n] = sum over k of a[m, k] * b[n, k]`. A caller says only how to find an element of each
- * side, so an operand may be transposed, broadcast, or an image that is never unfolded.
- */
+/** Deals a matrix product out to workgroups, and remembers the plan for the next one of its shape. */
 
-import { contiguousStrides, product, range, type Shape } from "../../shape";
+import { DTYPES } from "../../dtype";
+import { contiguousStrides, product, type Shape } from "../../shape";
 import { FormulaCall } from "../formula/call";
 import { parse } from "../formula/parse";
+import { Memo } from "../memo";
 import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device";
 import { runFormulaOnGpu } from "./formula";
-import { launch, main } from "./launch";
+import { type Addressing, gemmSource, SOFTWARE_THREADS, type Tile } from "./gemmShader";
+import { type Launch, launch, type Prepared, relaunch } from "./launch";
 import { tuning } from "./tuning";
-
-/** WGSL function bodies. A "line" is a row of `a` or a column of `b`. */
-export interface Side {
-  /** From `line` and `batch`, a `vec4i` of what depends on them alone. It is computed once. */
-  line: string;
-  /** From `k`, a `vec4i` of what depends on it alone. */
-  step: string;
-  /** From those two, as `line` and `step`, the element. */
-  load: string;
-  /** Whether neighbours in memory differ in `k` rather than in line. */
-  alongK: boolean;
-}
 
 export interface Gemm {
   name: string;
-  /** Tells apart what the WGSL below depends on. */
+  /** Tells apart what the WGSL of `describe` depends on. */
   variant: string;
   sizes: { m: number; n: number; k: number; batches: number };
-  inputs: Record<string, Strided>;
-  /** Contiguous, and wholly written. */
-  out: Strided;
   integers: Record<string, number | Shape>;
-  describe(): {
-    a: Side;
-    b: Side;
-    /** Expressions in `m`, `n` and `batch` whose sum is the position in `out`. */
-    rowAt: string;
-    columnAt: string;
-    /** An expression in `m`, `n` and `batch` that is added to the product. */
-    addend?: string;
-  };
+  describe(): Addressing;
 }
 
-/** A workgroup's share of the output, and how much of `k` it holds in workgroup memory at a time. */
-interface Tile {
-  rows: number;
-  columns: number;
-  depth: number;
-}
-
-const THREADS = 256;
-/** A workgroup is a square of threads, each with a quad of lines in every 64 of the tile. */
-const SPAN = 16;
-const QUAD = range(4);
-const SOFTWARE_THREADS = 64;
-
-const lines = (items: number[], line: (item: number) => string): string => items.map(line).join("\n");
-
-function sideFunctions(name: string, { line, step, load }: Side): string {
-  return `
-fn ${name}_line(line: i32, batch: i32) -> vec4i { ${line} }
-fn ${name}_step(k: i32) -> vec4i { ${step} }
-fn ${name}_load(line: vec4i, step: vec4i) -> f32 { ${load} }`;
-}
-
-function sharedFunctions(gemm: Gemm): string {
-  const { a, b, rowAt, columnAt, addend } = gemm.describe();
-  return `${sideFunctions("a", a)}${sideFunctions("b", b)}
-fn row_at(m: i32, batch: i32) -> i32 { return ${rowAt}; }
-fn column_at(n: i32, batch: i32) -> i32 { return ${columnAt}; }
-fn finish(m: i32, n: i32, batch: i32, split: i32, at: i32, total: f32) {
-  if (m < p.m && n < p.n) {
-    set_out(at + split * p.out_size, total${addend ? ` + select(0.0, ${addend}, split == 0)` : ""});
-  }
-}`;
-}
-
-/** Splits the flat `index` of a tile. Tiles that share columns are neighbours, to share the cache. */
-const locateTile = (index: string, rows: number, columns: number): string => `
-  let first_m = ${index} % p.row_tiles * ${rows};
-  let first_n = ${index} / p.row_tiles % p.column_tiles * ${columns};
-  let layer = ${index} / (p.row_tiles * p.column_tiles);
-  if (layer >= p.layers) { return; }
-  let batch = layer / p.splits;
-  let split = layer % p.splits;
-  let start = split * p.chunk;
-  let end = min(start + p.chunk, p.k);`;
-
-/** Stores `sum${row}_${quad}`, given the line that each row and column of the thread stands for. */
-function storeAll(
-  rows: number,
-  quads: number,
-  m: (row: number) => string,
-  n: (column: number) => string,
-): string {
-  const columns = range(4 * quads);
-  return `${lines(columns, (c) => `let n${c} = ${n(c)}; let at${c} = column_at(n${c}, batch);`)}
-  ${lines(
-    range(rows),
-    (r) => `{ let m = ${m(r)}; let at = row_at(m, batch);
-    ${lines(columns, (c) => `finish(m, n${c}, batch, split, at + at${c}, sum${r}_${c >> 2}[${c & 3}]);`)} }`,
-  )}`;
-}
-
-/** Each thread keeps a 4 x 4 block in registers and reads memory directly. */
-function barrierFreeSource(): string {
-  const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
-  return main(
-    SOFTWARE_THREADS,
-    `${locateTile("thread", 4, 4)}
-    ${lines(QUAD, (i) => `let a${i} = a_line(min(first_m + ${i}, p.m - 1), batch);`)}
-    ${lines(QUAD, (i) => `let b${i} = b_line(min(first_n + ${i}, p.n - 1), batch);`)}
-    ${lines(QUAD, (i) => `var sum${i}_0 = vec4f();`)}
-    for (var k = start; k < end; k++) {
-      let a_k = a_step(k);
-      let b_k = b_step(k);
-      let left = ${quad("a")};
-      let right = ${quad("b")};
-      ${lines(QUAD, (i) => `sum${i}_0 += left[${i}] * right;`)}
-    }
-    ${storeAll(
-      4,
-      1,
-      (r) => `first_m + ${r}`,
-      (c) => `first_n + ${c}`,
-    )}`,
-  );
-}
-
-/**
- * How one side's tile gets from memory to registers to workgroup memory. A `vec4f` there holds four
- * lines a quarter of the tile apart, so that neighbouring threads always touch neighbouring lines.
- */
-function staging(name: string, side: Side, size: number, depth: number, first: string, limit: string) {
-  const quads = size / 4;
-  // One spare slot a row keeps threads that differ only in `k` out of each other's memory banks.
-  const pitch = quads + 1;
-  const loads = range(Math.ceil((quads * depth) / THREADS));
-  const fast = side.alongK ? depth : quads;
-  const [near, far] = [`(local % ${fast})`, (i: number) => `(local / ${fast} + ${(i * THREADS) / fast})`];
-  const quadOf = (i: number): string => (side.alongK ? far(i) : near);
-  const kOf = (i: number): string => (side.alongK ? near : far(i));
-  const lineOf = (i: number, j: number): string => `${name}${side.alongK ? i : 0}_${j}`;
-  const guard = quads * depth < THREADS ? `if (local < ${quads * depth})` : "";
-  const fetch = (i: number): string => `{
-    let k = base + ${kOf(i)};
-    let step = ${name}_step(min(k, end - 1));
-    ${name}_next${i} = select(vec4f(), vec4f(${QUAD.map((j) => `${name}_load(${lineOf(i, j)}, step)`)}), k < end);
-  }`;
-  return {
-    pitch,
-    quads,
-    declare: `var<workgroup> ${name}_tile: array<vec4f, ${depth * pitch}>;`,
-    prepare: `${lines(side.alongK ? loads : [0], (i) =>
-      lines(
-        QUAD,
-        (j) =>
-          `let ${lineOf(i, j)} = ${name}_line(min(${first} + ${quadOf(i)} + ${j * quads}, ${limit} - 1), batch);`,
-      ),
-    )}
-    ${lines(loads, (i) => `var ${name}_next${i}: vec4f;`)}`,
-    fetch: `${guard} { ${lines(loads, fetch)} }`,
-    publish: `${guard} { ${lines(loads, (i) => `${name}_tile[${kOf(i)} * ${pitch} + ${quadOf(i)}] = ${name}_next${i};`)} }`,
-  };
-}
-
-/** The next slice of `k` is fetched into registers while the current one is multiplied. */
-function tiledSource(gemm: Gemm, { rows, columns, depth }: Tile): string {
-  const sides = gemm.describe();
-  const a = staging("a", sides.a, rows, depth, "first_m", "p.m");
-  const b = staging("b", sides.b, columns, depth, "first_n", "p.n");
-  const [aQuads, bQuads] = [range(a.quads / SPAN), range(b.quads / SPAN)];
-  const myRows = range(4 * aQuads.length);
-  const multiply = (k: number): string => `{
-    ${lines(aQuads, (q) => `let left${q} = a_tile[y + ${k * a.pitch + q * SPAN}u];`)}
-    ${lines(bQuads, (q) => `let right${q} = b_tile[x + ${k * b.pitch + q * SPAN}u];`)}
-    ${lines(myRows, (r) => lines(bQuads, (q) => `sum${r}_${q} = fma(vec4f(left${r >> 2}[${r & 3}]), right${q}, sum${r}_${q});`))}
-  }`;
-  const lineOf = (first: string, thread: string, quads: number) => (i: number) =>
-    `${first} + i32(${thread}) + ${(i >> 2) * SPAN + (i & 3) * quads}`;
-  return `${a.declare}\n${b.declare}${main(
-    THREADS,
-    `${locateTile("group", rows, columns)}
-    // 32 neighbouring threads cover 8 x 4 of the square, which reads less workgroup memory than 16 x 2.
-    let x = (local_index & 7u) | ((local_index >> 2u) & 8u);
-    let y = ((local_index >> 3u) & 3u) | ((local_index >> 4u) & 12u);
-    ${a.prepare}
-    ${b.prepare}
-    ${lines(myRows, (r) => lines(bQuads, (q) => `var sum${r}_${q} = vec4f();`))}
-    var base = start;
-    ${a.fetch}
-    ${b.fetch}
-    while (base < end) {
-      ${a.publish}
-      ${b.publish}
-      workgroupBarrier();
-      base += ${depth};
-      if (base < end) {
-        ${a.fetch}
-        ${b.fetch}
-      }
-      ${lines(range(depth), multiply)}
-      workgroupBarrier();
-    }
-    ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}`,
-  )}`;
+interface Plan {
+  kernel: Omit<Launch, "inputs" | "outputs">;
+  /** How many workgroups share each tile's `k`. Their parts are then summed. */
+  splits: number;
+  prepared: Prepared | null;
 }
 
 function chooseTile({ m, n, k, batches }: Gemm["sizes"]): Tile {
@@ -220,50 +37,65 @@ function chooseTile({ m, n, k, batches }: Gemm["sizes"]): Tile {
   return { rows, columns, depth: fits ? tuning.depth : 8 };
 }
 
-const SUM_OF_SPLITS = parse("sum(parts)");
+/** Too few tiles leave most of the GPU idle, so several workgroups then share each one's `k`. */
+function chunkOf(k: number, tiles: number): number {
+  const splits = Math.max(1, Math.floor(Math.min(tuning.enoughGroups / tiles, k / tuning.shortestChunk)));
+  const pays = k - k / splits >= tuning.leastSaved;
+  return Math.ceil(k / (pays ? splits : 1) / 16) * 16;
+}
 
-export function runGemm(gemm: Gemm): void {
-  const { sizes, out } = gemm;
+function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided): Plan {
   const { m, n, k, batches } = sizes;
   const tile = activeGpu().avoidBarriers ? null : chooseTile(sizes);
   const [row_tiles, column_tiles] = [Math.ceil(m / (tile?.rows ?? 4)), Math.ceil(n / (tile?.columns ?? 4))];
   const tiles = row_tiles * column_tiles * batches;
-  // Too few tiles leave most of the GPU idle, so several workgroups then share each one's `k`.
-  const wanted = Math.max(1, Math.floor(Math.min(tuning.enoughGroups / tiles, k / tuning.shortestChunk)));
-  const chunk = Math.ceil(k / wanted / 16) * 16;
+  const chunk = chunkOf(k, tiles);
   const splits = Math.ceil(k / chunk);
-  const out_size = product(out.shape);
-  const run = (target: Strided): unknown =>
-    launch({
-      name: gemm.name,
-      variant: tile ? `${gemm.variant}/${tile.rows}x${tile.columns}x${tile.depth}` : gemm.variant,
-      source: () => sharedFunctions(gemm) + (tile ? tiledSource(gemm, tile) : barrierFreeSource()),
-      inputs: gemm.inputs,
-      outputs: { out: target },
-      integers: {
-        m,
-        n,
-        k,
-        row_tiles,
-        column_tiles,
-        layers: batches * splits,
-        splits,
-        chunk,
-        out_size,
-        ...gemm.integers,
-      },
-      groups: tile ? tiles * splits : Math.ceil((tiles * splits) / SOFTWARE_THREADS),
-      work: m * n * k * batches,
-    });
-  if (splits === 1) {
-    run(out);
+  const shares = { row_tiles, column_tiles, layers: batches * splits, splits, chunk };
+  const kernel = {
+    name,
+    variant: tile ? `${variant}/${tile.rows}x${tile.columns}x${tile.depth}` : variant,
+    source: () => gemmSource(describe(), tile),
+    integers: { m, n, k, ...shares, out_size: product(out.shape), ...integers },
+    groups: tile ? tiles * splits : Math.ceil((tiles * splits) / SOFTWARE_THREADS),
+    work: m * n * k * batches,
+  };
+  return { kernel, splits, prepared: null };
+}
+
+function run(planned: Plan, inputs: Record<string, Strided>, out: Strided): void {
+  if (planned.prepared && relaunch(planned.prepared, [out, ...Object.values(inputs)])) return;
+  planned.prepared = launch({ ...planned.kernel, inputs, outputs: { out } }, true);
+}
+
+const plans = new Memo<Plan>(4096);
+const SUM_OF_SPLITS = parse("sum(parts)");
+
+/**
+ * `out` is contiguous, and wholly written. `settings` lists all that `define` depends on besides the
+ * operands' shapes, strides and dtypes.
+ */
+export function runGemm(
+  inputs: Record<string, Strided>,
+  out: Strided,
+  settings: Shape,
+  define: () => Gemm,
+): void {
+  plans.begin(DTYPES[out.dtype].code.charCodeAt(0)).addList(settings).addList(out.shape);
+  for (const name in inputs) {
+    const { dtype, shape, strides } = inputs[name];
+    plans.add(DTYPES[dtype].code.charCodeAt(0)).addList(shape).addList(strides);
+  }
+  const planned = plans.find() ?? plans.keep(plan(define(), out));
+  if (planned.splits === 1) {
+    run(planned, inputs, out);
     return;
   }
-  const shape = [splits, ...out.shape];
-  const storage = new Storage("float32", splits * out_size).retain();
+  const shape = [planned.splits, ...out.shape];
+  const storage = new Storage("float32", product(shape)).retain();
   const parts: Strided = { storage, dtype: "float32", shape, strides: contiguousStrides(shape), offset: 0 };
   try {
-    run(parts);
+    run(planned, inputs, parts);
     const sum = { formula: SUM_OF_SPLITS, inputs: [parts], outputNames: ["result"], outputs: [out] };
     runFormulaOnGpu(new FormulaCall({ ...sum, shape, dims: [0], compute: "float32" }));
   } finally {

@@ -16,4 +16,8 @@ export const tuning = {
   /** `k` is split until there are this many workgroups, but into no shorter pieces than these. */
   enoughGroups: 256,
   shortestChunk: 64,
+  /** A split has to take this much of `k` off each workgroup to pay for the dispatch that sums the parts. */
+  leastSaved: 512,
+  /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
+  rowsAbreast: 8,
 };

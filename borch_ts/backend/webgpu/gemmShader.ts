@@ -1,0 +1,198 @@
+/**
+ * The shader of the register-tiled matrix product behind matmul and convolution.
+ *
+ * `out[m, n] = sum over k of a[m, k] * b[n, k]`. A caller says only how to find an element of each
+ * side, so an operand may be transposed, broadcast, or an image that is never unfolded.
+ */
+
+import { range } from "../../shape";
+import { main } from "./launch";
+
+/** WGSL function bodies. A "line" is a row of `a` or a column of `b`. */
+export interface Side {
+  /** From `line` and `batch`, a `vec4i` of what depends on them alone. It is computed once. */
+  line: string;
+  /** From `k`, a `vec4i` of what depends on it alone. */
+  step: string;
+  /** From those two, as `line` and `step`, the element. */
+  load: string;
+  /** Whether neighbours in memory differ in `k` rather than in line. */
+  alongK: boolean;
+}
+
+export interface Addressing {
+  a: Side;
+  b: Side;
+  /** Expressions in `m`, `n` and `batch` whose sum is the position in `out`. */
+  rowAt: string;
+  columnAt: string;
+  /** An expression in `m`, `n` and `batch` that is added to the product. */
+  addend?: string;
+}
+
+/** A workgroup's share of the output, and how much of `k` it holds in workgroup memory at a time. */
+export interface Tile {
+  rows: number;
+  columns: number;
+  depth: number;
+}
+
+const THREADS = 256;
+/** A workgroup is a square of threads, each with a quad of lines in every 64 of the tile. */
+const SPAN = 16;
+const QUAD = range(4);
+export const SOFTWARE_THREADS = 64;
+
+const lines = (items: number[], line: (item: number) => string): string => items.map(line).join("\n");
+
+function sideFunctions(name: string, { line, step, load }: Side): string {
+  return `
+fn ${name}_line(line: i32, batch: i32) -> vec4i { ${line} }
+fn ${name}_step(k: i32) -> vec4i { ${step} }
+fn ${name}_load(line: vec4i, step: vec4i) -> f32 { ${load} }`;
+}
+
+function sharedFunctions({ a, b, rowAt, columnAt, addend }: Addressing): string {
+  return `${sideFunctions("a", a)}${sideFunctions("b", b)}
+fn row_at(m: i32, batch: i32) -> i32 { return ${rowAt}; }
+fn column_at(n: i32, batch: i32) -> i32 { return ${columnAt}; }
+fn finish(m: i32, n: i32, batch: i32, split: i32, at: i32, total: f32) {
+  if (m < p.m && n < p.n) {
+    set_out(at + split * p.out_size, total${addend ? ` + select(0.0, ${addend}, split == 0)` : ""});
+  }
+}`;
+}
+
+/** Splits the flat `index` of a tile. Tiles that share columns are neighbours, to share the cache. */
+const locateTile = (index: string, rows: number, columns: number): string => `
+  let first_m = ${index} % p.row_tiles * ${rows};
+  let first_n = ${index} / p.row_tiles % p.column_tiles * ${columns};
+  let layer = ${index} / (p.row_tiles * p.column_tiles);
+  if (layer >= p.layers) { return; }
+  let batch = layer / p.splits;
+  let split = layer % p.splits;
+  let start = split * p.chunk;
+  let end = min(start + p.chunk, p.k);`;
+
+/** Stores `sum${row}_${quad}`, given the line that each row and column of the thread stands for. */
+function storeAll(
+  rows: number,
+  quads: number,
+  m: (row: number) => string,
+  n: (column: number) => string,
+): string {
+  const columns = range(4 * quads);
+  return `${lines(columns, (c) => `let n${c} = ${n(c)}; let at${c} = column_at(n${c}, batch);`)}
+  ${lines(
+    range(rows),
+    (r) => `{ let m = ${m(r)}; let at = row_at(m, batch);
+    ${lines(columns, (c) => `finish(m, n${c}, batch, split, at + at${c}, sum${r}_${c >> 2}[${c & 3}]);`)} }`,
+  )}`;
+}
+
+/** Each thread keeps a 4 x 4 block in registers and reads memory directly. */
+function barrierFreeSource(): string {
+  const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
+  return main(
+    SOFTWARE_THREADS,
+    `${locateTile("thread", 4, 4)}
+    ${lines(QUAD, (i) => `let a${i} = a_line(min(first_m + ${i}, p.m - 1), batch);`)}
+    ${lines(QUAD, (i) => `let b${i} = b_line(min(first_n + ${i}, p.n - 1), batch);`)}
+    ${lines(QUAD, (i) => `var sum${i}_0 = vec4f();`)}
+    for (var k = start; k < end; k++) {
+      let a_k = a_step(k);
+      let b_k = b_step(k);
+      let left = ${quad("a")};
+      let right = ${quad("b")};
+      ${lines(QUAD, (i) => `sum${i}_0 += left[${i}] * right;`)}
+    }
+    ${storeAll(
+      4,
+      1,
+      (r) => `first_m + ${r}`,
+      (c) => `first_n + ${c}`,
+    )}`,
+  );
+}
+
+/**
+ * How one side's tile gets from memory to registers to workgroup memory. A `vec4f` there holds four
+ * lines a quarter of the tile apart, so that neighbouring threads always touch neighbouring lines.
+ */
+function staging(name: string, side: Side, size: number, depth: number, first: string, limit: string) {
+  const quads = size / 4;
+  // One spare slot a row keeps threads that differ only in `k` out of each other's memory banks.
+  const pitch = quads + 1;
+  const loads = range(Math.ceil((quads * depth) / THREADS));
+  const fast = side.alongK ? depth : quads;
+  const [near, far] = [`(local % ${fast})`, (i: number) => `(local / ${fast} + ${(i * THREADS) / fast})`];
+  const quadOf = (i: number): string => (side.alongK ? far(i) : near);
+  const kOf = (i: number): string => (side.alongK ? near : far(i));
+  const lineOf = (i: number, j: number): string => `${name}${side.alongK ? i : 0}_${j}`;
+  const guard = quads * depth < THREADS ? `if (local < ${quads * depth})` : "";
+  const fetch = (i: number): string => `{
+    let k = base + ${kOf(i)};
+    let step = ${name}_step(min(k, end - 1));
+    ${name}_next${i} = select(vec4f(), vec4f(${QUAD.map((j) => `${name}_load(${lineOf(i, j)}, step)`)}), k < end);
+  }`;
+  return {
+    pitch,
+    quads,
+    declare: `var<workgroup> ${name}_tile: array<vec4f, ${depth * pitch}>;`,
+    prepare: `${lines(side.alongK ? loads : [0], (i) =>
+      lines(
+        QUAD,
+        (j) =>
+          `let ${lineOf(i, j)} = ${name}_line(min(${first} + ${quadOf(i)} + ${j * quads}, ${limit} - 1), batch);`,
+      ),
+    )}
+    ${lines(loads, (i) => `var ${name}_next${i}: vec4f;`)}`,
+    fetch: `${guard} { ${lines(loads, fetch)} }`,
+    publish: `${guard} { ${lines(loads, (i) => `${name}_tile[${kOf(i)} * ${pitch} + ${quadOf(i)}] = ${name}_next${i};`)} }`,
+  };
+}
+
+/** The next slice of `k` is fetched into registers while the current one is multiplied. */
+function tiledSource(sides: Addressing, { rows, columns, depth }: Tile): string {
+  const a = staging("a", sides.a, rows, depth, "first_m", "p.m");
+  const b = staging("b", sides.b, columns, depth, "first_n", "p.n");
+  const [aQuads, bQuads] = [range(a.quads / SPAN), range(b.quads / SPAN)];
+  const myRows = range(4 * aQuads.length);
+  const multiply = (k: number): string => `{
+    ${lines(aQuads, (q) => `let left${q} = a_tile[y + ${k * a.pitch + q * SPAN}u];`)}
+    ${lines(bQuads, (q) => `let right${q} = b_tile[x + ${k * b.pitch + q * SPAN}u];`)}
+    ${lines(myRows, (r) => lines(bQuads, (q) => `sum${r}_${q} = fma(vec4f(left${r >> 2}[${r & 3}]), right${q}, sum${r}_${q});`))}
+  }`;
+  const lineOf = (first: string, thread: string, quads: number) => (i: number) =>
+    `${first} + i32(${thread}) + ${(i >> 2) * SPAN + (i & 3) * quads}`;
+  return `${a.declare}\n${b.declare}${main(
+    THREADS,
+    `${locateTile("group", rows, columns)}
+    // 32 neighbouring threads cover 8 x 4 of the square, which reads less workgroup memory than 16 x 2.
+    let x = (local_index & 7u) | ((local_index >> 2u) & 8u);
+    let y = ((local_index >> 3u) & 3u) | ((local_index >> 4u) & 12u);
+    ${a.prepare}
+    ${b.prepare}
+    ${lines(myRows, (r) => lines(bQuads, (q) => `var sum${r}_${q} = vec4f();`))}
+    var base = start;
+    ${a.fetch}
+    ${b.fetch}
+    while (base < end) {
+      ${a.publish}
+      ${b.publish}
+      workgroupBarrier();
+      base += ${depth};
+      if (base < end) {
+        ${a.fetch}
+        ${b.fetch}
+      }
+      ${lines(range(depth), multiply)}
+      workgroupBarrier();
+    }
+    ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}`,
+  )}`;
+}
+
+/** With no `tile`, the variant for software adapters. */
+export const gemmSource = (addressing: Addressing, tile: Tile | null): string =>
+  sharedFunctions(addressing) + (tile ? tiledSource(addressing, tile) : barrierFreeSource());
