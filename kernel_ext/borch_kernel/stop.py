@@ -28,6 +28,8 @@ _UNSAFE_FILES = (
     "weakref",
     "importlib",
 )
+# The outermost frames of the event loop's turns, and of the kernel's other requests.
+_SUSPENDABLE_ENTRIES = ("run_handle", "handle")
 
 
 class _State:
@@ -74,12 +76,17 @@ def _on_instruction(code: CodeType, offset: int) -> None:
         raise KeyboardInterrupt
 
 
+def _may_suspend(frame: FrameType) -> bool:
+    """`can_run_sync` alone is not enough: it stays true while a promise's callback runs outside of any task."""
+    while frame.f_back is not None:
+        frame = frame.f_back
+    return frame.f_code.co_name in _SUSPENDABLE_ENTRIES and can_run_sync()
+
+
 def _on_tick(number: int, frame: FrameType | None) -> None:
-    if not _State.depth or not can_run_sync():
+    if not _State.depth or frame is None or not _may_suspend(frame):
         return
-    if frame is not None and not any(
-        part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")
-    ):
+    if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
         run_sync(host.breathe())
     # Armed from here, since code that is suspended at the time would not be instrumented.
     if _State.requested:

@@ -49,6 +49,28 @@ def test_item_works_in_a_widget_callback(lab):
     expect(cell.get_by_role("button", name="300.0")).to_be_visible()
 
 
+def test_python_that_settles_a_promise_is_never_paused(lab):
+    """It runs outside of any task, for microseconds. Here it is stretched, so that Stop's timer lands in it."""
+    source = """
+        import js, time
+        from pyodide.ffi import run_sync
+        from pyodide.webloop import PyodideFuture
+
+        def set_result(self, value):
+            del PyodideFuture.set_result
+            end = time.perf_counter() + 0.3
+            try:
+                while time.perf_counter() < end: pass
+            except SystemError as error:
+                value = error
+            self.set_result(value)
+
+        promise = js.eval("new Promise((resolve) => setTimeout(resolve, 100, 7))")
+        PyodideFuture.set_result = set_result
+        run_sync(promise)"""
+    assert lab.run(source) == "7"
+
+
 def test_item_works_in_a_repr_called_by_inspection(lab):
     lab.run(f"class Shown:\n    def __repr__(self): return f'value {{{ON_GPU}.item()}}'\nshown = Shown()")
     cell = lab.start("shown")
