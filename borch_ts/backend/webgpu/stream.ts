@@ -50,6 +50,7 @@ export class Stream {
   private current: Pipeline | null = null;
   private batch = 0;
   private batchLoad = 0;
+  private sinceRead = 0;
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
   /** Commands that wait, in order, behind a pipeline that is still compiling. */
@@ -140,7 +141,8 @@ export class Stream {
     this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
     this.pass.dispatchWorkgroups(Math.min(groups, WIDEST_GRID), Math.ceil(groups / WIDEST_GRID));
     this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
-    this.batchLoad += 1 / Math.min(tuning.batchDispatches, BATCH.dispatches) + work / BATCH.work;
+    const wanted = tuning.firstBatch + tuning.batchGrowth * this.sinceRead++;
+    this.batchLoad += 1 / Math.min(wanted, BATCH.dispatches) + work / BATCH.work;
     if (this.batchLoad >= 1) this.flush();
   }
 
@@ -169,6 +171,7 @@ export class Stream {
   async read(source: PooledBuffer | null, bytes: number): Promise<ArrayBuffer> {
     const earlier = this.checkpoint;
     this.checkpoint = null;
+    this.sinceRead = 0;
     const [, data] = await Promise.all([earlier, this.readBack(source, bytes, true)]);
     return data;
   }

@@ -1,7 +1,11 @@
 /** The numbers that shape GPU work. They are exported so that a benchmark can try others. */
 export const tuning = {
-  /** A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. */
-  batchDispatches: 24,
+  /**
+   * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
+   * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
+   */
+  firstBatch: 8,
+  batchGrowth: 0.1,
   /** About as many threads as a large GPU runs at once. */
   enoughThreads: 131_072,
   /** A thread's share of a row beyond which a second dispatch pays for itself, and its share after that. */
