@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve test lint conformance soak benchmark
+.PHONY: assets setup site serve test lint conformance benchmark startup soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -41,8 +41,14 @@ conformance: setup
 	$(BIN)/python -m tests.conformance.ops
 	$(BIN)/python -m tests.conformance.modules
 
-soak: setup
-	$(BIN)/python -m benchmarks.soak
-
 benchmark: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+startup soak course: setup
+	$(BIN)/python -m benchmarks.$@ $(ARGS)
+
+reference: setup
+	$(BIN)/borch-notebook run tools/reference.py --backend cpu > docs/reference.md
+
+screenshot: setup site
+	$(BIN)/python tools/screenshot.py site

@@ -44,7 +44,7 @@ def visit(playwright: Any, site: Path) -> tuple[float, float]:
         lab.page.wait_for_function(
             "document.querySelector('.jp-Toolbar-kernelName')?.textContent.includes('Python')", polling=50
         )
-        lab.notebook.locator("[data-command='notebook:run-cell-and-select-next']").dispatch_event("click")
+        lab.notebook.locator("[data-command='notebook:run-cell-and-select-next']").click(force=True)
         lab.page.wait_for_function(
             "document.querySelector('.jp-OutputArea-output')?.textContent.startsWith('21')", polling=50
         )

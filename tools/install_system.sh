@@ -5,6 +5,8 @@ set -euo pipefail
 missing=()
 .venv/bin/python -c 'from borch_notebook.browser import find_chromium; find_chromium()' 2>/dev/null || missing+=(chromium)
 command -v firefox-esr >/dev/null || command -v firefox >/dev/null || missing+=(firefox-esr)
+# Firefox brings no software adapter of its own.
+[ -d /usr/share/vulkan/icd.d ] || missing+=(mesa-vulkan-drivers)
 [ -d /usr/share/datasets/fashion-mnist ] || missing+=(dataset-fashion-mnist)
 [ ${#missing[@]} -gt 0 ] || exit 0
 

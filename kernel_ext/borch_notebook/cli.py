@@ -72,7 +72,7 @@ def _seconds(text: str) -> float:
     return float(text)
 
 
-def _parser() -> argparse.ArgumentParser:
+def parser() -> argparse.ArgumentParser:
     site = argparse.ArgumentParser(add_help=False)
     site.add_argument(
         "--contents",
@@ -98,10 +98,10 @@ def _parser() -> argparse.ArgumentParser:
         help="names students' files in the browser (default: the site's path)",
     )
 
-    parser = argparse.ArgumentParser(
+    top = argparse.ArgumentParser(
         prog="borch-notebook", description="PyTorch notebooks that train on the tab's GPU."
     )
-    commands = parser.add_subparsers(required=True)
+    commands = top.add_subparsers(required=True)
 
     command = commands.add_parser("build", parents=[site], help="build a static site")
     command.add_argument("--output-dir", type=Path, default=Path("site"), metavar="DIR", help="default: site")
@@ -126,11 +126,11 @@ def _parser() -> argparse.ArgumentParser:
         "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
     )
     command.set_defaults(act=_run)
-    return parser
+    return top
 
 
 def main() -> None:
-    args = _parser().parse_args()
+    args = parser().parse_args()
     try:
         sys.exit(args.act(args))
     except UsageError as error:

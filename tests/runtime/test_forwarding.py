@@ -129,7 +129,7 @@ def test_a_mask_among_large_kernels_is_made_on_the_gpu(tab):
     tab.run("""
         import builtins
         x, allowed = torch.ones(8, 100, 100), torch.ones(100, 100).tril()
-        builtins.attend = lambda: (x * 2).masked_fill(allowed == 0, 0).sum().item()
+        builtins.attend = lambda x=x, allowed=allowed: (x * 2).masked_fill(allowed == 0, 0).sum().item()
         attend()""")
     before = tab.javascript("return borch.statistics().uploads")
     assert tab.run("import builtins; vars(builtins).pop('attend')()") == 80_800

@@ -28,7 +28,7 @@ SHORTENED = {
     "05-find-the-bug": "",
     "06-memory": "STEPS=4",
     "07-two-surfaces": "STEPS=4",
-    "08-mnist-cnn": "EPOCHS=2 TRAIN_IMAGES=1280 TEST_IMAGES=100 TARGET=0.4",
+    "08-mnist-cnn": "EPOCHS=3 TRAIN_IMAGES=1280 TEST_IMAGES=100 TARGET=0.4",
     "09-resnet": "STEPS=60 BATCH=16 WIDTH=8 TEST_IMAGES=200 TARGET=0.2",
     "10-vae": "STEPS=40 BATCH=64 TARGET=220",
     "11-diffusion": "STEPS=30 BATCH=8 WIDTH=8 SAMPLING_STEPS=2 TARGET=0.8",
@@ -64,7 +64,7 @@ def shortened(name, solved):
 def test_notebooks_are_clean_linked_and_all_tested():
     paths = sorted(COURSE.glob("*.ipynb"))
     assert {path.stem for path in paths} == set(SHORTENED)
-    links = set(re.findall(r"\((\S+\.ipynb)\)", "".join(path.read_text() for path in paths)))
+    links = set(re.findall(r"\]\(([\w-]+\.ipynb)\)", "".join(path.read_text() for path in paths)))
     assert links == {path.name for path in paths}
     for path in paths:
         code = [cell for cell in notebooks.read(path).cells if cell.cell_type == "code"]

@@ -31,7 +31,7 @@ async function until(found) {
   while (!found()) await new Promise((resolve) => setTimeout(resolve, 200));
 }
 await until(() => find("#borch-compute")?.textContent && find(".jp-Cell"));
-find("[data-command='notebook:run-cell-and-select-next']").click();
+find("[data-command='notebook:run-cell-and-select-next']").dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
 await until(() => /END|Error/.test(find(".jp-OutputArea")?.textContent));
 const foreign = frames[0].performance.getEntriesByType("resource").filter(({ name }) => !name.startsWith(location.origin));
 fetch("%s", { method: "POST", mode: "no-cors", body: JSON.stringify([find(".jp-OutputArea").textContent, foreign]) });
@@ -90,7 +90,7 @@ def test_trains_on_webgpu_in_firefox(tmp_path):
     ]
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as firefox:
         try:
-            printed, foreign = reports.get(timeout=240)
+            printed, foreign = reports.get(timeout=120)
         finally:
             firefox.terminate()
             host.stop()
