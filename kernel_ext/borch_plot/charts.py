@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .svg import COLOURS, INK, Figure, as_list, text
+from .svg import COLOURS, INK, Figure, as_list, text, text_width
 
 Points = list[tuple[float, float]]
 
 LEFT, BOTTOM, TOP, RIGHT = 52, 36, 8, 14
+LEGEND_ROW = 15
 MOST_POINTS = 20_000
 
 
@@ -36,9 +37,11 @@ def finite(points: Iterable[tuple[float, float]]) -> Points:
     return [(x, y) for x, y in points if math.isfinite(x) and math.isfinite(y)]
 
 
-def _axes(points: Points, width: int, height: int, x_label: str) -> tuple[Scale, Scale, str]:
+def _axes(
+    points: Points, width: int, height: int, x_label: str, top: float = TOP
+) -> tuple[Scale, Scale, str]:
     x = Scale((point[0] for point in points), LEFT, width - RIGHT)
-    y = Scale((point[1] for point in points), height - BOTTOM, TOP)
+    y = Scale((point[1] for point in points), height - BOTTOM, top)
     parts = [text((LEFT + width) / 2, height - 4, x_label)]
     for tick in y.ticks():
         parts.append(f'<path d="M{LEFT} {y(tick):.1f}H{width - RIGHT}" stroke="{INK}" opacity=".25"/>')
@@ -47,25 +50,35 @@ def _axes(points: Points, width: int, height: int, x_label: str) -> tuple[Scale,
     return x, y, "".join(parts)
 
 
-def _legend(names: Iterable[object], right: float) -> str:
-    return "".join(
-        text(right, TOP + 12 + 15 * i, name, "end", 12, COLOURS[i % len(COLOURS)])
-        for i, name in enumerate(names)
-    )
+def _legend(names: Iterable[object], left: float, right: float) -> tuple[str, float]:
+    """The names in rows, each in its colour, and the height that they take."""
+    body, x, y = "", left, LEGEND_ROW
+    for i, name in enumerate(names):
+        if x > left and x + text_width(name, 12) > right:
+            x, y = left, y + LEGEND_ROW
+        body += text(x, y - 3, name, "start", 12, COLOURS[i % len(COLOURS)])
+        x += text_width(name, 12) + 14
+    return body, y
 
 
 def line_panel(series: dict[str, Points], width: int, height: int, x_label: str) -> str:
     drawable = [finite(points) for points in series.values()]
-    x, y, body = _axes([point for points in drawable for point in points], width, height, x_label)
+    # Above the plot, since a rising or a falling line would cross it in either corner.
+    legend, below = _legend(series, LEFT, width)
+    x, y, body = _axes(
+        [point for points in drawable for point in points], width, height, x_label, below + TOP
+    )
     for i, points in enumerate(drawable):
         colour = COLOURS[i % len(COLOURS)]
         path = " ".join(f"{x(a):.1f},{y(b):.1f}" for a, b in points)
-        body += f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.8"/>'
+        # A line that would hide an earlier one lets it show through.
+        dashes = ' stroke-dasharray="6"' if f'points="{path}"' in body else ""
+        body += f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="1.8"{dashes}/>'
         if len(points) < 30:
             body += "".join(
                 f'<circle cx="{x(a):.1f}" cy="{y(b):.1f}" r="2.5" fill="{colour}"/>' for a, b in points
             )
-    return body + _legend(series, width - RIGHT - 4)
+    return body + legend
 
 
 def _paired(x: Any, y: Any) -> Points:
@@ -97,11 +110,11 @@ def scatter(
     if len(groups) != len(points):
         raise ValueError(f"there are {len(points)} points but {len(groups)} labels")
     names = sorted(set(groups))
-    across, up, body = _axes(finite(points), 440, 400, x_label)
+    legend, below = _legend(names[:25], LEFT, 440)
+    across, up, body = _axes(finite(points), 440, 420, x_label, below + TOP)
     for i, name in enumerate(names):
         own = finite(point for point, group in zip(points, groups, strict=True) if group == name)
         dots = "".join(f"M{across(a):.1f} {up(b):.1f}h0" for a, b in own)
         style = f'stroke-width="{4 if len(points) > 500 else 7}" stroke-linecap="round" opacity=".75"'
         body += f'<path d="{dots}" stroke="{COLOURS[i % len(COLOURS)]}" {style}/>'
-    width = 450 + 8 * max((len(str(name)) for name in names), default=0)
-    return Figure(width, 400, body + _legend(names[:25], width - 4), title)
+    return Figure(440, 420, body + legend, title)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from .svg import INK, Figure, as_list, data_url, text
+from .svg import Figure, as_list, data_url, text, text_width
 
 MOST_IMAGES, MOST_CELLS = 400, 20_000
 LONGEST_SIDE = 256
@@ -65,13 +65,23 @@ def images(
         source = data_url("image/png", _encoded(image))
         body += f'<image x="{x}" y="{y}" width="{size}" height="{size}" href="{source}"/>'
         if labels:
-            body += text(x + size / 2, y + size + 13, _shortened(labels[i], across // 6))
+            body += text(x + size / 2, y + size + 13, _shortened(labels[i], across + 4))
     return Figure(across * min(columns, len(batch)), down * math.ceil(len(batch) / columns), body, title)
 
 
-def _shortened(label: object, most: int) -> str:
-    full = str(label)
-    return full if len(full) <= most else f"{full[: most - 1]}…"
+def _shortened(label: object, pixels: int) -> str:
+    shown = str(label)[:pixels]
+    while len(shown) > 1 and text_width(shown) > pixels:
+        shown = f"{shown[:-2]}…"
+    return shown
+
+
+def _number(value: float, largest: float) -> str:
+    """Short enough for a cell, with the same decimals all over the matrix."""
+    if not 0.1 <= largest < 100_000 and not isinstance(value, int):
+        return f"{value:.1g}"
+    decimals = 0 if isinstance(value, int) or largest >= 100 else 1 if largest >= 10 else 2
+    return f"{value:.{decimals}f}"
 
 
 def heatmap(
@@ -85,7 +95,7 @@ def heatmap(
     if height * width > MOST_CELLS:
         raise ValueError(f"a heat map takes at most {MOST_CELLS} cells, not {height} x {width}")
     down, across = (
-        [_shortened(name, 18) for name in as_list(range(count) if names is None else names)]
+        [_shortened(name, 125) for name in as_list(range(count) if names is None else names)]
         for names, count in ((rows, height), (columns, width))
     )
     if (len(down), len(across)) != (height, width):
@@ -93,18 +103,21 @@ def heatmap(
             f"the matrix is {height} x {width}, but there are {len(down)} row and {len(across)} column names"
         )
     cell = max(min(38, 520 // max(height, width)), 2)
-    slanted = max(map(len, across)) * 7 > cell and cell >= 11
-    left, top = 12 + 7 * max(map(len, down)), 16 + (5 * max(map(len, across)) if slanted else 0)
+    longest = max(map(text_width, across))
+    slanted = longest > cell >= 11
+    left, top = 12 + round(max(map(text_width, down))), 16 + (round(0.72 * longest) if slanted else 0)
     largest = max((abs(value) for row in values for value in row if math.isfinite(value)), default=0) or 1
-    body, every = "", 1 if cell >= 11 else 30 // cell
+    every = 1 if cell >= 11 else 30 // cell
+    # On its own paper, so that each number's contrast with its cell is the same in every theme.
+    body = f'<rect x="{left}" y="{top}" width="{width * cell}" height="{height * cell}" fill="#fff"/>'
     for i, row in enumerate(values):
         for j, value in enumerate(row):
             x, y, strength = left + j * cell, top + i * cell, min(1, abs(value) / largest)
             fill = f'fill="{"#dc2626" if value < 0 else "#2563eb"}" opacity="{0.06 + 0.94 * strength:.2f}"'
             body += f'<rect x="{x}" y="{y}" width="{cell - (cell > 8)}" height="{cell - (cell > 8)}" {fill}/>'
             if cell >= 30:
-                number = value if isinstance(value, int) else f"{value:.2g}"
-                body += text(x + cell / 2, y + cell / 2 + 4, number, fill="#fff" if strength > 0.45 else INK)
+                ink = "#fff" if strength > 0.8 else "#111"
+                body += text(x + cell / 2, y + cell / 2 + 4, _number(value, largest), fill=ink)
     body += "".join(
         text(left - 5, top + (i + 0.5) * cell + 4, down[i], "end") for i in range(0, height, every)
     )

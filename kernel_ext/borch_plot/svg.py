@@ -3,6 +3,7 @@
 import base64
 import html
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,11 @@ def text(
     return f'<text {place} text-anchor="{anchor}" font-size="{size}" fill="{fill}">{safe}</text>'
 
 
+def text_width(content: object, size: int = 11) -> float:
+    """A generous guess in pixels, since the font is the reader's. Korean and Chinese characters are square."""
+    return size * sum(1 if unicodedata.east_asian_width(c) in "WF" else 0.62 for c in str(content))
+
+
 def shifted(x: float, y: float, body: str) -> str:
     return f'<g transform="translate({x} {y})">{body}</g>'
 
@@ -58,7 +64,7 @@ class Figure:
 
     def __init__(self, width: float, height: float, body: str, title: str = "") -> None:
         if title:
-            width = max(width, 8 * len(title))
+            width = max(width, 4 + text_width(title, 13))
             body, height = (
                 text(2, 15, title, "start", 13) + shifted(0, TITLE_HEIGHT, body),
                 height + TITLE_HEIGHT,

@@ -52,6 +52,25 @@ def test_an_image_keeps_its_pixels():
     assert zlib.decompress(png[png.index(b"IDAT") + 4 :]) == bytes([0, 0, 128, 0, 255, 51])
 
 
+@pytest.mark.parametrize(
+    ("row", "shown"),
+    [([254.0, 7.2], ["254", "7"]), ([0.9, 0.00012], ["0.90", "0.00"]), ([120_000, 3], ["120000", "3"])],
+)
+def test_a_heat_map_writes_plain_numbers(row, shown):
+    assert texts(plot.heatmap([row]))[:2] == shown
+
+
+def test_a_caption_is_cut_by_its_width():
+    assert texts(plot.images(torch.ones(2, 2, 2), ["apple pie", "빨간사과와과일들"])) == [
+        "apple pie",
+        "빨간사과와…",
+    ]
+
+
+def test_only_a_line_that_hides_another_is_dashed():
+    assert plot.lines([0, 1], a=[1, 2], b=[1, 2], c=[2, 1]).svg.count("stroke-dasharray") == 1
+
+
 def test_a_curve_counts_steps_by_its_first_name():
     curve = plot.Curve()
     for loss in (3, torch.tensor([2.0]), 1.0):
