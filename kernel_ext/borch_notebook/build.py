@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import datasets
-from .errors import UsageError
+from .errors import NOTE, UsageError
 from .kernel_files import ASSETS
 
 
@@ -34,6 +34,21 @@ def _check_replaceable(output: Path, contents: Sequence[Path]) -> None:
         raise UsageError(f"--contents lies inside {output}, which the build replaces. Move it out first.")
 
 
+def _run_jupyter_lite(options: Sequence[str], folder: str) -> None:
+    # Unbuffered, so that its two streams arrive in the order in which they were written.
+    command, log = [sys.executable, "-u", "-m", "jupyterlite_core", "build", *options], ""
+    with subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as running:
+        for line in running.stdout or ():
+            log += line
+            if line.startswith(NOTE):
+                print(line.removeprefix(NOTE), end="", file=sys.stderr)
+    if running.returncode != 0:
+        _, ours, reason = log.partition("\nerror: ")
+        raise UsageError(reason.partition("\nTaskFailed")[0].strip() if ours else log[-4000:])
+
+
 def build(
     output: Path,
     contents: Sequence[Path] = (),
@@ -54,15 +69,7 @@ def build(
     options += [f"--{name}={value}" for name, value in named.items() if value]
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(ASSETS / "jupyter_lite_config.json", scratch)
-        command = [sys.executable, "-m", "jupyterlite_core", "build", *options]
-        done = subprocess.run(command, cwd=scratch, capture_output=True, text=True)
-        if done.returncode != 0:
-            _, ours, reason = done.stderr.partition("error: ")
-            raise UsageError(
-                reason.partition("\nTaskFailed")[0].strip()
-                if ours
-                else done.stdout[-2000:] + done.stderr[-2000:]
-            )
+        _run_jupyter_lite(options, scratch)
         # Hidden files, such as the `.git` of a Pages branch, are the user's.
         for old in output.glob("[!.]*"):
             shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()

@@ -5,7 +5,6 @@ import hashlib
 import http.client
 import json
 import shutil
-import sys
 import tarfile
 import tempfile
 import urllib.request
@@ -14,10 +13,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from .errors import UsageError
+from .errors import UsageError, note
 
 _TIMEOUT_SECONDS = 300
-_CHUNK_BYTES = 1 << 20
+_BYTES_A_NOTE = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -112,14 +111,13 @@ def _is_intact(path: Path, expected: str) -> bool:
 
 
 def _copy_with_progress(response: http.client.HTTPResponse, file: BinaryIO) -> None:
-    while chunk := response.read(_CHUNK_BYTES):
+    while chunk := response.read(_BYTES_A_NOTE):
         file.write(chunk)
-        if sys.stderr.isatty():
-            print(f"  {file.tell() / 1e6:.0f} MB", end="\r", file=sys.stderr)
+        note(f"  {file.tell() / 1e6:.1f} MB")
 
 
 def _download(url: str, target: Path) -> None:
-    print(f"Fetching {url}", file=sys.stderr)
+    note(f"Fetching {url}")
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, target.open("wb") as file:
             _copy_with_progress(response, file)
@@ -177,7 +175,7 @@ def _checked_files(extra: Extra, staging: Path, origin: str) -> list[Path]:
         if _is_intact(staging / name, expected):
             files.append(staging / name)
         elif name in extra.optional:
-            print(f"Going on without {name}, a copy of {extra.optional[name]}", file=sys.stderr)
+            note(f"Going on without {name}, a copy of {extra.optional[name]}")
         elif (staging / name).exists():
             raise UsageError(f"{name} from {origin} is not {extra.title}'s file: its hash is not {expected}.")
         else:

@@ -1,5 +1,14 @@
-"""The errors that the command reports without a traceback."""
+"""What the command tells its user, without a traceback."""
+
+import sys
+
+NOTE = "note: "
 
 
 class UsageError(Exception):
     """Something that the user can put right. The message says what."""
+
+
+def note(message: str) -> None:
+    """Marked, so that `build` can pass it on from among JupyterLite's own log."""
+    print(NOTE + message, file=sys.stderr, flush=True)

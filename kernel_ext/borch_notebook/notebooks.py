@@ -35,10 +35,18 @@ def read(path: Path) -> Notebook:
         raise UsageError(f"{path} is not a valid notebook: {reason}") from None
 
 
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
 def _parse(content: bytes) -> Notebook:
+    """Takes no more than the browser can open, so that a notebook that passes the build opens in class."""
+    fields = json.loads(content.decode("utf-8-sig"), parse_constant=_refuse_constant)
+    if isinstance(fields, dict) and fields.get("nbformat") in (1, 2, 3):
+        raise ValueError("its format is older than 4. Open and save it in Jupyter to convert it")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        notebook = nbformat.convert(nbformat.reader.reads(json.dumps(json.loads(content))), 4)
+        notebook = nbformat.reader.reads(json.dumps(fields))
         # Colab and editors add keys of their own, which Jupyter tolerates.
         nbformat.validate(notebook, relax_add_props=True)
     return notebook

@@ -71,12 +71,15 @@ def test_run_times_out_on_a_script_that_never_ends(tmp_path):
         ("", "not a valid notebook"),
         ("[]", "not a valid notebook"),
         ('{"cells": 3, "nbformat": 4}', "not a valid notebook"),
+        ('{"cells": [], "metadata": {"loss": NaN}, "nbformat": 4}', "NaN is not JSON"),
+        ('{"worksheets": [], "metadata": {}, "nbformat": 3}', "older than 4"),
+        (nbformat.writes(nbformat.v4.new_notebook()).encode("utf-16"), "utf-8"),
         (None, "cannot be read"),
     ],
 )
 def test_a_broken_notebook_is_named(tmp_path, content, cause):
     if content is not None:
-        (tmp_path / "week3.ipynb").write_text(content)
+        (tmp_path / "week3.ipynb").write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(UsageError, match=f"week3.ipynb.*{cause}"):
         notebooks.read(tmp_path / "week3.ipynb")
 
@@ -102,6 +105,14 @@ def test_a_broken_notebook_fails_the_build_by_name_and_the_old_site_stays(site, 
         and "Traceback" not in done.stderr
     )
     assert (site / "build.json").read_text() == before
+
+
+def test_build_says_what_it_fetches_and_then_only_why_that_failed(tmp_path):
+    with serving({"/": tmp_path}) as origin:
+        done = command("build", "--with", f"cifar10={origin}", "--output-dir", tmp_path / "site")
+    fetching, failure = done.stderr.splitlines()
+    assert fetching == f"Fetching {origin}/cifar-10-python.tar.gz"
+    assert failure.startswith("borch-notebook: Could not fetch") and "404" in failure
 
 
 def test_build_leaves_a_folder_of_other_files_alone(tmp_path):
