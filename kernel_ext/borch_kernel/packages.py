@@ -12,7 +12,9 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 import pyodide_js
-from pyodide.ffi import can_run_sync, run_sync
+from pyodide.ffi import can_run_sync
+
+from .stop import wait
 
 # What people import, where the package has another name.
 DISTRIBUTIONS = {
@@ -37,9 +39,7 @@ def _on_site() -> dict[str, list[str]]:
 
 def _load(package: str) -> None:
     problems: list[str] = []
-    run_sync(
-        pyodide_js.loadPackage(package, messageCallback=lambda message: None, errorCallback=problems.append)
-    )
+    wait(pyodide_js.loadPackage(package, messageCallback=lambda message: None, errorCallback=problems.append))
     if problems:
         raise ImportError(f"{package} could not be loaded from the site: {' '.join(problems)}")
     importlib.invalidate_caches()

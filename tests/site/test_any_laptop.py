@@ -17,6 +17,12 @@ def test_with_no_adapter_it_runs_on_the_cpu_and_says_so_once(browse, host):
         expect(lab.page.locator("#borch-compute")).to_contain_text("CPU")
 
 
+def test_a_mistyped_back_end_is_named(browse, host):
+    with browse(host.url) as lab:
+        lab.page.goto(f"{host.url}lab/index.html?backend=gpu")
+        expect(lab.notice("Python could not start").first).to_contain_text("one of auto, webgpu, cpu")
+
+
 def test_plain_http_from_another_machine_names_the_cause(browse, host):
     url = host.url.replace("127.0.0.1", "classroom.test")
     with browse(url, flags=["--host-resolver-rules=MAP classroom.test 127.0.0.1"]) as lab:
