@@ -4,8 +4,10 @@ import hashlib
 import io
 import json
 import random
+import urllib.parse
 import zipfile
 
+import nbformat
 from playwright.sync_api import expect
 
 DIGEST = "import hashlib; print(hashlib.sha256(open({!r}, 'rb').read()).hexdigest())"
@@ -32,6 +34,22 @@ def test_files_from_python_survive_a_restart(lab):
         print(torch.load("runs/a b/model.pt")["w"][-1].item(), *(open(n).read() for n in ("config.json", "log.txt", "new.txt")))
         print(os.path.exists("gone.txt"), os.path.exists("old.txt"))""")
     assert shown == '24999999 { "kept":   "as written" } still open moved\nFalse False'
+
+
+def test_what_python_removes_or_replaces_stays_so(lab):
+    refused = lab.run("""
+        import os, shutil, tempfile
+        os.mkdir("work")
+        with tempfile.TemporaryFile(dir="work") as scratch: scratch.write(b"scratch")
+        still_open = open("work/best", "w"); still_open.write("old"); still_open.flush()
+        open("work/next", "w").write("new"); os.replace("work/next", "work/best"); still_open.close()
+        os.rename("part 2", "part 3"); os.remove("01-quick-start.ipynb")
+        os.symlink("best", "work/link")""")
+    assert "PermissionError" in refused
+    shown = lab.run("""
+        print(os.listdir("work"), open("work/best").read(), open("part 3/notes.txt").read())
+        print(os.path.exists("part 2"), os.path.exists("01-quick-start.ipynb"))""")
+    assert shown == "['best'] new beside the lesson\nFalse False"
 
 
 def test_an_upload_in_chunks_arrives_whole_and_can_be_deleted_and_written_again(lab, tmp_path):
@@ -97,6 +115,29 @@ def test_a_full_quota_is_reported_and_the_old_file_stays(browse, host):
         expect(lab.notice("model.pt was not saved")).to_be_visible()
         lab.restart()
         assert lab.run("open('model.pt').read()") == "'old'"
+
+
+def test_saved_outputs_read_as_written_under_any_name_in_both_views(browse, host, tmp_path):
+    name = "50% #1 a%20b.ipynb"
+    new = nbformat.v4
+    outputs = [
+        new.new_output("stream", text="one\ntwo\n"),
+        new.new_output("display_data", {"text/plain": "three\nfour"}),
+        new.new_output("display_data", {"text/html": "<b>five</b>\n<i>six</i>"}),
+    ]
+    nbformat.write(new.new_notebook(cells=[new.new_code_cell("1", outputs=outputs)]), tmp_path / name)
+    with browse(host.url) as lab:
+        lab.open("01-quick-start.ipynb")
+        expect(lab.page.locator("#jp-main-statusbar")).to_contain_text("Idle")
+        # Opening a lesson is no edit, so a new version of it replaces it with no question.
+        expect(lab.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0, timeout=1000)
+        lab.upload(tmp_path / name)
+        for app, logo in (("lab", "#jp-MainLogo"), ("notebooks", "#borch-logo")):
+            lab.page.goto(f"{host.url}{app}/index.html?path={urllib.parse.quote(name)}")
+            expect(lab.page.locator(".jp-OutputArea-output")).to_have_text(
+                ["one two", "three four", "five six"]
+            )
+            expect(lab.page.locator(logo)).to_be_visible()
 
 
 def test_files_stored_in_format_1_open(browse, host):

@@ -4,6 +4,7 @@ import { PathExt } from "@jupyterlab/coreutils";
 import { type Contents, ServerConnection } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
 import type { FileEntry } from "../protocol";
+import { forInterface } from "./notebook-format";
 import type { Store } from "./store";
 
 type Model = Contents.IModel;
@@ -59,8 +60,9 @@ async function fromBlob(
   try {
     if (format !== "base64") {
       const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: format !== "json" }).decode(bytes);
-      if (format === "json") return { format, content: JSON.parse(text), mimetype: "application/json" };
-      return { format: "text", content: text, mimetype: "text/plain" };
+      if (format !== "json") return { format: "text", content: text, mimetype: "text/plain" };
+      const content = path.endsWith(".ipynb") ? forInterface(JSON.parse(text)) : JSON.parse(text);
+      return { format, content, mimetype: "application/json" };
     }
   } catch (error) {
     if (format) throw refusal(400, `${path} cannot be read as ${format}: ${(error as Error).message}`);

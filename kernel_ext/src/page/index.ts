@@ -1,21 +1,19 @@
 /** The JupyterLite plugins. */
 
-import { ILabShell, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
+import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
 import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
 import { IDefaultDrive, type ServiceManagerPlugin } from "@jupyterlab/services";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { IKernelClient, IKernelSpecs } from "@jupyterlite/services";
-import { Widget } from "@lumino/widgets";
 import { Drive } from "./drive";
+import { entrancePlugin, iconUrl } from "./entrance";
 import { filesPlugin, saveOpenDocuments } from "./files-plugin";
 import { BorchKernel, type KernelOptions } from "./kernel";
 import { Offline } from "./offline";
 import { StatusItem } from "./status";
 import { Store } from "./store";
-
-const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
 
 const drivePlugin: ServiceManagerPlugin<Drive> = {
   id: "borch-notebook:drive",
@@ -93,25 +91,4 @@ const kernelPlugin: JupyterFrontEndPlugin<void> = {
   activate: activateKernel,
 };
 
-const welcomePlugin: JupyterFrontEndPlugin<void> = {
-  id: "borch-notebook:welcome",
-  description: "Shows the site's icon, and opens its first notebook when nothing else is open.",
-  autoStart: true,
-  requires: [IDocumentManager],
-  optional: [ILabShell],
-  activate(app: JupyterFrontEnd, documents: IDocumentManager, shell: ILabShell | null) {
-    if (!shell) return;
-    const logo = new Widget();
-    logo.id = "jp-MainLogo";
-    logo.node.style.cssText = `width: 30px; background: url("${iconUrl()}") 8px center / 18px no-repeat`;
-    shell.add(logo, "top", { rank: 0 });
-    const path = PageConfig.getOption("borchWelcomePath");
-    const asked = new URLSearchParams(location.search).has("path");
-    void app.restored.then(() => {
-      const open = [...shell.widgets("main")].some((widget) => documents.contextForWidget(widget));
-      if (path && !asked && !open) void app.commands.execute("docmanager:open", { path });
-    });
-  },
-};
-
-export default [drivePlugin, kernelPlugin, filesPlugin, welcomePlugin];
+export default [drivePlugin, kernelPlugin, filesPlugin, entrancePlugin];

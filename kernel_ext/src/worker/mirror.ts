@@ -15,6 +15,7 @@ type Operations = Record<string, (...args: never[]) => unknown>;
 /** A node of Emscripten's MEMFS, with our own three fields. */
 interface Node {
   name: string;
+  parent: Node;
   mode: number;
   mtime: number;
   usedBytes: number;
@@ -37,12 +38,13 @@ interface FileSystem {
   mknod(path: string, mode: number, device: number): Node;
   unlink(path: string): void;
   rmdir(path: string): void;
+  analyzePath(path: string): { exists: boolean };
   cwd(): string;
   ErrnoError: new (errno: number) => Error;
 }
 
 export const MOUNT = "/drive";
-const [FILE_MODE, FOLDER_MODE, EIO] = [0o100666, 0o40777, 29];
+const [FILE_MODE, FOLDER_MODE, EIO, EPERM] = [0o100666, 0o40777, 29, 63];
 
 function fetchNow(source: Blob | string): ArrayBuffer {
   if (source instanceof Blob) return new FileReaderSync().readAsArrayBuffer(source);
@@ -73,6 +75,8 @@ export class Mirror {
   private readonly dirty = new Set<Node>();
   /** The browser refused these. They stay in memory, so that they can still be read or saved again. */
   private readonly unsaved = new Set<Node>();
+  /** Paths that Python removed or renamed. The store still lists those that the site ships. */
+  private readonly vacated = new Set<string>();
   private sending: Promise<string | null>[] = [];
   private refreshing = false;
 
@@ -88,7 +92,10 @@ export class Mirror {
 
   /** Brings in what the user has changed in the page. */
   async refresh(): Promise<void> {
-    const entries = await this.files.list();
+    const entries = (await this.files.list()).filter(
+      ({ path, source }) =>
+        source instanceof Blob || !this.vacated.has(path) || this.fs.analyzePath(`${MOUNT}/${path}`).exists,
+    );
     this.refreshing = true;
     try {
       this.prune(this.root, new Map(entries.map((entry) => [entry.path, entry])));
@@ -165,6 +172,8 @@ export class Mirror {
   private store(node: Node): void {
     this.dirty.delete(node);
     this.unsaved.delete(node);
+    // A file that was removed or replaced while it was open no longer owns its name.
+    if (this.children(node.parent)[node.name] !== node) return;
     node.entry = undefined;
     const bytes =
       (node.contents as Int8Array<ArrayBuffer> | null)?.subarray(0, node.usedBytes) ?? new Int8Array();
@@ -172,11 +181,17 @@ export class Mirror {
     this.send(path, () => this.files.write(path, new Blob([bytes])), node);
   }
 
+  private pathsUnder(node: Node): string[] {
+    const inside = this.fs.isDir(node.mode) ? Object.values(this.children(node)) : [];
+    return [this.pathOf(node), ...inside.flatMap((child) => this.pathsUnder(child))];
+  }
+
   private remove(run: () => unknown, folder: Node, name: string): void {
     const [node, path] = [this.children(folder)[name], this.pathOf(folder, name)];
     run();
     this.dirty.delete(node);
     this.unsaved.delete(node);
+    if (!this.refreshing) this.vacated.add(path);
     this.send(`The removal of ${path}`, () => this.files.remove(path));
   }
 
@@ -193,6 +208,10 @@ export class Mirror {
         else if (!this.refreshing) this.dirty.add(node);
         return node;
       },
+      // The store cannot hold a link, which would be gone by the next cell.
+      symlink: () => {
+        throw new this.fs.ErrnoError(EPERM);
+      },
       unlink: (run, parent: Node, name: string) => this.remove(run, parent, name),
       rmdir: (run, parent: Node, name: string) => this.remove(run, parent, name),
       rename: (run, node: Node, target: Node, name: string) => this.rename(run, node, target, name),
@@ -202,8 +221,9 @@ export class Mirror {
 
   private rename(run: () => unknown, node: Node, target: Node, name: string): void {
     if (this.dirty.has(node)) this.store(node);
-    const [from, to] = [this.pathOf(node), this.pathOf(target, name)];
+    const [from, to, leaving] = [this.pathOf(node), this.pathOf(target, name), this.pathsUnder(node)];
     run();
+    for (const path of leaving) this.vacated.add(path);
     this.send(to, () => this.files.move(from, to), node);
   }
 
