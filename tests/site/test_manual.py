@@ -34,7 +34,7 @@ def test_every_command_exists():
     assert len(commands) > 5
     for command in commands:
         assert cli.parser().parse_args(shlex.split(command, comments=True)).act
-    targets = re.findall(r"^([a-z]+):", (ROOT / "Makefile").read_text(), re.M)
+    targets = " ".join(re.findall(r"^([a-z ]+):", (ROOT / "Makefile").read_text(), re.M)).split()
     assert set(re.findall(r"(?:^|`)make ([a-z]+)", text, re.M)) <= set(targets)
 
 
