@@ -6,7 +6,6 @@ from ._core.types import CPU, device
 from ._tensor import Tensor
 
 __all__ = [
-    "are_deterministic_algorithms_enabled",
     "get_default_device",
     "get_float32_matmul_precision",
     "get_num_interop_threads",
@@ -16,10 +15,9 @@ __all__ = [
     "set_float32_matmul_precision",
     "set_num_interop_threads",
     "set_num_threads",
-    "use_deterministic_algorithms",
 ]
 
-_state: dict[str, Any] = {"precision": "highest", "deterministic": False}
+_state = {"precision": "highest"}
 
 
 def set_float32_matmul_precision(precision: str) -> None:
@@ -28,14 +26,6 @@ def set_float32_matmul_precision(precision: str) -> None:
 
 def get_float32_matmul_precision() -> str:
     return _state["precision"]
-
-
-def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    _state["deterministic"] = mode
-
-
-def are_deterministic_algorithms_enabled() -> bool:
-    return _state["deterministic"]
 
 
 def set_num_threads(count: int, /) -> None:

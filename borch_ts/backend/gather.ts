@@ -3,7 +3,7 @@
 import { DTYPES, type DType, isFloating } from "../dtype";
 import { type Geometry, product, range, type Shape } from "../shape";
 import { type Axes, planAxes } from "./axes";
-import { movingWork, runsOnGpu } from "./placement";
+import { movingWork, placement, runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
 import { locate } from "./webgpu/indexing";
 import { type Launch, launch, main } from "./webgpu/launch";
@@ -129,7 +129,13 @@ export function scatter(lookup: Lookup, how: Combine): void {
   const axes = axesOf(lookup);
   const combine = table.dtype === "bool" && how === "add" ? "max" : how;
   const statement = combine === "set" ? "set_table(entry, dense(at0));" : atomicUpdate(combine, table.dtype);
-  if (statement && runsOnGpu(axes.count, [dense, offsets], [table])) {
+  const dependsOnOrder =
+    combine === "set" || (isFloating(table.dtype) && ["add", "multiply"].includes(combine));
+  if (
+    statement &&
+    !(placement.deterministic && dependsOnOrder) &&
+    runsOnGpu(axes.count, [dense, offsets], [table])
+  ) {
     const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
     onGpu(`scatter_${combine}`, axes, statement, bindings);
   } else {

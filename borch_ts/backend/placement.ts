@@ -8,7 +8,11 @@ import { attempt } from "./waiting";
 /** `auto` weighs each kernel, `webgpu` uses the GPU for all it can compute, `cpu` never uses it. */
 export type Placement = "auto" | "webgpu" | "cpu";
 
-export const placement: { mode: Placement } = { mode: "cpu" };
+export const placement = {
+  mode: "cpu" as Placement,
+  /** Keeps off the GPU the kernels whose result depends on the order of its threads. */
+  deterministic: false,
+};
 
 /** Below this many element-steps JavaScript finishes before the GPU could have answered. */
 const WORTH_A_DISPATCH = 65_536;

@@ -1,7 +1,7 @@
 """WebGPU's limits and failures. The tab is held to the default limits."""
 
 import pytest
-from harness import Case, RemoteError, Tab
+from harness import Case, RemoteError, Tab, portable, reference
 
 CASES = [
     Case(
@@ -58,6 +58,21 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab):
     case.check(tab, "webgpu")
+
+
+def test_deterministic_algorithms_repeat_pytorchs_order_of_writes(tab):
+    source = """
+        torch.manual_seed(0)
+        index, values, table = torch.randint(5, (20_000,)), torch.rand(20_000), torch.zeros(5, 1, requires_grad=True)
+        torch.use_deterministic_algorithms(True)
+        try:
+            F.embedding(index, table).backward(values[:, None] * 2)
+            written = [method(torch.zeros(5) * 1, 0, index, values * 2) for method in (torch.scatter_add, torch.scatter)]
+            enabled = torch.are_deterministic_algorithms_enabled()
+        finally:
+            torch.use_deterministic_algorithms(False)
+        enabled, [result.tolist() for result in (table.grad, *written)]"""
+    assert tab.run(source, "webgpu") == portable.loads(reference(source)["value"])
 
 
 @pytest.mark.parametrize(

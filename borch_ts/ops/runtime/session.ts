@@ -9,7 +9,7 @@ import { activity } from "../../profiler";
 import { waitFor } from "../../task";
 import { op } from "../declare";
 
-export function describeBackend(): string {
+function describeBackend(): string {
   const gpu = gpuIfAny();
   if (!gpu || placement.mode === "cpu") return "cpu";
   return `webgpu: ${gpu.name}${gpu.software ? " (software)" : ""}`;
@@ -30,6 +30,18 @@ export const setBackend = op(
   if (mode === "webgpu" && !gpuIfAny()) throw new RuntimeError("this browser offers no WebGPU adapter");
   placement.mode = gpuIfAny() ? mode : "cpu";
 });
+
+export const useDeterministicAlgorithms = op(
+  "torch.useDeterministicAlgorithms(mode: bool, *, warn_only: bool = False) -> None",
+  "Makes writes through index tensors, and the gradients of such reads, run in order on the CPU.",
+).composite((mode) => {
+  placement.deterministic = mode;
+});
+
+export const areDeterministicAlgorithmsEnabled = op(
+  "torch.areDeterministicAlgorithmsEnabled() -> bool",
+  "Whether `use_deterministic_algorithms` is on.",
+).composite(() => placement.deterministic);
 
 export const memory = op(
   "torch.memory() -> any",
@@ -66,15 +78,6 @@ export const statistics = op(
   const gpu = gpuIfAny();
   const peaks = { peak_bytes: usage.peakBytes, peak_gpu_bytes: gpu?.pool.peakReservedBytes ?? 0 };
   return { ...gpu?.stream.counts, ...peaks, pool_bound: gpu?.pool.bound ?? 0 };
-});
-
-export const resetPeaks = op(
-  "runtime.resetPeaks() -> None",
-  "Starts the peaks of `statistics` afresh.",
-).composite(() => {
-  usage.peakBytes = usage.bytes;
-  const pool = gpuIfAny()?.pool;
-  if (pool) pool.peakReservedBytes = pool.liveBytes + pool.bytes;
 });
 
 export const startProfile = op("runtime.startProfile() -> None", "Starts timing ops and kernels.").composite(
