@@ -13,6 +13,17 @@ def test_every_model_is_checked(run):
     assert run("models.list_models()") == sorted(MODELS)
 
 
+def test_scripts_that_list_the_functions_find_no_helpers(run):
+    functions = run("{name for name, value in vars(models).items() if name.islower() and callable(value)}")
+    assert functions - set(MODELS) == {
+        "get_model",
+        "get_model_builder",
+        "get_model_weights",
+        "get_weight",
+        "list_models",
+    }
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_layers_and_keys_are_torchvisions(run, references, name):
     assert run("structure(name)", "cpu", name=name) == references["structures"][name]

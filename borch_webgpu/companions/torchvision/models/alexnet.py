@@ -6,6 +6,8 @@ from torch import nn
 from ._registry import builder
 from ._weights import weights_enum
 
+__all__ = ["AlexNet", "AlexNet_Weights", "alexnet"]
+
 
 class AlexNet(nn.Module):
     """Five convolutions and three linear layers."""

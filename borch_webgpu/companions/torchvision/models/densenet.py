@@ -12,6 +12,18 @@ from ._parts import initialize
 from ._registry import builder
 from ._weights import weights_enum
 
+__all__ = [
+    "DenseNet",
+    "DenseNet121_Weights",
+    "DenseNet161_Weights",
+    "DenseNet169_Weights",
+    "DenseNet201_Weights",
+    "densenet121",
+    "densenet161",
+    "densenet169",
+    "densenet201",
+]
+
 
 class _DenseLayer(nn.Module):
     def __init__(self, inputs: int, growth_rate: int, bn_size: int, drop_rate: float) -> None:

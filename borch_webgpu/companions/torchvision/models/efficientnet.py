@@ -11,6 +11,18 @@ from ._parts import initialize, round_channels
 from ._registry import builder
 from ._weights import Weights, weights_enum
 
+__all__ = [
+    "EfficientNet",
+    "EfficientNet_B0_Weights",
+    "EfficientNet_B1_Weights",
+    "EfficientNet_B2_Weights",
+    "EfficientNet_B3_Weights",
+    "efficientnet_b0",
+    "efficientnet_b1",
+    "efficientnet_b2",
+    "efficientnet_b3",
+]
+
 # (expansion, kernel size, stride, channels, blocks) of B0
 _STAGES = (
     (1, 3, 1, 16, 1),

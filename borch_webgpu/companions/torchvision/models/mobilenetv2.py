@@ -10,6 +10,8 @@ from ._parts import initialize, round_channels, small_normal
 from ._registry import builder
 from ._weights import Weights, weights_enum
 
+__all__ = ["MobileNetV2", "MobileNet_V2_Weights", "mobilenet_v2"]
+
 # (expansion, channels, blocks, stride)
 _STAGES = (
     (1, 16, 1, 1),

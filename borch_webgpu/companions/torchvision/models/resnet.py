@@ -10,6 +10,24 @@ from ._parts import initialize
 from ._registry import builder
 from ._weights import Weights, weights_enum
 
+__all__ = [
+    "ResNeXt50_32X4D_Weights",
+    "ResNet",
+    "ResNet101_Weights",
+    "ResNet152_Weights",
+    "ResNet18_Weights",
+    "ResNet34_Weights",
+    "ResNet50_Weights",
+    "Wide_ResNet50_2_Weights",
+    "resnet101",
+    "resnet152",
+    "resnet18",
+    "resnet34",
+    "resnet50",
+    "resnext50_32x4d",
+    "wide_resnet50_2",
+]
+
 
 def conv3x3(
     in_planes: int, out_planes: int, stride: int = 1, groups: int = 1, dilation: int = 1

@@ -11,6 +11,8 @@ from ..ops import Layer
 from ._registry import builder
 from ._weights import weights_enum
 
+__all__ = ["ViT_B_16_Weights", "ViT_B_32_Weights", "VisionTransformer", "vit_b_16", "vit_b_32"]
+
 _LAYER_NORM = functools.partial(nn.LayerNorm, eps=1e-6)
 
 
