@@ -1,18 +1,35 @@
-"""Named tuples of tensors, as `max` and `sort` return them."""
+"""Tuples of tensors with named fields, as `max` and `sort` return them."""
 
-import collections
 import functools
-from typing import Any
+import operator
+from collections.abc import Iterable
+from typing import Any, Self
+
+
+class _Result(tuple[Any, ...]):
+    """Is made from one sequence, unlike a `namedtuple`, and so pickles as PyTorch's results do."""
+
+    __slots__ = ()
+    __match_args__: tuple[str, ...]
+
+    def __new__(cls, sequence: Iterable[Any], dict: Any = None) -> Self:
+        return super().__new__(cls, sequence)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (tuple(self),)
+
+    def __repr__(self) -> str:
+        lines = ",\n".join(f"{name}={value!r}" for name, value in zip(self.__match_args__, self, strict=True))
+        return f"torch.return_types.{type(self).__name__}(\n{lines})"
 
 
 @functools.cache
 def result_type(op: str, fields: str) -> Any:
     """The class for what `op` returns; `fields` reads like `(values, indices)`."""
-    base = collections.namedtuple(op, fields.strip("()"))  # type: ignore[misc]
-
-    def show(self: Any) -> str:
-        lines = ",\n".join(f"{name}={value!r}" for name, value in zip(self._fields, self, strict=True))
-        return f"torch.return_types.{op}(\n{lines})"
-
-    members = {"__repr__": show, "__slots__": (), "__module__": "torch.return_types"}
-    return type(op, (base,), {**members, "__reduce__": lambda self: (tuple, (tuple(self),))})
+    names = tuple(fields.strip("()").split(", "))
+    getters = {name: property(operator.itemgetter(place)) for place, name in enumerate(names)}
+    return type(
+        op,
+        (_Result,),
+        {"__slots__": (), "__module__": "torch.return_types", "__match_args__": names, **getters},
+    )

@@ -12,6 +12,15 @@ CASES = [
         "max-prints-its-names", "print(torch.arange(6.0).view(2, 3).max(1), torch.tensor([3, 1, 2]).topk(2))"
     ),
     Case(
+        "results-keep-their-class",
+        "import pickle; a, types = torch.eye(2), torch.return_types; top = a.max(1)\n"
+        "print(copy.deepcopy(top), pickle.loads(pickle.dumps(a.sort())), types.topk(top), torch.vmap(lambda row: row.min(0))(a))\n"
+        "type(top) is types.max, type(torch.linalg.slogdet(a)) is types.linalg_slogdet, hasattr(types, 'sum')",
+    ),
+    Case("a-tuple-for-a-tensor", "F.relu(nn.LSTM(2, 2)(x(1, 2)))", raises=True),
+    Case("a-tuple-among-tensors", "torch.cat([x(2), x(2, 2).max(0)[:]])", raises=True),
+    Case("a-list-for-a-tensor", "F.relu([x(2)])", raises=True),
+    Case(
         "var-overloads",
         "a = x(3, 4); a.var(False), a.var(0, False, True), a.std(1, correction=0), a.std(unbiased=False)",
     ),

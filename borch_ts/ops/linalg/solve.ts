@@ -180,7 +180,6 @@ export const det = op("det(input: Tensor) -> Promise<Tensor>", "The determinant.
 export const slogdet = op(
   "slogdet(input: Tensor) -> Promise<(sign, logabsdet)>",
   "The sign of the determinant and the logarithm of its magnitude.",
-  { also: ["linalg.slogdet"] },
 ).primitive({
   forward(A) {
     checkDecomposable("linalg.slogdet", A, "square");
@@ -198,6 +197,11 @@ export const slogdet = op(
     input: (_, { input, grads }) => grads[1] && flipped(invEx(input)[0]).mul(asMatrices(grads[1])),
   },
 });
+
+export const linalgSlogdet = op(
+  "linalg.slogdet(A: Tensor) -> Promise<(sign, logabsdet)>",
+  "The sign of the determinant and the logarithm of its magnitude.",
+).composite((A) => slogdet(A));
 
 export const logdet = op(
   "logdet(input: Tensor) -> Promise<Tensor>",

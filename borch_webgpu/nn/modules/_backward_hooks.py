@@ -77,7 +77,7 @@ class BackwardWatch:
         watched = BackwardHookFunction.apply(self._before, *values)
         if not isinstance(output, tuple):
             return watched[0]
-        return type(output)(*watched) if hasattr(output, "_fields") else watched
+        return type(output)(*watched) if hasattr(output, "_fields") else type(output)(watched)
 
     def _before(self, gradients: Gradients) -> Gradients:
         for hook in list(self._pre_hooks.values()):
