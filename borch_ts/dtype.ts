@@ -1,7 +1,7 @@
 /** Element types, plain scalars, and PyTorch's rules for mixing them. */
 
 /** In promotion order: an operand of a later category wins over one of an earlier category. */
-export const CATEGORIES = ["bool", "int", "float", "complex"] as const;
+const CATEGORIES = ["bool", "int", "float", "complex"] as const;
 export type Category = (typeof CATEGORIES)[number];
 
 /** What kernels compute in. On the CPU `f32` is a JavaScript number, rounded when it is stored. */

@@ -1,8 +1,6 @@
 """Explicit bounds on tensors' lives. Ordinary code needs none: a tensor goes with its last reference."""
 
-import contextlib
 import weakref
-from collections.abc import Iterator
 from typing import Self
 
 from ._core import bridge
@@ -53,14 +51,3 @@ def keep_alive(tensor: Tensor) -> Tensor:
     tensor.dim()  # One that is already released raises here.
     tensor._outlives_scopes = True
     return tensor
-
-
-@contextlib.contextmanager
-def outside_scopes() -> Iterator[None]:
-    """Tensors made in this block belong to no scope."""
-    suspended = open_scopes[:]
-    open_scopes.clear()
-    try:
-        yield
-    finally:
-        open_scopes[:] = suspended

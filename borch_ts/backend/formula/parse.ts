@@ -9,7 +9,7 @@
  * JavaScript keeps a float32 formula's intermediate values in float64; `stored(x)` rounds one.
  */
 
-export const REDUCTIONS = ["sum", "prod", "amax", "amin"] as const;
+const REDUCTIONS = ["sum", "prod", "amax", "amin"] as const;
 export type Reduction = (typeof REDUCTIONS)[number];
 
 export interface Term {

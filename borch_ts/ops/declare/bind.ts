@@ -104,7 +104,7 @@ const TYPES: Record<TypeName, [label: string, convert: Converter]> = {
   any: ["object", (value) => value],
 };
 
-export const labelOfType = (type: TypeName): string => TYPES[type][0];
+const labelOfType = (type: TypeName): string => TYPES[type][0];
 
 /** The name that Python would give the type of `value`. */
 export function typeNameOf(value: unknown): string {
@@ -214,7 +214,7 @@ function missing(
   return unexpected ?? (() => ` missing 1 required positional argument: "${name}"`);
 }
 
-export function describeParameters({ parameters }: Schema): string {
+function describeParameters({ parameters }: Schema): string {
   return parameters
     .map(
       ({ name, type, defaultText }) =>

@@ -34,7 +34,7 @@ export const registry = Object.fromEntries(SURFACES.map((surface) => [surface, n
 /** The `torch` and `F` surfaces, for JavaScript callers. */
 export const functions: Record<string, unknown> = {};
 
-export function tensorsIn(value: unknown): Tensor[] {
+function tensorsIn(value: unknown): Tensor[] {
   if (value instanceof Tensor) return [value];
   return value !== null && typeof value === "object" && !ArrayBuffer.isView(value)
     ? Object.values(value).flatMap(tensorsIn)

@@ -58,7 +58,7 @@ export const mul = op("mul[_](input: Operand, other: Operand)", "`input * other`
   derivative: { input: "grad * other", other: "grad * input" },
 });
 
-export const divisionByZero = (): Error => new RuntimeError("ZeroDivisionError");
+const divisionByZero = (): Error => new RuntimeError("ZeroDivisionError");
 
 // Taking the remainder off first keeps a quotient just under a whole number from rounding up to it.
 const FLOORED_QUOTIENT = `rest = input % other; below = rest != 0 && (rest < 0) != (other < 0);
