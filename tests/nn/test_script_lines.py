@@ -63,6 +63,16 @@ def test_what_a_tab_cannot_do_says_why(call, reason, tab):
     assert reason in caught.value.message
 
 
+def test_clipping_a_spent_generator_warns(tab):
+    with pytest.raises(RemoteError, match="empty generator"):
+        tab.run("""
+            import warnings
+            warnings.simplefilter("error")
+            parameters = nn.Linear(1, 1).parameters()
+            torch.optim.SGD(parameters)
+            nn.utils.clip_grad_norm_(parameters, 1)""")
+
+
 def test_an_op_can_warn(tab):
     assert tab.run("""
         import warnings

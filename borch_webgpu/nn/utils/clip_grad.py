@@ -1,7 +1,8 @@
 """Bounds on gradients. Nothing is read back from the GPU."""
 
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
 
+from ..._core.calls import warn
 from ..._core.forwarding import runtime
 from ..._tensor import Tensor
 from ...autograd import no_grad
@@ -11,7 +12,10 @@ Tensors = Tensor | Iterable[Tensor]
 
 
 def _gradients(parameters: Tensors) -> list[Tensor]:
-    return [gradient for parameter in as_tuple(parameters) if (gradient := parameter.grad) is not None]
+    listed = as_tuple(parameters)
+    if not listed and isinstance(parameters, Generator):
+        warn("`parameters` is an empty generator, no gradient clipping will occur.")
+    return [gradient for parameter in listed if (gradient := parameter.grad) is not None]
 
 
 @no_grad()
