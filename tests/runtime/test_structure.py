@@ -157,6 +157,13 @@ CASES = [
     refused("torch.full((2,), 1e99)"),
     refused("a.half().masked_fill(a > 0, -1e9)"),
     case(
+        "results-of-a-transpose-can-be-viewed",
+        "t, first, ones = a.t(), T([0]), torch.ones(4)\n"
+        "results = [t.masked_fill(t > 0, 0), t.scatter(1, i, 2), t.scatter_add(1, i, t[:2, :3]), t.index_add(0, first, t[:1]),"
+        " t.renorm(2, 0, 1), t.rot90(0), F.batch_norm(t, ones, ones), torch.normal(t, t * 0)]\n"
+        "grads(torch.cat([result.view(-1) for result in results]), a)",
+    ),
+    case(
         "old-spellings",
         "torch.range(0, 3), torch.embedding(a, i), T([2]).is_nonzero(), a.swapaxes(axis0=0, axis1=1), torch.cfloat.to_real(), torch.double.to_complex()",
     ),

@@ -33,6 +33,8 @@ export interface Pointwise<S> {
   dtype?: "float" | "floatOnly" | "integerOnly" | ((args: Named<S>, promoted: DType) => DType);
   /** The result's dtype, where it is not the computing one. */
   result?: DType;
+  /** The result is contiguous, and does not follow the layout of the operands. */
+  contiguous?: boolean;
   /** Throws for arguments that PyTorch refuses. */
   check?(...args: Arguments<S>): void;
   formula: Source<S>;
@@ -78,7 +80,14 @@ export class PointwiseOp {
   apply(args: unknown[]): Tensor {
     const named = this.name(args);
     const dtype = this.computingDtype(args, named);
-    const result = this.evaluate(named, dtype, this.shapeOf(args), this.spec.result ?? dtype);
+    const shape = this.shapeOf(args);
+    const into = this.spec.result ?? dtype;
+    const result = this.evaluate(
+      named,
+      dtype,
+      shape,
+      this.spec.contiguous ? Tensor.allocate(shape, into) : into,
+    );
     if (this.spec.derivative && isRecording(args))
       record(this.schema, this.rules(named, dtype), args, result);
     return result;

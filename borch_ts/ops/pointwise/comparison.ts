@@ -110,6 +110,7 @@ export const maskedFill = op(
       );
     }
   },
+  contiguous: true,
   formula: "mask ? value : input",
   derivative: { input: "mask ? 0 : grad", value: "mask ? grad : 0" },
 });

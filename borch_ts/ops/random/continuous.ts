@@ -136,7 +136,7 @@ export const normal = op(
     return compute(
       "check(std >= 0); noise * std + mean",
       { noise: normal_(noise, 0, 1, generator), mean, std },
-      { into: noise.dtype, fault: () => new RuntimeError("normal expects all elements of std >= 0.0") },
+      { into: noise, fault: () => new RuntimeError("normal expects all elements of std >= 0.0") },
     );
   },
   gradFn: (mean, std) => `NormalBackward${isScalar(std) ? 1 : isScalar(mean) ? 2 : 3}`,

@@ -92,5 +92,5 @@ export const renorm = op(
   if (input.rank < 2)
     throw new RuntimeError(`renorm: input needs at least 2 dimensions, got ${input.rank} dimensions`);
   const norms = vectorNorm(input, p, range(input.rank).toSpliced(wrapDim(dim, input.rank), 1), true);
-  return input.mul(norms.add(1e-7).reciprocal().mul(maxnorm).where(norms.gt(maxnorm), 1));
+  return input.contiguous().mul(norms.add(1e-7).reciprocal().mul(maxnorm).where(norms.gt(maxnorm), 1));
 }, "RenormBackward0");

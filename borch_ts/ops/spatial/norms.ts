@@ -77,8 +77,9 @@ function withRunningStatistics(
   if (!running_mean || !running_var)
     throw new RuntimeError("running_mean must be defined in evaluation mode");
   const seen = (vector: Tensor): Tensor => alongChannels(vector, input.rank);
+  const isChannelsLast = input.rank > 3 && input.movedim(1, -1).packed;
   return normalizeBy(
-    input,
+    isChannelsLast ? input : input.contiguous(),
     seen(running_mean),
     seen(running_var),
     weight ? seen(weight) : 1,

@@ -161,6 +161,9 @@ export const rot90 = op(
   if (input.rank < 2) throw new RuntimeError(`expected total dims >= 2, but got total dims = ${input.rank}`);
   const [first, second] = wrapDims(dims, input.rank);
   const turns = k & 3;
-  const flipped = flip(input, [[], [second], [first, second], [first]][turns]);
+  const flipped = flip(
+    turns === 0 ? input.contiguous() : input,
+    [[], [second], [first, second], [first]][turns],
+  );
   return turns % 2 === 0 ? flipped : flipped.transpose(first, second);
 }, "Rot90Backward0");

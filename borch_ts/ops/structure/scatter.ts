@@ -150,7 +150,7 @@ function merged(
 ): Tensor {
   const spread = (value: Scalar): Tensor => filled([], value, input.dtype).expand(shape);
   const dense = isScalar(source) ? spread(source) : source.expand(shape);
-  let table = vector(input).clone();
+  let table = vector(input).clone("contiguous_format");
   if (!includeSelf) putInto_(table, ...at, spread(neutral(reduce, input.dtype)), "set");
   if (reduce in COMBINERS) table = reduceInto(table, ...at, dense, reduce);
   else putInto_(table, ...at, dense, reduce === "set" ? "set" : "add");
