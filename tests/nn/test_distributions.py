@@ -39,6 +39,8 @@ PAIRS = {
     "Categorical(A)": "Categorical(logits=a * b)",
     "Categorical(logits=a)": None,
     "OneHotCategorical(logits=a)": "OneHotCategorical(A * B)",
+    "RelaxedBernoulli(t(2.0), logits=a)": None,
+    "RelaxedOneHotCategorical(B[0], A)": None,
     "Multinomial(5, A)": None,
     "MultivariateNormal(a, spd(x(3, 3)))": "MultivariateNormal(b, scale_tril=B.diag())",
     "MultivariateNormal(b, precision_matrix=spd(x(2, 3, 3)))": None,
@@ -76,6 +78,10 @@ CASES = [
     case(
         "scalar-parameters",
         "d = Normal(0, 1); repr(d), d.sample(), d.sample([20]), repr(Bernoulli(t([0.5])))",
+    ),
+    case(
+        "relaxed-draws",
+        "grads(RelaxedBernoulli(0.5, P).rsample() + RelaxedOneHotCategorical(B[0], logits=a).rsample((2,)), a, b)",
     ),
     case("many-trials", "Binomial(1000, P).sample((9,))"),
     case(
