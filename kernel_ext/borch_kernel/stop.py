@@ -80,7 +80,7 @@ def _may_suspend(frame: FrameType) -> bool:
     """`can_run_sync` alone is not enough: it stays true while a promise's callback runs outside of any task."""
     while frame.f_back is not None:
         frame = frame.f_back
-    return frame.f_code.co_name in _SUSPENDABLE_ENTRIES and can_run_sync()
+    return frame.f_code.co_name in _SUSPENDABLE_ENTRIES and can_run_sync() and not host.isBeneathJavaScript()
 
 
 def _on_tick(number: int, frame: FrameType | None) -> None:

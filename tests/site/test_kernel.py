@@ -71,6 +71,26 @@ def test_python_that_settles_a_promise_is_never_paused(lab):
     assert lab.run(source) == "7"
 
 
+def test_python_beneath_a_javascript_frame_is_never_paused(lab):
+    """Pyodide runs some when it first meets a kind of object. A profiler stretches it here."""
+    source = """
+        import js, sys, time
+        calls = []
+
+        def linger(frame, event, arg):
+            if event == "call" and "abc" in frame.f_code.co_filename:
+                sys.setprofile(None)
+                calls.append(frame.f_code.co_name)
+                end = time.perf_counter() + 0.3
+                while time.perf_counter() < end: pass
+
+        sys.setprofile(linger)
+        odd = js.eval("Object.assign([7], { has() {}, next() {} })")
+        sys.setprofile(None)
+        len(calls), odd.length"""
+    assert lab.run(source) == "(1, 1)"
+
+
 def test_item_works_in_a_repr_called_by_inspection(lab):
     lab.run(f"class Shown:\n    def __repr__(self): return f'value {{{ON_GPU}.item()}}'\nshown = Shown()")
     cell = lab.start("shown")

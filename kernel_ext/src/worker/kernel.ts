@@ -6,7 +6,7 @@ import type { PyCallable, PyProxy } from "pyodide/ffi";
 import type { Files, WorkerEvent } from "../protocol";
 import { Mirror, MOUNT } from "./mirror";
 import { Output } from "./output";
-import { Pauses } from "./pauses";
+import { isBeneathJavaScript, Pauses } from "./pauses";
 import { currentStatus, loadRuntime, runScript } from "./runtime";
 
 type Content = Record<string, unknown>;
@@ -33,6 +33,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   private readonly host = {
     write: (name: string, text: string) => this.output.write(name, text),
     breathe: () => this.pauses.breathe(),
+    isBeneathJavaScript,
     sleep: (seconds: number) => new Promise((resolve) => setTimeout(resolve, seconds * 1000)),
     ask: (prompt: string, password: boolean) => this.ask(prompt, password),
     storeFiles: async () => (await this.mirror.settle()).join("\n"),

@@ -8,6 +8,22 @@ const TICK_MILLISECONDS = 50;
 /** Python polls every few microseconds, and reading the clock that often would show. */
 const POLLS_PER_CLOCK_READ = 16;
 
+const FRAMES_INSPECTED = 200;
+
+/**
+ * Whether Python was called by JavaScript that Python had called. JSPI cannot suspend there, and trying
+ * breaks the interpreter. Pyodide knows of most such calls, but not of those that its own conversions make.
+ */
+export function isBeneathJavaScript(): boolean {
+  const settings = Error as { stackTraceLimit?: number };
+  const usual = settings.stackTraceLimit;
+  settings.stackTraceLimit = FRAMES_INSPECTED;
+  const { stack = "" } = new Error();
+  settings.stackTraceLimit = usual;
+  const kinds = stack.split("\n").map((frame) => (frame.includes("wasm-function") ? "w" : "j"));
+  return /wj+w/.test(kinds.join(""));
+}
+
 export class Pauses {
   /** Whether a handler for the signal is in place. */
   ticking = false;
