@@ -1,8 +1,8 @@
 """A long session in the real interface. It fails unless GPU memory and Python's heap end flat.
 
-    python -m benchmarks.soak [--site DIR]
+    python -m benchmarks.soak [--only reads|steps|restarts] [--site DIR]
 
-It also times a 100 MB checkpoint and the Stop button.
+After the restarts, it times the Stop button and a 100 MB checkpoint.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from borch_notebook.build import build
 from harness.lab import Host, Lab
 from playwright.sync_api import expect, sync_playwright
 
-READS, STEPS, RESTARTS = 200_000, 20_000, 20
-PARTS = 10
+# Each soak's cell, and how often it runs.
+SOAKS = {"reads": ("read(20_000)", 10), "steps": ("train(2_000)", 10), "restarts": ("train(20)", 20)}
 # The notebook's history keeps each cell's text, which is a few objects a cell.
 SPARE_OBJECTS = 1000
 
@@ -55,17 +55,17 @@ def report():
 """
 
 
-def is_flat(title: str, lab: Lab, sources: list[str], restarting: bool = False) -> bool:
-    """Compares the state after the last of `sources` with that after the first, which warms up."""
-    start, states = time.perf_counter(), []
-    for source in sources:
-        if restarting:
+def is_flat(lab: Lab, soak: str) -> bool:
+    """Compares the state after the last cell with that after the first, which warms up."""
+    (source, count), start, states = SOAKS[soak], time.perf_counter(), []
+    for _ in range(count):
+        if soak == "restarts":
             lab.restart()
             lab.run(PREPARE)
         states.append(json.loads(lab.run(f"{source}; report()")) | {"workers": len(lab.page.workers)})
     first, last = states[0], states[-1]
     changes = ", ".join(f"{name} {first[name]:,} -> {last[name]:,}" for name in first)
-    print(f"{title}, {time.perf_counter() - start:.0f} s: {changes}", flush=True)
+    print(f"{soak}: {count} x {source}, {time.perf_counter() - start:.0f} s: {changes}", flush=True)
     return all(last[name] <= first[name] + SPARE_OBJECTS * (name == "Python objects") for name in first)
 
 
@@ -102,19 +102,20 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--site", type=Path, help="a built site (default: a fresh build)")
-    site = parser.parse_args().site
+    parser.add_argument("--only", choices=SOAKS)
+    args = parser.parse_args()
+    chosen = [args.only] if args.only else list(SOAKS)
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        if site is None:
-            build(site := Path(scratch, "site"))
-        with Lab(playwright, Host(site).url, Path(scratch, "profile")) as lab:
+        site = args.site or Path(scratch, "site")
+        if not args.site:
+            build(site)
+        host = Host(site)
+        with Lab(playwright, host.url, Path(scratch, "profile")) as lab:
             print(lab.open().run(f"{PREPARE}\nprint(torch.backend())"))
-            flat = [
-                is_flat(f"{READS:,} reads", lab, [f"read({READS // PARTS})"] * PARTS),
-                is_flat(f"{STEPS:,} steps", lab, [f"train({STEPS // PARTS})"] * PARTS),
-                is_flat(f"{RESTARTS} restarts", lab, ["train(20)"] * RESTARTS, restarting=True),
-            ]
-            time_stop(lab)
-            time_checkpoint(lab)
+            flat = [is_flat(lab, name) for name in chosen]
+            if "restarts" in chosen:
+                time_stop(lab)
+                time_checkpoint(lab)
     sys.exit(None if all(flat) else "Memory did not stay flat.")
 
 
