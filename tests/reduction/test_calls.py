@@ -5,6 +5,9 @@ from harness import Case
 
 CASES = [
     Case(
+        "sum-to-no-size-promotes", "torch.tensor(True).sum_to_size(()), torch.tensor([True]).sum_to_size(1)"
+    ),
+    Case(
         "max-overloads",
         "a = x(3, 4); torch.max(a), torch.max(a, a[0]), a.max(axis=1, keepdims=True), a.min(torch.tensor(0.0))",
     ),

@@ -95,6 +95,7 @@ export const sumToSize = op(
       `size {${showShape(size)}} is not expandable to size {${showShape(input.shape)}}.`,
     );
   }
+  if (size.length === 0) return sum(input);
   if (sameShape(size, input.shape)) return input;
   const lead = input.rank - size.length;
   const dims = range(input.rank).filter((dim) => dim < lead || size[dim - lead] !== input.shape[dim]);

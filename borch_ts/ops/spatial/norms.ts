@@ -313,28 +313,16 @@ export const groupNorm = op(
   return normalizeGroups(input, groups, weight, bias, eps)[0];
 });
 
-const tiedTo = op(
-  "runtime.tiedTo(values: Tensor, source: Tensor)",
-  "`values`, which require a gradient when `source` does but pass none on.",
-).primitive({
-  forward: (values) => values.over(values),
-  gradFn: "NativeGroupNormBackward0",
-  derivative: { values: null, source: null },
-});
-
 export const nativeGroupNorm = op(
   "torch.nativeGroupNorm(input: Tensor, weight: Tensor?, bias: Tensor?, N: int, C: int, HxW: int, group: int, eps: float) -> Tensor[]",
   "Group norm, with each group's mean and reciprocal deviation.",
 ).composite((input, weight, bias, samples, channels, pixels, groups, eps) => {
-  const [result, ...measured] = normalizeGroups(
-    input.reshape([samples, channels, pixels]),
-    groups,
-    weight,
-    bias,
-    eps,
-  );
-  const statistics = measured.map((statistic) => tiedTo(statistic.view([samples, groups]), result));
-  return [result.view(input.shape), ...statistics];
+  const [result] = normalizeGroups(input.reshape([samples, channels, pixels]), groups, weight, bias, eps);
+  // Measured again in recorded ops, since PyTorch differentiates these two as well.
+  const rows = input.reshape([samples, groups, (channels / groups) * pixels]);
+  const center = rows.mean([2], true);
+  const scale = rows.sub(center).square().mean([2]).add(eps).rsqrt();
+  return [result.view(input.shape), center.squeeze([2]), scale];
 });
 
 export const localResponseNorm = op(
