@@ -51,4 +51,4 @@ reference: setup
 	$(BIN)/borch-notebook run tools/reference.py --backend cpu > docs/reference.md
 
 screenshot: setup site
-	$(BIN)/python tools/screenshot.py site
+	$(BIN)/python tools/screenshot.py site $(ARGS)

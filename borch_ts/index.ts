@@ -1,9 +1,8 @@
 /** borch.ts: tensors, autograd and WGSL kernels. Every declared op is a function of `torch`. */
 
-import { type Placement, placement } from "./backend/placement";
+import type { Placement } from "./backend/placement";
 import { type GpuOptions, openGpu } from "./backend/webgpu/device";
 import type { DType } from "./dtype";
-import { RuntimeError } from "./errors";
 import { functions } from "./ops/declare/registry";
 import type { Functions } from "./ops/declare/types";
 import * as ops from "./ops/index";
@@ -41,8 +40,7 @@ export interface InitOptions extends GpuOptions {
 
 /** Brings up the GPU, if there is one, and says what will compute. */
 export async function init({ backend: mode = "auto", ...options }: InitOptions = {}): Promise<string> {
-  const gpu = mode === "cpu" ? null : await openGpu(options);
-  if (!gpu && mode === "webgpu") throw new RuntimeError("this browser offers no WebGPU adapter");
-  placement.mode = gpu ? mode : "cpu";
+  if (mode !== "cpu") await openGpu(options);
+  ops.setBackend(mode);
   return backend();
 }

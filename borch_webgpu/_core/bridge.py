@@ -38,12 +38,19 @@ class _Wakeup(asyncio.Future[None]):
             self._waiter(self)
 
 
-_sleeping: dict[int, _Wakeup] = {}
-_wake = create_proxy(lambda task: task in _sleeping and _sleeping.pop(task).fire())  # type: ignore[func-returns-value]
+_sleeping: dict[object, _Wakeup] = {}
+
+
+def _wake(key: object) -> None:
+    if wakeup := _sleeping.pop(key, None):
+        wakeup.fire()
+
+
+_wake_task = create_proxy(_wake)
 
 
 def interrupt_waits() -> bool:
-    """Raises KeyboardInterrupt in all code that is waiting for the GPU. Returns whether there was any."""
+    """Raises KeyboardInterrupt in all code that is waiting. Returns whether there was any."""
     wakeups = list(_sleeping.values())
     _sleeping.clear()
     for wakeup in wakeups:
@@ -52,22 +59,30 @@ def interrupt_waits() -> bool:
     return bool(wakeups)
 
 
-def wait(promise: Awaitable[Any]) -> Any:
-    """Suspends Python until the promise settles."""
+def _sleep(key: object) -> None:
+    """Suspends Python until `_wake(key)`."""
     if not can_run_sync():
         raise RuntimeError(
             "This code was called directly from JavaScript, so it cannot wait for the GPU. "
             "Call it through `callPromising`, or schedule it with `asyncio.ensure_future`."
         )
-    return run_sync(promise)
+    wakeup = _sleeping[key] = _Wakeup()
+    try:
+        run_sync(wakeup)
+    finally:
+        _sleeping.pop(key, None)
+    if wakeup.interrupted:
+        raise KeyboardInterrupt
+
+
+def wait(promise: Awaitable[Any]) -> Any:
+    """The value of a JavaScript promise."""
+    pending = asyncio.ensure_future(promise)
+    pending.add_done_callback(_wake)
+    _sleep(pending)
+    return pending.result()
 
 
 def wait_for_task(task: int) -> None:
-    wakeup = _sleeping[task] = _Wakeup()
-    _when_ready(task, _wake)
-    try:
-        wait(wakeup)
-    finally:
-        _sleeping.pop(task, None)
-    if wakeup.interrupted:
-        raise KeyboardInterrupt
+    _when_ready(task, _wake_task)
+    _sleep(task)

@@ -20,7 +20,9 @@ def test_with_no_adapter_it_runs_on_the_cpu_and_says_so_once(browse, host):
 def test_a_mistyped_back_end_is_named(browse, host):
     with browse(host.url) as lab:
         lab.page.goto(f"{host.url}lab/index.html?backend=gpu")
-        expect(lab.notice("Python could not start").first).to_contain_text("one of auto, webgpu, cpu")
+        expect(lab.notice("Python could not start").first).to_contain_text(
+            "must be 'auto', 'webgpu' or 'cpu', not 'gpu'"
+        )
 
 
 def test_plain_http_from_another_machine_names_the_cause(browse, host):

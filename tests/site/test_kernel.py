@@ -123,9 +123,10 @@ def test_an_op_added_to_the_runtime_alone_is_completed(lab):
         "import asyncio; await asyncio.sleep(3600)",
         "w = torch.ones(300, 300, requires_grad=True)\nwhile True: loss = (w * w).sum(); loss.backward(); loss.item()",
         "while True: t = torch.ones(2) + 1",
+        "import js, torch._site; js.eval('{ const real = fetch; fetch = () => new Promise(() => { fetch = real }) }'); torch._site.read('text/moby-dick.txt')",
         "input()",
     ],
-    ids=["pure-python", "sleep", "await", "training", "tensors-being-freed", "input"],
+    ids=["pure-python", "sleep", "await", "training", "tensors-being-freed", "stalled-download", "input"],
 )
 def test_stop_raises_and_variables_survive(lab, loop):
     cell = lab.start(f"count = 1; kept = 'still here'; print('running')\n{loop}")

@@ -5,7 +5,6 @@ import * as borch from "../../../borch_ts";
 import type { Status } from "../protocol";
 
 const here = (path: string): string => new URL(path, import.meta.url).href;
-const BACKENDS = ["auto", "webgpu", "cpu"];
 const requested = (new URL(import.meta.url).searchParams.get("backend") ??
   "auto") as borch.InitOptions["backend"];
 
@@ -41,8 +40,6 @@ async function startPyodide(): Promise<PyodideAPI> {
 }
 
 export async function loadRuntime(host: object): Promise<PyodideAPI> {
-  if (!BACKENDS.includes(requested as string))
-    throw new Error(`?backend=${requested} in the address must be one of ${BACKENDS.join(", ")}`);
   const archives = Promise.all(ARCHIVES.map(async (name) => (await download(here(name))).bytes()));
   const [pyodide, contents] = await Promise.all([
     startPyodide(),
