@@ -59,8 +59,8 @@ def interrupt_waits() -> bool:
     return bool(wakeups)
 
 
-def _sleep(key: object) -> None:
-    """Suspends Python until `_wake(key)`."""
+def _sleep(key: object, subscribe: Callable[[], object]) -> None:
+    """Suspends Python until `_wake(key)`, which `subscribe` arranges."""
     if not can_run_sync():
         raise RuntimeError(
             "This code was called directly from JavaScript, so it cannot wait for the GPU. "
@@ -68,6 +68,8 @@ def _sleep(key: object) -> None:
         )
     wakeup = _sleeping[key] = _Wakeup()
     try:
+        # Only now, since a pause for Stop may let the wake-up come at any point after this call.
+        subscribe()
         run_sync(wakeup)
     finally:
         _sleeping.pop(key, None)
@@ -78,11 +80,9 @@ def _sleep(key: object) -> None:
 def wait(promise: Awaitable[Any]) -> Any:
     """The value of a JavaScript promise."""
     pending = asyncio.ensure_future(promise)
-    pending.add_done_callback(_wake)
-    _sleep(pending)
+    _sleep(pending, lambda: pending.add_done_callback(_wake))
     return pending.result()
 
 
 def wait_for_task(task: int) -> None:
-    _when_ready(task, _wake_task)
-    _sleep(task)
+    _sleep(task, lambda: _when_ready(task, _wake_task))

@@ -89,15 +89,27 @@ def test_an_interrupted_wait_leaves_the_runtime_usable(tab):
         from torch._core import bridge
         def attempt():
             t = torch.ones(3) * 2
-            wait = bridge.wait
-            bridge.wait = lambda wakeup: bridge.interrupt_waits() and wait(wakeup)
+            wait = bridge.run_sync
+            bridge.run_sync = lambda wakeup: bridge.interrupt_waits() and wait(wakeup)
             try:
                 t.sum().item()
             except KeyboardInterrupt:
-                bridge.wait = wait
+                bridge.run_sync = wait
                 return t.sum().item()
         before = torch.memory()
         attempt(), (torch.ones(2) * 2).sum().item(), torch.memory() == before, bridge.interrupt_waits()
         """,
         "webgpu",
     ) == (6.0, 4.0, True, False)
+
+
+def test_a_read_that_ends_during_a_pause_for_stop_still_wakes_its_caller(tab):
+    source = """
+        import asyncio
+        from torch._core import bridge
+        subscribe = bridge._when_ready
+        bridge._when_ready = lambda *args: (subscribe(*args), bridge.run_sync(asyncio.sleep(0.5)))
+        try: value = (torch.ones(3) * 2).sum().item()
+        finally: bridge._when_ready = subscribe
+        value"""
+    assert tab.run(source, "webgpu") == 6

@@ -6,18 +6,17 @@ A sample agrees when its outputs, the gradients of its inputs and parameters, th
 and its `repr` do, in training and in evaluation. The verdicts are those of `ops.py`.
 """
 
-import argparse
 import collections
 import random
-import re
 import sys
 import warnings
 
 import torch
+from harness import portable
 from torch.utils._pytree import tree_map_only
 
-from . import module_call, op_call
-from .ops import CALLER, HERE, Tab, compare, portable
+from . import command, module_call, op_call
+from .ops import CALLER, HERE, compare
 
 # PyTorch's float32 gradients for these are further from its own float64 ones than the tolerance allows.
 JUDGED_IN_FLOAT64 = {"CTCLoss"}
@@ -112,29 +111,6 @@ def report(tab, entries, backends, most=None):
     return totals
 
 
-def main():
-    from playwright.sync_api import sync_playwright
-
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("pattern", nargs="?", default="")
-    parser.add_argument("--backend", choices=["cpu", "webgpu"])
-    parser.add_argument("--missing", action="store_true", help="list the modules that we do not offer")
-    parser.add_argument("--most", type=int, help="samples to pick from each module")
-    args = parser.parse_args()
-    torch.set_num_threads(1)
-    entries = [info for info in all_entries() if re.search(args.pattern, name_of(info))]
-    with sync_playwright() as playwright:
-        tab = Tab(playwright, timeout=900)
-        present = offered(tab, entries)
-        if args.missing:
-            print(*(name_of(info) for info in entries if info not in present))
-            return
-        totals = report(tab, present, [args.backend] if args.backend else ["cpu", "webgpu"], args.most)
-    print(f"{tab.backend}: {len(present)} of {len(entries)} modules, {dict(totals)}")
-    sys.exit(totals["agrees"] != totals.total())
-
-
 if __name__ == "__main__":
-    main()
+    totals = command.run(__doc__, all_entries, name_of, offered, report)
+    sys.exit(totals["agrees"] != totals.total())

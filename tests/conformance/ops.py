@@ -6,25 +6,20 @@ A sample agrees when its values, dtypes and gradients do. One that does not must
 entry that `differences/` lists with a reason; anything else is a silent difference, and fails the run.
 """
 
-import argparse
 import collections
 import random
-import re
 import sys
 import tomllib
 import warnings
 from pathlib import Path
 
 import torch
+from harness import assert_same, portable
+from harness.compare import TOLERANCES
+
+from . import command, op_call
 
 HERE = Path(__file__).parent
-sys.path[:0] = [str(HERE.parent), str(HERE.parents[1] / "kernel_ext")]
-
-from harness import Tab, assert_same, portable  # noqa: E402
-from harness.compare import TOLERANCES  # noqa: E402
-
-from . import op_call  # noqa: E402
-
 DTYPES = (torch.float32, torch.int64, torch.bool)
 # A few samples of `grid_sampler_3d` are 27 MB, and would take minutes to reach the tab.
 LARGEST_SAMPLE = 4_000_000
@@ -141,32 +136,6 @@ def report(tab, entries, backends, most=None):
     return totals
 
 
-def main():
-    from playwright.sync_api import sync_playwright
-
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("pattern", nargs="?", default="")
-    parser.add_argument("--backend", choices=["cpu", "webgpu"])
-    parser.add_argument("--missing", action="store_true", help="list the entries that we do not offer")
-    parser.add_argument("--most", type=int, help="samples to pick from each entry")
-    parser.add_argument("--shard", default="0/1", help="K/N takes every Nth entry, from the Kth")
-    args = parser.parse_args()
-    torch.set_num_threads(1)
-    first, step = map(int, args.shard.split("/"))
-    entries = [info for info in all_entries() if re.search(args.pattern, label_of(info))][first::step]
-    with sync_playwright() as playwright:
-        tab = Tab(playwright, timeout=900)
-        present = offered(tab, entries)
-        if args.missing:
-            print(*(label_of(info) for info in entries if info not in present))
-            return
-        totals = report(tab, present, [args.backend] if args.backend else ["cpu", "webgpu"], args.most)
-    share = totals["agrees"] / max(totals.total(), 1)
-    print(f"{tab.backend}: {len(present)} of {len(entries)} entries, {dict(totals)}, {share:.2%} agree")
-    sys.exit(totals["silent"] > 0 or share < 0.99)
-
-
 if __name__ == "__main__":
-    main()
+    totals = command.run(__doc__, all_entries, label_of, offered, report)
+    sys.exit(totals["silent"] > 0 or totals["agrees"] < 0.99 * max(totals.total(), 1))

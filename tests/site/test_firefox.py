@@ -6,12 +6,14 @@ import shutil
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from borch_notebook.build import build
 from harness.lab import Host, write_notebook
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+VULKAN_DRIVERS = Path("/usr/share/vulkan/icd.d")
 LESSON = """
 import torch, numpy, torchvision
 torch.manual_seed(0)
@@ -38,7 +40,7 @@ fetch("%s", { method: "POST", mode: "no-cors", body: JSON.stringify([find(".jp-O
 </script>"""
 
 
-@pytest.mark.skipif(not FIREFOX, reason="Firefox is not installed")
+@pytest.mark.skipif(not (FIREFOX and VULKAN_DRIVERS.is_dir()), reason="needs Firefox and a Vulkan driver")
 def test_trains_on_webgpu_in_firefox(tmp_path):
     reports = queue.Queue()
 
