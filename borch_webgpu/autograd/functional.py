@@ -11,8 +11,6 @@ from .passes import as_tuple, grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
-__all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
-
 Function = Callable[..., Any]
 Tensors = Sequence[Tensor]
 
