@@ -31,8 +31,4 @@ warnings.filterwarnings("ignore", "tqdm:disabling monitor support")
 shell.install(pyodide_kernel.ipython_shell)
 console.install()
 stop.install()
-
-# Imported now, while the page is still loading, so that the first cell does not wait for it.
-import torch  # noqa: E402
-
 packages.install()

@@ -6,8 +6,7 @@ import io
 import sys
 
 import _borch_host as host
-
-from .stop import wait
+from torch._core.bridge import wait
 
 
 class Stream(io.TextIOBase):

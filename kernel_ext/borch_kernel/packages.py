@@ -13,8 +13,7 @@ from typing import Any
 
 import pyodide_js
 from pyodide.ffi import can_run_sync
-
-from .stop import wait
+from torch._core.bridge import wait
 
 # What people import, where the package has another name.
 DISTRIBUTIONS = {

@@ -10,6 +10,7 @@ from typing import Any
 import _borch_host as host
 from pyodide.ffi import JsException, JsProxy, run_sync
 from pyodide_kernel.interpreter import Interpreter
+from torch._core.bridge import wait
 
 from . import console, packages, stop
 
@@ -96,7 +97,7 @@ def borchjs(line: str, cell: str) -> None:
     `%%borchjs name` stores the value that the cell returns in the Python variable `name`.
     """
     try:
-        result = stop.wait(host.runScript(cell))
+        result = wait(host.runScript(cell))
     except JsException as error:
         raise RuntimeError(f"in JavaScript, {error.name}: {error.message}") from None
     if line.strip():

@@ -8,12 +8,13 @@ import contextlib
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 import _borch_host as host
 from pyodide.ffi import can_run_sync, run_sync
+from torch._core.bridge import interrupt_waits, wait
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
@@ -36,7 +37,6 @@ class _State:
     depth = 0
     requested = False
     awaiting_cell: "asyncio.Task[Any] | None" = None
-    waits: "set[asyncio.Future[Any]]" = set()
 
 
 @contextlib.contextmanager
@@ -95,37 +95,13 @@ def _on_tick(number: int, frame: FrameType | None) -> None:
 
 def interrupt() -> None:
     """Called by the worker, so always while the user's code is suspended."""
-    if not _State.depth:
-        return
-    import torch._core.bridge
-
-    waits = [*_State.waits]
-    for pending in waits:
-        pending.cancel()
-    if waits or torch._core.bridge.interrupt_waits():
+    if not _State.depth or interrupt_waits():
         return
     task = _State.awaiting_cell
     if task is not None and not task.get_coro().cr_running:  # type: ignore[union-attr]
         task.cancel()
         return
     _State.requested = True
-
-
-def wait(promise: Awaitable[Any]) -> Any:
-    """The promise's value, unless Stop comes first."""
-    pending = asyncio.ensure_future(_settled(promise))
-    _State.waits.add(pending)
-    try:
-        run_sync(asyncio.wait([pending]))
-    finally:
-        _State.waits.discard(pending)
-    if pending.cancelled():
-        raise KeyboardInterrupt
-    return pending.result()
-
-
-async def _settled(promise: Awaitable[Any]) -> Any:
-    return await asyncio.shield(promise)
 
 
 def install() -> None:
