@@ -32,11 +32,14 @@ const find = (selector) => frames[0].document.querySelector(selector);
 async function until(found) {
   while (!found()) await new Promise((resolve) => setTimeout(resolve, 200));
 }
-await until(() => find("#borch-compute")?.textContent && find(".jp-Cell"));
-find("[data-command='notebook:run-cell-and-select-next']").dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
+const report = (...body) => fetch("%s", { method: "POST", mode: "no-cors", body: JSON.stringify(body) });
+setTimeout(() => report(`stuck at: ${find("body")?.innerText}`, []), 170_000);
+const runButton = () => find("[data-command='notebook:run-cell-and-select-next']");
+await until(() => find("#borch-compute")?.textContent && find(".jp-Cell") && runButton());
+runButton().dispatchEvent(new MouseEvent("mousedown", { bubbles: true }));
 await until(() => /END|Error/.test(find(".jp-OutputArea")?.textContent));
 const foreign = frames[0].performance.getEntriesByType("resource").filter(({ name }) => !name.startsWith(location.origin));
-fetch("%s", { method: "POST", mode: "no-cors", body: JSON.stringify([find(".jp-OutputArea").textContent, foreign]) });
+report(find(".jp-OutputArea").textContent, foreign);
 </script>"""
 
 
@@ -92,9 +95,9 @@ def test_trains_on_webgpu_in_firefox(tmp_path):
     ]
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as firefox:
         try:
-            printed, foreign = reports.get(timeout=120)
+            printed, foreign = reports.get(timeout=240)
         finally:
             firefox.terminate()
             host.stop()
             listener.shutdown()
-    assert printed.strip().endswith("webgpu True 4 7 END") and foreign == []
+    assert printed.strip().endswith("webgpu True 4 7 END") and foreign == [], printed
