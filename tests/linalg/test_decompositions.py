@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from harness import Case
+from harness import Case, RemoteError
 
 SIZES = [1, 2, 3, 4, 7, 18, 41]
 
@@ -143,7 +143,6 @@ CASES = [
         "data-computed-on-the-gpu",
         "a = x(70, 70); grads(torch.linalg.solve(a @ a.T / 70 + torch.eye(70), a[0]), a)",
     ),
-    Case("singular-despite-rounding", "torch.arange(1., 10).view(3, 3).inverse()", raises=True),
     Case("singular", "torch.inverse(torch.ones(2, 2, 2))", raises=True),
     Case("singular-system", "torch.linalg.solve(torch.zeros(2, 2), torch.ones(2))", raises=True),
     Case("not-positive-definite", "torch.linalg.cholesky(torch.tensor([[1., 2], [2, 1]]))", raises=True),
@@ -156,3 +155,9 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
+
+
+def test_rounding_never_hides_that_a_matrix_is_singular(tab, backend):
+    """PyTorch is no oracle here: it raises this error on some processors, and returns huge values on others."""
+    with pytest.raises(RemoteError, match="LinAlgError: linalg.inv: The diagonal element 3 is zero"):
+        tab.run("torch.arange(1., 10).view(3, 3).inverse()", backend)
