@@ -68,6 +68,24 @@ def test_an_upload_in_chunks_arrives_whole_and_can_be_deleted_and_written_again(
     expect(item).to_be_visible()
 
 
+def test_a_shipped_lesson_outlives_deletion_and_can_be_overwritten(lab):
+    def press_on(name, key):
+        lab.page.locator(".jp-DirListing-item", has_text=name).click()
+        lab.page.keyboard.press(key)
+
+    lab.run("open('mine.ipynb', 'w').write('my version')")
+    press_on("01-quick-start.ipynb", "Delete")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(lab.notice("01-quick-start.ipynb comes with the site")).to_be_visible()
+    press_on("mine.ipynb", "F2")
+    lab.page.locator(".jp-DirListing-editor").fill("01-quick-start.ipynb")
+    lab.page.keyboard.press("Enter")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+    expect(lab.page.locator(".jp-DirListing-item", has_text="mine.ipynb")).to_have_count(0)
+    lab.restart()
+    assert lab.run("import glob; [open(name).read() for name in glob.glob('01-*')]") == "['my version']"
+
+
 def test_a_zip_that_climbs_out_or_is_no_zip_is_refused(lab, tmp_path):
     with zipfile.ZipFile(tmp_path / "climbs.zip", "w") as archive:
         archive.writestr("fine.txt", "")

@@ -12,6 +12,8 @@ type Model = Contents.IModel;
 const ROOT: FileEntry = { path: "", source: null, size: 0, modified: 0 };
 const EMPTY_NOTEBOOK = { cells: [], metadata: {}, nbformat: 4, nbformat_minor: 5 };
 const CHECKPOINT = "checkpoint";
+/** To overwrite, Jupyter moves the new file to the old one's path plus this, deletes the old, and renames. */
+const ASIDE = /\.[0-9a-f-]{36}$/;
 
 const refusal = (status: number, message: string): Error =>
   new ServerConnection.ResponseError(new Response(null, { status }), message);
@@ -139,7 +141,10 @@ export class Drive implements Contents.IDrive {
   }
 
   async rename(from: string, to: string): Promise<Model> {
-    if (await this.store.find(clean(to))) throw refusal(409, `File already exists: ${to}`);
+    const taken = await this.store.find(clean(to));
+    // A shipped file outlives its deletion, and must not stand in the way of what replaces it.
+    const replacesShipped = typeof taken?.source === "string" && from.replace(ASIDE, "") === to;
+    if (taken && !replacesShipped) throw refusal(409, `File already exists: ${to}`);
     await this.store.move(clean(from), clean(to));
     return this.announce("rename", { path: from }, to);
   }

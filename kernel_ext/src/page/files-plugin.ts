@@ -61,12 +61,24 @@ async function offerNewLessons(
   }
 }
 
+/** Waits a moment, since Jupyter also deletes a file just before it overwrites it. */
+function explainIfStillThere(store: Store, path: string): void {
+  setTimeout(async () => {
+    const entry = await store.find(path);
+    if (entry && !(entry.source instanceof Blob))
+      Notification.info(`${path} comes with the site, so its original stays.`, { autoClose: 8000 });
+  }, 1000);
+}
+
 export const filesPlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:files",
   description: "Keeps the user's files safe, and moves them in and out as a zip.",
   autoStart: true,
   requires: [IDefaultDrive, IDocumentManager],
-  activate(app: JupyterFrontEnd, { store }: Drive, documents: IDocumentManager) {
+  activate(app: JupyterFrontEnd, { store, fileChanged }: Drive, documents: IDocumentManager) {
+    fileChanged.connect((_, { type, oldValue }) => {
+      if (type === "delete" && oldValue?.path) explainIfStillThere(store, oldValue.path);
+    });
     let refresh: number | undefined;
     store.onRefusal = (message) => Notification.error(message, STAYS);
     store.onChange = () => {
