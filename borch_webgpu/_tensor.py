@@ -100,7 +100,6 @@ class Tensor(Handle, metaclass=_TensorType):
         __mod__ = __pow__ = __rpow__ = __matmul__ = __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = (
             __add__
         )
-        __invert__ = __neg__
 
     def __init_subclass__(cls) -> None:
         if vars(cls).keys() & {"__torch_function__", "__torch_dispatch__"}:
@@ -345,6 +344,11 @@ class Tensor(Handle, metaclass=_TensorType):
         if not self.shape:
             raise TypeError("iteration over a 0-d tensor")
         return iter(self.unbind(0))
+
+    def __invert__(self) -> "Tensor":
+        if self.dtype.is_floating_point or self.dtype.is_complex:
+            raise TypeError("~ (operator.invert) is only implemented on integer and Boolean-type tensors")
+        return self.bitwise_not()
 
     def __reversed__(self) -> "Tensor":
         return self.flip(0) if self.shape else self

@@ -58,7 +58,7 @@ function success({ schema }: Declaration, result: unknown, call: Decoder): Reply
 }
 
 export class Bridge {
-  private readonly ops: { name: string; overloads: Overloads }[] = [];
+  private readonly ops: { name: string; overloads: Overloads; receivers: number }[] = [];
   private readonly paused = new Map<number, Paused>();
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
@@ -75,7 +75,8 @@ export class Bridge {
     if (!overloads)
       return JSON.stringify({ elsewhere: SURFACES.filter((other) => registry[other].has(name)) });
     const declarations = overloads.map(({ schema, doc }) => ({ ...schema, doc }));
-    return JSON.stringify({ number: this.ops.push({ name, overloads }) - 1, declarations });
+    const receivers = surface === "Tensor" ? 1 : 0;
+    return JSON.stringify({ number: this.ops.push({ name, overloads, receivers }) - 1, declarations });
   };
 
   /** Each name on the surface, with its operator if it has one. */
@@ -95,11 +96,11 @@ export class Bridge {
   }
 
   private start(op: number, tags: string, values: unknown[]): Reply {
-    const { name, overloads } = this.ops[op];
+    const { name, overloads, receivers } = this.ops[op];
     const mark = openArena();
     activity.enter(name);
     try {
-      const call = new Decoder(tags, values, this.heap);
+      const call = new Decoder(tags, values, this.heap, receivers);
       const attempt = (): Reply | Task<Reply> => this.attempt(name, overloads, call);
       const congestion = gpuIfAny()?.stream.congestion();
       const outcome = congestion ? null : tryOnce(attempt, true, false);
@@ -157,7 +158,7 @@ export class Bridge {
   takeReturned = (): string => JSON.stringify(returned.splice(0));
 
   private attempt(name: string, overloads: Overloads, call: Decoder): Reply | Task<Reply> {
-    const [declaration, args] = choose(name, overloads, call.positional, call.keywords);
+    const [declaration, args] = choose(name, overloads, call.positional, call.keywords, call);
     const result = run(declaration, args);
     // PyTorch saves a Python number that scales a tensor, and lessons on `retain_graph` rely on the error.
     if (result instanceof Tensor && SCALINGS.includes(declaration.operator) && result.gradFn)

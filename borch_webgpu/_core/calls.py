@@ -5,7 +5,6 @@ The formats are described in `borch_ts/bridge/`.
 
 import gc
 import json
-import re
 import sys
 import warnings
 from collections import deque
@@ -51,7 +50,9 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
         elif kind is float:
             tags += "f"
             values.append(item)
-        elif isinstance(item, (tuple, list, range)):
+        elif kind is tuple:
+            tags += "(" + encode(item, values) + "]"
+        elif kind is list:
             tags += "[" + encode(item, values) + "]"
         elif kind is slice:
             tags += ":" + encode((item.start, item.stop, item.step), values)
@@ -61,6 +62,9 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
 
 
 def _encode_rare(item: Any, values: list[Any]) -> str:
+    if isinstance(item, (tuple, list, range)):
+        values.append(type_name(item))
+        return "<" + encode(item, values) + "]"
     if item is Ellipsis:
         return "."
     if isinstance(item, Lent):
@@ -165,20 +169,11 @@ def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
             value = _revive(value, args)
             return result_type(op, returns)(value) if returns[0] == "(" else value
         if message[0] == "error":
-            raise _error(message[1], message[2], args)
+            raise error_named(message[1])(message[2])
         reply = _warn(*message[1:]) if message[0] == "warn" else _serve(*message)
     if type(reply) is not int:
         return reply if type(reply) is bool else None
     return wrap(reply) if reply > 0 else _held(-reply, args)
-
-
-def _error(kind: str, message: str, args: tuple[Any, ...]) -> Exception:
-    if kind == "TypeError":
-        # Every sequence crosses as a list, but one who passed all of an LSTM's result must read "tuple".
-        items = [item for arg in args if isinstance(arg, (tuple, list)) for item in arg]
-        if not any(isinstance(suspect, list) for suspect in (items if " element " in message else args)):
-            message = re.sub(r"(?<=not |got |ype )list\b|(?<=[(= ])list(?=[,)])", "tuple", message)
-    return error_named(kind)(message)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

@@ -11,7 +11,7 @@ from .forwarding import op_number, snake_case
 from .handles import Handle
 
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
-UNARY = {"neg", "pos", "abs", "invert"}
+UNARY = {"neg", "pos", "abs"}
 
 
 def as_operand(tensor: Any, other: Any) -> Any:

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Iterable
 from typing import Any, Self
 
+from .types import NamedInFull
+
 
 class _Result(tuple[Any, ...]):
     """Is made from one sequence, unlike a `namedtuple`, and so pickles as PyTorch's results do."""
@@ -28,7 +30,7 @@ def result_type(op: str, fields: str) -> Any:
     """The class for what `op` returns; `fields` reads like `(values, indices)`."""
     names = tuple(fields.strip("()").split(", "))
     getters = {name: property(operator.itemgetter(place)) for place, name in enumerate(names)}
-    return type(
+    return NamedInFull(
         op,
         (_Result,),
         {"__slots__": (), "__module__": "torch.return_types", "__match_args__": names, **getters},

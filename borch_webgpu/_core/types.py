@@ -4,7 +4,19 @@ import math
 from typing import Any, Self, SupportsIndex
 
 
-class Named:
+class NamedInFull(type):
+    """Python's own errors then say `'torch.Size' object ...`, as they do of PyTorch's built-in classes."""
+
+    def __new__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> "NamedInFull":
+        full_name = f"{namespace['__module__']}.{name}"
+        return super().__new__(cls, full_name, bases, {"__qualname__": name, **namespace})
+
+    @property
+    def __name__(cls) -> str:  # type: ignore[override]
+        return cls.__qualname__
+
+
+class Named(metaclass=NamedInFull):
     """A constant that prints as `torch.name` and crosses the bridge as its name."""
 
     def __init__(self, name: str) -> None:
@@ -92,7 +104,7 @@ CONSTANTS: dict[str, Named] = {
 }
 
 
-class Size(tuple[int, ...]):
+class Size(tuple[int, ...], metaclass=NamedInFull):
     """A tensor's shape."""
 
     __module__ = "torch"
@@ -123,7 +135,7 @@ class Size(tuple[int, ...]):
         return math.prod(self)
 
 
-class device:
+class device(metaclass=NamedInFull):
     """Names a device. Every tensor is on `cpu`, for which `webgpu` is another name."""
 
     __module__ = "torch"

@@ -1,26 +1,26 @@
-/** Matches a call's arguments to a schema, and words the error when they do not fit. */
+/** Matches a call's arguments to a schema. */
 
-import {
-  DTYPES,
-  float,
-  isComplex,
-  isFloating,
-  isIntegral,
-  isScalar,
-  type Scalar,
-  WholeFloat,
-} from "../../dtype";
-import { ArgumentError, AssertionError, NotImplementedError, RuntimeError } from "../../errors";
+import { DTYPES, float, isComplex, isFloating, isIntegral, isScalar, type Scalar } from "../../dtype";
+import { AssertionError, NotImplementedError, RuntimeError } from "../../errors";
 import { Generator } from "../../generator";
 import { Tensor } from "../../tensor";
-import { type Parameter, type Schema, snakeCase } from "./schema";
+import {
+  because,
+  type Caller,
+  JAVASCRIPT_CALLER,
+  type Mismatch,
+  missing,
+  noneFits,
+  type Rewording,
+  refusal,
+  tooMany,
+  wrongType,
+} from "./mismatch";
+import type { Parameter, Schema } from "./schema";
 import type { TypeName } from "./types";
-import { Memory, Opaque } from "./values";
+import { Memory } from "./values";
 
 export type Keywords = Record<string, unknown>;
-
-/** Says why the arguments do not fit, as a rule to follow the op's name. It is called only if no overload fits. */
-export type Mismatch = () => string;
 
 /** Returns undefined for a value of another type. Only a `lenient` one reads a tensor as a number. */
 type Converter = (value: unknown, lenient: boolean) => unknown;
@@ -79,44 +79,33 @@ const listOf =
     return items.includes(undefined) ? undefined : items;
   };
 
-const TYPES: Record<TypeName, [label: string, convert: Converter]> = {
-  Tensor: ["Tensor", toTensor],
-  Operand: ["Tensor", (value) => toTensor(value) ?? toScalar(value, false)],
-  Scalar: ["Number", toScalar],
-  int: ["int", toInt],
-  float: ["float", toFloat],
-  bool: [
-    "bool",
-    (value, lenient) =>
-      typeof value === "boolean" || (lenient && (value === 0 || value === 1)) ? !!value : undefined,
-  ],
-  str: ["str", (value) => (typeof value === "string" ? value : undefined)],
-  dtype: ["torch.dtype", (value) => (typeof value === "string" && value in DTYPES ? value : undefined)],
-  device: ["torch.device", toDevice],
-  "int[]": ["tuple of ints", listOf(toInt, true)],
-  Size: ["tuple of ints", listOf(toInt, false)],
-  "float[]": ["tuple of floats", listOf(toFloat, true)],
-  "Tensor[]": ["tuple of Tensors", listOf(toTensor, false)],
-  "Tensor?[]": ["tuple of Tensors", listOf((value) => (value === null ? null : toTensor(value)), false)],
-  Generator: ["torch.Generator", (value) => (value instanceof Generator ? value : undefined)],
-  Callback: ["callable", (value) => (typeof value === "function" ? { call: value, release() {} } : value)],
-  Memory: ["buffer", (value) => (value instanceof Memory ? value : undefined)],
-  any: ["object", (value) => value],
+const CONVERTERS: Record<TypeName, Converter> = {
+  Tensor: toTensor,
+  Operand: (value) => toTensor(value) ?? toScalar(value, false),
+  Scalar: toScalar,
+  int: toInt,
+  float: toFloat,
+  bool: (value, lenient) =>
+    typeof value === "boolean" || (lenient && (value === 0 || value === 1)) ? !!value : undefined,
+  str: (value) => (typeof value === "string" ? value : undefined),
+  dtype: (value) => (typeof value === "string" && value in DTYPES ? value : undefined),
+  device: toDevice,
+  "int[]": listOf(toInt, true),
+  Size: listOf(toInt, false),
+  "float[]": listOf(toFloat, true),
+  "Tensor[]": listOf(toTensor, false),
+  "Tensor?[]": listOf((value) => (value === null ? null : toTensor(value)), false),
+  Generator: (value) => (value instanceof Generator ? value : undefined),
+  Callback: (value) => (typeof value === "function" ? { call: value, release() {} } : value),
+  Memory: (value) => (value instanceof Memory ? value : undefined),
+  any: (value) => value,
 };
 
-const labelOfType = (type: TypeName): string => TYPES[type][0];
-
-/** The name that Python would give the type of `value`. */
-export function typeNameOf(value: unknown): string {
-  if (value instanceof Opaque) return value.typeName;
-  if (value instanceof Tensor) return "Tensor";
-  if (value === null) return "NoneType";
-  if (Array.isArray(value)) return "list";
-  if (typeof value === "number" || value instanceof WholeFloat)
-    return Number.isInteger(value) ? "int" : "float";
-  const names: Record<string, string> = { string: "str", boolean: "bool", bigint: "int" };
-  return names[typeof value] ?? typeof value;
-}
+// Closures are made apart from `bind`, which would otherwise allocate a context on every call.
+const takenBy =
+  ({ type }: Parameter) =>
+  (value: unknown): boolean =>
+    CONVERTERS[type](value, true) !== undefined;
 
 /** Other spellings that PyTorch accepts: those of NumPy, and a word that Python reserves. */
 const SYNONYMS: Record<string, string> = {
@@ -131,37 +120,24 @@ const SYNONYMS: Record<string, string> = {
 };
 const OPTIONS = new Set(["device", "requires_grad", "layout", "pin_memory", "memory_format", "non_blocking"]);
 
-function wrongType({ name, type, variadic }: Parameter, position: number | null, given: unknown): string {
-  const value = variadic && Array.isArray(given) && given.length === 1 ? given[0] : given;
-  const place = `argument '${name}'${position === null ? "" : ` (position ${position + 1})`}`;
-  const [label, convert] = TYPES[type];
-  const odd =
-    Array.isArray(value) && type.endsWith("[]") ? value.findIndex((item) => !convert([item], true)) : -1;
-  if (odd < 0) return `: ${place} must be ${label}, not ${typeNameOf(value)}`;
-  const found = typeNameOf((value as unknown[])[odd]);
-  if (type === "Tensor[]")
-    return `expected Tensor as element ${odd} in argument ${position ?? 0}, but got ${found}`;
-  return `: ${place} must be ${label}, but found element of type ${found} at pos ${odd}`;
-}
-
 function checkKeywords(schema: Schema, keywords: Keywords, positional: number): Mismatch | null {
   for (const keyword in keywords) {
     const index = schema.parameters.findIndex(({ name }) => name === keyword || SYNONYMS[name] === keyword);
-    if (index >= 0 && index < positional) return () => ` got multiple values for argument '${keyword}'`;
+    if (index >= 0 && index < positional) return because(` got multiple values for argument '${keyword}'`);
     if (index >= 0 || (keyword === "out" && schema.surfaces[0] !== "Tensor")) continue;
     if (!schema.hasOptions || !OPTIONS.has(keyword))
-      return () => ` got an unexpected keyword argument '${keyword}'`;
+      return because(` got an unexpected keyword argument '${keyword}'`);
     const value = keywords[keyword];
     if (keyword === "device" && value !== null && !toDevice(value))
-      return () => ": argument 'device' must be torch.device";
+      return because(": argument 'device' must be torch.device");
     if (keyword === "layout" && value !== null && value !== "strided")
-      return () => ": only torch.strided is supported";
+      return because(": only torch.strided is supported");
   }
   return null;
 }
 
 /** JavaScript has no keywords, so with `keywords` undefined every parameter may be given by position. */
-export function bind(
+function bind(
   schema: Schema,
   given: unknown[],
   keywords: Keywords | null | undefined,
@@ -184,51 +160,29 @@ export function bind(
       value = parameter.name in keywords ? keywords[parameter.name] : keywords[SYNONYMS[parameter.name]];
     }
     if (value === undefined) {
-      if (parameter.defaultText === null) return missing(schema, parameter, keywords, positional);
+      // A misspelt keyword is the likelier cause, so it is named first.
+      if (parameter.defaultText === null)
+        return (keywords && checkKeywords(schema, keywords, positional)) ?? missing(schema, i);
       if (typeof parameter.defaultValue !== "number") {
         bound[i] = parameter.defaultValue;
         continue;
       }
       value = parameter.defaultValue;
     }
-    bound[i] = value === null && parameter.nullable ? null : TYPES[parameter.type][1](value, lenient);
-    if (bound[i] === undefined) return wrongType.bind(null, parameter, byPosition ? i : null, value);
+    bound[i] = value === null && parameter.nullable ? null : CONVERTERS[parameter.type](value, lenient);
+    if (bound[i] === undefined) return wrongType(parameter, byPosition ? i : null, value, takenBy(parameter));
   }
   if (used < given.length) return tooMany(positional, given.length);
   return (keywords && checkKeywords(schema, keywords, positional)) ?? bound;
 }
 
-// The closures are made apart from `bind`, which would otherwise allocate a context on every call.
-function tooMany(taken: number, given: number): Mismatch {
-  return () => ` takes ${taken} positional argument${taken === 1 ? "" : "s"} but ${given} were given`;
-}
-
-/** A misspelt keyword is the likelier cause, so it is named first. */
-function missing(
-  schema: Schema,
-  { name }: Parameter,
-  keywords: Keywords | null | undefined,
-  positional: number,
-): Mismatch {
-  const unexpected = keywords && checkKeywords(schema, keywords, positional);
-  return unexpected ?? (() => ` missing 1 required positional argument: "${name}"`);
-}
-
-function describeParameters({ parameters }: Schema): string {
-  return parameters
-    .map(
-      ({ name, type, defaultText }) =>
-        `${labelOfType(type)} ${name}${defaultText ? ` = ${defaultText}` : ""}`,
-    )
-    .join(", ");
-}
-
 /** The first of `overloads` that fits, preferring one that needs no tensor read as a number. */
-export function choose<T extends { schema: Schema }>(
+export function choose<T extends { schema: Schema; rewording?: Rewording }>(
   name: string,
   overloads: readonly T[],
   given: unknown[],
   keywords: Keywords | null | undefined,
+  caller: Caller = JAVASCRIPT_CALLER,
 ): [T, unknown[]] {
   let mismatch: Mismatch | undefined;
   for (let pass = overloads.length > 1 ? 0 : 1; pass < 2; pass++) {
@@ -238,14 +192,11 @@ export function choose<T extends { schema: Schema }>(
       mismatch = bound;
     }
   }
-  if (mismatch && overloads.length === 1) {
-    const reason = mismatch();
-    throw new ArgumentError(/^\w/.test(reason) ? reason : `${snakeCase(name)}()${reason}`);
-  }
-  const named = Object.entries(keywords ?? {}).map(([keyword, value]) => `${keyword}=${typeNameOf(value)}`);
-  throw new ArgumentError(
-    `${snakeCase(name)}() received an invalid combination of arguments - got ` +
-      `(${[...given.map(typeNameOf), ...named].join(", ")}), but expected one of:\n` +
-      overloads.map(({ schema }) => ` * (${describeParameters(schema)})`).join("\n"),
-  );
+  if (!mismatch || overloads.length > 1)
+    mismatch = noneFits(
+      overloads.map(({ schema }) => schema),
+      given,
+      keywords,
+    );
+  throw refusal(mismatch, name, caller, overloads[0].rewording);
 }

@@ -10,6 +10,7 @@ import type { Geometry } from "../../shape";
 import { drive, type Task } from "../../task";
 import { Tensor } from "../../tensor";
 import { choose } from "./bind";
+import type { Rewording } from "./mismatch";
 import { type Pointwise, PointwiseOp } from "./pointwise";
 import { type Differentiation, type GradFn, isRecording, nodeName, type Rules, record } from "./record";
 import { type Declaration, register, run } from "./registry";
@@ -27,6 +28,7 @@ interface Options {
   also?: string[];
   /** Python's name for its operator, without underscores. It gets the reflected and in-place forms too. */
   operator?: string;
+  rewording?: Rewording;
 }
 
 type Forward<S> = (...args: Arguments<S>) => Result<S>;
@@ -147,7 +149,8 @@ class Builder<S extends string> {
     const { schema, doc, options } = this;
     const flag = schema.parameters.findIndex(({ name }) => name === "inplace");
     const chosen: Run = twin && flag >= 0 ? (args) => (args[flag] ? twin(args) : body(args)) : body;
-    const declaration: Declaration = { schema, doc, operator: options.operator, body: chosen, isTask };
+    const { operator, rewording } = options;
+    const declaration: Declaration = { schema, doc, operator, rewording, body: chosen, isTask };
     const places = [schema, ...(options.also ?? []).map(parsePlace)];
     for (const { surfaces, name } of places)
       for (const surface of surfaces) register(surface, name, declaration);
@@ -155,7 +158,7 @@ class Builder<S extends string> {
       const inPlace: Declaration = {
         schema: { ...schema, name: `${schema.name}_`, hasTwin: false },
         doc: `${doc} In place.`,
-        operator: options.operator && `i${options.operator}`,
+        operator: operator && `i${operator}`,
         body: twin,
       };
       declaration.twin = inPlace;

@@ -6,6 +6,7 @@ import { closeArena, openArena } from "../../lifetime";
 import { drive, patiently, type Task } from "../../task";
 import { Tensor } from "../../tensor";
 import { choose } from "./bind";
+import type { Rewording } from "./mismatch";
 import { type Schema, SURFACES, type Surface } from "./schema";
 
 export type Body = (args: unknown[]) => unknown;
@@ -15,6 +16,7 @@ export interface Declaration {
   readonly doc: string;
   /** Python's name for its operator, without underscores: `add` for `+`. */
   readonly operator?: string;
+  readonly rewording?: Rewording;
   /** Takes bound arguments. */
   readonly body: Body;
   /** Takes over when a tensor among them is complex. */

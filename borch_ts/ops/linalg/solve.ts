@@ -158,9 +158,7 @@ function cofactors(A: Tensor): Tensor {
   return times(U.mul(others.unsqueeze(-2)), Vh).mul(asMatrices(det(U).mul(det(Vh))));
 }
 
-export const det = op("det(input: Tensor) -> Promise<Tensor>", "The determinant.", {
-  also: ["linalg.det"],
-}).primitive({
+export const det = op("det(input: Tensor) -> Promise<Tensor>", "The determinant.").primitive({
   forward(A) {
     checkDecomposable("linalg.det", A, "square");
     return forEachMatrix([A], [{ shape: [] }], ([a]) => [
@@ -176,6 +174,10 @@ export const det = op("det(input: Tensor) -> Promise<Tensor>", "The determinant.
     },
   },
 });
+
+export const linalgDet = op("linalg.det(A: Tensor) -> Promise<Tensor>", "The determinant.").composite((A) =>
+  det(A),
+);
 
 export const slogdet = op(
   "slogdet(input: Tensor) -> Promise<(sign, logabsdet)>",

@@ -167,6 +167,7 @@ function labelLoss(
 export const nllLoss = op(
   "F.nllLoss(input: Tensor, target: Tensor, weight: Tensor? = None, size_average: bool? = None, ignore_index: int = -100, reduce: bool? = None, reduction: str = 'mean')",
   "The negated log-probability that `input` gives to each target class.",
+  { rewording: ["nll_loss(): argument", "nll_loss_nd(): argument"] },
 ).composite((input, target, weight, sizeAverage, ignored, reduce, reduction) => {
   const how = reductionOf(reduction, sizeAverage, reduce);
   if (!isFloating(input.dtype)) throw notImplementedFor("nll_loss_out_frame", input.dtype);
@@ -193,11 +194,18 @@ function probabilityLoss(
 export const crossEntropy = op(
   "F.crossEntropy(input: Tensor, target: Tensor, weight: Tensor? = None, size_average: bool? = None, ignore_index: int = -100, reduce: bool? = None, reduction: str = 'mean', label_smoothing: float = 0.0)",
   "The cross-entropy between `softmax(input)` and targets given as class indices or as probabilities.",
+  { rewording: ["cross_entropy(): argument", "cross_entropy_loss(): argument"] },
 ).composite((input, target, weight, sizeAverage, ignored, reduce, reduction, smoothing) => {
   const how = reductionOf(reduction, sizeAverage, reduce);
   if (smoothing > 1) throw new RuntimeError(`label_smoothing must be between 0.0 and 1.0. Got: ${smoothing}`);
+  const hasLabels = !sameShape(input.shape, target.shape);
+  if (!hasLabels && !isFloating(target.dtype)) {
+    throw new RuntimeError(
+      `Expected floating point type for target with class probabilities, got ${labelOf(target.dtype)}`,
+    );
+  }
   if (!isFloating(input.dtype)) throw notImplementedFor("log_softmax_lastdim_kernel_impl", input.dtype);
-  if (!sameShape(input.shape, target.shape))
+  if (hasLabels)
     return labelLoss(
       smoothing > 0 ? "smoothed" : "logits",
       input,
@@ -207,11 +215,6 @@ export const crossEntropy = op(
       how,
       Math.max(smoothing, 0),
     );
-  if (!isFloating(target.dtype)) {
-    throw new RuntimeError(
-      `Expected floating point type for target with class probabilities, got ${labelOf(target.dtype)}`,
-    );
-  }
   if (ignored >= 0) throw new RuntimeError("ignore_index is not supported for floating point target");
   const loss = probabilityLoss(input, target, weight, how, smoothing);
   if (how === "mean" && loss.gradFn) loss.gradFn.name = "DivBackward1";

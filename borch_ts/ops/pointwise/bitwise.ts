@@ -14,7 +14,7 @@ export const bitwiseXor = op("bitwiseXor[_](input: Operand, other: Operand)", "`
   operator: "xor",
 }).pointwise({ dtype: "integerOnly", formula: "input ^ other" });
 
-export const bitwiseNot = op("bitwiseNot[_](input: Tensor)", "`~input`", { operator: "invert" }).pointwise({
+export const bitwiseNot = op("bitwiseNot[_](input: Tensor)", "`~input`").pointwise({
   dtype: "integerOnly",
   formula: (_, dtype) => (dtype === "bool" ? "!input" : "~input"),
 });

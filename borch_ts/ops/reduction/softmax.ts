@@ -3,30 +3,21 @@
 import type { DType } from "../../dtype";
 import { floatOf, isFloating } from "../../dtype";
 import type { Tensor } from "../../tensor";
+import { warn } from "../../warnings";
 import { compute, differentiable, notImplementedFor, op } from "../declare";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
-/** With no `dim`, PyTorch guesses it from the rank. */
-const dimsOf = (input: Tensor, dim: number | null): number[] =>
-  reducedDims(input, [dim ?? ([0, 1, 3].includes(input.rank) ? 0 : 1)]);
+const dimsOf = (input: Tensor, dim: number): number[] => reducedDims(input, [dim]);
 
-function normalise(
-  name: string,
-  source: string,
-  input: Tensor,
-  dim: number | null,
-  dtype: DType | null,
-): Tensor {
+function normalise(name: string, source: string, input: Tensor, dim: number, dtype: DType | null): Tensor {
   if (!isFloating(dtype ?? input.dtype)) throw notImplementedFor(name, input.dtype);
   return compute(source, { input }, { dims: dimsOf(input, dim), compute: dtype ?? input.dtype });
 }
 
 export const softmax = op(
-  "softmax(input: Tensor, dim: int? = None, dtype: dtype? = None)",
+  "softmax(input: Tensor, dim: int, dtype: dtype? = None)",
   "Exponentials that sum to 1 along `dim`.",
-  {
-    also: ["F.softmax", "special.softmax"],
-  },
+  { also: ["special.softmax"] },
 ).primitive({
   forward: (input, dim, dtype) =>
     normalise(
@@ -44,11 +35,9 @@ export const softmax = op(
 });
 
 export const logSoftmax = op(
-  "logSoftmax(input: Tensor, dim: int? = None, dtype: dtype? = None)",
+  "logSoftmax(input: Tensor, dim: int, dtype: dtype? = None)",
   "The logarithm of `softmax`, computed stably.",
-  {
-    also: ["F.logSoftmax", "special.logSoftmax"],
-  },
+  { also: ["special.logSoftmax"] },
 ).primitive({
   forward: (input, dim, dtype) =>
     normalise(
@@ -65,10 +54,28 @@ export const logSoftmax = op(
   },
 });
 
+/** `torch.nn.functional` still lets `dim` out, and guesses it from the rank. */
+function guessedDim(name: string, { rank }: Tensor): number {
+  warn(
+    `Implicit dimension choice for ${name} has been deprecated. Change the call to include dim=X as an argument.`,
+  );
+  return [0, 1, 3].includes(rank) ? 0 : 1;
+}
+
+export const functionalSoftmax = op(
+  "F.softmax(input: Tensor, dim: int? = None, _stacklevel: int = 3, dtype: dtype? = None)",
+  "`torch.softmax`, which guesses a `dim` that is left out.",
+).composite((input, dim, _, dtype) => softmax(input, dim ?? guessedDim("softmax", input), dtype));
+
+export const functionalLogSoftmax = op(
+  "F.logSoftmax(input: Tensor, dim: int? = None, _stacklevel: int = 3, dtype: dtype? = None)",
+  "`torch.log_softmax`, which guesses a `dim` that is left out.",
+).composite((input, dim, _, dtype) => logSoftmax(input, dim ?? guessedDim("log_softmax", input), dtype));
+
 export const softmin = op(
-  "F.softmin(input: Tensor, dim: int? = None, dtype: dtype? = None)",
+  "F.softmin(input: Tensor, dim: int? = None, _stacklevel: int = 3, dtype: dtype? = None)",
   "`softmax(-input)`",
-).composite((input, dim, dtype) => softmax(input.neg(), dim, dtype));
+).composite((input, dim, _, dtype) => softmax(input.neg(), dim ?? guessedDim("softmin", input), dtype));
 
 export const logsumexp = op(
   "logsumexp(input: Tensor, dim: int[], keepdim: bool = False)",

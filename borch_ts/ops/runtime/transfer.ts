@@ -20,7 +20,8 @@ import { contiguousStrides, positions, product, type Shape, showShape } from "..
 import { type Task, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
-import { scalarOf, typeNameOf } from "../declare/bind";
+import { scalarOf } from "../declare/bind";
+import { typeNameOf } from "../declare/mismatch";
 import type { Memory } from "../declare/values";
 import { checkScalarFits } from "../structure/copy";
 import { viewAsReal } from "../structure/view";

@@ -6,7 +6,8 @@ import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "..
 import { product, range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { notImplementedFor, op } from "../declare";
-import { scalarOf, toInt, typeNameOf } from "../declare/bind";
+import { scalarOf, toInt } from "../declare/bind";
+import { typeNameOf } from "../declare/mismatch";
 import { fromArray } from "../runtime/transfer";
 import {
   ANTIALIASED,

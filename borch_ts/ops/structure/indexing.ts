@@ -13,7 +13,8 @@ import {
 } from "../../shape";
 import { Tensor } from "../../tensor";
 import { isRecording, op } from "../declare";
-import { toInt, typeNameOf } from "../declare/bind";
+import { toInt } from "../declare/bind";
+import { typeNameOf } from "../declare/mismatch";
 import { ELLIPSIS, Slice } from "../declare/values";
 import { fromArray, hostValues, tensorOf } from "../runtime/transfer";
 import { filled } from "./creation";
