@@ -27,8 +27,9 @@ site: assets .venv/serving.stamp
 serve: site
 	$(BIN)/borch-notebook serve --site site $(ARGS)
 
+# The tests of one file share a tab or a notebook, so files are what the workers share out.
 test: setup
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

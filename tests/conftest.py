@@ -10,6 +10,8 @@ from playwright.sync_api import sync_playwright
 
 # Spinning worker threads would starve the browser on a small machine.
 torch.set_num_threads(1)
+# Drawing the page through the software adapter would take a fifth of an interface test's time.
+PLAIN_DRAWING = ("--disable-gpu-compositing",)
 
 
 @pytest.fixture(autouse=True)
@@ -70,14 +72,18 @@ def host(site):
 @pytest.fixture
 def browse(playwright, tmp_path):
     """Starts a browser. Within one test, each has the profile that the last one left."""
-    return lambda url, profile="profile", **options: Lab(playwright, url, tmp_path / profile, **options)
+
+    def start(url, profile="profile", flags=(), **options):
+        return Lab(playwright, url, tmp_path / profile, (*PLAIN_DRAWING, *flags), **options)
+
+    return start
 
 
 @pytest.fixture(scope="module")
 def lab(playwright, site, tmp_path_factory):
     """One open notebook for all the tests of a file."""
     serving = Host(site)
-    with Lab(playwright, serving.url, tmp_path_factory.mktemp("profile")) as opened:
+    with Lab(playwright, serving.url, tmp_path_factory.mktemp("profile"), PLAIN_DRAWING) as opened:
         yield opened.open()
     serving.stop()
 

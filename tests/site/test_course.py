@@ -94,7 +94,7 @@ def kernels(tmp_path_factory):
 def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_in_thread, tmp_path, capsys):
     notebook, exercises = shortened(name, solved=True)
     backend = "auto" if name in ("06-memory", "07-two-surfaces") else "cpu"
-    assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 150, False)
+    assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 400, False)
     printed = capsys.readouterr()
     assert printed.out.count("✓ Solved") == exercises and "left the site" not in printed.err
     assert ("largest difference: 0" in printed.out) == (name == "07-two-surfaces")
