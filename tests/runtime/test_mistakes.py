@@ -8,6 +8,9 @@ MISTAKES = {
     "method-positions-count-no-self": "x(2, 3).unsqueeze(0.5)",
     "method-overloads-list-no-self": "x(4).view(2.0, 2)",
     "method-takes-nothing": "x(2).relu(0)",
+    "only-functional-takes-inplace": "torch.relu(x(2), inplace=True)",
+    "only-functional-takes-it-by-position": "torch.selu(x(2), True)",
+    "an-in-place-form-takes-no-inplace": "F.relu_(x(2), inplace=False)",
     "two-missing": "x(2, 3).transpose()",
     "softmax-needs-dim": "torch.softmax(x(2))",
     "log-softmax-needs-dim": "torch.log_softmax(x(2))",
@@ -37,6 +40,10 @@ CASES = [
         "[(type(v).__name__, repr(type(v))) for v in (x(2).shape, torch.float, x(2).device, x(2).max(0))]",
     ),
     Case("only-functional-guesses-dim", "F.softmax(x(2, 3)), F.log_softmax(x(2, 3, 2)), nn.Softmin()(x(3))"),
+    Case(
+        "in-place-forms-agree",
+        "[f(x(3).requires_grad_() * 1).grad_fn.name() for f in (F.leaky_relu_, nn.LeakyReLU(inplace=True))]",
+    ),
     Case("linalg-calls-its-matrix-a", "torch.linalg.det(A=x(2, 2))"),
 ]
 

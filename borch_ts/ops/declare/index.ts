@@ -68,6 +68,19 @@ function reshapingTwin(body: Run): Run {
   };
 }
 
+/** Only `F.relu` and its kin take `inplace`, and as their last argument: `torch.relu` and `relu_` do not. */
+function fixInplace(declaration: Declaration, inplace: boolean): Declaration {
+  const { schema, body } = declaration;
+  if (!takesInplace(schema)) return declaration;
+  return {
+    ...declaration,
+    schema: { ...schema, parameters: schema.parameters.slice(0, -1) },
+    body: (args) => body([...args, inplace]),
+  };
+}
+
+const takesInplace = ({ parameters }: Schema): boolean => parameters.at(-1)?.name === "inplace";
+
 class Builder<S extends string> {
   private readonly schema: Schema;
 
@@ -147,20 +160,24 @@ class Builder<S extends string> {
 
   private declare(body: Run, twin?: Run, isTask?: boolean): Op<S> {
     const { schema, doc, options } = this;
-    const flag = schema.parameters.findIndex(({ name }) => name === "inplace");
-    const chosen: Run = twin && flag >= 0 ? (args) => (args[flag] ? twin(args) : body(args)) : body;
+    const chosen: Run =
+      twin && takesInplace(schema) ? (args) => (args.at(-1) ? twin(args) : body(args)) : body;
     const { operator, rewording } = options;
     const declaration: Declaration = { schema, doc, operator, rewording, body: chosen, isTask };
     const places = [schema, ...(options.also ?? []).map(parsePlace)];
+    const outsideF = fixInplace(declaration, false);
     for (const { surfaces, name } of places)
-      for (const surface of surfaces) register(surface, name, declaration);
+      for (const surface of surfaces) register(surface, name, surface === "F" ? declaration : outsideF);
     if (schema.hasTwin && twin) {
-      const inPlace: Declaration = {
-        schema: { ...schema, name: `${schema.name}_`, hasTwin: false },
-        doc: `${doc} In place.`,
-        operator: operator && `i${operator}`,
-        body: twin,
-      };
+      const inPlace = fixInplace(
+        {
+          schema: { ...schema, name: `${schema.name}_`, hasTwin: false },
+          doc: `${doc} In place.`,
+          operator: operator && `i${operator}`,
+          body: twin,
+        },
+        true,
+      );
       declaration.twin = inPlace;
       for (const { surfaces, name } of places) {
         for (const surface of surfaces) if (TWINNED.includes(surface)) register(surface, `${name}_`, inPlace);

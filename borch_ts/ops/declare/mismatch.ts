@@ -86,7 +86,7 @@ export const tooMany =
   (taken: number, given: number): Mismatch =>
   (name, { receivers }) => {
     const [most, count] = [taken - receivers, given - receivers];
-    if (most === 0) return `${name}() takes no arguments (${count} given)`;
+    if (most === 0) return `${receivers ? "TensorBase." : ""}${name}() takes no arguments (${count} given)`;
     return `${name}() takes ${most} positional argument${most === 1 ? "" : "s"} but ${count} were given`;
   };
 
