@@ -114,7 +114,13 @@ type AsMethod<S> = S extends unknown
   : never;
 type AsFunction<S> = S extends unknown ? (...args: AcceptedList<Pieces<S>>) => Public<S> : never;
 
-type ByName<Module, Prefix extends string> = { [S in SchemasOf<Module> & string as NameOn<S, Prefix>]: S };
+/** Where an op has a twin, that is how JavaScript asks for it in place. */
+type WithoutInplace<S> = S extends `${infer Name}[_]${infer Before}, inplace: bool = False${infer After}`
+  ? `${Name}[_]${Before}${After}`
+  : S;
+type ByName<Module, Prefix extends string> = {
+  [S in SchemasOf<Module> & string as NameOn<S, Prefix>]: WithoutInplace<S>;
+};
 type MethodsOf<Schemas> = { [Name in keyof Schemas]: Overloads<AsMethod<Schemas[Name]>> };
 type FunctionsOf<Schemas> = { [Name in keyof Schemas]: Overloads<AsFunction<Schemas[Name]>> };
 
