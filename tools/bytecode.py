@@ -75,7 +75,7 @@ def pack_third_party() -> None:
 def pack_own() -> None:
     files = {
         f"{package}/{path}": content
-        for package in ("borch_kernel", "borch_plot", "borch_course")
+        for package in ("borch_kernel", "borch_shell", "borch_plot", "borch_course")
         for path, content in files_in(REPO / "kernel_ext" / package).items()
     }
     for path, content in files_in(REPO / "borch_webgpu").items():

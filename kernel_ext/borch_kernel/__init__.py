@@ -6,7 +6,7 @@ from typing import Any
 
 import pyodide_kernel
 
-from . import console, packages, shell, stop
+from . import adapters, console, packages, shell, stop
 from .stop import interrupt
 
 _kernel = pyodide_kernel.kernel_instance
@@ -32,3 +32,4 @@ shell.install(pyodide_kernel.ipython_shell)
 console.install()
 stop.install()
 packages.install()
+adapters.install()

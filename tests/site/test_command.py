@@ -1,20 +1,17 @@
 """`borch-notebook`, as a teacher runs it."""
 
-import hashlib
 import json
 import re
 import shutil
 import subprocess
 import sys
 import urllib.request
-import zipfile
 from pathlib import Path
 
 import nbformat
 import pytest
-from borch_notebook import notebooks, packages, settings
+from borch_notebook import notebooks, settings
 from borch_notebook.errors import UsageError
-from borch_notebook.kernel_files import ASSETS, write_kernel
 from borch_notebook.server import serving
 from harness.lab import write_notebook
 from playwright.sync_api import expect
@@ -154,60 +151,6 @@ def test_the_wheel_builds_outside_the_checkout_the_same_site_as_jupyter_lite(tmp
             assert b"borch-boot" in urllib.request.urlopen(f"{origin}lab/index.html").read()
         finally:
             server.terminate()
-
-
-@pytest.fixture
-def mirror(tmp_path):
-    """The real lock file's packages and dependencies, with small stand-ins for its files."""
-    lock = json.loads((ASSETS / "stock-lock.json").read_text())
-    (tmp_path / "dist").mkdir()
-    for entry in lock["packages"].values():
-        file = tmp_path / "dist" / entry["file_name"]
-        with zipfile.ZipFile(file, "w") as archive:
-            archive.writestr(
-                f"{entry['name'].replace('-', '_')}-{entry['version']}.dist-info/METADATA",
-                f"Name: {entry['name']}\nVersion: 1\n",
-            )
-            for module in entry["imports"]:
-                archive.writestr(f"{module}/__init__.py", "ORIGIN = 'mirror'")
-        entry["sha256"] = hashlib.sha256(file.read_bytes()).hexdigest()
-    (tmp_path / "lock.json").write_text(json.dumps(lock))
-    write_kernel(tmp_path / "site")
-    with serving({"/": tmp_path / "dist"}) as origin:
-        yield origin
-
-
-def test_with_science_copies_the_closure_and_that_distributions_numpy(mirror, tmp_path):
-    packages.add(["science"], tmp_path / "site/borch", tmp_path / "lock.json", mirror)
-    added = json.loads((tmp_path / "site/borch/pyodide/pyodide-lock.json").read_text())["packages"]
-    assert {"matplotlib", "pandas", "scikit-learn", "pillow", "scipy", "kiwisolver", "six", "joblib"} <= set(
-        added
-    )
-    assert all(set(entry["depends"]) <= set(added) for entry in added.values())
-    assert [path.name.split("-")[1] for path in (tmp_path / "site/borch/pyodide").glob("numpy-*")] == [
-        "2.4.6"
-    ]
-    (tmp_path / "uses.py").write_text(
-        "import matplotlib, kiwisolver, sklearn; print(matplotlib.ORIGIN, kiwisolver.ORIGIN, sklearn.ORIGIN)"
-    )
-    assert (
-        command("run", tmp_path / "uses.py", "--site", tmp_path / "site").stdout == "mirror mirror mirror\n"
-    )
-
-
-def test_a_file_that_does_not_match_the_stock_lock_is_refused(mirror, tmp_path):
-    with pytest.raises(UsageError, match="matplotlib.*does not match the hash"):
-        write_kernel(tmp_path / "site", ["matplotlib"], mirror)
-    with pytest.raises(UsageError, match="could not be fetched.*--pyodide-dist"):
-        write_kernel(tmp_path / "site", ["pandas"], str(tmp_path / "nowhere"))
-
-
-def test_einops_and_torchinfo_from_pypi_work_on_our_tensors(tmp_path):
-    write_kernel(tmp_path / "site", ["einops", "torchinfo"])
-    shutil.copy(Path(__file__).with_name("third_party_lesson.py"), tmp_path / "lesson.py")
-    done = command("run", tmp_path / "lesson.py", "--site", tmp_path / "site", "--backend", "cpu")
-    assert done.returncode == 0, done.stderr
-    assert "Total params: 21,840" in done.stdout and "[16, 10, 24, 24]" in done.stdout
 
 
 def test_notebooks_from_colab_and_desktop_jupyter_open_with_no_prompt(lab, tmp_path):

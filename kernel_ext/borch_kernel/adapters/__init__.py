@@ -1,0 +1,48 @@
+"""Fits libraries to a browser tab, each just after its import, so that start-up pays for none of them."""
+
+import importlib
+import sys
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+# A library's module, and the module of this package whose `adapt(module)` is then called.
+ADAPTERS: dict[str, str] = {
+    # Plots
+    # Downloads
+    # Threads and processes
+}
+
+
+def _adapt(module: ModuleType, name: str) -> None:
+    importlib.import_module(f"{__name__}.{ADAPTERS[name]}").adapt(module)
+
+
+class _AdaptingLoader:
+    def __init__(self, spec: ModuleSpec) -> None:
+        self._spec, self._loader = spec, spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        # Libraries find their own files through their loader, so they get the real one.
+        module.__loader__ = self._spec.loader = self._loader
+        self.__getattr__("exec_module")(module)
+        _adapt(module, self._spec.name)
+
+
+class _AdaptingFinder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in ADAPTERS:
+            return None
+        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        if spec := next(filter(None, others), None):
+            spec.loader = _AdaptingLoader(spec)  # type: ignore[assignment]
+        return spec
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _AdaptingFinder())
+    for name in [name for name in ADAPTERS if name in sys.modules]:
+        _adapt(sys.modules[name], name)
