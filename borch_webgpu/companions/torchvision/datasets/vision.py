@@ -77,30 +77,22 @@ def _at_once(transform: Compose, pictures: Image | None) -> torch.Tensor | None:
     return images.as_subclass(torch.Tensor).contiguous() if isinstance(images, torch.Tensor) else None
 
 
-class SiteDataset(VisionDataset):
-    """A data set whose files are on the site, and whose images are all held in `data`.
+class InMemoryDataset(VisionDataset):
+    """A data set whose images are all held in `data`, and their labels in `targets`.
 
-    It reads nothing from `root` and writes nothing there, so `download` makes no difference.
+    A subclass sets both, and users replace them with subsets, so they are looked up at each use.
     """
 
     classes: list[str]
     data: Any
     targets: Any
 
-    def __init__(
-        self,
-        root: Any,
-        train: bool = True,
-        transform: Transform = None,
-        target_transform: Transform = None,
-        download: bool = False,
-    ) -> None:
+    def __init__(self, root: Any, transform: Transform = None, target_transform: Transform = None) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
-        self.train = train
-        self.data, self.targets = self._load_data()
 
-    def _load_data(self) -> tuple[Any, Any]:
-        raise NotImplementedError
+    def _labels(self) -> Any:
+        """For a data set that keeps them under another name, as SVHN does."""
+        return self.targets
 
     def _pixels(self, index: int | list[int]) -> torch.Tensor:
         """One image, or a batch of them, with the channels before the rows."""
@@ -120,7 +112,7 @@ class SiteDataset(VisionDataset):
         return len(self.data)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        return self._transformed(self._picture(index), int(self.targets[index]))
+        return self._transformed(self._picture(index), int(self._labels()[index]))
 
     def _collated(self, indices: Sequence[int]) -> list[Any] | None:
         """The batch that `DataLoader` would make of these samples, if some of it can be made in one go."""
@@ -132,9 +124,32 @@ class SiteDataset(VisionDataset):
         images = _at_once(on_all, _stacked(samples) if samples else self._picture(indices))
         if images is None:
             images = default_collate([on_all(sample) for sample in samples or map(self._picture, indices)])
-        if isinstance(self.targets, torch.Tensor):
-            return [images, self.targets[indices].long()]
-        return [images, torch.tensor([int(self.targets[index]) for index in indices])]
+        labels = self._labels()
+        if isinstance(labels, torch.Tensor):
+            return [images, labels[indices].long()]
+        return [images, torch.tensor([int(labels[index]) for index in indices])]
+
+
+class SiteDataset(InMemoryDataset):
+    """A data set whose files are on the site.
+
+    It reads nothing from `root` and writes nothing there, so `download` makes no difference.
+    """
+
+    def __init__(
+        self,
+        root: Any,
+        train: bool = True,
+        transform: Transform = None,
+        target_transform: Transform = None,
+        download: bool = False,
+    ) -> None:
+        super().__init__(root, transform, target_transform)
+        self.train = train
+        self.data, self.targets = self._load_data()
+
+    def _load_data(self) -> tuple[Any, Any]:
+        raise NotImplementedError
 
     def extra_repr(self) -> str:
         return f"Split: {'Train' if self.train else 'Test'}"
