@@ -101,6 +101,24 @@ EXTRAS = {
 }
 
 
+def data_set_named(class_name: str) -> str | None:
+    """The extra that a class of `torchvision.datasets` needs, if it needs one and there is one."""
+    return {"FashionMNIST": "fashion-mnist", "CIFAR10": "cifar10"}.get(class_name)
+
+
+def weights_named(model: str, version: str) -> str | None:
+    """The extra with these weights of a torchvision model, such as ("resnet50", "DEFAULT")."""
+    return model if model == "resnet18" and version in ("DEFAULT", "IMAGENET1K_V1") else None
+
+
+def absolute(extra: str) -> str:
+    """`extra` with its local path, if it has one, made absolute."""
+    name, _, source = extra.partition("=")
+    if name in EXTRAS and source and not source.startswith(("http://", "https://")):
+        return f"{name}={Path(source).expanduser().resolve()}"
+    return extra
+
+
 def _is_intact(path: Path, expected: str) -> bool:
     algorithm, _, digest = expected.partition(":")
     try:
@@ -208,6 +226,13 @@ def write_index(data_dir: Path) -> None:
     """Lists every file with its size, which is how the kernel knows what the site has."""
     index = data_dir / "index.json"
     files = sorted(path for path in data_dir.rglob("*") if path.is_file() and path != index)
-    sizes = {path.relative_to(data_dir).as_posix(): path.stat().st_size for path in files}
+    sizes = {
+        (name := path.relative_to(data_dir).as_posix()): {
+            "parts": [name],
+            "size": path.stat().st_size,
+            "headers": {},
+        }
+        for path in files
+    }
     data_dir.mkdir(parents=True, exist_ok=True)
     index.write_text(json.dumps(sizes, indent=1), encoding="utf-8")

@@ -46,7 +46,7 @@ def publish(tab):
     yield serve
     for path in [path for path in tab.files if path.startswith("/site/")]:
         del tab.files[path]
-    tab.run("from torch import _site; _site._sizes.cache_clear()")
+    tab.run("from torch._fetch import copies; copies._index.clear()")
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,8 @@ from typing import Any
 ADAPTERS: dict[str, str] = {
     # Plots
     # Downloads
+    "http.client": "http_client",
+    "urllib.request": "urllib_request",
     # Threads and processes
 }
 
