@@ -6,22 +6,22 @@ BIN := .venv/bin
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# What the wheel carries. Steps whose inputs are unchanged are skipped.
-assets: $(BIN)/python
-	$(BIN)/python tools/build_assets.py
-
-.venv/serving.stamp: pyproject.toml | assets
+.venv/serving.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/testing.stamp: pyproject.toml | assets
+.venv/testing.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test]'
 	touch $@ .venv/serving.stamp
 
-setup: assets .venv/testing.stamp
+# What the wheel carries. Steps whose inputs are unchanged are skipped.
+assets: .venv/serving.stamp
+	$(BIN)/python tools/build_assets.py
+
+setup: .venv/testing.stamp assets
 	tools/install_system.sh
 
-site: assets .venv/serving.stamp
+site: assets
 	$(BIN)/borch-notebook build --output-dir site
 
 serve: site

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from borch_notebook.packages import PLATFORM
+from borch_notebook.packages import pypi
 
 from . import BUILD
 
@@ -31,8 +31,7 @@ def _write_pyodide(folder: Path) -> None:
     lock = json.loads((folder / "pyodide-lock.json").read_text(encoding="utf-8"))
     stock = lock["packages"]
     needed = _with_dependencies(["micropip", "ipython", "jedi"], stock)
-    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", *PLATFORM, "--dest", folder]
-    subprocess.run([*download, "comm", *(f"{name}=={stock[name]['version']}" for name in needed)], check=True)
+    pypi.download(folder, "comm", *(f"{name}=={stock[name]['version']}" for name in needed))
     lock["packages"] = {}
     for wheel in folder.glob("*.whl"):
         module, version = wheel.name.lower().split("-")[:2]

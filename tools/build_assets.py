@@ -1,11 +1,12 @@
 """Builds what the wheel carries, so that building a site needs neither the network nor Node.
 
-Third-party files come through pip and npm, pinned by hash. A step whose inputs are unchanged is skipped.
+Third-party files are pinned by hash. A step whose inputs are unchanged is skipped.
 """
 
 import gzip
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,16 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from borch_notebook.errors import UsageError
+from borch_notebook.packages import pypi, runtime, slim, source, wheels
+from borch_notebook.packages.distribution import Distribution
+from packaging.utils import parse_wheel_filename
+
 ROOT = Path(__file__).resolve().parents[1]
 BUILD, MODULES = ROOT / "build", ROOT / "node_modules"
 ASSETS = ROOT / "kernel_ext/borch_notebook/assets"
-PYODIDE_PLATFORM = ["--only-binary=:all:", "--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32"]
+KERNEL_PINS, SITE_PINS = "kernel-packages.txt", "site-packages.txt"
+COMPILED = ["matplotlib", "pillow", "kiwisolver"]
 PYODIDE_CORE = [
     "pyodide.mjs",
     "pyodide.asm.mjs",
@@ -58,54 +65,61 @@ def install_modules() -> None:
     run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund")
 
 
+def pinned_wheels(list_name: str) -> list[Path]:
+    pins = re.findall(r"(?m)^(\w+)==", (ROOT / "tools" / list_name).read_text(encoding="utf-8"))
+    return [next((BUILD / "wheels").glob(f"{name}-*.whl")) for name in pins]
+
+
 def fetch_python() -> None:
-    wheels = emptied(BUILD / "wheels")
-    pinned = ["--no-deps", "--require-hashes", "--requirement=tools/kernel-packages.txt"]
-    run(sys.executable, "-m", "pip", "download", "--quiet", *pinned, *PYODIDE_PLATFORM, "--dest", wheels)
+    lists = [f"--requirement={ROOT / 'tools' / name}" for name in (KERNEL_PINS, SITE_PINS)]
+    pypi.download(emptied(BUILD / "wheels"), "--require-hashes", *lists)
     core = emptied(BUILD / "pyodide")
     for name in PYODIDE_CORE:
         shutil.copy(MODULES / "pyodide" / name, core)
 
 
+def pack_archives(which: str) -> None:
+    run("node", runtime.RUNNER, BUILD / "pyodide", "tools/archives.py", which)
+
+
 def pack_python() -> None:
     unpacked, target = emptied(BUILD / "unpacked"), emptied(ASSETS / "borch/pyodide")
-    stock = MODULES / "@jupyterlite/pyodide-kernel/pypi"
-    for wheel in [*(BUILD / "wheels").iterdir(), *(next(stock.glob(name)) for name in STOCK_KERNEL_WHEELS)]:
-        with zipfile.ZipFile(wheel) as archive:
-            wanted = [
-                name
-                for name in archive.namelist()
-                if "/tests/" not in name and not name.endswith((".pyi", ".a"))
-            ]
-            archive.extractall(unpacked / ("numpy" if wheel.name.startswith("numpy-") else "kernel"), wanted)
+    stock = [next((MODULES / "@jupyterlite/pyodide-kernel/pypi").glob(name)) for name in STOCK_KERNEL_WHEELS]
+    for folder, group in {
+        "kernel": pinned_wheels(KERNEL_PINS) + stock,
+        "site": pinned_wheels(SITE_PINS),
+    }.items():
+        for wheel in group:
+            with zipfile.ZipFile(wheel) as archive:
+                archive.extractall(unpacked / folder, slim.used_files(wheel))
     emptied(ASSETS / "extensions" / WIDGETS).rmdir()
-    shutil.move(
-        next(unpacked.glob(f"kernel/*.data/data/share/jupyter/labextensions/{WIDGETS}")),
-        ASSETS / "extensions" / WIDGETS,
-    )
-    for unused in [*unpacked.glob("kernel/*.data"), *unpacked.glob("kernel/jupyterlab_widgets/labextension")]:
-        shutil.rmtree(unused)
-    run("node", "tools/in_pyodide.mjs", "tools/bytecode.py", "third-party")
+    shutil.unpack_archive(next((BUILD / "wheels").glob("jupyterlab_widgets-*")), unpacked / "widgets", "zip")
+    extensions = next(unpacked.glob("widgets/*.data/data/share/jupyter/labextensions"))
+    shutil.move(extensions / WIDGETS, ASSETS / "extensions" / WIDGETS)
+    pack_archives("third-party")
     for name in ("pyodide.mjs", "pyodide.asm.mjs"):
         shutil.copy(BUILD / "pyodide" / name, target)
     (target / "pyodide.asm.wasm.gzip").write_bytes(
         gzip.compress((BUILD / "pyodide/pyodide.asm.wasm").read_bytes(), mtime=0)
     )
-    write_lock(target)
+    shutil.copy(BUILD / "pyodide/pyodide-lock.json", target / "distribution.json")
 
 
-def write_lock(target: Path) -> None:
-    """Lists NumPy alone. The stock lock is kept beside the site's files, for `--with`."""
-    shutil.copy(BUILD / "pyodide/pyodide-lock.json", ASSETS / "stock-lock.json")
-    lock = json.loads((ASSETS / "stock-lock.json").read_text(encoding="utf-8"))
-    wheel = next(target.glob("numpy-*.whl"))
-    ours = {
-        "file_name": wheel.name,
-        "version": wheel.name.split("-")[1],
-        "sha256": hashlib.sha256(wheel.read_bytes()).hexdigest(),
+def pack_packages() -> None:
+    folder = ASSETS / "borch/pyodide"
+    for old in folder.glob("*.whl"):
+        old.unlink()
+    empty = {**runtime.read_lock(folder / "distribution.json"), "packages": {}}
+    (folder / "pyodide-lock.json").write_text(json.dumps(empty), encoding="utf-8")
+    distribution = Distribution(None)
+    fetched = {name: distribution.wheel(name) for name in COMPILED}
+    compiled = source.wheels([name for name in COMPILED if not fetched[name]])
+    files = [*pinned_wheels(SITE_PINS), *filter(None, fetched.values()), *compiled.values()]
+    packages = {
+        str(parse_wheel_filename(file.name)[0]): (file, [one.name for one in wheels.requirements_of(file)])
+        for file in files
     }
-    lock["packages"] = {"numpy": {**lock["packages"]["numpy"], **ours}}
-    (target / "pyodide-lock.json").write_text(json.dumps(lock), encoding="utf-8")
+    wheels.install(packages, folder)
 
 
 def pack_data() -> None:
@@ -138,7 +152,7 @@ def bundle_kernel() -> None:
 
 
 def pack_own_python() -> None:
-    run("node", "tools/in_pyodide.mjs", "tools/bytecode.py", "own")
+    pack_archives("own")
 
 
 def copy_contents() -> None:
@@ -152,12 +166,18 @@ def copy_contents() -> None:
     shutil.copy(ROOT / "kernel_ext/icon.svg", ASSETS / "borch")
 
 
-LOCK = "package-lock.json"
+LOCK, PINS = "package-lock.json", "tools/*-packages.txt"
+PACKERS = ["tools/archives.py", "kernel_ext/borch_notebook/packages/slim.py"]
 # Each step, something that it makes, and what it is made from.
 STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (install_modules, MODULES, [LOCK]),
-    (fetch_python, BUILD / "wheels", [LOCK, "tools/kernel-packages.txt"]),
-    (pack_python, ASSETS / "stock-lock.json", [LOCK, "tools/kernel-packages.txt", "tools/bytecode.py"]),
+    (fetch_python, BUILD / "wheels", [LOCK, PINS]),
+    (pack_python, ASSETS / "borch/pyodide/distribution.json", [LOCK, PINS, *PACKERS]),
+    (
+        pack_packages,
+        ASSETS / "borch/pyodide/pyodide-lock.json",
+        [LOCK, PINS, "kernel_ext/borch_notebook/packages/**/*.py"],
+    ),
     (pack_data, ASSETS / "data", [LOCK]),
     (
         build_extension,
@@ -178,7 +198,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (
         pack_own_python,
         ASSETS / "borch/borch.zip",
-        [LOCK, "borch_webgpu/**/*.py", "kernel_ext/borch_[kpcs]*/**/*.*", "tools/bytecode.py"],
+        [LOCK, "borch_webgpu/**/*.py", "kernel_ext/borch_[kpcs]*/**/*.*", *PACKERS],
     ),
     (
         copy_contents,
@@ -207,4 +227,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except UsageError as error:
+        sys.exit(str(error))

@@ -42,6 +42,6 @@ def write_kernel(
             except UsageError as error:
                 note(f"Going on without {name}. {error}")
     datasets.write_index(site / "data")
-    # To become `added += packages.add(wanted_packages, found packages, site / "borch", pyodide_dist)`.
-    packages.add(wanted_packages, site / "borch", ASSETS / "stock-lock.json", pyodide_dist)
+    wished = [name for name in found if name not in datasets.EXTRAS]
+    added += packages.add(wanted_packages, wished, site / "borch", pyodide_dist)
     return added

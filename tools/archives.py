@@ -1,39 +1,33 @@
-"""Packs the kernel's Python with its bytecode. It runs in Pyodide, whose version the bytecode must match.
+"""Packs the Python that the kernel starts with. It runs in Pyodide, whose version the bytecode must match.
 
-Every module keeps its source, for tracebacks and `help()`. Only those that an ordinary session imports
-are also compiled, since bytecode for the rest would cost more to download than it saves.
+Every module keeps its source, for tracebacks and `help()`. Of others' code, only what an ordinary session
+imports is also compiled, since bytecode for the rest would cost a first visit more than it saves.
 """
 
 import importlib
-import importlib.util
-import marshal
+import re
+import runpy
 import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-REPO = Path("/repo")
+REPO = Path.cwd()
 UNPACKED = REPO / "build/unpacked"
 TARGET = REPO / "kernel_ext/borch_notebook/assets/borch"
+SLIM = runpy.run_path("kernel_ext/borch_notebook/packages/slim.py")
 ALSO_IMPORTED = """array bisect copy csv dataclasses difflib gzip hashlib importlib.metadata ipywidgets json numpy
 numpy.random pickle random shutil signal statistics tempfile tqdm.auto tqdm.notebook zipfile encodings.utf_8_sig"""
-
-
-def bytecode(source: bytes, filename: str) -> bytes:
-    # Flag 1 marks it as hash-based and unchecked, so that importing never reads the source.
-    header = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + importlib.util.source_hash(source)
-    return header + marshal.dumps(compile(source, filename, "exec", dont_inherit=True))
+# The packages that we stand for, and the file that has the version of each.
+VERSIONED = {
+    "torch": "torch/version.py",
+    "torchvision": "torchvision/__init__.py",
+    "safetensors": "safetensors/__init__.py",
+}
 
 
 def pack(name: str, home: str, files: dict[str, bytes], compiled: Iterable[str]) -> None:
-    """`home` is where the kernel finds the files: inside an archive, or unpacked in a folder."""
-    members = dict(files)
-    for path in compiled:
-        cached = f"{path}c" if home.endswith(".zip") else importlib.util.cache_from_source(path)
-        members[cached] = bytecode(files[path], f"{home}/{path}")
-    with zipfile.ZipFile(TARGET / name, "w") as archive:
-        for path, content in sorted(members.items()):
-            archive.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED, 9)
+    SLIM["write"](TARGET / name, files | SLIM["bytecode"](files, compiled, home))
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
@@ -48,7 +42,7 @@ def imported_from(home: object, files: dict[str, bytes]) -> list[str]:
 
 def act_out_a_session() -> None:
     sys.dont_write_bytecode = True
-    sys.path += [str(UNPACKED / "kernel"), str(UNPACKED / "numpy")]
+    sys.path += [str(UNPACKED / "kernel"), str(UNPACKED / "site")]
     shell = importlib.import_module("pyodide_kernel").ipython_shell
     for cell in ("x = [1]\nx", "%time 1 / 0"):
         shell.run_cell(cell)
@@ -66,10 +60,18 @@ def pack_third_party() -> None:
     pack("pyodide/python_stdlib.zip", home, library, imported_from(home, library))
     kernel = files_in(UNPACKED / "kernel")
     pack("ipython.zip", "/lib/ipython.zip", kernel, imported_from(UNPACKED / "kernel", kernel))
-    numpy = files_in(UNPACKED / "numpy")
-    wheel = next((REPO / "build/wheels").glob("numpy-*.whl")).name
-    packages = next(path for path in sys.path if path.endswith("site-packages"))
-    pack(f"pyodide/{wheel}", packages, numpy, imported_from(UNPACKED / "numpy", numpy))
+
+
+def metadata(files: dict[str, bytes]) -> dict[str, bytes]:
+    described = {}
+    for name, path in VERSIONED.items():
+        [version] = re.findall(r'(?m)^__version__ = .*"(.+)"', files[path].decode())
+        fields = (
+            f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nSummary: borch-notebook's {name}\n"
+        )
+        described[f"{name}-{version}.dist-info/METADATA"] = fields.encode()
+        described[f"{name}-{version}.dist-info/top_level.txt"] = name.encode()
+    return described
 
 
 def pack_own() -> None:
@@ -82,7 +84,12 @@ def pack_own() -> None:
         files[path.removeprefix("companions/") if path.startswith("companions/") else f"torch/{path}"] = (
             content
         )
-    pack("borch.zip", "/lib/borch.zip", files, [path for path in files if path.endswith(".py")])
+    pack(
+        "borch.zip",
+        "/lib/borch.zip",
+        files | metadata(files),
+        [path for path in files if path.endswith(".py")],
+    )
 
 
 {"third-party": pack_third_party, "own": pack_own}[sys.argv[1]]()

@@ -1,0 +1,59 @@
+"""The packages that a course gets with no flag. Only these are ever taken from a name in its code."""
+
+import functools
+import importlib.metadata
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from . import runtime
+from .runtime import ASSETS
+from .wheels import modules_in
+
+GROUPS = {"science": ["matplotlib", "pandas", "scikit-learn", "pillow", "scipy"]}
+# What courses use beyond Pyodide's distribution, by the module that they import.
+FROM_PYPI = {
+    "d2l": "d2l",
+    "einops": "einops",
+    "humanize": "humanize",
+    "livelossplot": "livelossplot",
+    "mlxtend": "mlxtend",
+    "plotly": "plotly",
+    "prettytable": "prettytable",
+    "seaborn": "seaborn",
+    "tabulate": "tabulate",
+    "torchinfo": "torchinfo",
+    "torchmetrics": "torchmetrics",
+    "torchsummary": "torchsummary",
+    "unidecode": "unidecode",
+    "watermark": "watermark",
+}
+_ARCHIVES = ("ipython.zip", "borch.zip")
+
+
+def in_archives(kernel: Path) -> dict[str, str]:
+    """The version of each package that the kernel starts with."""
+    found = importlib.metadata.distributions(path=[str(kernel / name) for name in _ARCHIVES])
+    return {canonicalize_name(one.name): one.version for one in found}
+
+
+@functools.cache
+def _on_every_site() -> set[str]:
+    packages = runtime.read_lock(ASSETS / "borch/pyodide/pyodide-lock.json")["packages"]
+    modules = [module for entry in packages.values() for module in entry["imports"]]
+    modules += [module for name in _ARCHIVES for module in modules_in(ASSETS / "borch" / name)]
+    modules += ["borch_webgpu", "js", "pyodide", "pyodide_js"]
+    return {canonicalize_name(name) for name in (*packages, *in_archives(ASSETS / "borch"), *modules)}
+
+
+def is_built_in(module_or_package: str) -> bool:
+    return canonicalize_name(module_or_package) in _on_every_site()
+
+
+def is_known(package: str) -> bool:
+    return canonicalize_name(package) in {*runtime.stock(), *FROM_PYPI.values()}
+
+
+def provider_of(module: str) -> str | None:
+    providers = (name for name, entry in runtime.stock().items() if module in entry["imports"])
+    return FROM_PYPI.get(module) or next(providers, None)

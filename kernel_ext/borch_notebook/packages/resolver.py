@@ -1,0 +1,139 @@
+"""Finds the wheels for a requirement and all that it depends on."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+
+from ..errors import UsageError, note
+from . import pypi, runtime, source, wheels
+from .distribution import Distribution
+
+# Packages ask for these, and the kernel does their work or does without.
+_UNNEEDED = {"jedi", "parso", "jupyter", "jupyterlab", "notebook", "ipython-genutils"}
+# Where the distribution's lock is not what the package asks for: pandas 3 reads time zones from tzdata.
+_DEPENDS = {"pandas": ["numpy", "python-dateutil", "tzdata"]}
+
+
+@dataclass(frozen=True)
+class Package:
+    version: str
+    wheel: Path | None
+    """None until it has been compiled."""
+    depends: list[Requirement]
+    from_distribution: bool = False
+
+
+def _is_pure(file_name: str) -> bool:
+    return file_name.endswith("-none-any.whl")
+
+
+def _published(wheel: Path) -> Package:
+    return Package(wheels.metadata_of(wheel).version, wheel, wheels.requirements_of(wheel))
+
+
+class Resolver:
+    """`fixed` are the versions that the kernel starts with, and `carried` those that the site has already."""
+
+    def __init__(self, fixed: dict[str, str], carried: dict[str, str], distribution: Distribution) -> None:
+        self._fixed, self._carried, self._distribution = fixed, carried, distribution
+        self.added: dict[str, Package] = {}
+        self._followed: set[str] = set()
+
+    def add(self, requirements: list[Requirement]) -> None:
+        """Adds all that they need, or else nothing."""
+        with self._all_or_nothing():
+            # A version that the user names comes before any that a dependency would choose.
+            for requirement in requirements:
+                self._choose(requirement)
+            for requirement in requirements:
+                self._follow(requirement)
+            compiled = source.wheels([name for name, package in self.added.items() if not package.wheel])
+            self.added |= {name: replace(self.added[name], wheel=wheel) for name, wheel in compiled.items()}
+            if any(self._needs_its_own_numpy(package) for package in self.added.values()):
+                self.added["numpy"] = self._from_distribution("numpy")
+
+    @contextlib.contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        before = dict(self.added), set(self._followed)
+        try:
+            yield
+        except UsageError:
+            self.added, self._followed = before
+            raise
+
+    def _needs_its_own_numpy(self, package: Package) -> bool:
+        """The distribution's packages are compiled and tested against its NumPy, which is older than PyPI's."""
+        uses_numpy = any(one.name == "numpy" for one in package.depends)
+        return package.from_distribution and uses_numpy and "numpy" not in self.added
+
+    def _version_of(self, name: str) -> str | None:
+        return self.added[name].version if name in self.added else (self._fixed | self._carried).get(name)
+
+    def _choose(self, requirement: Requirement, dependant: str | None = None) -> None:
+        name = canonicalize_name(requirement.name)
+        if name in _UNNEEDED:
+            return
+        present, wanted = self._version_of(name), requirement.specifier
+        is_settled = dependant or name in self._fixed or name in self.added
+        if not present or not (is_settled or wanted.contains(present, prereleases=True)):
+            self.added[name] = self._find(name, requirement, may_differ=bool(dependant or present))
+        if not wanted.contains(version := self._version_of(name) or "", prereleases=True):
+            note(f"{dependant or '--with'} asks for {name}{wanted}, and the site has {version}.")
+
+    def _follow(self, requirement: Requirement) -> None:
+        name = canonicalize_name(requirement.name)
+        if name not in self.added or (key := f"{name}{sorted(requirement.extras)}") in self._followed:
+            return
+        self._followed.add(key)
+        package = self.added[name]
+        if requirement.extras and package.wheel and not package.from_distribution:
+            more = wheels.requirements_of(package.wheel, requirement.extras)
+            package = self.added[name] = replace(package, depends=list(dict.fromkeys(package.depends + more)))
+        stock = runtime.stock().get(name)
+        for other in package.depends:
+            # The distribution runs the package without what its lock leaves out.
+            is_dispensable = stock and canonicalize_name(other.name) not in map(
+                canonicalize_name, stock["depends"]
+            )
+            try:
+                with self._all_or_nothing():
+                    self._choose(other, name)
+                    self._follow(other)
+            except UsageError as error:
+                if not is_dispensable:
+                    raise UsageError(f"{name} needs {other.name}: {error}") from None
+                note(f"Going on without {other.name}, which {name} asks for: {error}")
+
+    def _find(self, name: str, requirement: Requirement, may_differ: bool) -> Package:
+        stock, wanted = runtime.stock().get(name), requirement.specifier
+        if stock is None:
+            return _published(pypi.newest(f"{name}{wanted}"))
+        if not wanted.contains(stock["version"], prereleases=True):
+            try:
+                return _published(pypi.newest(f"{name}{wanted}"))
+            except UsageError:
+                if not may_differ and not (name in source.RECIPES and source.RECIPES[name].version in wanted):
+                    raise
+        elif _is_pure(stock["file_name"]):
+            # A few are published only as source.
+            with contextlib.suppress(UsageError):
+                return _published(pypi.exactly(name, stock["version"]))
+        elif stock["package_type"] == "package":
+            with contextlib.suppress(UsageError):
+                wheel = pypi.newest(f"{name}{wanted & SpecifierSet('>=' + stock['version'])}")
+                # A newer wheel that is pure may have moved its compiled part to another package.
+                if not _is_pure(wheel.name) or wheels.metadata_of(wheel).version == stock["version"]:
+                    return _published(wheel)
+        return self._from_distribution(name)
+
+    def _from_distribution(self, name: str) -> Package:
+        stock, wheel = runtime.stock()[name], self._distribution.wheel(name)
+        depends = [Requirement(other) for other in _DEPENDS.get(name) or stock["depends"]]
+        return Package(
+            stock["version"] if wheel else source.RECIPES[name].version, wheel, depends, bool(wheel)
+        )
