@@ -16,7 +16,8 @@ from pathlib import Path
 
 from borch_notebook.errors import UsageError
 from borch_notebook.packages import pypi, runtime, slim, source, wheels
-from borch_notebook.packages.distribution import Distribution
+from borch_notebook.packages.distribution import PUBLISHED_AT, Distribution
+from borch_notebook.packages.resolver import UNNEEDED
 from packaging.utils import parse_wheel_filename
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -102,14 +103,16 @@ def pack_python() -> None:
     (target / "pyodide.asm.wasm.gzip").write_bytes(
         gzip.compress((BUILD / "pyodide/pyodide.asm.wasm").read_bytes(), mtime=0)
     )
-    shutil.copy(BUILD / "pyodide/pyodide-lock.json", target / "distribution.json")
+    stock_lock = runtime.read_lock(BUILD / "pyodide/pyodide-lock.json")
+    described = {**stock_lock, "url": PUBLISHED_AT, "unneeded": sorted(UNNEEDED)}
+    (target / "distribution.json").write_text(json.dumps(described), encoding="utf-8")
 
 
 def pack_packages() -> None:
     folder = ASSETS / "borch/pyodide"
     for old in folder.glob("*.whl"):
         old.unlink()
-    empty = {**runtime.read_lock(folder / "distribution.json"), "packages": {}}
+    empty = {"info": runtime.read_lock(folder / "distribution.json")["info"], "packages": {}}
     (folder / "pyodide-lock.json").write_text(json.dumps(empty), encoding="utf-8")
     distribution = Distribution(None)
     fetched = {name: distribution.wheel(name) for name in COMPILED}
@@ -172,7 +175,11 @@ PACKERS = ["tools/archives.py", "kernel_ext/borch_notebook/packages/slim.py"]
 STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (install_modules, MODULES, [LOCK]),
     (fetch_python, BUILD / "wheels", [LOCK, PINS]),
-    (pack_python, ASSETS / "borch/pyodide/distribution.json", [LOCK, PINS, *PACKERS]),
+    (
+        pack_python,
+        ASSETS / "borch/pyodide/distribution.json",
+        [LOCK, PINS, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
+    ),
     (
         pack_packages,
         ASSETS / "borch/pyodide/pyodide-lock.json",

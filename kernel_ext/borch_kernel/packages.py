@@ -1,13 +1,11 @@
-"""Packages come from the site, when they are first imported. `pip` can only confirm what is there."""
+"""The site's packages: each loads when it is first imported, and counts as installed from the start."""
 
 import functools
 import importlib
 import importlib.machinery
-import importlib.metadata
-import importlib.util
 import re
-import shlex
 import sys
+from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from typing import Any
 
@@ -19,93 +17,77 @@ from torch._core.bridge import wait
 DISTRIBUTIONS = {
     "PIL": "pillow",
     "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
     "cv2": "opencv-python",
     "yaml": "pyyaml",
-    "mpl_toolkits": "matplotlib",
+    "bs4": "beautifulsoup4",
 }
-OPTIONS_WITH_VALUE = {"-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-c", "--constraint"}
 
 
-def _normalise(name: str) -> str:
+def normalise(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 @functools.cache
-def _on_site() -> dict[str, list[str]]:
-    """Each package that can be loaded, with the modules that it provides."""
-    return {name: entry["imports"] for name, entry in pyodide_js.lockfile.packages.to_py().items()}
+def on_site() -> dict[str, dict[str, Any]]:
+    """The entries of the site's lock file."""
+    return pyodide_js.lockfile.packages.to_py()
 
 
-def _load(package: str) -> None:
+def is_loaded(package: str) -> bool:
+    return any(normalise(name) == package for name in pyodide_js.loadedPackages.object_keys())
+
+
+async def load(packages: list[str]) -> None:
     problems: list[str] = []
-    wait(pyodide_js.loadPackage(package, messageCallback=lambda message: None, errorCallback=problems.append))
-    if problems:
-        raise ImportError(f"{package} could not be loaded from the site: {' '.join(problems)}")
+    for package in packages:
+        await pyodide_js.loadPackage(
+            package, messageCallback=lambda text: None, errorCallback=problems.append
+        )
     importlib.invalidate_caches()
+    if problems:
+        raise ImportError(f"{', '.join(packages)} could not be loaded. Are you offline? {' '.join(problems)}")
 
 
 class _SiteFinder:
     """The last finder: it is asked only for what is not loaded yet."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        package = next((package for package, modules in _on_site().items() if name in modules), None)
+        package = next((package for package, entry in on_site().items() if name in entry["imports"]), None)
         if package is None or not can_run_sync():
             return None
-        _load(package)
+        wait(load([package]))
         return importlib.machinery.PathFinder.find_spec(name)
+
+    def find_distributions(self, context: Any) -> Iterator[Any]:
+        from .unloaded import Unloaded
+
+        wanted = [normalise(context.name)] if context.name else list(on_site())
+        if context.path == sys.path:
+            yield from (
+                Unloaded(name)
+                for name in wanted
+                if "metadata" in on_site().get(name, ()) and not is_loaded(name)
+            )
 
 
 def advice_for(name: str) -> str:
+    from torch._site import allows_internet
+
     package = DISTRIBUTIONS.get(name, name)
-    return f"This site does not carry it. Whoever builds the site can add it: borch-notebook build --with {package}"
+    own_way = f"If it is a package, `%pip install {package}` may fetch it. " if allows_internet() else ""
+    return f"This site does not carry it. {own_way}Whoever builds the site can add it: borch-notebook build --with {package}"
 
 
-def _requirements(words: list[str]) -> list[str]:
-    found: list[str] = []
-    remaining = iter(words)
-    for word in remaining:
-        if word in ("-r", "--requirement"):
-            with open(next(remaining), encoding="utf-8-sig") as file:
-                found += _requirements(shlex.split(file.read(), comments=True))
-        elif word in OPTIONS_WITH_VALUE:
-            next(remaining, None)
-        elif word in (">", "|", "&>", "2>", "&&"):
-            break
-        elif name := re.match(r"[A-Za-z][\w.-]*", word):
-            found.append(name[0])
-    return found
+def pip_command(arguments: list[str]) -> int:
+    from . import pip
 
-
-def _is_available(name: str) -> bool:
-    if _normalise(name) in _on_site():
-        _load(_normalise(name))
-        return True
-    installed = {_normalise(distribution.name) for distribution in importlib.metadata.distributions()}
-    return _normalise(name) in installed or (
-        "." not in name and importlib.util.find_spec(name.replace("-", "_")) is not None
-    )
-
-
-def pip(line: str) -> None:
-    """`pip install` and `pip list`, for the packages that this site carries. Versions are the site's."""
-    command, *words = [
-        word for word in shlex.split(line, comments=True) if word not in ("-q", "--quiet")
-    ] or [""]
-    if command in ("list", "freeze"):
-        names = {
-            *_on_site(),
-            *(_normalise(distribution.name) for distribution in importlib.metadata.distributions()),
-        }
-        print(*sorted(names), sep="\n")
-    elif command != "install":
-        print("ERROR: only `pip install` and `pip list` work in a browser tab.", file=sys.stderr)
-    else:
-        for name in _requirements(words):
-            if _is_available(name):
-                print(f"Requirement already satisfied: {name} (the version that this site carries)")
-            else:
-                print(f"ERROR: {name} cannot be installed. {advice_for(name)}", file=sys.stderr)
+    return pip.main(arguments)
 
 
 def install() -> None:
     sys.meta_path.append(_SiteFinder())
+
+
+def pip(line: str) -> None:
+    pip_command(__import__("shlex").split(line))

@@ -8,6 +8,8 @@ from typing import Any
 
 # A library's module, and the module of this package whose `adapt(module)` is then called.
 ADAPTERS: dict[str, str] = {
+    # Packages
+    "micropip": "micropip_install",
     # Plots
     # Downloads
     "http.client": "http_client",

@@ -14,7 +14,7 @@ from . import pypi, runtime, source, wheels
 from .distribution import Distribution
 
 # Packages ask for these, and the kernel does their work or does without.
-_UNNEEDED = {"jedi", "parso", "jupyter", "jupyterlab", "notebook", "ipython-genutils"}
+UNNEEDED = {"jedi", "parso", "jupyter", "jupyterlab", "notebook", "pip"}
 # Where the distribution's lock is not what the package asks for: pandas 3 reads time zones from tzdata.
 _DEPENDS = {"pandas": ["numpy", "python-dateutil", "tzdata"]}
 
@@ -76,7 +76,7 @@ class Resolver:
 
     def _choose(self, requirement: Requirement, dependant: str | None = None) -> None:
         name = canonicalize_name(requirement.name)
-        if name in _UNNEEDED:
+        if name in UNNEEDED:
             return
         present, wanted = self._version_of(name), requirement.specifier
         is_settled = dependant or name in self._fixed or name in self.added
