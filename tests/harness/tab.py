@@ -22,6 +22,7 @@ for _function in (portable._rebuild_tensor, portable._rebuild_array, portable._t
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
+PACKAGES = ROOT / "kernel_ext/borch_notebook/assets/borch/pyodide"
 TYPES = {".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm", "": "text/html"}
 PAGE = """<!doctype html><script>
 const worker = new Worker("/worker.mjs", { type: "module" });
@@ -67,7 +68,7 @@ class Tab:
     """`options` go to borch.ts's `init`. `archives` are wheels to unpack, and `files` are served by path."""
 
     def __init__(self, playwright, *, archives=(), files=None, timeout=240, **options):
-        wheels = [next((ROOT / "build/wheels").glob("numpy-*.whl")), *archives]
+        wheels = [*(next(PACKAGES.glob(f"{name}-*.whl")) for name in ("numpy", "pillow")), *archives]
         self.timeout = timeout
         self.foreign_requests = []
         self.files = {

@@ -3,6 +3,7 @@
 PRELUDE = """\
 import hashlib, random, unittest.mock
 import numpy as np, torch, torchvision
+from PIL import Image
 from torch import nn
 from torchvision import models, transforms
 from torchvision.transforms import InterpolationMode as Mode, v2
@@ -22,21 +23,63 @@ def summary(images):
     mean = np.average(flat, weights=np.arange(len(flat)) % 97 + 1)
     return {"kinds": sorted(set(kinds)), "some": [round(float(v), 6) for v in some], "mean": round(float(mean), 8)}
 
+def repeats(source):
+    return 40 if "Augment" in source else 5 if "Random" in source or "Jitter" in source else 1
+
 def transformed(source, version, kind):
     T = {"v1": transforms, "v2": v2}[version]
     transform, results = eval(source, {**globals(), "T": T, "F": T.functional}), []
     torch.manual_seed(0)
     random.seed(0)
-    for _ in range(40 if "Augment" in source else 5 if "Random" in source or "Jitter" in source else 1):
+    for _ in range(repeats(source)):
         result = transform(KINDS[kind](pixels()))
         results += result if isinstance(result, tuple) else [result]
     return {**summary(results), "next draw": torch.randint(10**6, ()).item()}
+
+MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "RGBX", "CMYK", "YCbCr", "HSV", "I", "I;16", "F")
+
+def image_in(mode):
+    if mode == "P":
+        image = Image.frombytes("P", (31, 23), pixels(1).numpy().tobytes())
+        image.putpalette(pixels(3, 16, 16).numpy().tobytes())
+        return image
+    if mode in ("1", "I", "I;16", "F"):
+        grey = pixels(1)[0].numpy().astype("int32")
+        wide = {"1": grey > 127, "I": grey * 999 - 5000, "I;16": (grey * 257).astype("uint16"), "F": (grey / 8).astype("float32")}
+        return Image.fromarray(wide[mode])
+    return Image.frombytes(mode, (31, 23), pixels(Image.getmodebands(mode)).permute(1, 2, 0).contiguous().numpy().tobytes())
+
+def fingerprint(image):
+    if isinstance(image, tuple):
+        return [fingerprint(one) for one in image]
+    if torch.is_tensor(image):
+        return str(image.dtype), tuple(image.shape), digest(image.tolist())
+    assert isinstance(image, Image.Image)
+    return image.mode, image.size, digest(image.tobytes()), digest(image.getpalette())
+
+def in_every_mode(source, version):
+    'For each mode, a digest of all results to the last bit, or the type of the error.'
+    T = {"v1": transforms, "v2": v2}[version]
+    transform, outcomes = eval(source, {**globals(), "T": T, "F": T.functional}), []
+    for image in map(image_in, MODES):
+        results = []
+        for seed in range(repeats(source)):
+            torch.manual_seed(seed)
+            try:
+                results.append(fingerprint(transform(image)))
+            except Exception as error:
+                results.append(type(error).__name__)
+        outcomes.append(results[0] if results == [str(results[0])] * len(results) else digest(results)[:6])
+    return " ".join(outcomes)
 
 def text_of(source):
     try:
         return repr(eval(source))
     except Exception as error:
         return f"{type(error).__name__}: {error}"
+
+def read_in(path, mode, **options):
+    return digest(fingerprint(torchvision.io.decode_image(path, mode, **options)))
 
 def digest(value):
     return hashlib.sha256(str(value).encode()).hexdigest()[:16]
@@ -103,6 +146,7 @@ TRANSFORMS = {
     "T.RandomRotation(40, Mode.BICUBIC, center=(3, 5))": PICTURE,
     "lambda x: tuple(F.rotate(x, angle, expand=True) for angle in (90, 180, -90))": ALL,
     "T.RandomAffine(20, (0.1, 0.2), (0.8, 1.2), (-5, 5, -9, 9))": ALL,
+    "T.RandomPerspective(0.6, 0.8, fill=1)": ALL,
     "T.RandomErasing(0.8)": TENSORS,
     "T.RandomErasing(1, value='random')": ("floats",),
     "T.Grayscale()": ALL,
@@ -119,6 +163,7 @@ TRANSFORMS = {
     "lambda x: F.adjust_gamma(x, 0.7)": ALL,
     "T.TrivialAugmentWide()": PICTURE,
     "T.RandAugment()": PICTURE,
+    **{f"T.AutoAugment(T.AutoAugmentPolicy.{name})": PICTURE for name in ("IMAGENET", "CIFAR10", "SVHN")},
     "T.RandomApply([T.Pad(1), T.Grayscale()])": PICTURE,
     "T.RandomChoice([T.Pad(1), T.Grayscale(), T.CenterCrop(4)])": PICTURE,
     "T.RandomOrder([T.Pad(3), T.Resize(8), T.CenterCrop(7)])": PICTURE,
@@ -127,11 +172,52 @@ TRANSFORMS = {
     "lambda x: torchvision.utils.make_grid(x[0], normalize=True, value_range=(0.2, 0.6))": ("floats",),
 }
 
+# These are given a PIL image of each mode.
+IN_EVERY_MODE = [
+    "T.ToTensor()",
+    "lambda x: T.PILToTensor()(x.convert('I') if x.mode == 'I;16' else x)",
+    "lambda x: v2.ToImage()(x.convert('I') if x.mode == 'I;16' else x)",
+    "lambda x: T.ToPILImage()(T.ToTensor()(x))",
+    "lambda x: T.ToPILImage(x.mode)(T.ToTensor()(x))",
+    "lambda x: T.ToPILImage()(np.array(x))",
+    "lambda x: torch.tensor([*F.get_dimensions(x), *F.get_image_size(x)])",
+    "T.Resize(10)",
+    "lambda x: tuple(F.resize(x, [40, 17], mode) for mode in Mode)",
+    "T.CenterCrop((26, 14))",
+    "T.TenCrop((5, 6), vertical_flip=True)",
+    "T.Pad((1, 2), fill=7)",
+    "T.Pad((-2, 1, 3, 0), fill=(9, 8, 7))",
+    "lambda x: tuple(F.pad(x, [1, -2, 3, 30], padding_mode=m) for m in ('edge', 'reflect', 'symmetric'))",
+    "T.RandomHorizontalFlip()",
+    "T.RandomCrop(20, padding=4)",
+    "T.RandomResizedCrop(12)",
+    "T.RandomRotation(40, fill=2.5)",
+    "T.RandomRotation((10, 170), Mode.BILINEAR, expand=True)",
+    "T.RandomAffine(20, (0.1, 0.2), (0.8, 1.2), (-5, 5, -9, 9), fill=3)",
+    "T.RandomPerspective(p=0.8)",
+    "lambda x: v2.RandomErasing(1)(x.convert('I') if x.mode == 'I;16' else x)",
+    "T.Grayscale()",
+    "T.Grayscale(3)",
+    "T.RandomGrayscale(0.6)",
+    "v2.RGB()",
+    *(f"T.ColorJitter({name}=0.4)" for name in ("brightness", "contrast", "saturation", "hue")),
+    "lambda x: T.GaussianBlur(3, 0.01)(x.convert('I') if x.mode == 'I;16' else x)",
+    "T.RandomInvert(1)",
+    "T.RandomPosterize(3, 1)",
+    "T.RandomSolarize(100.5, 1)",
+    "T.RandomAutocontrast(1)",
+    "T.RandomEqualize(1)",
+    "T.RandomAdjustSharpness(1.7, 1)",
+    "lambda x: F.adjust_gamma(x, 0.7, 1.2)",
+    "T.TrivialAugmentWide()",
+]
+
 # Expressions whose text must be the same.
 TEXTS = [
     "transforms.Compose([transforms.Resize(8), transforms.RandomCrop(4, 2), transforms.ToTensor(), transforms.Normalize((0.5,), (0.5,))])",
     "[transforms.RandomResizedCrop(3), transforms.ColorJitter(0.1, hue=0.2), transforms.RandomRotation(3), transforms.RandomAffine(3, shear=2)]",
     "[transforms.TrivialAugmentWide(), transforms.RandomApply([transforms.RandomHorizontalFlip()]), transforms.ToPILImage()]",
+    "[transforms.AutoAugment(), transforms.RandomPerspective()]",
     "v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True)])",
     "[(type(x).__name__, x.dtype, x.shape) for x in v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Resize(5)])(np.zeros((9, 9), 'uint8'), np.ones((9, 9, 3), 'uint8'))]",
     "v2.CenterCrop(1)({'image': pixels(), 'label': torch.tensor([3, 4]), 'name': 'a'})",
@@ -142,6 +228,8 @@ TEXTS = [
     "transforms.Normalize([0.5], [0.5])(pixels())",
     "transforms.Normalize([0.5], [0.5])(np.zeros((1, 2, 2)))",
     "transforms.Normalize([0.5], [0])(torch.zeros(1, 4, 4))",
+    "transforms.Normalize([0.5], [0.5])(image_in('L'))",
+    "transforms.ToPILImage('L')(pixels())",
     "transforms.RandomCrop(40)(pixels())",
     "transforms.ToPILImage()(torch.zeros(2, 3, 4, 4))",
     "models.resnet18(weights='DEFAULT', num_classes=10)",

@@ -35,36 +35,6 @@ def test_mnist_is_whole_and_writes_nothing(run, publish, mnist_dir):
     )
 
 
-def test_a_batch_made_at_once_is_the_batch_of_its_samples(run, publish, mnist_dir, backend):
-    publish(mnist_dir)
-    outcomes = run(
-        """
-        from torch.utils.data import default_collate
-        T, data, outcomes = transforms, torchvision.datasets.MNIST("data", train=False), []
-        class Whitening(T.ToTensor):
-            def __call__(self, picture): return (x := super().__call__(picture)) - x.mean()
-        for data.transform in [
-            T.Compose([T.ToTensor(), T.Normalize((0.1307,), (0.3081,))]),
-            T.Compose([T.Resize(33), T.Pad(2, padding_mode="edge"), T.CenterCrop(31), T.Grayscale(3), T.ToTensor(), T.Resize(9)]),
-            v2.Compose([v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.Normalize([0.5], [0.5])]),
-            T.Compose([T.RandomCrop(28, 4), T.RandomHorizontalFlip(), T.ToTensor()]),
-            v2.Compose([v2.RandomRotation(45, expand=True), v2.Resize((9, 9)), v2.ToImage()]),
-            T.Compose([T.ToTensor(), T.Lambda(torch.flatten)]),
-            Whitening(),
-        ]:
-            torch.manual_seed(0)
-            if batch := data._collated([5, 0, -1]):
-                torch.manual_seed(0)
-                images, labels = default_collate([data[i] for i in (5, 0, -1)])
-                batch = batch[0].shape == images.shape and torch.allclose(batch[0], images) and torch.equal(batch[1], labels)
-            outcomes.append(batch)
-        outcomes
-        """,
-        backend,
-    )
-    assert outcomes == [True, True, True, True, True, None, None]
-
-
 @pytest.mark.skipif(not DEBIAN_FASHION_MNIST.exists(), reason="needs Debian's dataset-fashion-mnist")
 def test_fashion_mnist_trains(run, publish, tmp_path):
     datasets.add("fashion-mnist", str(DEBIAN_FASHION_MNIST), tmp_path)

@@ -1,7 +1,9 @@
 import base64
 import io
+import struct
 import unicodedata
 import zipfile
+import zlib
 
 import pytest
 from harness import RemoteError
@@ -22,8 +24,8 @@ def images(references):
 
 @pytest.fixture
 def with_files(run):
-    def start(files, source, **values):
-        run(WRITE, files=files)
+    def start(written, source, **values):
+        run(WRITE, files=written)
         return run(source, **values)
 
     return start
@@ -43,20 +45,40 @@ def zipped(files, encoding=None):
 
 
 def test_each_kind_of_file_decodes_as_pillow_and_torchvision_decode_it(with_files, references, images):
-    upright, unchanged = with_files(
+    ours = with_files(
         {f"photos/all/{name}": data for name, data in images.items()},
         """
-        folder = torchvision.datasets.ImageFolder("photos")
-        (
-            {path.split("/")[-1]: summary([picture]) for (path, _), (picture, _) in zip(folder.samples, folder)},
-            {name: summary([torchvision.io.read_image(f"photos/all/{name}")]) for name in names},
-        )
+        folder, found = torchvision.datasets.ImageFolder("photos"), {}
+        for (path, _), (image, _) in zip(folder.samples, folder):
+            wanted = files[name := path.split("/")[-1]]
+            found[name] = {
+                "file": wanted["file"],
+                "upright": digest(fingerprint(image)),
+                "read": {mode: read_in(path, mode) for mode in wanted["read"]},
+                "read upright": wanted["read upright"] and read_in(path, "RGB", apply_exif_orientation=True),
+            }
+        found
         """,
-        names=[name for name, entry in references["files"].items() if "unchanged" in entry],
+        files=references["files"],
     )
     for name, entry in references["files"].items():
-        assert upright[name] == entry["upright"], name
-        assert unchanged.get(name) == entry.get("unchanged"), name
+        assert ours[name] == entry, name
+
+
+def test_a_photo_is_turned_once_even_if_its_other_tags_are_malformed(with_files, images):
+    def tag(number, kind, value):
+        return struct.pack("<HHI4s", number, kind, 1, value)
+
+    # Orientation, and a resolution that is given as text.
+    exif = b"Exif\0\0II*\0\x08\0\0\0\2\0" + tag(0x112, 3, b"\6") + tag(0x11A, 2, b"a") + bytes(4)
+    odd = b"\xff\xd8\xff\xe1" + struct.pack(">H", len(exif) + 2) + exif + images["colour.JPG"][2:]
+    assert with_files(
+        {"photos/a/odd.jpg": odd, "photos/a/plain.jpg": images["phone-6.jpg"]},
+        """
+        from PIL import ImageOps
+        [image.size for image, _ in torchvision.datasets.ImageFolder("photos", ImageOps.exif_transpose)]
+        """,
+    ) == [(9, 14), (9, 14)]
 
 
 def as_people_make_it(photo, form="NFC", separator="/"):
@@ -109,6 +131,11 @@ def test_only_a_folder_around_several_classes_is_passed_over(with_files, names, 
     assert with_files(files, "torchvision.datasets.ImageFolder('root').classes") == classes
 
 
+def claiming_sides(png, side):
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
@@ -119,9 +146,14 @@ def test_only_a_folder_around_several_classes_is_passed_over(with_files, names, 
         (lambda images: images["colour.JPG"][:-30], "it is damaged"),
         (lambda images: images["alpha.PNG"][:-40], "it is damaged"),
         (lambda images: images["lossy.webp"][:-40], "it is damaged"),
+        (lambda images: b"II*\0\x08\0\0\0", "it is a compressed TIFF"),
         (
-            lambda images: images["grey.png"][:16] + b"\0\1\0\0" * 2 + images["grey.png"][24:],
-            "it has 65536 x 65536",
+            lambda images: claiming_sides(images["grey.png"], 11_000),
+            "it has more than the limit of 120,000,000",
+        ),
+        (
+            lambda images: claiming_sides(images["grey.png"], 65_536),
+            "it has more than the limit of 120,000,000",
         ),
     ],
 )
@@ -188,6 +220,21 @@ def test_a_photo_of_twelve_megapixels_shrinks(run, backend):
     assert corners == pytest.approx([0, 80, 160, 240], abs=2)
 
 
+def test_a_photo_of_108_megapixels_opens_with_no_warning(with_files, images):
+    assert with_files(
+        {"a.png": claiming_sides(images["grey.png"], 10_400)},
+        """
+        import warnings
+        from torchvision._image_files import opened
+        warnings.simplefilter("error")
+        usual = Image.MAX_IMAGE_PIXELS
+        with opened(open("a.png", "rb").read()) as image:
+            pass
+        image.size, Image.MAX_IMAGE_PIXELS == usual
+        """,
+    ) == ((10_400, 10_400), True)
+
+
 def test_pictures_are_written_and_read_back(run, backend):
     assert run(
         """
@@ -205,6 +252,8 @@ def test_pictures_are_written_and_read_back(run, backend):
     ) == ([True] * 4, True, [77])
 
 
-def test_palette_indices_are_not_passed_off_as_colours(with_files, images):
-    with pytest.raises(RemoteError, match="palette.*mode='RGB'"):
-        with_files({"mask.png": images["palette.png"]}, "torchvision.io.read_image('mask.png')")
+def test_sixteen_bits_are_read_only_when_a_mode_is_asked_for(with_files, run, images):
+    files = {name: images[name] for name in ("deep.png", "grey.png")}
+    assert with_files(files, "read_in('deep.png', 'RGB') == read_in('grey.png', 'RGB')")
+    with pytest.raises(RemoteError, match="deep.png.*16-bit.*mode='RGB'"):
+        run("torchvision.io.read_image('deep.png')")

@@ -1,16 +1,16 @@
 import pytest
-from harness.vision_cases import TEXTS, TRANSFORMS
+from harness import RemoteError
+from harness.vision_cases import IN_EVERY_MODE, TEXTS, TRANSFORMS
 
-# How far one value, and the mean of all, may be off. Pictures follow Pillow's whole-number arithmetic
-# exactly, except where float arithmetic is cut to a byte: there its last bit can decide a level.
+# How far one value, and the mean of all, may be off. PIL images are exact, except that a blur is made of
+# tensors. Where their float arithmetic is cut to a byte, its last bit can decide a level.
 EXACT, FLOAT, LAST_BIT = (0, 1e-7), (2e-5, 1e-5), (1, 0.02)
-CUT_TO_BYTES = ("Jitter(0.5", "Blur", "Sharpness", "gamma", "Augment", "Mode.BILINEAR, expand")
 
 
 def tolerance(source, kind, expected):
     if "float" in expected["kinds"][0]:
         return FLOAT
-    return EXACT if kind == "picture" and not any(word in source for word in CUT_TO_BYTES) else LAST_BIT
+    return EXACT if kind == "picture" and "Blur" not in source else LAST_BIT
 
 
 @pytest.mark.parametrize("source", TRANSFORMS)
@@ -23,6 +23,18 @@ def test_agrees_with_torchvision(run, references, backend, source):
         assert (ours["kinds"], ours["next draw"]) == (theirs["kinds"], theirs["next draw"]), (version, kind)
         assert ours["some"] == pytest.approx(theirs["some"], rel=0, abs=each), (version, kind)
         assert ours["mean"] == pytest.approx(theirs["mean"], rel=0, abs=mean), (version, kind)
+
+
+@pytest.mark.parametrize("source", IN_EVERY_MODE)
+def test_every_mode_gives_the_result_or_the_error_of_torchvision(run, references, source):
+    modes, *ours = run("MODES, in_every_mode(case, 'v1'), in_every_mode(case, 'v2')", "cpu", case=source)
+    for mine, theirs in zip(ours, references["modes"][source], strict=True):
+        assert dict(zip(modes, mine.split(), strict=True)) == dict(zip(modes, theirs.split(), strict=True))
+
+
+def test_sixteen_bits_that_no_tensor_can_hold_are_refused(run):
+    with pytest.raises(RemoteError, match=r"TypeError.*uint16.*convert\('I'\)"):
+        run("transforms.PILToTensor()(image_in('I;16'))")
 
 
 @pytest.mark.parametrize("source", TEXTS)
@@ -38,19 +50,6 @@ def test_every_level_survives_the_trip_through_floats(run, backend):
         """,
         backend,
     )
-
-
-def test_a_pil_image_goes_in_and_comes_out(run):
-    """Pillow has no wheel for this Pyodide, so a stand-in has the few members that are used."""
-    assert run("""
-        import sys, types
-        class Pil:
-            def __init__(self, mode, size, data): self.mode, self.size, self.tobytes = mode, size, lambda: data
-        with unittest.mock.patch.dict(sys.modules, {"PIL.Image": types.SimpleNamespace(Image=Pil, frombytes=Pil)}):
-            flipped = transforms.RandomHorizontalFlip(1)(Pil("RGB", (2, 1), bytes(range(6))))
-            result = type(flipped) is Pil, list(flipped.tobytes()), v2.ToImage()(flipped).tolist()
-        result
-    """) == (True, [3, 4, 5, 0, 1, 2], [[[3, 0]], [[4, 1]], [[5, 2]]])
 
 
 def test_the_longer_paths_of_tutorials_import(run):

@@ -1,4 +1,2 @@
-export * from "./codec";
 export * from "./colour";
 export * from "./resample";
-export * from "./warp";

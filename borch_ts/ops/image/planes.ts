@@ -5,7 +5,7 @@ import { positions } from "../../shape";
 import type { Tensor } from "../../tensor";
 
 /** A picture's bytes where they lie, since a photo is too large to be packed first. */
-export interface Planes {
+interface Planes {
   bytes: ArrayLike<number>;
   /** Where each channel begins. */
   starts: ArrayLike<number>;
@@ -22,8 +22,4 @@ export function planesOf(pixels: Tensor): Planes {
   const [rowStep, columnStep] = strides.slice(-2);
   const starts = positions({ shape: shape.slice(0, -2), strides: strides.slice(0, -2), offset });
   return { bytes: pixels.storage.host() as Uint8Array, starts, height, width, rowStep, columnStep };
-}
-
-export function toByte(value: number): number {
-  return value <= 0 ? 0 : value >= 255 ? 255 : value | 0;
 }

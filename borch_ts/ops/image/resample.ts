@@ -3,21 +3,15 @@
 import { ValueError } from "../../errors";
 import { op } from "../declare";
 import { fromArray } from "../runtime/transfer";
-import { planesOf, toByte } from "./planes";
+import { planesOf } from "./planes";
 
-const sinc = (x: number): number => (x === 0 ? 1 : Math.sin(Math.PI * x) / (Math.PI * x));
+const toByte = (value: number): number => (value <= 0 ? 0 : value >= 255 ? 255 : value | 0);
 const cubic = (x: number): number =>
   x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0;
 
 const FILTERS: Record<string, { reach: number; weight(x: number): number }> = {
-  box: { reach: 0.5, weight: (x) => (x > -0.5 && x <= 0.5 ? 1 : 0) },
   bilinear: { reach: 1, weight: (x) => Math.max(1 - Math.abs(x), 0) },
-  hamming: {
-    reach: 1,
-    weight: (x) => (Math.abs(x) < 1 ? sinc(x) * (0.54 + 0.46 * Math.cos(Math.PI * x)) : 0),
-  },
   bicubic: { reach: 2, weight: (x) => cubic(Math.abs(x)) },
-  lanczos: { reach: 3, weight: (x) => (Math.abs(x) < 3 ? sinc(x) * sinc(x / 3) : 0) },
 };
 
 /** Pillow's weights are fixed-point numbers with this many steps. */

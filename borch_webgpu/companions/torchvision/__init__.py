@@ -1,4 +1,4 @@
-"""torchvision's data sets, transforms and models, composed over `torch`. None of it needs Pillow."""
+"""torchvision's data sets, transforms and models, composed over `torch` and Pillow."""
 
 import importlib as _importlib
 from types import ModuleType as _ModuleType

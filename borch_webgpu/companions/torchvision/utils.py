@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.nn.functional import pad
 
-from ._image import Image
+from .transforms.functional import to_pil_image
 
 
 def _normalized(images: torch.Tensor, value_range: tuple[float, float] | None, each: bool) -> torch.Tensor:
@@ -54,4 +54,4 @@ def save_image(
     tensor: torch.Tensor | list[torch.Tensor], fp: Any, format: str | None = None, **grid_options: Any
 ) -> None:
     """Writes an image whose values are between 0 and 1, or a batch of them as a grid."""
-    Image((make_grid(tensor, **grid_options) * 255 + 0.5).clamp(0, 255).byte()).save(fp, format)
+    to_pil_image((make_grid(tensor, **grid_options) * 255 + 0.5).clamp(0, 255).byte()).save(fp, format)

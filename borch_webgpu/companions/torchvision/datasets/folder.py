@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from .. import _archive, _codecs
-from .._image import Image
+from .. import _archive, _image_files, _pil
 from .vision import Transform, VisionDataset
 
-IMG_EXTENSIONS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif")
-_UNREADABLE_IMAGES = (".heic", ".heif", ".avif", ".tif", ".tiff", ".ppm", ".pgm", ".dng")
+IMG_EXTENSIONS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".ppm", ".pgm")
+_UNREADABLE_IMAGES = (".heic", ".heif", ".avif", ".tif", ".tiff", ".dng")
 
 
 class _Entry(NamedTuple):
@@ -54,12 +53,14 @@ def _wrapper_of(files: list[tuple[str, ...]]) -> tuple[str, ...]:
     return (inside[0][0], *deeper) if holds_classes or deeper else ()
 
 
-def default_loader(path: str | os.PathLike[str]) -> Image:
-    """The RGB picture in a file, turned upright if it is a photo that was taken sideways."""
+def default_loader(path: str | os.PathLike[str]) -> "_pil.Image.Image":
+    """The RGB image in a file, turned upright if it is a photo that was taken sideways."""
     data = _archive.read_file(path)
     try:
-        return Image(_codecs.decode(data, upright=True)).convert("RGB")
-    except ValueError as error:
+        with _image_files.opened(data) as image:
+            _image_files.turn_upright(image)
+            return image.convert("RGB")
+    except _image_files.Unreadable as error:
         raise OSError(f"Cannot read the image {path}: {error}.") from None
 
 
@@ -150,7 +151,7 @@ class DatasetFolder(VisionDataset):
 
 
 class ImageFolder(DatasetFolder):
-    """JPEG, PNG, WebP, BMP and GIF images in `root/<class>/...`, where `root` is a folder or a zip file.
+    """JPEG, PNG, WebP, BMP, GIF and PPM images in `root/<class>/...`, where `root` is a folder or a zip file.
 
     Hidden files and `__MACOSX` are passed over, and so is a folder that only wraps those of the classes.
     A zip may be 1 GB, unpack to 2 GB, and hold 200,000 files of up to 100 MB.

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.utils.data import Dataset, default_collate
+from torch.utils.data import Dataset
 
-from .._image import Image
-from ..transforms import Compose, v2
-from ..transforms._base import suits_batches
+from ..transforms.functional._conversion import images_of
+from ._shortcut import shortcut_for
 
 Transform = Callable[..., Any] | None
 
@@ -54,29 +53,6 @@ class VisionDataset(Dataset):
         return "\n    ".join([f"Dataset {type(self).__name__}", *body])
 
 
-def _split_for_batches(transform: Any) -> tuple[Compose, Compose]:
-    """The stages that must see one image at a time, and those after them, which can take a whole batch."""
-    stages = list(transform.transforms) if type(transform) in (Compose, v2.Compose) else [transform]
-    split = max((place for place, stage in enumerate(stages, 1) if not suits_batches(stage)), default=0)
-    return Compose(stages[:split]), Compose(stages[split:])
-
-
-def _stacked(samples: list[Any]) -> Image | None:
-    alike = all(
-        isinstance(sample, Image) and sample.pixels.shape == samples[0].pixels.shape for sample in samples
-    )
-    return Image(torch.stack([sample.pixels for sample in samples])) if alike else None
-
-
-def _at_once(transform: Compose, pictures: Image | None) -> torch.Tensor | None:
-    try:
-        images = pictures and transform(pictures)
-    except (RuntimeError, TypeError, ValueError):
-        # One sample at a time, the error comes again with the shapes that the user expects.
-        return None
-    return images.as_subclass(torch.Tensor).contiguous() if isinstance(images, torch.Tensor) else None
-
-
 class InMemoryDataset(VisionDataset):
     """A data set whose images are all held in `data`, and their labels in `targets`.
 
@@ -98,11 +74,11 @@ class InMemoryDataset(VisionDataset):
         """One image, or a batch of them, with the channels before the rows."""
         raise NotImplementedError
 
-    def _picture(self, index: int | list[int]) -> Image:
+    def _bytes(self, index: int | list[int]) -> torch.Tensor:
         pixels = self._pixels(index)
         if pixels.dtype != torch.uint8:
             raise TypeError(f"`data` must hold uint8 pixels, not {pixels.dtype}. Scale them in `transform`.")
-        return Image(pixels)
+        return pixels
 
     @property
     def class_to_idx(self) -> dict[str, int]:
@@ -112,18 +88,23 @@ class InMemoryDataset(VisionDataset):
         return len(self.data)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        return self._transformed(self._picture(index), int(self._labels()[index]))
+        label, pixels = int(self._labels()[index]), self._bytes(index)
+        shortcut = shortcut_for(self.transform)
+        if shortcut is None or shortcut.on_images:
+            return self._transformed(images_of(pixels)[0], label)
+        image = shortcut.from_pixels(pixels)
+        return image, label if self.target_transform is None else self.target_transform(label)
 
     def _collated(self, indices: Sequence[int]) -> list[Any] | None:
         """The batch that `DataLoader` would make of these samples, if some of it can be made in one go."""
-        on_each, on_all = _split_for_batches(self.transform)
-        if not on_all.transforms or self.target_transform is not None:
+        shortcut = shortcut_for(self.transform)
+        if not (shortcut and shortcut.suits_batches) or self.target_transform is not None:
+            return None
+        if isinstance(self.data, Sequence):
+            # A plain list cannot be indexed by a list.
             return None
         indices = list(indices)
-        samples = [on_each(self._picture(index)) for index in indices] if on_each.transforms else []
-        images = _at_once(on_all, _stacked(samples) if samples else self._picture(indices))
-        if images is None:
-            images = default_collate([on_all(sample) for sample in samples or map(self._picture, indices)])
+        images = shortcut.batch(self._bytes(indices))
         labels = self._labels()
         if isinstance(labels, torch.Tensor):
             return [images, labels[indices].long()]

@@ -1,7 +1,7 @@
 """Transforms as objects. After `torch.manual_seed`, the random ones draw what torchvision's draw."""
 
 from . import functional
-from ._augment import RandAugment, TrivialAugmentWide
+from ._augment import AutoAugment, RandAugment, TrivialAugmentWide
 from ._colour import (
     ColorJitter,
     GaussianBlur,
@@ -24,10 +24,12 @@ from ._geometry import (
     RandomCrop,
     RandomErasing,
     RandomHorizontalFlip,
+    RandomPerspective,
     RandomResizedCrop,
     RandomRotation,
     RandomVerticalFlip,
     Resize,
     TenCrop,
 )
+from ._policies import AutoAugmentPolicy
 from .functional import InterpolationMode

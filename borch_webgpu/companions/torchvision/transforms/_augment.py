@@ -1,12 +1,14 @@
-"""Augmentation policies, which pick from one list of fourteen changes."""
+"""Augmentation policies, which pick from one list of changes."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import torch
 
 from . import functional as F
 from ._base import Transform, below
+from ._policies import AutoAugmentPolicy, Steps, sub_policies
 from .functional import InterpolationMode
 from .functional._inputs import Fill, Interpolation, Picture, interpolation_mode
 
@@ -26,6 +28,9 @@ _CHANGES = (
 )
 _SIGNED = _CHANGES[1:10]
 
+Choices = Iterator[tuple[str, int, bool]]
+"""Changes, each with its magnitude and with whether it goes in reverse."""
+
 
 class _Strongest(NamedTuple):
     """What the highest magnitude does."""
@@ -38,6 +43,11 @@ class _Strongest(NamedTuple):
     dropped_bits: int
 
 
+def _moderate(img: Picture) -> _Strongest:
+    width, height = F.get_image_size(img)
+    return _Strongest(0.3, 150 / 331 * width, 150 / 331 * height, 30, 0.9, 4)
+
+
 class _Policy(Transform):
     def __init__(self, num_magnitude_bins: int, interpolation: Interpolation, fill: Fill) -> None:
         super().__init__()
@@ -48,21 +58,28 @@ class _Policy(Transform):
     def _reverses() -> bool:
         return below(2) == 1
 
-    def _amount(self, change: str, magnitude: int, strongest: _Strongest) -> float:
+    @staticmethod
+    def _threshold(magnitude: int, bins: int) -> float:
+        return torch.linspace(255.0, 0.0, bins)[magnitude].item()
+
+    def _goes_in_reverse(self, change: str) -> bool:
+        return change in _SIGNED and self._reverses()
+
+    def _amount(self, change: str, magnitude: int, strongest: _Strongest, reverses: bool) -> float:
         bins = self.num_magnitude_bins
         if change == "posterize":
             return 8 - round(magnitude / ((bins - 1) / strongest.dropped_bits))
         if change == "solarize":
-            return torch.linspace(255.0, 0.0, bins)[magnitude].item()
+            return self._threshold(magnitude, bins)
         if change not in _SIGNED:
             return 0
         shear, shift_x, shift_y, degrees, enhancement, _ = strongest
         limit = (shear, shear, shift_x, shift_y, degrees, *[enhancement] * 4)[_SIGNED.index(change)]
         amount = torch.linspace(0.0, limit, bins)[magnitude].item()
-        return -amount if self._reverses() else amount
+        return -amount if reverses else amount
 
     def _changed(self, img: Picture, change: str, amount: float) -> Picture:
-        edges = {"interpolation": self.interpolation, "fill": self.fill}
+        edges: dict[str, Any] = {"interpolation": self.interpolation, "fill": self.fill}
         match change:
             case "shear_x" | "shear_y":
                 lean = math.degrees(math.atan(amount))
@@ -78,7 +95,7 @@ class _Policy(Transform):
                 return getattr(F, f"adjust_{change}")(img, 1 + amount)
             case "posterize" | "solarize":
                 return getattr(F, change)(img, amount)
-            case "autocontrast" | "equalize":
+            case "autocontrast" | "equalize" | "invert":
                 return getattr(F, change)(img)
         return img
 
@@ -109,7 +126,8 @@ class TrivialAugmentWide(_Policy):
         magnitude = (
             0 if change in ("identity", "autocontrast", "equalize") else below(self.num_magnitude_bins)
         )
-        return [(change, self._amount(change, magnitude, _Strongest(0.99, 32, 32, 135, 0.99, 6)))]
+        strongest = _Strongest(0.99, 32, 32, 135, 0.99, 6)
+        return [(change, self._amount(change, magnitude, strongest, self._goes_in_reverse(change)))]
 
 
 class RandAugment(_Policy):
@@ -129,8 +147,38 @@ class RandAugment(_Policy):
         self.num_ops, self.magnitude = num_ops, magnitude
 
     def _draw(self, img: Picture) -> list[tuple[str, float]]:
-        width, height = F.get_image_size(img)
-        strongest = _Strongest(0.3, 150 / 331 * width, 150 / 331 * height, 30, 0.9, 4)
         # Lazily, since each change's direction is drawn before the next change.
         changes = (_CHANGES[below(len(_CHANGES))] for _ in range(self.num_ops))
-        return [(change, self._amount(change, self.magnitude, strongest)) for change in changes]
+        return [
+            (change, self._amount(change, self.magnitude, _moderate(img), self._goes_in_reverse(change)))
+            for change in changes
+        ]
+
+
+class AutoAugment(_Policy):
+    """A random pair of changes, of those that a search found best for a data set (Cubuk and others, 2018)."""
+
+    def __init__(
+        self,
+        policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET,
+        interpolation: Interpolation = InterpolationMode.NEAREST,
+        fill: Fill = None,
+    ) -> None:
+        super().__init__(10, interpolation, fill)
+        self.policy, self._sub_policies = policy, sub_policies(policy)
+
+    def _chosen(self, steps: Steps) -> Choices:
+        rolls, signs = torch.rand(len(steps)).tolist(), torch.randint(2, (len(steps),)).tolist()
+        for (change, probability, magnitude), roll, sign in zip(steps, rolls, signs, strict=True):
+            if roll <= probability:
+                yield change, magnitude, sign == 0
+
+    def _draw(self, img: Picture) -> list[tuple[str, float]]:
+        chosen = self._chosen(self._sub_policies[below(len(self._sub_policies))])
+        return [
+            (change, self._amount(change, magnitude, _moderate(img), reverses))
+            for change, magnitude, reverses in chosen
+        ]
+
+    def extra_repr(self) -> str:
+        return f"policy={self.policy}, fill={self.fill}"

@@ -18,7 +18,7 @@ class Transform(nn.Module):
     """The attributes in the repr."""
 
     _suits_batches = False
-    """Whether it draws nothing, and does to a batch just what it does to each image."""
+    """Whether it draws nothing, and does to a batch of tensors just what it does to each."""
 
     def _draw(self, img: Picture) -> Any:
         return None
@@ -58,13 +58,15 @@ class Sometimes(Transform):
         raise NotImplementedError
 
 
+def is_unhooked(transform: object) -> bool:
+    own = vars(transform)
+    return not (own.get("forward") or own.get("_forward_hooks") or own.get("_forward_pre_hooks"))
+
+
 def suits_batches(transform: object) -> bool:
     """Whether `transform` is ours, with no subclass or hook that would expect one image at a time."""
-    if not type(transform).__module__.startswith("torchvision."):
-        return False
-    if any(vars(transform).get(name) for name in ("forward", "_forward_hooks", "_forward_pre_hooks")):
-        return False
-    return getattr(transform, "_suits_batches", False)
+    is_ours = type(transform).__module__.startswith("torchvision.")
+    return is_ours and getattr(transform, "_suits_batches", False) and is_unhooked(transform)
 
 
 def chance(p: float) -> bool:

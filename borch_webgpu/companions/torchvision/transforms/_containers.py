@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import nn
 
-from ._base import chance, suits_batches
+from ._base import chance
 
 Stages = Sequence[Callable[..., Any]]
 
@@ -16,7 +16,7 @@ def _listing(container: Any, *first_lines: str) -> str:
     return f"{type(container).__name__}({lines}\n)"
 
 
-def _through(stages: Stages, img: Any) -> Any:
+def through(stages: Stages, img: Any) -> Any:
     for stage in stages:
         img = stage(img)
     return img
@@ -28,12 +28,8 @@ class Compose:
     def __init__(self, transforms: Stages) -> None:
         self.transforms = transforms
 
-    @property
-    def _suits_batches(self) -> bool:
-        return all(map(suits_batches, self.transforms))
-
     def __call__(self, img: Any) -> Any:
-        return _through(self.transforms, img)
+        return through(self.transforms, img)
 
     def __repr__(self) -> str:
         return _listing(self)
@@ -62,7 +58,7 @@ class RandomApply(nn.Module):
         self.transforms, self.p = transforms, p
 
     def forward(self, img: Any) -> Any:
-        return _through(self.transforms, img) if chance(self.p) else img
+        return through(self.transforms, img) if chance(self.p) else img
 
     def __repr__(self) -> str:
         return _listing(self, f"p={self.p}")
@@ -90,7 +86,7 @@ class RandomOrder:
     def __call__(self, img: Any) -> Any:
         stages = list(self.transforms)
         random.shuffle(stages)
-        return _through(stages, img)
+        return through(stages, img)
 
     def __repr__(self) -> str:
         return _listing(self)

@@ -1,4 +1,4 @@
-"""Transforms between pictures and tensors, and between ranges of values."""
+"""Transforms between PIL images and tensors, and between ranges of values."""
 
 from typing import Any
 
@@ -9,25 +9,21 @@ from ._base import Transform
 
 
 class ToTensor(Transform):
-    """A picture or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
-
-    _suits_batches = True
+    """A PIL image or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
 
     def _change(self, img: Any, drawn: None) -> torch.Tensor:
         return F.to_tensor(img)
 
 
 class PILToTensor(Transform):
-    """A picture as a uint8 tensor of shape (channels, height, width)."""
-
-    _suits_batches = True
+    """A PIL image as a tensor of shape (channels, height, width). The values are not scaled."""
 
     def _change(self, img: Any, drawn: None) -> torch.Tensor:
         return F.pil_to_tensor(img)
 
 
 class ToPILImage(Transform):
-    """A tensor or an array as a picture, which shows itself in a cell."""
+    """A tensor or an array as a PIL image."""
 
     def __init__(self, mode: str | None = None) -> None:
         super().__init__()

@@ -14,6 +14,7 @@ from .functional._inputs import Fill, Interpolation, Picture, Size, interpolatio
 
 _Box = tuple[int, int, int, int]
 """(top, left, height, width)"""
+_Corners = list[list[int]]
 
 _TRIES_AT_A_BOX = 10
 
@@ -274,7 +275,8 @@ class RandomAffine(Transform):
         return self.get_params(self.degrees, self.translate, self.scale, self.shear, F.get_image_size(img))
 
     def _change(self, img: Picture, drawn: tuple[Any, ...]) -> Picture:
-        return F.affine(img, *drawn, self.interpolation, self.fill, self.center)
+        angle, shift, scale, shear = drawn
+        return F.affine(img, angle, shift, scale, shear, self.interpolation, self.fill, self.center)
 
     def extra_repr(self) -> str:
         names = ("degrees", "translate", "scale", "shear", "interpolation", "fill", "center")
@@ -282,10 +284,45 @@ class RandomAffine(Transform):
         return self._describe([name for name in names if getattr(self, name) not in unset])
 
 
+class RandomPerspective(Transform):
+    """With probability `p`, moves each corner inwards by up to `distortion_scale` of the way to the centre."""
+
+    _shown = ("p",)
+
+    def __init__(
+        self,
+        distortion_scale: float = 0.5,
+        p: float = 0.5,
+        interpolation: Interpolation = InterpolationMode.BILINEAR,
+        fill: Fill = 0,
+    ) -> None:
+        super().__init__()
+        self.distortion_scale, self.p = distortion_scale, p
+        self.interpolation, self.fill = interpolation_mode(interpolation), fill or 0
+
+    @staticmethod
+    def get_params(width: int, height: int, distortion_scale: float) -> tuple[_Corners, _Corners]:
+        def moved(at_far_end: int, length: int) -> int:
+            reach = int(distortion_scale * (length // 2)) + 1
+            return at_far_end * (length - reach) + below(reach)
+
+        clockwise = ((0, 0), (1, 0), (1, 1), (0, 1))
+        corners = [[x * (width - 1), y * (height - 1)] for x, y in clockwise]
+        return corners, [[moved(x, width), moved(y, height)] for x, y in clockwise]
+
+    def _draw(self, img: Picture) -> tuple[_Corners, _Corners] | None:
+        width, height = F.get_image_size(img)
+        return self.get_params(width, height, self.distortion_scale) if chance(self.p) else None
+
+    def _change(self, img: Picture, drawn: tuple[_Corners, _Corners] | None) -> Picture:
+        return img if drawn is None else F.perspective(img, *drawn, self.interpolation, self.fill)
+
+
 class RandomErasing(Transform):
     """With probability `p`, fills a random box of a tensor with `value`, or with noise if that is "random"."""
 
     _shown = ("p", "scale", "ratio", "value", "inplace")
+    _erase = staticmethod(F.erase)
 
     def __init__(
         self,
@@ -317,4 +354,4 @@ class RandomErasing(Transform):
     def _change(
         self, img: torch.Tensor, drawn: tuple[int, int, int, int, torch.Tensor] | None
     ) -> torch.Tensor:
-        return img if drawn is None else F.erase(img, *drawn, self.inplace)
+        return img if drawn is None else self._erase(img, *drawn, self.inplace)

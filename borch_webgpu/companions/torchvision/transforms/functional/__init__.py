@@ -1,9 +1,9 @@
-"""Transforms as functions. Each takes a tensor, a data set's picture or a PIL image, and returns the same kind.
+"""Transforms as functions. Each takes a tensor or a PIL image, and returns the same kind.
 
 torchvision gives slightly different results for tensors and for PIL images, and so do these.
 """
 
-from ._affine import affine, rotate
+from ._affine import affine, perspective, rotate
 from ._colour import (
     adjust_brightness,
     adjust_contrast,

@@ -1,14 +1,13 @@
-"""Rotating, shifting, scaling and shearing."""
+"""Rotating, shifting, scaling, shearing and changing perspective."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from torch._core.forwarding import runtime
 from torch.nn import functional as F
 
-from ..._image import Image
+from ... import _pil
 from ._inputs import (
     Fill,
     Interpolation,
@@ -18,9 +17,12 @@ from ._inputs import (
     fill_values,
     get_image_size,
     interpolation_mode,
+    is_pil,
+    pillow_fill,
     pillow_filter,
-    takes_picture,
 )
+
+_Points = Sequence[Sequence[float]]
 
 
 class _Map(NamedTuple):
@@ -58,42 +60,45 @@ def _undoing(
     return about_centre.starting_at(-x - translate[0], -y - translate[1])
 
 
-def _warp_batch(
-    batch: torch.Tensor, source: _Map, size: Sequence[int], mode: str, fill: Fill
-) -> torch.Tensor:
-    count, channels, height, width = batch.shape
-    columns, rows = (torch.arange(length, dtype=batch.dtype) - (length - 1) / 2 for length in size)
+def _transformed(
+    img: Picture, method: int, source: Sequence[float], interpolation: Interpolation, fill: Fill
+) -> Picture:
+    return img.transform(
+        img.size, method, source, pillow_filter(interpolation), fillcolor=pillow_fill(fill, img)
+    )
+
+
+def _sampled(img: torch.Tensor, grid: torch.Tensor, interpolation: Interpolation, fill: Fill) -> torch.Tensor:
+    """`grid` is as `grid_sample` has it: measured from the centre, in halves of the image."""
+    mode = interpolation_mode(interpolation).value
+    if mode not in ("nearest", "bilinear"):
+        raise ValueError(f"Interpolation mode '{mode}' is unsupported with Tensor input")
+
+    def sample(batch: torch.Tensor) -> torch.Tensor:
+        grids = grid.expand(len(batch), -1, -1, -1)
+        warped = F.grid_sample(batch, grids, mode, align_corners=False)
+        if fill is None:
+            return warped
+        covered = F.grid_sample(torch.ones_like(batch[:, :1]), grids, mode, align_corners=False)
+        background = torch.tensor(fill_values(fill, batch.shape[1]), dtype=batch.dtype).view(-1, 1, 1)
+        return warped * covered + background * (1 - covered)
+
+    return computed_in_floats(img, sample)
+
+
+def _places(img: torch.Tensor, length: int) -> torch.Tensor:
+    return torch.arange(length, dtype=torch.float64 if img.dtype == torch.float64 else torch.float32)
+
+
+def _affine_grid(img: torch.Tensor, source: _Map, size: Sequence[int]) -> torch.Tensor:
+    height, width = img.shape[-2:]
+    columns, rows = (_places(img, length) - (length - 1) / 2 for length in size)
     x, y = source.at(size[0] / 2, size[1] / 2)
-    # `grid_sample` measures from the centre, in halves of the image.
     across = [2 * value / width for value in (source.xx, source.xy, x - width / 2)]
     down = [2 * value / height for value in (source.yx, source.yy, y - height / 2)]
-    grid = torch.stack([a * columns + b * rows[:, None] + c for a, b, c in (across, down)], -1)
-    grid = grid.expand(count, -1, -1, -1)
-    warped = F.grid_sample(batch, grid, mode, align_corners=False)
-    if fill is None:
-        return warped
-    covered = F.grid_sample(torch.ones_like(batch[:, :1]), grid, mode, align_corners=False)
-    background = torch.tensor(fill_values(fill, channels), dtype=batch.dtype).view(-1, 1, 1)
-    return warped * covered + background * (1 - covered)
+    return torch.stack([a * columns + b * rows[:, None] + c for a, b, c in (across, down)], -1)
 
 
-def _warp(
-    img: Picture, source: _Map, size: Sequence[int], interpolation: Interpolation, fill: Fill
-) -> Picture:
-    mode = interpolation_mode(interpolation)
-    if isinstance(img, Image):
-        filter, values = pillow_filter(mode), [int(value) for value in fill_values(fill, len(img.mode))]
-
-        def warp(pixels: torch.Tensor) -> torch.Tensor:
-            return runtime.warp_pixels(pixels, source, size[1], size[0], filter, values)
-
-        return img._resampled(filter, warp)
-    if mode not in (InterpolationMode.NEAREST, InterpolationMode.BILINEAR):
-        raise ValueError(f"Interpolation mode '{mode.value}' is unsupported with Tensor input")
-    return computed_in_floats(img, lambda batch: _warp_batch(batch, source, size, mode.value, fill))
-
-
-@takes_picture
 def rotate(
     img: Picture,
     angle: float,
@@ -103,18 +108,19 @@ def rotate(
     fill: Fill = None,
 ) -> Picture:
     """Turns anticlockwise by `angle` degrees. With `expand`, the result grows to hold the corners."""
-    if isinstance(img, Image) and expand and center is None and angle % 90 == 0:
-        return Image(img.pixels.rot90(int(angle // 90), (-2, -1)))
+    if is_pil(img):
+        return img.rotate(
+            angle, pillow_filter(interpolation), expand, center, fillcolor=pillow_fill(fill, img)
+        )
     source = _undoing(img, center, -angle)
     width, height = size = get_image_size(img)
     if expand:
         corners = zip(*(source.at(x, y) for x in (0, width) for y in (0, height)), strict=True)
         size = [math.ceil(round(max(along), 4)) - math.floor(round(min(along), 4)) for along in corners]
         source = source.starting_at((width - size[0]) / 2, (height - size[1]) / 2)
-    return _warp(img, source, size, interpolation, fill)
+    return _sampled(img, _affine_grid(img, source, size), interpolation, fill)
 
 
-@takes_picture
 def affine(
     img: Picture,
     angle: float,
@@ -130,4 +136,36 @@ def affine(
         raise ValueError("Argument scale should be positive")
     shear = (shear[0], shear[-1]) if isinstance(shear, Sequence) else (shear, 0)
     source = _undoing(img, center, angle, translate, scale, shear)
-    return _warp(img, source, get_image_size(img), interpolation, fill)
+    if is_pil(img):
+        return _transformed(img, _pil.Image.Transform.AFFINE, source, interpolation, fill)
+    return _sampled(img, _affine_grid(img, source, get_image_size(img)), interpolation, fill)
+
+
+def _projection(points: _Points, targets: _Points) -> list[float]:
+    """The (a, ..., h) with which (ax + by + c, dx + ey + f) / (gx + hy + 1) takes each point to its target."""
+    if len(points) != 4 or len(targets) != 4:
+        raise ValueError(
+            f"Please provide exactly four corners, got {len(targets)} startpoints and {len(points)} endpoints."
+        )
+    equations = []
+    for (x, y), (u, v) in zip(points, targets, strict=True):
+        equations += [[x, y, 1, 0, 0, 0, -u * x, -u * y, u], [0, 0, 0, x, y, 1, -v * x, -v * y, v]]
+    system = torch.tensor(equations, dtype=torch.float64)
+    return torch.linalg.solve(system[:, :8], system[:, 8]).float().tolist()
+
+
+def perspective(
+    img: Picture,
+    startpoints: _Points,
+    endpoints: _Points,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
+    fill: Fill = None,
+) -> Picture:
+    """Moves the four `startpoints` to the `endpoints`, and keeps straight lines straight. A point is (x, y)."""
+    a, b, c, d, e, f, g, h = source = _projection(endpoints, startpoints)
+    if is_pil(img):
+        return _transformed(img, _pil.Image.Transform.PERSPECTIVE, source, interpolation, fill)
+    height, width = img.shape[-2:]
+    x, y = _places(img, width) + 0.5, _places(img, height)[:, None] + 0.5
+    halves = torch.stack([(a * x + b * y + c) / (width / 2), (d * x + e * y + f) / (height / 2)], -1)
+    return _sampled(img, halves / (g * x + h * y + 1)[..., None] - 1, interpolation, fill)

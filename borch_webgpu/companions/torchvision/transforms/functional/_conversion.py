@@ -1,13 +1,22 @@
-"""Between pictures, arrays and tensors, and between ranges of values."""
+"""Between PIL images, arrays and tensors, and between ranges of values."""
 
 import functools
 import sys
 from typing import Any
 
 import torch
+from torch._bytes import from_bytes, to_bytes
 from torch._core.forwarding import runtime
 
-from ..._image import MODES, Image, from_pillow, is_pillow
+from ... import _pil
+
+_BYTE_MODES = (("L",), ("LA",), ("RGB", "YCbCr", "HSV"), ("RGBA", "CMYK", "RGBX"))
+"""For one to four channels. The first of each is the default."""
+
+_WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
+"""These have one channel."""
+
+_WIDE_DTYPES = {mode: dtype for dtype, mode in _WIDE_MODES.items()}
 
 
 def is_array(value: object) -> bool:
@@ -27,40 +36,72 @@ def white(dtype: torch.dtype) -> int:
     return 1 if dtype.is_floating_point else torch.iinfo(dtype).max
 
 
-def _pixels_of_picture(pic: Any, expected: str) -> torch.Tensor:
-    if not (isinstance(pic, Image) or is_pillow(pic)):
-        raise TypeError(f"pic should be {expected}. Got {type(pic)}")
-    return (pic if isinstance(pic, Image) else from_pillow(pic)).pixels
+def _pixels_of(image: "_pil.Image.Image") -> torch.Tensor:
+    """A bit becomes a byte of 0 or 255, and 16 bits are read as signed."""
+    if image.mode == "1":
+        image = image.convert("L")
+    elif image.mode.startswith("I;16") and image.mode != "I;16":
+        raise TypeError(f"An image of mode {image.mode} has no tensor here. Call .convert('I') first.")
+    data, (width, height), channels = image.tobytes(), image.size, len(image.getbands())
+    if channels == 1:
+        return from_bytes(data, _WIDE_DTYPES.get(image.mode, torch.uint8), (1, height, width))
+    return from_bytes(data, torch.uint8, (height, width, channels)).permute(2, 0, 1)
+
+
+def images_of(pixels: torch.Tensor, mode: str | None = None) -> list["_pil.Image.Image"]:
+    """A PIL image of each (channels, height, width) in `pixels`, which is one of those or a batch."""
+    *batch, channels, height, width = pixels.shape
+    data = to_bytes(pixels if channels == 1 else pixels.movedim(-3, -1))
+    count, mode = batch[0] if batch else 1, mode or _BYTE_MODES[channels - 1][0]
+    each = len(data) // count
+    return [
+        _pil.Image.frombytes(mode, (width, height), data[place * each : (place + 1) * each])
+        for place in range(count)
+    ]
 
 
 def to_tensor(pic: Any) -> torch.Tensor:
-    """A picture or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
-    pixels = channels_first(pic) if is_array(pic) else _pixels_of_picture(pic, "PIL Image or ndarray")
+    """A PIL image or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
+    if not (_pil.is_image(pic) or is_array(pic)):
+        raise TypeError(f"pic should be PIL Image or ndarray. Got {type(pic)}")
+    pixels = channels_first(pic) if is_array(pic) else _pixels_of(pic)
     return convert_image_dtype(pixels, torch.get_default_dtype()) if pixels.dtype == torch.uint8 else pixels
 
 
 def pil_to_tensor(pic: Any) -> torch.Tensor:
-    """A picture as a uint8 tensor of shape (channels, height, width)."""
-    return _pixels_of_picture(pic, "PIL Image").clone()
+    """A PIL image as a tensor of shape (channels, height, width). The values are not scaled."""
+    if not _pil.is_image(pic):
+        raise TypeError(f"pic should be PIL Image. Got {type(pic)}")
+    if pic.mode == "I;16":
+        raise TypeError("An image of mode I;16 needs uint16, which is absent here. Call .convert('I') first.")
+    return _pixels_of(pic).bool() if pic.mode == "1" else _pixels_of(pic)
 
 
-def to_pil_image(pic: Any, mode: str | None = None) -> Image:
-    """A tensor or an array as a picture. Floats are taken to be between 0 and 1."""
+def _mode_for(pixels: torch.Tensor, mode: str | None) -> str:
+    channels, dtype = len(pixels), pixels.dtype
+    modes = _BYTE_MODES[channels - 1]
+    if channels == 1 and dtype in _WIDE_MODES:
+        modes = (_WIDE_MODES[dtype],)
+    if mode not in (None, *modes):
+        raise ValueError(f"Only modes {list(modes)} are supported for {channels}D inputs")
+    if dtype != _WIDE_DTYPES.get(modes[0], torch.uint8):
+        raise TypeError(f"Input type {str(dtype).removeprefix('torch.')} is not supported")
+    return mode or modes[0]
+
+
+def to_pil_image(pic: Any, mode: str | None = None) -> "_pil.Image.Image":
+    """A tensor or an array as a PIL image. Floats are taken to be between 0 and 1, unless `mode` is "F"."""
     if not (isinstance(pic, torch.Tensor) or is_array(pic)):
         raise TypeError(f"pic should be Tensor or ndarray. Got {type(pic)}.")
     pixels = channels_first(pic) if is_array(pic) else pic.detach()
     if pixels.ndim not in (2, 3):
         raise ValueError(f"pic should be 2/3 dimensional. Got {pixels.ndim} dimensions.")
     pixels = pixels[None] if pixels.ndim == 2 else pixels
-    if len(pixels) > len(MODES):
+    if len(pixels) > len(_BYTE_MODES):
         raise ValueError(f"pic should not have > 4 channels. Got {len(pixels)} channels.")
-    if mode not in (None, MODES[len(pixels) - 1]):
-        raise ValueError(f"Only mode {MODES[len(pixels) - 1]} is supported for {len(pixels)} channels")
-    if pixels.is_floating_point():
-        return Image((pixels * 255).int().byte())
-    if pixels.dtype != torch.uint8:
-        raise TypeError(f"Input type {str(pixels.dtype).removeprefix('torch.')} is not supported")
-    return Image(pixels.clone())
+    if pixels.is_floating_point() and mode != "F":
+        pixels = (pixels * 255).int().byte()
+    return images_of(pixels, _mode_for(pixels, mode))[0]
 
 
 def convert_image_dtype(image: torch.Tensor, dtype: torch.dtype = torch.float32) -> torch.Tensor:

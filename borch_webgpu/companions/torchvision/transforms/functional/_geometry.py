@@ -6,7 +6,7 @@ import torch
 from torch._core.forwarding import runtime
 from torch.nn import functional as F
 
-from ..._image import PILLOW_FILTERS, Image
+from ... import _pil
 from ._inputs import (
     Fill,
     Interpolation,
@@ -17,15 +17,14 @@ from ._inputs import (
     fill_values,
     get_dimensions,
     interpolation_mode,
-    like,
+    is_pil,
     pair,
+    pillow_fill,
     pillow_filter,
-    pixels_of,
-    takes_picture,
 )
 
 
-def _resized_shape(height: int, width: int, size: Size | None, max_size: int | None) -> tuple[int, int]:
+def resized_shape(height: int, width: int, size: Size | None, max_size: int | None) -> tuple[int, int]:
     if isinstance(size, Sequence) and len(size) != 1:
         if len(size) != 2:
             raise ValueError(
@@ -53,7 +52,6 @@ def _resized_shape(height: int, width: int, size: Size | None, max_size: int | N
     return (long, short) if width <= height else (short, long)
 
 
-@takes_picture
 def resize(
     img: Picture,
     size: Size | None,
@@ -64,12 +62,13 @@ def resize(
     _like_pillow: bool = False,
 ) -> Picture:
     """`size` is (height, width), or the length of the shorter side."""
-    mode, current = interpolation_mode(interpolation), pixels_of(img).shape[-2:]
-    height, width = shape = _resized_shape(current[0], current[1], size, max_size)
-    if shape == current:
+    _, rows, columns = get_dimensions(img)
+    height, width = shape = resized_shape(rows, columns, size, max_size)
+    mode = interpolation_mode(interpolation)
+    if shape == (rows, columns):
         return img
-    if isinstance(img, Image):
-        return img.resize((width, height), PILLOW_FILTERS.index(pillow_filter(mode)))
+    if is_pil(img):
+        return img.resize((width, height), pillow_filter(mode))
     smooth = bool(antialias) and mode in (InterpolationMode.BILINEAR, InterpolationMode.BICUBIC)
     if smooth and img.dtype == torch.uint8:
         # A photo as floats would outgrow a GPU buffer.
@@ -80,11 +79,12 @@ def resize(
 
 
 def _source_places(length: int, before: int, after: int, mode: str) -> list[int]:
-    places = range(-before, length + after)
+    """A negative margin cuts the image before the other one is filled."""
+    kept = list(range(max(-before, 0), length + min(after, 0)))
+    places = range(-max(before, 0), len(kept) + max(after, 0))
     if mode == "edge":
-        return [min(max(place, 0), length - 1) for place in places]
-    there = list(range(length))
-    cycle = there + (there[::-1] if mode == "symmetric" else there[-2:0:-1])
+        return [kept[min(max(place, 0), len(kept) - 1)] for place in places]
+    cycle = kept + (kept[::-1] if mode == "symmetric" else kept[-2:0:-1])
     return [cycle[place % len(cycle)] for place in places]
 
 
@@ -98,33 +98,44 @@ def sides(padding: Size) -> list[int]:
     return values * (4 // len(values))
 
 
-@takes_picture
+def _taken(img: Picture, rows: list[int], columns: list[int]) -> Picture:
+    if not is_pil(img):
+        return img.index_select(-2, torch.tensor(rows)).index_select(-1, torch.tensor(columns))
+    import numpy
+
+    taken = _pil.Image.fromarray(numpy.asarray(img)[rows][:, columns])
+    if img.mode == "P":
+        taken.putpalette(img.getpalette())
+    return taken
+
+
 def pad(img: Picture, padding: Size, fill: Fill = 0, padding_mode: str = "constant") -> Picture:
     """`padding` is one width for all sides, (left and right, top and bottom), or (left, top, right, bottom)."""
     left, top, right, bottom = sides(padding)
-    pixels, (channels, height, width) = pixels_of(img), get_dimensions(img)
+    channels, height, width = get_dimensions(img)
     if padding_mode in ("edge", "reflect", "symmetric"):
-        rows = torch.tensor(_source_places(height, top, bottom, padding_mode))
-        columns = torch.tensor(_source_places(width, left, right, padding_mode))
-        return like(img, pixels.index_select(-2, rows).index_select(-1, columns))
+        rows = _source_places(height, top, bottom, padding_mode)
+        return _taken(img, rows, _source_places(width, left, right, padding_mode))
     if padding_mode != "constant":
         raise ValueError("Padding mode should be either constant, edge, reflect or symmetric")
+    if is_pil(img):
+        return _pil.ImageOps.expand(img, (left, top, right, bottom), pillow_fill(fill, img))
     values, margins = fill_values(fill, channels), (left, right, top, bottom)
     if len(set(values)) == 1:
-        return like(img, F.pad(pixels, margins, value=values[0]))
-    planes = zip(pixels.unbind(-3), values, strict=True)
-    return like(img, torch.stack([F.pad(plane, margins, value=value) for plane, value in planes], -3))
+        return F.pad(img, margins, value=values[0])
+    planes = zip(img.unbind(-3), values, strict=True)
+    return torch.stack([F.pad(plane, margins, value=value) for plane, value in planes], -3)
 
 
-@takes_picture
 def crop(img: Picture, top: int, left: int, height: int, width: int) -> Picture:
     """What lies outside of the image is black."""
-    pixels = pixels_of(img)
-    below, beyond = top + height - pixels.shape[-2], left + width - pixels.shape[-1]
+    if is_pil(img):
+        return img.crop((left, top, left + width, top + height))
+    below, beyond = top + height - img.shape[-2], left + width - img.shape[-1]
     if max(-top, -left, below, beyond) > 0:
-        pixels = F.pad(pixels, [max(margin, 0) for margin in (-left, beyond, -top, below)])
+        img = F.pad(img, [max(margin, 0) for margin in (-left, beyond, -top, below)])
         top, left = max(top, 0), max(left, 0)
-    return like(img, pixels[..., top : top + height, left : left + width])
+    return img[..., top : top + height, left : left + width]
 
 
 def center_crop(img: Picture, output_size: Size) -> Picture:
@@ -148,14 +159,12 @@ def resized_crop(
     return resize(crop(img, top, left, height, width), size, interpolation, antialias=antialias)
 
 
-@takes_picture
 def hflip(img: Picture) -> Picture:
-    return like(img, pixels_of(img).flip(-1))
+    return img.transpose(_pil.Image.Transpose.FLIP_LEFT_RIGHT) if is_pil(img) else img.flip(-1)
 
 
-@takes_picture
 def vflip(img: Picture) -> Picture:
-    return like(img, pixels_of(img).flip(-2))
+    return img.transpose(_pil.Image.Transpose.FLIP_TOP_BOTTOM) if is_pil(img) else img.flip(-2)
 
 
 def five_crop(img: Picture, size: Size) -> tuple[Picture, ...]:

@@ -1,16 +1,15 @@
-"""What the functions accept: three kinds of image, and several spellings of sizes, fills and filters."""
+"""What the functions accept: two kinds of image, and several spellings of sizes, fills and filters."""
 
 import enum
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from ..._image import PILLOW_FILTERS, Image, from_pillow, is_pillow, to_pillow
+from ... import _pil
 
 Picture = Any
-"""A tensor of shape (..., channels, height, width), an `Image` or a PIL image."""
+"""A tensor of shape (..., channels, height, width), or a PIL image."""
 
 Fill = float | Sequence[float] | None
 Size = int | Sequence[int]
@@ -28,42 +27,29 @@ class InterpolationMode(enum.Enum):
 
 Interpolation = InterpolationMode | int | str
 
+_PILLOW_FILTERS = ("nearest", "lanczos", "bilinear", "bicubic", "box", "hamming")
+"""By Pillow's number for each."""
+
 
 def interpolation_mode(interpolation: Interpolation) -> InterpolationMode:
     return InterpolationMode(
-        PILLOW_FILTERS[interpolation] if isinstance(interpolation, int) else interpolation
+        _PILLOW_FILTERS[interpolation] if isinstance(interpolation, int) else interpolation
     )
 
 
-def pillow_filter(mode: InterpolationMode) -> str:
-    return mode.value.removesuffix("-exact")
+def pillow_filter(interpolation: Interpolation) -> int:
+    return _PILLOW_FILTERS.index(interpolation_mode(interpolation).value.removesuffix("-exact"))
 
 
-def takes_picture(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Lets a function of a tensor or an `Image` take a PIL image too, and give one back."""
-
-    @functools.wraps(function)
-    def adapted(img: Picture, *args: Any, **keywords: Any) -> Any:
-        if isinstance(img, Image):
-            return function(img, *args, **keywords)
-        if is_pillow(img):
-            result = function(from_pillow(img), *args, **keywords)
-            return to_pillow(result) if isinstance(result, Image) else result
-        if not isinstance(img, torch.Tensor):
-            raise TypeError(f"img should be PIL Image or Tensor. Got {type(img)}")
-        if len(img.shape) < 2:
-            raise TypeError("Tensor is not a torch image.")
-        return function(img, *args, **keywords)
-
-    return adapted
-
-
-def pixels_of(img: Picture) -> torch.Tensor:
-    return img.pixels if isinstance(img, Image) else img
-
-
-def like(img: Picture, pixels: torch.Tensor) -> Picture:
-    return Image(pixels) if isinstance(img, Image) else pixels
+def is_pil(img: Picture) -> bool:
+    """Tells the two kinds of image apart, and refuses anything else."""
+    if _pil.is_image(img):
+        return True
+    if not isinstance(img, torch.Tensor):
+        raise TypeError(f"img should be PIL Image or Tensor. Got {type(img)}")
+    if len(img.shape) < 2:
+        raise TypeError("Tensor is not a torch image.")
+    return False
 
 
 def pair(size: Any, problem: str = "Please provide only two dimensions (h, w) for size.") -> Any:
@@ -84,6 +70,12 @@ def fill_values(fill: Fill, channels: int) -> list[float]:
     return values * (channels // len(values))
 
 
+def pillow_fill(fill: Fill, img: "_pil.Image.Image") -> Any:
+    values = fill_values(fill, len(img.getbands()))
+    colour = tuple(values if img.mode == "F" else map(int, values))
+    return colour[0] if len(colour) == 1 else colour
+
+
 def computed_in_floats(pixels: torch.Tensor, compute: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
     """Runs `compute` on a float (batch, channels, height, width), and rounds the result back if need be."""
     batch = pixels.reshape(-1, *pixels.shape[-3:]) if pixels.ndim > 2 else pixels[None, None]
@@ -94,10 +86,9 @@ def computed_in_floats(pixels: torch.Tensor, compute: Callable[[torch.Tensor], t
     return result.reshape(*pixels.shape[:-2], *result.shape[-2:])
 
 
-@takes_picture
 def get_dimensions(img: Picture) -> list[int]:
     """[channels, height, width]"""
-    return [1, *pixels_of(img).shape][-3:]
+    return [len(img.getbands()), img.height, img.width] if is_pil(img) else [1, *img.shape][-3:]
 
 
 def get_image_size(img: Picture) -> list[int]:

@@ -5,7 +5,10 @@ from typing import Any
 import torch
 
 from ... import transforms as _first
+from .._augment import Choices as _Choices
 from .._base import below as _below
+from .._policies import AutoAugmentPolicy
+from .._policies import Steps as _Steps
 from ..functional import InterpolationMode
 from . import functional
 from ._containers import Compose, Lambda, RandomApply, RandomChoice, RandomOrder
@@ -13,7 +16,7 @@ from ._samples import OverSamples as _OverSamples
 
 
 class ToImage(_OverSamples):
-    """Pictures, arrays and tensors as image tensors. The values are not scaled."""
+    """PIL images, arrays and tensors as image tensors. The values are not scaled."""
 
     _suits_batches = _takes_arrays = True
 
@@ -25,7 +28,7 @@ class ToDtype(_OverSamples):
     """Changes the dtype of images. With `scale`, white stays white."""
 
     _shown = ("scale",)
-    _suits_batches, _takes_pictures = True, False
+    _suits_batches, _takes_pil = True, False
 
     def __init__(self, dtype: torch.dtype, scale: bool = False) -> None:
         super().__init__()
@@ -62,6 +65,44 @@ class Identity(_OverSamples):
         return img
 
 
+class RGB(_OverSamples):
+    """Images with three channels, if they had fewer."""
+
+    _suits_batches = True
+
+    def _change(self, img: Any, drawn: None) -> Any:
+        return functional.grayscale_to_rgb(img)
+
+
+class _Policy(_OverSamples):
+    """The second version draws a direction, and rounds a threshold, in its own way."""
+
+    @staticmethod
+    def _reverses() -> bool:
+        return torch.rand(()).item() <= 0.5
+
+    @staticmethod
+    def _threshold(magnitude: int, bins: int) -> float:
+        return 255 * torch.linspace(1.0, 0.0, bins)[magnitude].item()
+
+
+class RandAugment(_Policy, _first.RandAugment):
+    __doc__ = _first.RandAugment.__doc__
+
+
+class TrivialAugmentWide(_Policy, _first.TrivialAugmentWide):
+    __doc__ = _first.TrivialAugmentWide.__doc__
+
+
+class AutoAugment(_Policy, _first.AutoAugment):
+    __doc__ = _first.AutoAugment.__doc__
+
+    def _chosen(self, steps: _Steps) -> _Choices:
+        for change, probability, magnitude in steps:
+            if torch.rand(()).item() <= probability:
+                yield change, magnitude, self._goes_in_reverse(change)
+
+
 class RandomCrop(_OverSamples, _first.RandomCrop):
     __doc__ = _first.RandomCrop.__doc__
 
@@ -75,18 +116,13 @@ def _over_samples(first: type, **differences: Any) -> Any:
     return type(first.__name__, (_OverSamples, first), namespace)
 
 
-def _reverses(policy: object) -> bool:
-    return torch.rand(()).item() <= 0.5
-
-
 ToTensor = _over_samples(_first.ToTensor, _takes_tensors=False, _takes_arrays=True)
 PILToTensor = _over_samples(_first.PILToTensor, _takes_tensors=False)
-ToPILImage = _over_samples(_first.ToPILImage, _takes_pictures=False, _takes_arrays=True)
-ConvertImageDtype = _over_samples(_first.ConvertImageDtype, _takes_pictures=False)
+ToPILImage = _over_samples(_first.ToPILImage, _takes_pil=False, _takes_arrays=True)
+ConvertImageDtype = _over_samples(_first.ConvertImageDtype, _takes_pil=False)
 Resize = _over_samples(_first.Resize, _resize=staticmethod(functional.resize))
 RandomResizedCrop = _over_samples(_first.RandomResizedCrop, _resize=staticmethod(functional.resize))
-RandAugment = _over_samples(_first.RandAugment, _reverses=_reverses)
-TrivialAugmentWide = _over_samples(_first.TrivialAugmentWide, _reverses=_reverses)
+RandomErasing = _over_samples(_first.RandomErasing, _erase=staticmethod(functional.erase))
 
 # The rest differ from the first version only in taking whole samples.
 globals().update(

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from .._base import chance, suits_batches
+from .._base import chance
 from .._containers import Stages
 from ._samples import as_sample, map_leaves
 
@@ -32,10 +32,6 @@ class _Container(nn.Module):
 
 class Compose(_Container):
     """Applies the transforms one after another."""
-
-    @property
-    def _suits_batches(self) -> bool:
-        return all(map(suits_batches, self.transforms))
 
     def _stages(self) -> Stages:
         return self.transforms

@@ -5,8 +5,7 @@ from typing import Any
 
 import torch
 
-from ... import tv_tensors
-from ..._image import Image, is_pillow
+from ... import _pil, tv_tensors
 from .. import _base
 from ..functional._conversion import is_array
 
@@ -24,26 +23,22 @@ def as_sample(inputs: tuple[Any, ...]) -> Any:
     return inputs[0] if len(inputs) == 1 else inputs
 
 
-def is_picture(value: object) -> bool:
-    return isinstance(value, Image) or is_pillow(value)
-
-
 class OverSamples(_base.Transform):
     """A plain tensor counts as an image only if it is the first, in a sample that has no other image."""
 
-    _takes_pictures = _takes_tensors = True
+    _takes_pil = _takes_tensors = True
     _takes_arrays = False
 
     def _takes(self, value: object) -> bool:
         if isinstance(value, torch.Tensor):
             return self._takes_tensors
-        return self._takes_pictures if is_picture(value) else self._takes_arrays
+        return self._takes_pil if _pil.is_image(value) else self._takes_arrays
 
     def forward(self, *inputs: Any) -> Any:
         sample = as_sample(inputs)
         leaves: list[Any] = []
         map_leaves(leaves.append, sample)
-        images = [leaf for leaf in leaves if isinstance(leaf, tv_tensors.Image) or is_picture(leaf)]
+        images = [leaf for leaf in leaves if isinstance(leaf, tv_tensors.Image) or _pil.is_image(leaf)]
         images = images or [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)][:1]
         images = [image for image in (*images, *filter(is_array, leaves)) if self._takes(image)]
         if not images:

@@ -4,8 +4,7 @@ from typing import Any
 
 import torch
 
-from ... import tv_tensors
-from ..._image import Image, is_pillow
+from ... import _pil, tv_tensors
 from .. import functional as _first
 from ..functional import *  # noqa: F403
 from ..functional import convert_image_dtype, get_dimensions, get_image_num_channels, hflip, vflip
@@ -15,8 +14,22 @@ horizontal_flip, vertical_flip, get_num_channels = hflip, vflip, get_image_num_c
 
 
 def resize(inpt: Any, *args: Any, **keywords: Any) -> Any:  # type: ignore[no-redef]
-    """As in the first version, except that uint8 tensors are rounded as pictures are."""
+    """As in the first version, except that uint8 tensors are rounded as PIL images are."""
     return _first.resize(inpt, *args, **keywords, _like_pillow=True)
+
+
+def erase(inpt: Any, *args: Any, **keywords: Any) -> Any:  # type: ignore[no-redef]
+    """As in the first version, except that it takes a PIL image too."""
+    if not _pil.is_image(inpt):
+        return _first.erase(inpt, *args, **keywords)
+    return _first.to_pil_image(_first.erase(_first.pil_to_tensor(inpt), *args, **keywords), inpt.mode)
+
+
+def grayscale_to_rgb(inpt: Any) -> Any:
+    """A grey tensor with three equal channels, or a PIL image of any mode as RGB."""
+    if _pil.is_image(inpt):
+        return inpt.convert("RGB")
+    return inpt if get_num_channels(inpt) >= 3 else _first.rgb_to_grayscale(inpt, 3)
 
 
 def get_size(inpt: Any) -> list[int]:
@@ -25,10 +38,10 @@ def get_size(inpt: Any) -> list[int]:
 
 
 def to_image(inpt: Any) -> tv_tensors.Image:
-    """A picture, an array or a tensor as an image tensor. The values are not scaled."""
+    """A PIL image, an array or a tensor as an image tensor. The values are not scaled."""
     if is_array(inpt):
         return tv_tensors.Image(channels_first(inpt))
-    if not (isinstance(inpt, (torch.Tensor, Image)) or is_pillow(inpt)):
+    if not (isinstance(inpt, torch.Tensor) or _pil.is_image(inpt)):
         raise TypeError(
             f"Input can either be a pure Tensor, a numpy array, or a PIL image, but got {type(inpt)} instead."
         )
