@@ -6,7 +6,7 @@ from typing import Any
 
 import pyodide_kernel
 
-from . import adapters, console, packages, shell, stop
+from . import adapters, console, display, packages, shell, stop
 from .stop import interrupt
 
 _kernel = pyodide_kernel.kernel_instance
@@ -30,6 +30,7 @@ sys.dont_write_bytecode = True
 warnings.filterwarnings("ignore", "tqdm:disabling monitor support")
 shell.install(pyodide_kernel.ipython_shell)
 console.install()
+display.install(pyodide_kernel.ipython_shell.display_pub)
 stop.install()
 packages.install()
 adapters.install()

@@ -11,6 +11,12 @@ ADAPTERS: dict[str, str] = {
     # Packages
     "micropip": "micropip_install",
     # Plots
+    "matplotlib": "plots",
+    "matplotlib._afm": "plots.font_metrics",
+    "matplotlib.animation": "plots.animations",
+    "matplotlib.font_manager": "plots.korean_fonts",
+    "matplotlib.pyplot": "plots.redraws",
+    "matplotlib.text": "plots.korean_text",
     # Downloads
     "http.client": "http_client",
     "urllib.request": "urllib_request",
