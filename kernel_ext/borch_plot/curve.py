@@ -1,14 +1,14 @@
 """A plot that grows while a model trains."""
 
+import html
 import statistics
 import sys
 import time
 from typing import Any
 
-from .charts import Points, line_panel
-from .svg import Figure, shifted
+from .panel import Points, panel
+from .svg import Figure, printable
 
-PANEL_WIDTH, PANEL_HEIGHT = 380, 230
 MOST_POINTS = 200
 REDRAW_SECONDS = 0.5
 
@@ -18,6 +18,25 @@ def _thinned(points: Points) -> Points:
     size = -(-len(points) // MOST_POINTS)
     stretches = (points[start : start + size] for start in range(0, len(points), size))
     return [(stretch[-1][0], statistics.fmean(y for _, y in stretch)) for stretch in stretches]
+
+
+def _reading(value: float) -> str:
+    return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+class Panels:
+    """Pictures that flow like words, so that those which do not fit go on to the next row at full size."""
+
+    def __init__(self, figures: list[Figure], title: str) -> None:
+        self.figures, self.title = figures, printable(title)
+
+    def __repr__(self) -> str:
+        return f"<Curve {self.title!r}>" if self.title else "<Curve>"
+
+    def _repr_html_(self) -> str:
+        # MathJax passes over this class, and would otherwise set what lies between two dollar signs.
+        heading = f'<div class="tex2jax_ignore mathjax_ignore">{html.escape(self.title)}</div>'
+        return heading + " ".join(figure._repr_html_() for figure in self.figures)
 
 
 class Curve:
@@ -71,14 +90,12 @@ class Curve:
 
         return torch.stack(tensors).tolist()
 
-    def figure(self) -> Figure:
+    def figure(self) -> Panels:
         panels: dict[str, dict[str, Points]] = {}
         for name, points in self.series.items():
-            label = f"{name.replace('_', ' ')} {points[-1][1]:.4g}"
+            label = f"{name.replace('_', ' ')} {_reading(points[-1][1])}"
             panels.setdefault(name.rpartition("_")[2], {})[label] = _thinned(points)
-        drawn = (line_panel(panel, PANEL_WIDTH, PANEL_HEIGHT, self.x_label) for panel in panels.values())
-        body = "".join(shifted(i * PANEL_WIDTH, 0, panel) for i, panel in enumerate(drawn))
-        return Figure(PANEL_WIDTH * len(panels), PANEL_HEIGHT, body, self.title)
+        return Panels([panel(series, self.x_label) for series in panels.values()], self.title)
 
     def _redraw(self) -> None:
         figure, shell = self.figure(), _shell()

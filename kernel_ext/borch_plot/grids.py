@@ -1,52 +1,53 @@
 """Pictures made of cells: a grid of images, and a heat map."""
 
 import math
-import struct
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from .svg import Figure, as_list, data_url, text, text_width
+import matplotlib
+import numpy as np
+from PIL import Image
+
+from .paper import as_list, finished, paper
+from .svg import Figure, printable, text_width
 
 MOST_IMAGES, MOST_CELLS = 400, 20_000
 LONGEST_SIDE = 256
+NOT_FINITE = "#808080"
 
 
-def _png(pixels: bytes, width: int, height: int, channels: int) -> bytes:
-    def chunk(kind: bytes, body: bytes) -> bytes:
-        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
-
-    row = width * channels
-    unfiltered = b"".join(b"\0" + pixels[start : start + row] for start in range(0, len(pixels), row))
-    header = struct.pack(">IIBBBBB", width, height, 8, {1: 0, 3: 2, 4: 6}[channels], 0, 0, 0)
-    return (
-        b"\x89PNG\r\n\x1a\n"
-        + chunk(b"IHDR", header)
-        + chunk(b"IDAT", zlib.compress(unfiltered))
-        + chunk(b"IEND", b"")
-    )
+def _as_array(values: Any) -> Any:
+    if hasattr(values, "detach"):
+        # NumPy has no bfloat16.
+        values = (values.float() if values.is_floating_point() else values).detach().cpu()
+    return np.asarray(values)
 
 
-def _encoded(image: Any) -> bytes:
+def _pixels(image: Any) -> Any:
     """uint8 is shown as it is, and so are floats in [0, 1]. Other ranges are stretched to fit."""
-    if hasattr(image, "_repr_png_"):
-        return image._repr_png_()
-    import torch
-
-    planes = torch.as_tensor(image).detach()
-    planes = planes[None] if planes.dim() == 2 else planes
-    if planes.dim() != 3 or len(planes) not in (1, 3, 4) or planes.numel() == 0:
+    if isinstance(image, Image.Image):
+        is_deep = image.mode.startswith(("I", "F"))
+        image = np.asarray(image) if is_deep else np.asarray(image.convert("RGBA")).transpose(2, 0, 1)
+    planes = _as_array(image)
+    planes = planes[None] if planes.ndim == 2 else planes
+    if planes.ndim != 3 or len(planes) not in (1, 3, 4) or planes.size == 0:
         raise ValueError(
-            f"an image must be (height, width) or (1, 3 or 4 channels, height, width), not {tuple(planes.shape)}"
+            f"an image must be (height, width) or (1, 3 or 4 channels, height, width), not {planes.shape}"
         )
     skip = math.ceil(max(planes.shape[1:]) / LONGEST_SIDE)
     planes = planes[:, ::skip, ::skip]
-    if planes.dtype != torch.uint8:
-        planes = planes.float().nan_to_num(0, 0, 0)
-        low, high = planes.min().clamp(max=0), planes.max().clamp(min=1)
-        planes = ((planes - low) / (high - low) * 255).round().to(torch.uint8)
-    channels, height, width = planes.shape
-    return _png(bytes(planes.permute(1, 2, 0).flatten().tolist()), width, height, channels)
+    if planes.dtype != np.uint8:
+        planes = np.nan_to_num(planes.astype(float), posinf=0, neginf=0)
+        low, high = min(planes.min(), 0), max(planes.max(), 1)
+        planes = ((planes - low) / (high - low) * 255).round().astype(np.uint8)
+    return (planes.repeat(3, axis=0) if len(planes) == 1 else planes).transpose(1, 2, 0)
+
+
+def _shortened(label: object, pixels: int) -> str:
+    shown = printable(label)[:pixels]
+    while len(shown) > 1 and text_width(shown) > pixels:
+        shown = f"{shown[:-2]}…"
+    return shown
 
 
 def images(
@@ -59,21 +60,21 @@ def images(
     if labels and len(labels) != len(batch):
         raise ValueError(f"there are {len(batch)} images but {len(labels)} captions")
     across, down = size + 4, size + (20 if labels else 4)
-    body = ""
-    for i, image in enumerate(batch):
-        x, y = i % columns * across, i // columns * down
-        source = data_url("image/png", _encoded(image))
-        body += f'<image x="{x}" y="{y}" width="{size}" height="{size}" href="{source}"/>'
-        if labels:
-            body += text(x + size / 2, y + size + 13, _shortened(labels[i], across + 4))
-    return Figure(across * min(columns, len(batch)), down * math.ceil(len(batch) / columns), body, title)
-
-
-def _shortened(label: object, pixels: int) -> str:
-    shown = str(label)[:pixels]
-    while len(shown) > 1 and text_width(shown) > pixels:
-        shown = f"{shown[:-2]}…"
-    return shown
+    width, height = across * min(columns, len(batch)), down * math.ceil(len(batch) / columns)
+    with paper(width, height) as axes:
+        axes.set(xlim=(0, width), ylim=(height, 0))
+        axes.set_axis_off()
+        for i, image in enumerate(batch):
+            pixels = _pixels(image)
+            x, y = (i % columns + 0.5) * across, i // columns * down + size / 2
+            scale = size / max(pixels.shape[:2])
+            half_height, half_width = (side * scale / 2 for side in pixels.shape[:2])
+            extent = (x - half_width, x + half_width, y + half_height, y - half_height)
+            interpolation = "none" if scale >= 1 else "hanning"
+            axes.imshow(pixels, extent=extent, origin="upper", interpolation=interpolation)
+            if labels:
+                axes.text(x, y + size / 2 + 13, _shortened(labels[i], across + 4), ha="center")
+        return finished(axes, title)
 
 
 def _number(value: float, largest: float) -> str:
@@ -84,10 +85,23 @@ def _number(value: float, largest: float) -> str:
     return f"{value:.{decimals}f}"
 
 
+def _name_cells(axes: Any, down: list[str], across: list[str], cell: float) -> None:
+    every = 1 if cell >= 11 else math.ceil(30 / cell)
+    slanted = max(map(text_width, across)) > cell * every - 4
+    turn = {"rotation": 45, "ha": "left", "rotation_mode": "anchor"} if slanted else {}
+    axes.xaxis.tick_top()
+    axes.set_xticks(range(0, len(across), every), across[::every], **turn)
+    axes.set_yticks(range(0, len(down), every), down[::every])
+    axes.grid(False)
+
+
 def heatmap(
     matrix: Any, rows: Sequence[Any] | None = None, columns: Sequence[Any] | None = None, *, title: str = ""
 ) -> Figure:
-    """Stronger blue for larger values, and red for negative ones. A small matrix shows its numbers."""
+    """Stronger blue for larger values, red for negative ones, and grey for NaN and infinities.
+
+    A small matrix shows its numbers.
+    """
     values = as_list(matrix)
     if not values or not all(isinstance(row, list) and row and len(row) == len(values[0]) for row in values):
         raise ValueError("a heat map takes a matrix: rows of numbers, all of one length")
@@ -102,27 +116,23 @@ def heatmap(
         raise ValueError(
             f"the matrix is {height} x {width}, but there are {len(down)} row and {len(across)} column names"
         )
-    cell = max(min(38, 520 // max(height, width)), 2)
-    longest = max(map(text_width, across))
-    slanted = longest > cell >= 11
-    left, top = 12 + round(max(map(text_width, down))), 16 + (round(0.72 * longest) if slanted else 0)
-    largest = max((abs(value) for row in values for value in row if math.isfinite(value)), default=0) or 1
-    every = 1 if cell >= 11 else 30 // cell
-    # On its own paper, so that each number's contrast with its cell is the same in every theme.
-    body = f'<rect x="{left}" y="{top}" width="{width * cell}" height="{height * cell}" fill="#fff"/>'
-    for i, row in enumerate(values):
-        for j, value in enumerate(row):
-            x, y, strength = left + j * cell, top + i * cell, min(1, abs(value) / largest)
-            fill = f'fill="{"#dc2626" if value < 0 else "#2563eb"}" opacity="{0.06 + 0.94 * strength:.2f}"'
-            body += f'<rect x="{x}" y="{y}" width="{cell - (cell > 8)}" height="{cell - (cell > 8)}" {fill}/>'
-            if cell >= 30:
-                ink = "#fff" if strength > 0.8 else "#111"
-                body += text(x + cell / 2, y + cell / 2 + 4, _number(value, largest), fill=ink)
-    body += "".join(
-        text(left - 5, top + (i + 0.5) * cell + 4, down[i], "end") for i in range(0, height, every)
-    )
-    anchor, turn = ("start", -45) if slanted else ("middle", 0)
-    body += "".join(
-        text(left + (j + 0.5) * cell, top - 5, across[j], anchor, turn=turn) for j in range(0, width, every)
-    )
-    return Figure(left + width * cell + top, top + height * cell, body, title)
+    cells = np.array(values, dtype=float)
+    if cells.ndim != 2:
+        raise ValueError(f"a heat map takes a matrix, not the shape {cells.shape}")
+    finite = cells[np.isfinite(cells)]
+    largest, signed = abs(finite).max(initial=0) or 1, (finite < 0).any()
+    colours = matplotlib.colormaps["RdBu" if signed else "Blues"].with_extremes(bad=NOT_FINITE)
+    cell = min(38, 520 / max(height, width))
+    across_pixels, down_pixels = max(width * cell, 20), max(height * cell, 20)
+    with paper(across_pixels, down_pixels) as axes:
+        limits = {"vmin": -largest if signed else 0, "vmax": largest}
+        shown = axes.imshow(cells, colours, aspect="auto", origin="upper", interpolation="none", **limits)
+        # The scale stays tall enough to read beside a matrix of one row.
+        scale = axes.inset_axes((1 + 12 / across_pixels, 0, 12 / across_pixels, max(1, 90 / down_pixels)))
+        axes.figure.colorbar(shown, cax=scale)
+        _name_cells(axes, down, across, cell)
+        if cell >= 30:
+            for (i, j), value in np.ndenumerate(cells):
+                ink = "black" if abs(value) < 0.6 * largest else "white"
+                axes.text(j, i, _number(values[i][j], largest), color=ink, ha="center", va="center")
+        return finished(axes, title)

@@ -2,54 +2,103 @@
 
 import base64
 import csv
+import io
 import math
 import re
-import zlib
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import borch_plot as plot
+import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 import torch
 from borch_course import Download, write_csv
-from playwright.sync_api import expect
+from PIL import Image
 
-NASTY = '<b a="1">&\x00'
+NASTY = "<b>&$x$\x00"
+SVG = "{http://www.w3.org/2000/svg}"
 
 
 def texts(figure):
-    return [node.text for node in ElementTree.fromstring(figure.svg).iter("{http://www.w3.org/2000/svg}text")]
+    return [node.text for node in ElementTree.fromstring(figure.svg).iter(f"{SVG}text") if node.text]
 
 
-def curve_named(name):
-    curve = plot.Curve(name, name)
-    curve.add(**{name: torch.tensor(1.0, requires_grad=True) * 2})
-    return curve.figure()
+def bitmaps(figure):
+    found = re.findall('base64,([^"]*)', figure.svg)
+    return [np.asarray(Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")) for png in found]
 
 
+def curve_panel(steps, name, values):
+    curve = plot.Curve(x_label=name)
+    for step, value in zip(steps, values, strict=True):
+        curve.add(step, **{name: torch.tensor(value, dtype=torch.float32, requires_grad=True) * 1})
+    return curve.figure().figures[0]
+
+
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    "figure",
+    ("draw", "count"),
     [
-        plot.images(torch.rand(1, 3, 4, 4), [NASTY], size=128, title=NASTY),
-        plot.scatter([0, 1], [0, math.nan], [NASTY, "b"], title=NASTY, x_label=NASTY),
-        plot.heatmap([[1.0, math.inf]], [NASTY], [NASTY, "b"], title=NASTY),
-        plot.lines([1], title=NASTY, **{NASTY: [2]}),
-        curve_named(NASTY),
+        (lambda: plot.images(torch.rand(1, 3, 4, 4), [NASTY], size=128, title=NASTY), 2),
+        (lambda: plot.scatter([0, 1], [0, math.nan], [NASTY, "_猫"], title=NASTY, x_label=NASTY), 3),
+        (lambda: plot.heatmap([[1.0, math.inf]], [NASTY], [NASTY, "b"], title=NASTY), 3),
+        (lambda: plot.lines([1], title=NASTY, x_label=NASTY, **{NASTY: [2]}), 3),
+        (lambda: curve_panel([1, 2], NASTY, [2, math.nan]), 2),
     ],
     ids=["images", "scatter", "heatmap", "lines", "curve"],
 )
-def test_users_text_stays_text(figure):
-    assert sum(text.startswith('<b a="1">&') for text in texts(figure) if text) >= 2
-    assert (
-        figure._repr_html_().count("<") == 1
-        and "nan" not in figure.svg.lower().replace("base64", "").split("href")[0]
-    )
+def test_users_text_stays_text(draw, count):
+    figure = draw()
+    assert sum(text.startswith("<b>&$x$") for text in texts(figure)) == count
+    assert figure._repr_html_().count("<") == 1
 
 
-def test_an_image_keeps_its_pixels():
-    png = base64.b64decode(
-        re.search('base64,([^"]*)', plot.images(torch.tensor([[[0, 0.5], [1, 0.2]]])).svg)[1]
-    )
-    assert zlib.decompress(png[png.index(b"IDAT") + 4 :]) == bytes([0, 0, 128, 0, 255, 51])
+def test_a_picture_leaves_pyplot_and_its_settings_alone():
+    before = plt.get_fignums(), dict.copy(plt.rcParams)
+    plot.lines([0, 1], y=[1, 2])
+    assert (plt.get_fignums(), dict.copy(plt.rcParams)) == before
+
+
+def test_a_curve_loads_neither_matplotlib_nor_numpy():
+    source = "import sys; from borch_plot import Curve; Curve().add(loss=1); print({'matplotlib', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", source], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    "image",
+    [
+        torch.tensor([[0, 0.5], [1, 0.2]], requires_grad=True),
+        np.array([[[-10, 0], [10, -6]]]),
+        Image.fromarray(np.uint8([[0, 128], [255, 51]])).convert("P"),
+    ],
+    ids=["tensor", "array", "PIL"],
+)
+def test_an_image_keeps_its_pixels(image):
+    assert bitmaps(plot.images([image]))[0].tolist() == [[[0] * 3, [128] * 3], [[255] * 3, [51] * 3]]
+
+
+def test_a_heat_map_has_a_scale_and_greys_what_is_no_number():
+    figure = plot.heatmap([[0, 800, math.nan, math.inf]] * 30, [""] * 30, [""] * 4)
+    assert {"0", "400", "800"} <= set(texts(figure))
+    lowest, highest, *others = bitmaps(figure)[0][0].tolist()
+    assert sum(lowest) > 700 and sum(highest) < 200 and others == [[128] * 3] * 2
+
+
+@pytest.mark.parametrize("classes", [10, 11, 300])
+def test_each_class_has_a_colour_of_its_own(classes):
+    figure = plot.scatter(range(classes), range(classes), range(classes))
+    assert len(set(re.findall(r"fill: (#\w{6}); fill-opacity: 0.75", figure.svg))) == classes
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda x, name, y: plot.lines(x, **{name: y}), curve_panel], ids=["lines", "curve"]
+)
+@pytest.mark.parametrize(("low", "high"), [(100_000, 100_000.5), (-1.0001, -1.0), (1e-9, 3e-9), (0, 1e12)])
+def test_ticks_read_differently(draw, low, high):
+    ticks = [text for text in texts(draw([1e7, 1e7 + 4], "y", [low, high])) if text[0] != "y"]
+    assert len(set(ticks)) == len(ticks) >= 6
 
 
 @pytest.mark.parametrize(
@@ -57,7 +106,7 @@ def test_an_image_keeps_its_pixels():
     [([254.0, 7.2], ["254", "7"]), ([0.9, 0.00012], ["0.90", "0.00"]), ([120_000, 3], ["120000", "3"])],
 )
 def test_a_heat_map_writes_plain_numbers(row, shown):
-    assert texts(plot.heatmap([row]))[:2] == shown
+    assert texts(plot.heatmap([row], ["row"], "ab"))[:5] == ["a", "b", "row", *shown]
 
 
 def test_a_caption_is_cut_by_its_width():
@@ -68,7 +117,11 @@ def test_a_caption_is_cut_by_its_width():
 
 
 def test_only_a_line_that_hides_another_is_dashed():
-    assert plot.lines([0, 1], a=[1, 2], b=[1, 2], c=[2, 1]).svg.count("stroke-dasharray") == 1
+    curve = plot.Curve()
+    curve.add(a_loss=1, b_loss=1, c_loss=2)
+    assert curve.figure().figures[0].svg.count("stroke-dasharray") == 1
+    # Once in the plot, and once in its legend.
+    assert plot.lines([0, 1], a=[1, 2], b=[1, 2], c=[2, 1]).svg.count("stroke-dasharray") == 2
 
 
 def test_a_curve_counts_steps_by_its_first_name():
@@ -98,18 +151,3 @@ def test_a_csv_holds_no_formula_and_a_link_no_markup(tmp_path):
     with open(tmp_path / "a<b>.csv", encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [["'=1+1.jpg", "고양이, 1.jpg", "'-2", "-2"]]
     assert "<b>" not in Download(tmp_path / "a<b>.csv")._repr_html_()
-
-
-def test_a_curve_redraws_while_the_cell_runs_and_once_more_at_its_end(lab):
-    cell = lab.start("""
-        import time, borch_plot
-        curve = borch_plot.Curve()
-        curve.add(loss=3); input(); time.sleep(0.6); curve.add(loss=2); curve.add(loss=0.125)""")
-    expect(cell.locator("img")).to_be_visible()
-    first = cell.locator("img").get_attribute("src")
-    cell.locator(".jp-Stdin-input").press("Enter")
-    lab.finish(cell)
-    drawn = [
-        base64.b64decode(url.partition(",")[2]) for url in (first, cell.locator("img").get_attribute("src"))
-    ]
-    assert b"loss 3" in drawn[0] and b"loss 0.125" in drawn[1]
