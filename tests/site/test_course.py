@@ -6,6 +6,7 @@ import sys
 import types
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
 import pytest
@@ -97,8 +98,18 @@ def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_
     assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 400, False)
     printed = capsys.readouterr()
     assert printed.out.count("✓ Solved") == exercises and "left the site" not in printed.err
+    assert "Warning" not in printed.err and ("<Figure size" in printed.out) == ("plt." in str(notebook))
     assert ("largest difference: 0" in printed.out) == (name == "07-two-surfaces")
     assert ("small CNN instead" in printed.out) == (name == "17-workbench" and not weights)
+
+
+@pytest.mark.parametrize("name", ["00-welcome", "00-welcome_ko", "01-quick-start", "01-quick-start_ko"])
+def test_a_first_result_does_not_wait_for_matplotlib(name):
+    code = [
+        cell.source for cell in notebooks.read(COURSE / f"{name}.ipynb").cells if cell.cell_type == "code"
+    ]
+    first_result = next(i for i, source in enumerate(code) if "print(" in source)
+    assert "matplotlib" not in "".join(code[: first_result + 1])
 
 
 def test_the_korean_quick_start_is_the_same_program():
@@ -138,6 +149,7 @@ def test_runs_on_desktop_pytorch_and_the_exercises_start_unsolved(name, monkeypa
         "torchvision",
         space(datasets=space(MNIST=DesktopMNIST), transforms=space(ToTensor=object)),
     )
+    monkeypatch.setattr(plt, "show", lambda: (plt.savefig("shown.png"), plt.close()))
     monkeypatch.chdir(tmp_path)
     notebook, exercises = shortened(name, solved=False)
     variables = {}
@@ -160,7 +172,8 @@ def test_the_quick_start_trains_on_webgpu_in_the_interface_and_downloads(browse,
         downloaded = nbformat.read(lab.download("Download$"), 4)
     outputs = [output for cell in downloaded.cells for output in cell.get("outputs", [])]
     assert any(re.search(r"test accuracy \d", output.get("text", "")) for output in outputs)
-    assert sum("data:image/svg+xml" in output.get("data", {}).get("text/html", "") for output in outputs) == 3
+    assert sum("data:image/svg+xml" in output.get("data", {}).get("text/html", "") for output in outputs) == 1
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 1
 
 
 def test_the_pad_hands_a_drawing_to_python(lab):
