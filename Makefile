@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve test lint conformance benchmark startup soak course reference screenshot
+.PHONY: assets setup site serve test test-pandas lint conformance benchmark startup soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -30,6 +30,9 @@ serve: site
 # The tests of one file share a tab or a notebook, so files are what the workers share out.
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-pandas: setup
+	$(BIN)/pytest --timeout 3600 tests/packages/compiled_pandas.py
 
 lint: setup
 	$(BIN)/ruff check .

@@ -76,7 +76,8 @@ def advice_for(name: str) -> str:
 
     package = DISTRIBUTIONS.get(name, name)
     own_way = f"If it is a package, `%pip install {package}` may fetch it. " if allows_internet() else ""
-    return f"This site does not carry it. {own_way}Whoever builds the site can add it: borch-notebook build --with {package}"
+    flag = f"Whoever builds the site can add it: borch-notebook build --with {package}"
+    return f"This site does not carry it. {own_way}{flag}"
 
 
 def pip_command(arguments: list[str]) -> int:

@@ -137,17 +137,17 @@ def _install(texts: list[str], options: argparse.Namespace) -> int:
     wanted = [_parse(text) for text in texts]
     if not wanted and not options.requirement:
         raise _Refusal("You must give at least one requirement to install")
-    named = [
-        one for one in wanted if isinstance(one, Requirement) and (not one.marker or one.marker.evaluate())
+    wanted = [one for one in wanted if isinstance(one, str) or not one.marker or one.marker.evaluate()]
+    constraints = [
+        f"{one.name}{one.specifier}" for one in wanted if isinstance(one, Requirement) and one.specifier
     ]
-    constraints = [f"{one.name}{one.specifier}" for one in named if one.specifier]
     constraints += [one for path in list(options.constraint) for one in _read_list(Path(path), options)]
     at_first, status = _versions(), 0
     for one in wanted:
         before = _versions()
         try:
             _install_one(one, constraints, options)
-        except (ValueError, OSError, ImportError, RuntimeError, zipfile.BadZipFile) as error:
+        except (ValueError, KeyError, OSError, ImportError, RuntimeError, zipfile.BadZipFile) as error:
             print(f"ERROR: Could not install {one}: {_why_not(error, options)}", file=sys.stderr)
             status = 1
         else:
@@ -182,7 +182,7 @@ def _show(names: list[str], options: argparse.Namespace) -> int:
     missing = [name for name in names if packages.normalise(name) not in _versions()]
     for name in [name for name in names if name not in missing]:
         fields = importlib.metadata.metadata(name)
-        print(*(f"{key}: {fields.get(key, '')}" for key in ("Name", "Version", "Summary")), sep="\n")
+        print(*(f"{key}: {fields[key]}" for key in ("Name", "Version", "Summary") if key in fields), sep="\n")
     if missing:
         print(f"WARNING: Package(s) not found: {', '.join(missing)}", file=sys.stderr)
     return int(len(missing) == len(names))

@@ -7,7 +7,7 @@ import zipfile
 def write_wheel(folder, name, version="1.0", requires=(), files=None, file_name=None):
     module = name.replace("-", "_")
     info = f"{module}-{version}.dist-info"
-    fields = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    fields = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\nProvides-Extra: extra\n"
     members = {
         **(files or {f"{module}/__init__.py": f"VERSION = {version!r}"}),
         f"{info}/METADATA": fields + "".join(f"Requires-Dist: {one}\n" for one in requires),

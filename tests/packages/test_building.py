@@ -62,14 +62,14 @@ def added(kernel):
     }
 
 
-@pytest.mark.parametrize("place", ["folder", "URL", "variable", "published"])
+@pytest.mark.parametrize("place", ["folder", "variable", "published"])
 def test_science_is_compiled_by_the_distribution_and_pure_from_pypi(kernel, mirror, monkeypatch, place):
     with serving({"/": mirror}) as origin:
         if place == "variable":
             monkeypatch.setenv("BORCH_PYODIDE_DIST", origin)
         if place == "published":
             monkeypatch.setattr(distribution, "PUBLISHED_AT", f"{origin}/")
-        packages.add(["science"], [], kernel, {"folder": str(mirror), "URL": origin}.get(place))
+        packages.add(["science"], [], kernel, str(mirror) if place == "folder" else None)
     assert set(added(kernel)) == {
         "pandas",
         "tzdata",

@@ -3,6 +3,7 @@
 import functools
 import importlib.metadata
 import json
+import logging
 import sys
 from pathlib import Path
 from types import ModuleType
@@ -127,6 +128,8 @@ def adapt(micropip: ModuleType) -> None:
     layer.fetch_string_and_headers = staticmethod(_fetch_listing)
     layer.loadPackage = staticmethod(lambda names: packages.load(list(names)))
     micropip.package_manager.Transaction = _Transaction
+    # It takes a folder of licences for a missing file, and warns of it.
+    logging.getLogger("micropip").setLevel(logging.ERROR)
     # A wheel of any name may hold a folder called torchvision.
     sys.path.remove(_OURS)
     sys.path.insert(next(i for i, path in enumerate(sys.path) if path.endswith("site-packages")), _OURS)
