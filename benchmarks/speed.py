@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from borch_notebook import catalogue
 from borch_notebook.kernel_files import ASSETS
 from harness import Tab
 from playwright.sync_api import sync_playwright
@@ -117,9 +118,12 @@ class Bench:
     def loops(self) -> None:
         mnist = {f"mnist/{path.name}": path for path in (ASSETS / "data/mnist").glob("*.gz")}
         files: dict[str, Any] = {f"/data/{name}": path for name, path in mnist.items()}
-        files["/data/index.json"] = json.dumps(
-            {name: path.stat().st_size for name, path in mnist.items()}
-        ).encode()
+        index = {
+            url: {"parts": [name], "size": path.stat().st_size, "headers": {}}
+            for name, path in mnist.items()
+            for url in catalogue.extras()["mnist"].addresses(path.name)
+        }
+        files["/data/index.json"] = json.dumps(index).encode()
         (raw := BUILD / "benchmark-data/MNIST/raw").mkdir(parents=True, exist_ok=True)
         for path in mnist.values():
             (raw / path.stem).write_bytes(gzip.decompress(path.read_bytes()))

@@ -1,21 +1,23 @@
-"""The data files that the site was built with."""
+"""The data files that the site was built with. An address is a path under `data/`, or a URL that was copied."""
 
 from ._fetch import copies, quietly
-from ._fetch.response import run
+from ._fetch.response import Response, run
 from ._fetch.web import allows_internet
 
-__all__ = ["allows_internet", "has", "read"]
+__all__ = ["allows_internet", "has", "open", "read"]
 
 
 def has(address: str) -> bool:
-    """Whether the site has `data/<address>`, or a copy of that URL."""
     return run(copies.find(address)) is not None
 
 
-def read(path: str, progress: bool = True) -> bytes:
-    """The contents of `data/<path>`."""
-    copy = run(copies.find(path))
+def open(address: str) -> Response:
+    copy = run(copies.find(address))
     if copy is None:
-        raise FileNotFoundError(f"This site was built without data/{path}.")
-    with quietly(not progress), copies.respond(path, copy) as response:
+        raise FileNotFoundError(f"This site was built without data/{address}.")
+    return copies.respond(address, copy)
+
+
+def read(address: str, progress: bool = True) -> bytes:
+    with quietly(not progress), open(address) as response:
         return response.readall()

@@ -1,14 +1,15 @@
-"""Checkpoints by URL. The server must allow cross-origin requests, as for any fetch from a page."""
+"""Checkpoints by URL."""
 
 import hashlib
 import os
 import re
 from typing import Any
+from urllib.error import HTTPError, URLError
 from urllib.parse import urlparse
 
 from . import serialization
 from ._absent import absent
-from ._core import bridge
+from ._fetch import fetch, quietly
 
 __getattr__ = absent(
     __name__,
@@ -27,20 +28,27 @@ def set_dir(d: Any) -> None:
     _chosen["folder"] = os.path.expanduser(d)
 
 
-def download_url_to_file(url: str, dst: str, hash_prefix: str | None = None, progress: bool = True) -> None:
+def _download(url: str, progress: bool = True) -> bytes:
+    """Fails as urllib does, which is what PyTorch downloads with."""
+    if urlparse(url).scheme not in ("http", "https"):
+        from urllib.request import urlopen
+
+        with urlopen(url) as local:
+            return local.read()
     try:
-        response = bridge.wait(bridge.page.fetch(url))
-        data = bridge.wait(response.arrayBuffer()).to_bytes()
-    except Exception as error:
-        raise OSError(
-            f"Could not fetch {url} ({error}). The tab may be offline, or the server may refuse "
-            "requests from other sites: download the file yourself and upload it."
-        ) from None
-    if not response.ok:
-        raise OSError(f"Could not fetch {url}: HTTP {response.status}")
+        with quietly(not progress), fetch(url) as response:
+            if response.status >= 300:
+                raise HTTPError(url, response.status, response.reason, response.headers, None)  # type: ignore[arg-type]
+            return response.readall()
+    except ConnectionError as error:
+        raise URLError(error) from None
+
+
+def download_url_to_file(url: str, dst: str, hash_prefix: str | None = None, progress: bool = True) -> None:
+    data = _download(url, progress)
     if hash_prefix and not (digest := hashlib.sha256(data).hexdigest()).startswith(hash_prefix):
         raise RuntimeError(f'invalid hash value (expected "{hash_prefix}", got "{digest}")')
-    serialization._write_file(os.fspath(dst), memoryview(data))
+    serialization._write_file(os.path.expanduser(dst), memoryview(data))
 
 
 def load_state_dict_from_url(
@@ -59,5 +67,5 @@ def load_state_dict_from_url(
     if not os.path.exists(path):
         os.makedirs(folder, exist_ok=True)
         digest = re.search(r"-([a-f0-9]+)\.", name) if check_hash else None
-        download_url_to_file(url, path, digest[1] if digest else None)
+        download_url_to_file(url, path, digest[1] if digest else None, progress)
     return serialization.load(path, map_location, weights_only=weights_only)

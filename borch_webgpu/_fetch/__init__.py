@@ -15,15 +15,14 @@ async def fetch_async(
     headers: Iterable[tuple[str, str]] = (),
     body: bytes = b"",
     timeout: float | None = None,
-    extra: str | None = None,
 ) -> Response:
     """Returns once the headers are here, whatever the status. Raises ConnectionError or TimeoutError.
 
-    `timeout` is the seconds of silence that are a failure. `extra` is a shorter name for `--with` than `url`.
+    `timeout` is the seconds of silence that are a failure.
     """
     if method in ("GET", "HEAD") and (copy := await copies.find(url)):
         return copies.respond(url, copy, method)
-    return await web.request(url, method, headers, body, timeout, extra)
+    return await web.request(url, method, headers, body, timeout)
 
 
 def fetch(
@@ -32,7 +31,6 @@ def fetch(
     headers: Iterable[tuple[str, str]] = (),
     body: bytes = b"",
     timeout: float | None = None,
-    extra: str | None = None,
 ) -> Response:
     """`fetch_async`, for code that does not await."""
-    return run(fetch_async(url, method, headers, body, timeout, extra))
+    return run(fetch_async(url, method, headers, body, timeout))

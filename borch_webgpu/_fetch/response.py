@@ -75,12 +75,14 @@ class Transfer:
 
 
 class Response(io.RawIOBase):
-    """`url` is where redirects led. `size` is the body's length, where that is certain."""
+    """`size` is the body's length, where that is certain. The names in `headers` are in lower case."""
+
+    redirected_to: str | None = None
 
     def __init__(
         self, url: str, status: int, reason: str, headers: dict[str, str], body: Body, size: int | None
     ) -> None:
-        self.url, self.status, self.reason, self.headers, self.size = url, status, reason, headers, size
+        self.status, self.reason, self.headers, self.size = status, reason, headers, size
         self._body, self._unread = body, memoryview(b"")
         length = headers.get("content-length", "")
         self._progress = Progress(url, int(length) if length.isdecimal() else None)

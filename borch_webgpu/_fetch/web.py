@@ -1,9 +1,9 @@
 """Requests to the real address, as far as a browser allows them."""
 
-import asyncio
 import shlex
 from collections.abc import Iterable
 from http import HTTPStatus
+from typing import Any
 from urllib.parse import urlsplit
 
 from .._core.bridge import page
@@ -11,11 +11,21 @@ from . import addresses
 from .response import Response, Transfer
 
 _READ_AHEAD_BYTES = 100_000
-_PROBE_SECONDS = 5
+_PROBE_MILLISECONDS = 3000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
+_AS_ON_A_DESKTOP = {"cache": "no-store", "referrerPolicy": "no-referrer"}
 # The browser has undone these.
 _FRAMING = ("content-encoding", "transfer-encoding", "connection")
+
+
+class Unreachable(ConnectionError):
+    """`problem` is the message without its advice, for a caller that has better."""
+
+    def __init__(self, problem: str, url: str | None = None) -> None:
+        advice = "Whoever builds the site can put a copy on it: borch-notebook build --with"
+        super().__init__(f"{problem} {advice} {shlex.quote(url)}" if url else problem)
+        self.problem = problem
 
 
 def allows_internet() -> bool:
@@ -36,50 +46,44 @@ async def _likely_cause(url: str) -> str:
     if not allows_internet():
         return "This site was built with --no-internet, and has no copy of that address."
     try:
-        probe = page.fetch(url, method="HEAD", mode="no-cors", credentials="omit", cache="no-store")
-        await asyncio.wait_for(probe, _PROBE_SECONDS)
+        limit = page.AbortSignal.timeout(_PROBE_MILLISECONDS)
+        await page.fetch(url, method="HEAD", mode="no-cors", signal=limit, **_AS_ON_A_DESKTOP)
     except Exception:
         return "The server cannot be reached: you are probably offline, or else the address is wrong."
     return "The server answers, but does not let pages of other sites read it (CORS)."
 
 
-async def request(
-    url: str,
-    method: str,
-    headers: Iterable[tuple[str, str]],
-    body: bytes,
-    timeout: float | None,
-    extra: str | None,
-) -> Response:
-    target, answer = _reachable_form(url), None
-
-    async def explain(error: Exception) -> OSError:
-        if answer is not None:
-            return ConnectionResetError(f"The download of {url} broke off. You may have gone offline.")
-        advice = (
-            f" Whoever builds the site can put a copy on it: borch-notebook build --with {shlex.quote(extra or url)}"
-            if method in ("GET", "HEAD")
-            else ""
-        )
-        return ConnectionError(f"Could not fetch {url}. {await _likely_cause(target)}{advice}")
-
-    if body and method in ("GET", "HEAD"):
-        raise ConnectionError(f"Could not fetch {url}. A browser cannot send a body with {method}.")
+def _headers_to_send(headers: Iterable[tuple[str, str]]) -> Any:
     sent = page.Headers.new()
     for name, value in headers:
         # The browser has its own, and another would need the server's consent.
         if name.lower() != "user-agent":
             sent.append(name, value)
-    content = page.Uint8Array.new(len(body))
+    return sent
+
+
+async def request(
+    url: str, method: str, headers: Iterable[tuple[str, str]], body: bytes, timeout: float | None
+) -> Response:
+    target, answer, only_reads = _reachable_form(url), None, method in ("GET", "HEAD")
+
+    async def explain(error: Exception) -> OSError:
+        if answer is not None:
+            return ConnectionResetError(f"The download of {url} broke off. You may have gone offline.")
+        return Unreachable(
+            f"Could not fetch {url}. {await _likely_cause(target)}", url if only_reads else None
+        )
+
+    if body and only_reads:
+        raise Unreachable(f"Could not fetch {url}. A browser cannot send a body with {method}.")
+    transfer, content = Transfer(timeout, explain), page.Uint8Array.new(len(body))
     content.assign(body)
-    transfer = Transfer(timeout, explain)
     answer = await transfer.start(
         target,
         method=method,
-        headers=sent,
+        headers=_headers_to_send(headers),
         body=content if body else None,
-        cache="no-store",
-        referrerPolicy="no-referrer",
+        **_AS_ON_A_DESKTOP,
     )
     received = {name: value for name, value in answer.headers.entries() if name not in _FRAMING}
     # Content-Length counts bytes that may have been compressed, and another origin's Content-Encoding is
@@ -87,12 +91,15 @@ async def request(
     length, size = received.get("content-length", ""), None
     if method != "HEAD" and length.isdecimal() and int(length) <= _READ_AHEAD_BYTES:
         whole = await transfer.peek_all()
+        # The redirect that was skipped leads elsewhere for a file that Git LFS holds.
         if addresses.direct(url) != url and whole.startswith(b"version https://git-lfs"):
             large = target.replace(addresses.GITHUB_FILES, addresses.GITHUB_LARGE_FILES)
-            return await request(large, method, headers, body, timeout, extra or url)
+            return await request(large, method, headers, body, timeout)
         size = len(whole)
         received["content-length"] = str(size)
     elif answer.headers.has("content-encoding"):
         received.pop("content-length", None)
     reason = answer.statusText or _REASONS.get(answer.status, "")
-    return Response(answer.url if answer.redirected else url, answer.status, reason, received, transfer, size)
+    response = Response(url, answer.status, reason, received, transfer, size)
+    response.redirected_to = answer.url if answer.redirected else None
+    return response

@@ -20,11 +20,6 @@ def _absolute(source: str) -> str:
     return source if source.startswith(("http://", "https://")) else str(Path(source).expanduser().resolve())
 
 
-def _absolute_extra(extra: str) -> str:
-    name, _, source = extra.partition("=")
-    return f"{name}={_absolute(source)}" if source and name in datasets.EXTRAS else extra
-
-
 def _check_replaceable(output: Path, contents: Sequence[Path]) -> None:
     if output.exists() and not (output.is_dir() and (is_site(output) or not any(output.iterdir()))):
         raise UsageError(
@@ -60,7 +55,7 @@ def build(
     output = output.resolve()
     _check_replaceable(output, contents)
     options = [f"--contents={source.resolve()}" for source in contents]
-    options += [f"--with={_absolute_extra(extra)}" for extra in extras]
+    options += [f"--with={datasets.absolute(extra)}" for extra in extras]
     named = {
         "pyodide-dist": pyodide_dist and _absolute(pyodide_dist),
         "title": title,

@@ -1,238 +1,179 @@
-"""The data sets and weights that `--with` puts on a site, each file checked by hash."""
+"""Puts the data that `--with` names on a site: data sets and weights, each file checked by hash, and URLs."""
 
 import gzip
 import hashlib
-import http.client
-import json
 import shutil
 import tarfile
 import tempfile
-import urllib.request
+import zipfile
 import zlib
-from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO
 
+from . import copies, downloads
+from .catalogue import Extra, data_set_named, extras, weights_named
 from .errors import UsageError, note
 
-_TIMEOUT_SECONDS = 300
-_BYTES_A_NOTE = 20_000_000
+__all__ = ["absolute", "add", "add_if_possible", "data_set_named", "is_data", "weights_named", "write_index"]
+
+_BUNDLED = "mnist"
+_PATIENCE, _PATIENCE_UNASKED = 60, 5
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, OSError, EOFError, zlib.error)
 
 
-@dataclass(frozen=True)
-class Extra:
-    """Files that go into `data/<name>/`, where `name` is the extra's key in `EXTRAS`."""
-
-    title: str
-    publisher: str
-    """The URL of the folder that holds the files, or their archive."""
-    hashes: dict[str, str]
-    """`algorithm:digest` by file name. A `.gz` file is hashed unpacked, since distributors compress anew."""
-    credit: str
-    licence: str
-    archive: str | None = None
-    """The tar file that the files are published in. It is unpacked because hosts limit a file's size."""
-    optional: dict[str, str] = field(default_factory=dict)
-    """The URLs of the files that are published elsewhere, and that a folder or a mirror may lack."""
-
-
-EXTRAS = {
-    "fashion-mnist": Extra(
-        title="Fashion-MNIST",
-        publisher="https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
-        hashes={
-            "train-images-idx3-ubyte.gz": (
-                "sha256:c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888"
-            ),
-            "train-labels-idx1-ubyte.gz": (
-                "sha256:bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9"
-            ),
-            "t10k-images-idx3-ubyte.gz": (
-                "sha256:5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b"
-            ),
-            "t10k-labels-idx1-ubyte.gz": (
-                "sha256:0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34"
-            ),
-        },
-        credit=(
-            "Han Xiao, Kashif Rasul and Roland Vollgraf, Fashion-MNIST: a Novel Image Dataset for "
-            "Benchmarking Machine Learning Algorithms, arXiv:1708.07747, 2017."
-        ),
-        licence=(
-            "MIT, copyright 2017 Zalando SE: "
-            "https://github.com/zalandoresearch/fashion-mnist/blob/master/LICENSE"
-        ),
-    ),
-    "cifar10": Extra(
-        title="CIFAR-10",
-        publisher="https://www.cs.toronto.edu/~kriz/",
-        archive="cifar-10-python.tar.gz",
-        hashes={
-            "data_batch_1": "md5:c99cafc152244af753f735de768cd75f",
-            "data_batch_2": "md5:d4bba439e000b95fd0a9bffe97cbabec",
-            "data_batch_3": "md5:54ebc095f3ab1f0389bbae665268c751",
-            "data_batch_4": "md5:634d18415352ddfa80567beed471001a",
-            "data_batch_5": "md5:482c414d41f54cd18b22e5b47cb7c3cb",
-            "test_batch": "md5:40351d587109b95175f43aff81a1287e",
-        },
-        credit="Alex Krizhevsky, Learning Multiple Layers of Features from Tiny Images, 2009.",
-        licence=(
-            "The publisher states no licence, and asks that users cite the report above: "
-            "https://www.cs.toronto.edu/~kriz/cifar.html"
-        ),
-    ),
-    "resnet18": Extra(
-        title="ResNet-18 weights, timm/resnet18.a1_in1k",
-        publisher="https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/",
-        hashes={
-            "model.safetensors": "sha256:80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-            "imagenet-labels.json": "sha256:a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e",
-        },
-        optional={
-            "imagenet-labels.json": "https://huggingface.co/microsoft/resnet-50/resolve/main/config.json"
-        },
-        credit=(
-            "Ross Wightman, Hugo Touvron and Hervé Jégou, ResNet strikes back: An improved training "
-            "procedure in timm, arXiv:2110.00476, 2021. Trained on ImageNet-1k. "
-            "The class names come from the configuration of microsoft/resnet-50."
-        ),
-        licence="Apache-2.0, for both: https://www.apache.org/licenses/LICENSE-2.0",
-    ),
-}
-
-
-def data_set_named(class_name: str) -> str | None:
-    """The extra that a class of `torchvision.datasets` needs, if it needs one and there is one."""
-    return {"FashionMNIST": "fashion-mnist", "CIFAR10": "cifar10"}.get(class_name)
-
-
-def weights_named(model: str, version: str) -> str | None:
-    """The extra with these weights of a torchvision model, such as ("resnet50", "DEFAULT")."""
-    return model if model == "resnet18" and version in ("DEFAULT", "IMAGENET1K_V1") else None
+def is_data(extra: str) -> bool:
+    """Otherwise it is a package."""
+    return copies.is_url(extra) or extra.partition("=")[0] in extras()
 
 
 def absolute(extra: str) -> str:
     """`extra` with its local path, if it has one, made absolute."""
+    if copies.is_url(extra):
+        url, file = copies.split(extra)
+        return f"{url}={file.resolve()}" if file else url
     name, _, source = extra.partition("=")
-    if name in EXTRAS and source and not source.startswith(("http://", "https://")):
-        return f"{name}={Path(source).expanduser().resolve()}"
-    return extra
+    is_local = source and name in extras() and not copies.is_url(source)
+    return f"{name}={Path(source).expanduser().resolve()}" if is_local else extra
 
 
-def _is_intact(path: Path, expected: str) -> bool:
-    algorithm, _, digest = expected.partition(":")
+def _is_intact(extra: Extra, name: str, file: Path) -> bool:
+    if (expected := extra.files[name]) is None or downloads.has_hash(file, expected):
+        return True
+    if name not in extra.unpacked:
+        return False
+    algorithm, _, digest = extra.unpacked[name].partition(":")
     try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            return hashlib.file_digest(file, algorithm).hexdigest() == digest
-    except (OSError, EOFError, zlib.error):
+        with gzip.open(file) as inside:
+            return hashlib.file_digest(inside, algorithm).hexdigest() == digest
+    except _DAMAGE:
         return False
 
 
-def _copy_with_progress(response: http.client.HTTPResponse, file: BinaryIO) -> None:
-    while chunk := response.read(_BYTES_A_NOTE):
-        file.write(chunk)
-        note(f"  {file.tell() / 1e6:.1f} MB")
-
-
-def _download(url: str, target: Path) -> None:
-    note(f"Fetching {url}")
-    try:
-        with urllib.request.urlopen(url, timeout=_TIMEOUT_SECONDS) as response, target.open("wb") as file:
-            _copy_with_progress(response, file)
-    except (OSError, http.client.HTTPException) as error:
-        target.unlink(missing_ok=True)
-        raise UsageError(
-            f"Could not fetch {url} ({error}). Download it some other way, and name its folder as the source."
-        ) from None
-
-
-def _unpack(archive: Path, names: list[str], staging: Path) -> None:
+def _unpack(extra: Extra, archive: Path, staging: Path) -> dict[str, Path]:
     """Takes members by their last name alone, so that no path in the archive decides where a file goes."""
     try:
-        with tarfile.open(archive) as members:
-            for member in members:
-                name = PurePosixPath(member.name).name
-                if name in names and member.isfile() and (contents := members.extractfile(member)):
-                    (staging / name).write_bytes(contents.read())
-    except (tarfile.TarError, OSError, EOFError, zlib.error) as error:
-        raise UsageError(f"{archive.name} is damaged or incomplete ({error}).") from None
+        if str(extra.archive).endswith(".zip"):
+            with zipfile.ZipFile(archive) as zipped:
+                for path in zipped.namelist():
+                    if (name := PurePosixPath(path).name) in extra.files:
+                        with zipped.open(path) as packed, (staging / name).open("wb") as file:
+                            shutil.copyfileobj(packed, file)
+        else:
+            with tarfile.open(archive) as members:
+                for member in members:
+                    name = PurePosixPath(member.name).name
+                    if name in extra.files and member.isfile() and (contents := members.extractfile(member)):
+                        (staging / name).write_bytes(contents.read())
+    except _DAMAGE as error:
+        raise UsageError(f"{extra.archive} is damaged or incomplete ({error}).") from None
+    # Its members' hashes are what counts, where they are known.
+    if None in extra.files.values() and not downloads.has_hash(archive, str(extra.archive_hash)):
+        raise UsageError(
+            f"{extra.archive} is not {extra.title}'s file: its hash is not {extra.archive_hash}."
+        )
+    return {file.name: file for file in staging.iterdir()}
 
 
-def _gather_from_folder(extra: Extra, folder: Path, staging: Path) -> None:
+def _from_folder(extra: Extra, folder: Path, staging: Path) -> dict[str, Path]:
     if not folder.is_dir():
         raise UsageError(f"{folder} is neither a folder nor an http(s) URL, so {extra.title} cannot be read.")
     if extra.archive and (archive := next(folder.rglob(extra.archive), None)):
-        _unpack(archive, list(extra.hashes), staging)
-        return
-    for name, expected in extra.hashes.items():
+        return _unpack(extra, archive, staging)
+    files = {}
+    for name in extra.files:
         # torchvision's own folder holds MNIST and Fashion-MNIST under the same file names.
-        found = sorted(folder.rglob(name))
-        if found:
-            shutil.copyfile(
-                next((one for one in found if _is_intact(one, expected)), found[0]), staging / name
-            )
-
-
-def _gather_from_web(extra: Extra, mirror: str | None, staging: Path) -> None:
-    base = f"{mirror.rstrip('/')}/" if mirror else extra.publisher
-    if extra.archive:
-        _download(base + extra.archive, staging / extra.archive)
-        _unpack(staging / extra.archive, list(extra.hashes), staging)
-        return
-    for name in extra.hashes:
-        try:
-            _download(base + name if mirror else extra.optional.get(name, base + name), staging / name)
-        except UsageError:
-            if name not in extra.optional:
-                raise
-
-
-def _checked_files(extra: Extra, staging: Path, origin: str) -> list[Path]:
-    files = []
-    for name, expected in extra.hashes.items():
-        if _is_intact(staging / name, expected):
-            files.append(staging / name)
-        elif name in extra.optional:
-            note(f"Going on without {name}, a copy of {extra.optional[name]}")
-        elif (staging / name).exists():
-            raise UsageError(f"{name} from {origin} is not {extra.title}'s file: its hash is not {expected}.")
-        else:
-            url = extra.publisher + (extra.archive or name)
-            raise UsageError(f"{origin} has no {name}, which {extra.title} needs. It is published at {url}")
+        if found := sorted(filter(Path.is_file, folder.rglob(name))):
+            files[name] = next((one for one in found if _is_intact(extra, name, one)), found[0])
     return files
 
 
-def add(name: str, source: str | None, data_dir: Path) -> None:
-    """Puts an extra in `data_dir`, from `source` (a folder or a mirror's URL) or else from its publisher."""
-    if name not in EXTRAS:
-        raise UsageError(f"There is no data extra called {name!r}. Choose from {', '.join(EXTRAS)}.")
-    extra, target = EXTRAS[name], data_dir / name
-    if not all(_is_intact(target / file, expected) for file, expected in extra.hashes.items()):
-        with tempfile.TemporaryDirectory() as scratch:
-            staging = Path(scratch)
-            if source is None or source.startswith(("http://", "https://")):
-                _gather_from_web(extra, source, staging)
-            else:
-                _gather_from_folder(extra, Path(source).expanduser(), staging)
-            files = _checked_files(extra, staging, source or extra.publisher)
-            target.mkdir(parents=True, exist_ok=True)
-            for file in files:
-                shutil.move(file, target / file.name)
-    notice = f"{extra.title}\n\nCredit: {extra.credit}\nLicence: {extra.licence}\nSource: {extra.publisher}\n"
-    (target / "CREDIT.txt").write_text(notice, encoding="utf-8")
+def _download(extra: Extra, name: str, mirror: str | None, patience: float) -> Path:
+    if mirror:
+        return downloads.fetch_latest(f"{mirror.rstrip('/')}/{name}", patience)[0]
+    expected = str(extra.archive_hash or extra.files[name])
+    *first, last = [folder + name for folder in extra.mirrors] if extra.archive else extra.addresses(name)
+    for url in first:
+        try:
+            return downloads.fetch(url, expected, patience)
+        except UsageError as error:
+            note(str(error))
+    return downloads.fetch(last, expected, patience)
+
+
+def _from_web(extra: Extra, mirror: str | None, staging: Path, patience: float) -> dict[str, Path]:
+    if extra.archive:
+        return _unpack(extra, _download(extra, extra.archive, mirror, patience), staging)
+    files = {}
+    for name in extra.files:
+        try:
+            files[name] = _download(extra, name, mirror, patience)
+        except UsageError:
+            if name not in extra.optional:
+                raise
+    return files
+
+
+def _checked(extra: Extra, files: dict[str, Path], origin: str) -> dict[str, Path]:
+    intact = {name: file for name, file in files.items() if _is_intact(extra, name, file)}
+    for name, expected in extra.files.items():
+        # A folder may hold only those of EMNIST's splits that a course uses.
+        if name in intact or (expected is None and intact):
+            continue
+        if name in extra.elsewhere:
+            note(f"Going on without {name}, a copy of {extra.elsewhere[name]}")
+        elif name in extra.optional:
+            continue
+        elif name in files:
+            raise UsageError(f"{name} from {origin} is not {extra.title}'s file: its hash is not {expected}.")
+        else:
+            url = extra.mirrors[0] + (extra.archive or name)
+            raise UsageError(f"{origin} has no {name}, which {extra.title} needs. It is published at {url}")
+    return intact
+
+
+def _add_named(name: str, source: str, data_dir: Path, patience: float) -> None:
+    extra = extras()[name]
+    with tempfile.TemporaryDirectory() as scratch:
+        if source and not copies.is_url(source):
+            files = _from_folder(extra, Path(source).expanduser(), Path(scratch))
+        else:
+            try:
+                files = _from_web(extra, source or None, Path(scratch), patience)
+            except downloads.DownloadError as error:
+                raise UsageError(
+                    f"{error} Download it some other way, and name its folder: --with {name}=FOLDER"
+                ) from None
+        for file_name, file in _checked(extra, files, source or extra.mirrors[0]).items():
+            copies.put(file, data_dir, f"{name}/{file_name}", extra.addresses(file_name))
+    notice = (
+        f"{extra.title}\n\nCredit: {extra.credit}\nLicence: {extra.licence}\nSource: {extra.mirrors[0]}\n"
+    )
+    (data_dir / name / "CREDIT.txt").write_text(notice, encoding="utf-8")
+
+
+def add(extra: str, data_dir: Path) -> None:
+    """`extra` is `NAME`, `NAME=FOLDER`, `NAME=MIRROR`, `URL` or `URL=FILE`."""
+    name, _, source = extra.partition("=")
+    if copies.is_url(extra):
+        copies.add(extra, data_dir)
+    elif name != _BUNDLED:
+        _add_named(name, source, data_dir, _PATIENCE)
+
+
+def add_if_possible(name: str, data_dir: Path) -> bool:
+    """For what nobody asked for by a flag. Returns whether it was added, which it is not if the site has it."""
+    extra, present = extras()[name], copies.read_index(data_dir)
+    own = [url for file in extra.files if file not in extra.elsewhere for url in extra.addresses(file)]
+    if name == _BUNDLED or any(url in present or url.rpartition("/")[0] in present for url in own):
+        return False
+    try:
+        _add_named(name, "", data_dir, _PATIENCE_UNASKED)
+    except UsageError as error:
+        note(f"Going on without {extra.title}. {error}")
+        return False
+    return True
 
 
 def write_index(data_dir: Path) -> None:
-    """Lists every file with its size, which is how the kernel knows what the site has."""
-    index = data_dir / "index.json"
-    files = sorted(path for path in data_dir.rglob("*") if path.is_file() and path != index)
-    sizes = {
-        (name := path.relative_to(data_dir).as_posix()): {
-            "parts": [name],
-            "size": path.stat().st_size,
-            "headers": {},
-        }
-        for path in files
-    }
-    data_dir.mkdir(parents=True, exist_ok=True)
-    index.write_text(json.dumps(sizes, indent=1), encoding="utf-8")
+    """Completes the index with the files that every site has."""
+    mnist = extras()[_BUNDLED]
+    copies.list_the_rest(data_dir, {f"{_BUNDLED}/{name}": mnist.addresses(name) for name in mnist.files})

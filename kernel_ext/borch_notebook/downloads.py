@@ -2,25 +2,40 @@
 
 import hashlib
 import http.client
+import json
+import string
+import time
 import urllib.error
+import urllib.parse
 import urllib.request
+from collections.abc import Mapping
 from pathlib import Path
 
 from . import cache
 from .errors import UsageError, note
 
 _BYTES_A_NOTE = 20_000_000
+_SHORTEST_DIGEST = 8
+_FRESH_SECONDS = 24 * 60 * 60
+# The headers that a server marks a version with, and those that ask whether it still holds.
+_VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+_KEPT_HEADERS = ("content-type", "content-disposition", *_VALIDATORS)
 
 
 class DownloadError(UsageError):
     """The file did not arrive. A file that arrives with a wrong hash is a plain `UsageError`."""
 
+    status: int | None = None
+    """The server's answer, if there was one."""
+
 
 def has_hash(path: Path, expected: str) -> bool:
-    """`expected` is `algorithm:digest`."""
+    """`expected` is `algorithm:digest`. The names of PyTorch's checkpoints hold only the digest's start."""
     algorithm, _, digest = expected.partition(":")
     with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == digest
+        return len(digest) >= _SHORTEST_DIGEST and hashlib.file_digest(
+            file, algorithm
+        ).hexdigest().startswith(digest)
 
 
 def cached(expected: str) -> Path:
@@ -28,15 +43,29 @@ def cached(expected: str) -> Path:
     return cache.folder("downloads") / expected.replace(":", "-")
 
 
-def _receive(url: str, target: Path, patience: float) -> None:
+def _receive(
+    url: str, target: Path, patience: float, headers: Mapping[str, str] | None = None
+) -> dict[str, str]:
+    """Returns the response's headers."""
     try:
-        with urllib.request.urlopen(url, timeout=patience) as response, target.open("wb") as file:
+        # Many hosts refuse urllib's own name.
+        request = urllib.request.Request(
+            urllib.parse.quote(url, safe=string.punctuation),
+            headers={"User-Agent": "borch-notebook", **(headers or {})},
+        )
+        with urllib.request.urlopen(request, timeout=patience) as response, target.open("wb") as file:
             while chunk := response.read(_BYTES_A_NOTE):
                 file.write(chunk)
                 if len(chunk) == _BYTES_A_NOTE:
                     note(f"  {file.tell() / 1e6:.0f} MB")
-    except (OSError, http.client.HTTPException) as error:
-        raise DownloadError(f"Could not fetch {url} ({error}).") from None
+            # `read` takes a connection that was cut for the end of the file.
+            if getattr(response, "length", None):
+                raise ConnectionError(f"it broke off after {file.tell():,} bytes")
+            return {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        failure = DownloadError(f"Could not fetch {url} ({error}).")
+        failure.status = error.code if isinstance(error, urllib.error.HTTPError) else None
+        raise failure from None
 
 
 def fetch(url: str, expected: str, patience: float = 300) -> Path:
@@ -49,3 +78,31 @@ def fetch(url: str, expected: str, patience: float = 300) -> Path:
             if not has_hash(partial, expected):
                 raise UsageError(f"{url} is not the file that was expected: its hash is not {expected}.")
     return target
+
+
+def fetch_latest(url: str, patience: float = 60) -> tuple[Path, dict[str, str]]:
+    """Like `fetch`, for a file with no known hash, and with its headers.
+
+    The server is asked whether the cached copy still holds. Where it could not tell, a copy holds for a day.
+    """
+    target = cache.folder("downloads") / f"url-{hashlib.sha256(url.encode()).hexdigest()}"
+    record = target.with_suffix(".json")
+    is_cached = target.exists() and record.exists()
+    headers = json.loads(record.read_text(encoding="utf-8")) if is_cached else {}
+    conditions = {asking: headers[name] for name, asking in _VALIDATORS.items() if name in headers}
+    if is_cached and not conditions and time.time() - target.stat().st_mtime < _FRESH_SECONDS:
+        return target, headers
+    note(f"{'Checking' if conditions else 'Fetching'} {url}")
+    try:
+        # The record comes last, so that a new one never vouches for an old file.
+        with cache.entry(record) as new_record, cache.entry(target) as partial:
+            headers = _receive(url, partial, patience, conditions)
+            new_record.write_text(json.dumps(headers), encoding="utf-8")
+    except DownloadError as error:
+        if not is_cached or error.status in (http.HTTPStatus.NOT_FOUND, http.HTTPStatus.GONE):
+            raise
+        if error.status != http.HTTPStatus.NOT_MODIFIED:
+            note(
+                f"{error} Using the copy of {time.strftime('%Y-%m-%d', time.localtime(target.stat().st_mtime))}."
+            )
+    return target, headers

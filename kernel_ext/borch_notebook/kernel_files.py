@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import datasets, packages
-from .errors import UsageError, note
+from . import copies, datasets, packages
+from .errors import UsageError
+from .no_internet import impose as switch_internet_off
 
 ASSETS = Path(__file__).parent / "assets"
 
@@ -18,7 +19,7 @@ def write_kernel(
     found: Sequence[str] = (),
     no_internet: bool = False,
 ) -> list[str]:
-    """Each of `extras` names a package, or a data set with an optional `=FOLDER` or `=URL`.
+    """Each of `extras` names a package, or what `datasets.add` takes.
 
     `found` are names that the course seems to need. Those that can be had are added, and returned.
     """
@@ -27,21 +28,16 @@ def write_kernel(
     for folder in ("borch", "data"):
         shutil.rmtree(site / folder, ignore_errors=True)
         shutil.copytree(ASSETS / folder, site / folder)
-    wanted_packages, added = [], []
-    for extra in extras:
-        name, _, source = extra.partition("=")
-        if name in datasets.EXTRAS:
-            datasets.add(name, source or None, site / "data")
-        else:
-            wanted_packages.append(extra)
-    for name in found:
-        if name in datasets.EXTRAS and not (site / "data" / name).exists():
-            try:
-                datasets.add(name, None, site / "data")
-                added.append(name)
-            except UsageError as error:
-                note(f"Going on without {name}. {error}")
+    if no_internet:
+        switch_internet_off(site)
+    wanted_packages = [extra for extra in extras if not datasets.is_data(extra)]
+    # A URL comes last, since it may stand for one file of a data set.
+    for extra in sorted(filter(datasets.is_data, extras), key=copies.is_url):
+        datasets.add(extra, site / "data")
+    added = [
+        name for name in found if datasets.is_data(name) and datasets.add_if_possible(name, site / "data")
+    ]
     datasets.write_index(site / "data")
-    wished = [name for name in found if name not in datasets.EXTRAS]
+    wished = [name for name in found if not datasets.is_data(name)]
     added += packages.add(wanted_packages, wished, site / "borch", pyodide_dist)
     return added

@@ -43,7 +43,8 @@ class Outputs:
             print(COLOURS.sub("", "\n".join(bundle["traceback"])), file=sys.stderr, flush=True)
             self._add("error", **bundle)
         elif kind in ("display_data", "execute_result"):
-            print(shown["data"].get("text/plain", f"<{', '.join(shown['data'])}>"), flush=True)
+            if shown["data"]:
+                print(shown["data"].get("text/plain", f"<{', '.join(shown['data'])}>"), flush=True)
             count = {"execution_count": self._cell.execution_count} if kind == "execute_result" else {}
             output = self._add(kind, **shown, **count)
             if display_id:

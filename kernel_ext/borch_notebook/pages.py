@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from . import no_internet
 from .kernel_files import ASSETS
 
 ICON = "./borch/icon.svg"
@@ -41,6 +42,7 @@ def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
 
 def add_boot_script(site: Path, title: str) -> None:
     script = (ASSETS / "boot.js").read_text(encoding="utf-8")
+    policy = no_internet.POLICY if no_internet.is_imposed(site) else ""
     for page in PAGES:
         if not (site / page).exists():
             continue
@@ -50,7 +52,10 @@ def add_boot_script(site: Path, title: str) -> None:
         attributes = (
             f'data-root="{".." if "/" in page else "."}"{" data-kernel" if page in KERNEL_PAGES else ""}'
         )
-        text = text.replace("<head>", f'<head><script id="borch-boot" {attributes}>{script}</script>', 1)
+        text = text.replace(no_internet.POLICY, "")
+        text = text.replace(
+            "<head>", f'<head>{policy}<script id="borch-boot" {attributes}>{script}</script>', 1
+        )
         text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
         (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
 

@@ -51,7 +51,7 @@ def _sources():
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as files:
         files.write(HERE / "portable.py", "portable.py")
-        for path in (ROOT / "borch_webgpu").rglob("*.py"):
+        for path in [*(ROOT / "borch_webgpu").rglob("*.py"), *(ROOT / "borch_webgpu").rglob("*.json")]:
             parts = path.relative_to(ROOT / "borch_webgpu").parts
             files.write(path, "/".join(parts[1:] if parts[0] == "companions" else ("torch", *parts)))
     return archive.getvalue()

@@ -177,5 +177,5 @@ def test_loads_from_a_url_once(tab):
     first = tab.run(source, name="/weights.pt")
     del tab.files["/weights.pt"]
     assert first == tab.run(source, name="/weights.pt") == [0, 1, 2]
-    with pytest.raises(RemoteError, match="HTTP 404"):
+    with pytest.raises(RemoteError, match="HTTPError: HTTP Error 404"):
         tab.run(source, name="/missing.pt")

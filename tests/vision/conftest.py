@@ -1,13 +1,11 @@
-import functools
 import gzip
 import json
 import textwrap
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from borch_notebook import datasets
+from harness.publisher import Publisher
 from harness.tab import ROOT
 from harness.vision_cases import PRELUDE
 
@@ -29,7 +27,7 @@ def run(tab):
 
 
 @pytest.fixture
-def publish(tab):
+def publish(tab, offline):
     """Serves a folder as the site's data."""
 
     def serve(data_dir):
@@ -42,10 +40,12 @@ def publish(tab):
             }
         )
         tab.javascript("globalThis.borchSiteUrl = new URL('/site/', location.href).href")
+        tab.run("from torch._fetch import copies; copies._index.clear()")
 
     yield serve
     for path in [path for path in tab.files if path.startswith("/site/")]:
         del tab.files[path]
+    tab.javascript("delete globalThis.borchSiteUrl")
     tab.run("from torch._fetch import copies; copies._index.clear()")
 
 
@@ -59,13 +59,24 @@ def mnist_dir(tmp_path_factory):
 
 
 @pytest.fixture
-def mirror(tmp_path):
-    """A folder, and its URL on loopback."""
-    folder = tmp_path / "mirror"
-    folder.mkdir()
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield folder, f"http://127.0.0.1:{server.server_port}"
-    server.shutdown()
+def publisher():
+    serving = Publisher()
+    yield serving
+    serving.stop()
+
+
+@pytest.fixture
+def offline(tab):
+    """No request leaves the tab's origin, as if there were no network."""
+    tab.javascript("""
+        const online = (globalThis.online = fetch);
+        fetch = (url, options) =>
+          String(url).startsWith(location.origin) ? online(url, options) : Promise.reject(new TypeError("Failed to fetch"));
+    """)
+    yield
+    tab.javascript("fetch = globalThis.online")
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("BORCH_CACHE", str(tmp_path / "cache"))

@@ -1,10 +1,11 @@
 import base64
+import hashlib
 import shutil
 
 import huggingface_hub
 import pytest
 import torch
-from borch_notebook import datasets
+from borch_notebook import catalogue, datasets
 from harness import RemoteError, assert_same
 from harness.vision_cases import CHECKPOINT, MODELS, SEEDED_MODELS
 
@@ -56,7 +57,7 @@ def weights_dir(tmp_path_factory):
     shutil.copy(
         huggingface_hub.hf_hub_download("microsoft/resnet-50", "config.json"), source / "imagenet-labels.json"
     )
-    datasets.add("resnet18", str(source), data_dir)
+    datasets.add(f"resnet18={source}", data_dir)
     return data_dir
 
 
@@ -79,11 +80,55 @@ def test_each_spelling_loads_the_weights_and_says_which_they_are(run, references
     assert categories == references["pretrained"]["categories"]
 
 
-@pytest.mark.parametrize(("name", "advice"), [("resnet18", "--with resnet18"), ("vgg16", "load_state_dict")])
-def test_weights_that_the_site_lacks_raise(run, publish, tmp_path, name, advice):
+def test_every_weights_file_has_an_extra(run):
+    urls = run(
+        "{(name, one.name): one.url for name in models.list_models() for one in models.get_model_weights(name)}"
+    )
+    for (model, version), url in urls.items():
+        extra = catalogue.extras()[
+            "resnet18-v1" if model == "resnet18" else datasets.weights_named(model, version)
+        ]
+        assert url == extra.addresses(next(iter(extra.files)))[0]
+
+
+def test_torchvisions_own_weights_come_from_the_site_or_the_hub_folder(run, publish, tmp_path, monkeypatch):
+    state = run(
+        "{key: torch.ones_like(value) for key, value in models.mobilenet_v2().state_dict().items()}", "cpu"
+    )
+    torch.save(state, file := tmp_path / "mobilenet_v2-7ebf99e0.pth", _use_new_zipfile_serialization=False)
+    digest = f"sha256:{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}"
+    monkeypatch.setitem(catalogue.extras()["mobilenet_v2"].files, file.name, digest)
+    datasets.add(f"mobilenet_v2={tmp_path}", tmp_path / "data")
+    publish(tmp_path / "data")
+    assert run(
+        """
+        import os
+        from unittest import mock
+        with mock.patch.dict(os.environ, TORCH_HOME="home"):
+            model = models.mobilenet_v2(weights="DEFAULT")
+            found = [model.classifier[1].bias.sum().item(), os.listdir()]
+            os.makedirs("home/hub/checkpoints")
+            torch.save({"mine": 1}, "home/hub/checkpoints/mobilenet_v2-7ebf99e0.pth")
+            found.append(models.MobileNet_V2_Weights.DEFAULT.get_state_dict())
+        found
+        """,
+        "cpu",
+    ) == [1000, [], {"mine": 1}]
+
+
+@pytest.mark.parametrize(
+    ("name", "weights", "advice"),
+    [
+        ("resnet18", "DEFAULT", "--with resnet18`"),
+        ("vgg16", "DEFAULT", "--with vgg16`.*download.pytorch.org/models/vgg16-397923af.pth.*offline"),
+        ("resnet50", "IMAGENET1K_V1", "--with resnet50-v1`"),
+    ],
+)
+def test_weights_that_cannot_be_had_raise(run, publish, tmp_path, name, weights, advice):
     publish(tmp_path)
-    with pytest.raises(RemoteError, match=advice):
-        run("models.get_model(name, weights='DEFAULT')", name=name)
+    with pytest.raises(RemoteError, match=advice) as raised:
+        run("models.get_model(name, weights=weights)", name=name, weights=weights)
+    assert {"URLError", "RuntimeError"} <= set(raised.value.kinds)
 
 
 def test_safetensors_files_are_the_real_librarys(run, references, backend):

@@ -20,6 +20,12 @@ ADAPTERS: dict[str, str] = {
     # Downloads
     "http.client": "http_client",
     "urllib.request": "urllib_request",
+    "urllib3.connection": "urllib3_connections",
+    "urllib3.contrib.emscripten": "urllib3_connections",
+    "requests.adapters": "requests_responses",
+    "httpx": "httpx_transports",
+    "httpx2": "httpx_transports",
+    "torch._fetch.progress": "download_progress",
     # Threads and processes
 }
 

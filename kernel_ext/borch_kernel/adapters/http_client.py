@@ -3,7 +3,7 @@
 import http.client
 import io
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -16,34 +16,41 @@ def _unchunked(stream: io.BytesIO) -> Iterator[bytes]:
         stream.readline()
 
 
-class Wire(io.RawIOBase):
-    """A response as a server would have sent it."""
+def _head(response: Response) -> bytes:
+    # With chunks, libraries do not hold the body to a Content-Length that is only a hint.
+    headers = response.headers | ({"transfer-encoding": "chunked"} if response.size is None else {})
+    lines = [f"{name.title()}: {value}" for name, value in headers.items()]
+    return "\r\n".join([f"HTTP/1.1 {response.status} {response.reason}", *lines, "\r\n"]).encode(
+        "latin-1", "replace"
+    )
 
-    def __init__(self, response: Response) -> None:
-        self.response = response
-        # With chunks, libraries do not hold the body to a Content-Length that is only a hint.
-        self._more_chunks = response.size is None
-        headers = response.headers | ({"transfer-encoding": "chunked"} if self._more_chunks else {})
-        lines = [f"HTTP/1.1 {response.status} {response.reason}"]
-        lines += [f"{name.title()}: {value}" for name, value in headers.items()]
-        self._framed = io.BytesIO("\r\n".join([*lines, "\r\n"]).encode("latin-1", "replace"))
+
+class _Wire(io.RawIOBase):
+    """A response as a server would have sent it. It is fetched at the first read, where a failure is expected."""
+
+    def __init__(self, request: Callable[[], Response]) -> None:
+        self.response: Response | None = None
+        self._request, self._framed, self._more_chunks = request, io.BytesIO(), False
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self.response is None:
+            self.response = self._request()
+            self._framed, self._more_chunks = io.BytesIO(_head(self.response)), self.response.size is None
         if count := self._framed.readinto(buffer):
             return count
         if not self._more_chunks:
             return self.response.readinto(buffer)
         chunk = next(self.response.chunks(), b"")
-        self._more_chunks = bool(chunk)
-        self._framed = io.BytesIO(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+        self._framed, self._more_chunks = io.BytesIO(b"%x\r\n%b\r\n" % (len(chunk), chunk)), bool(chunk)
         return self._framed.readinto(buffer)
 
     def close(self) -> None:
         super().close()
-        self.response.close()
+        if self.response is not None:
+            self.response.close()
 
 
 class _Socket:
@@ -67,7 +74,7 @@ class _Socket:
         body = b"".join(_unchunked(request)) if headers["Transfer-Encoding"] == "chunked" else request.read()
         # A request that was meant for a proxy has the whole URL.
         url = self._origin + target if target.startswith("/") else target
-        return io.BufferedReader(Wire(fetch(url, method, headers.items(), body, self._timeout)))
+        return io.BufferedReader(_Wire(lambda: fetch(url, method, headers.items(), body, self._timeout)))
 
     def close(self) -> None:
         """The response outlives its socket."""
@@ -83,9 +90,10 @@ def connect(connection: Any) -> None:
     )
 
 
-def final_url(response: Any) -> str:
-    """Where the redirects led, which the browser has followed."""
-    return response.fp.raw.response.url
+def redirected_to(response: Any) -> str | None:
+    """Where the browser's redirects led, for one of `http.client`'s responses that has not been read."""
+    wire = getattr(getattr(response, "fp", None), "raw", None)
+    return wire.response.redirected_to if isinstance(wire, _Wire) and wire.response else None
 
 
 def adapt(module: ModuleType) -> None:

@@ -7,7 +7,7 @@ from urllib.error import URLError
 
 from torch._fetch import quietly
 
-from .http_client import final_url
+from .http_client import redirected_to
 
 
 def adapt(module: ModuleType) -> None:
@@ -18,7 +18,7 @@ def adapt(module: ModuleType) -> None:
             response = plain_open(handler, *args, **keywords)
         except ConnectionError as error:
             raise URLError(error) from None
-        response.url = final_url(response)
+        response.url = redirected_to(response) or response.url
         return response
 
     @functools.wraps(plain_retrieve)

@@ -1,25 +1,15 @@
-"""Data sets that come with the site, and folders of the user's own images."""
+"""Published data sets, and folders of the user's own images."""
 
-from . import folder
-from .cifar import CIFAR10
+from . import folder, utils
+from .cifar import CIFAR10, CIFAR100
 from .folder import DatasetFolder, ImageFolder
-from .mnist import MNIST, FashionMNIST
+from .mnist import EMNIST, KMNIST, MNIST, FashionMNIST
+from .svhn import SVHN
 from .vision import VisionDataset
 
 _ELSEWHERE = {
-    *("CIFAR100", "Caltech101", "Caltech256", "CelebA", "DTD", "EMNIST", "EuroSAT", "Flowers102", "Food101"),
-    *(
-        "GTSRB",
-        "ImageNet",
-        "Imagenette",
-        "KMNIST",
-        "LSUN",
-        "OxfordIIITPet",
-        "QMNIST",
-        "STL10",
-        "SVHN",
-        "USPS",
-    ),
+    *("Caltech101", "Caltech256", "CelebA", "DTD", "EuroSAT", "Flowers102", "Food101", "GTSRB"),
+    *("ImageNet", "Imagenette", "LSUN", "OxfordIIITPet", "QMNIST", "STL10", "USPS"),
 }
 
 
@@ -28,12 +18,12 @@ def __getattr__(name: str) -> type:
     if name not in _ELSEWHERE:
         raise AttributeError(
             f"module 'torchvision.datasets' has no attribute '{name}': "
-            "here it has MNIST, FashionMNIST, CIFAR10, ImageFolder and DatasetFolder"
+            "here it has MNIST, FashionMNIST, KMNIST, EMNIST, CIFAR10, CIFAR100, SVHN, ImageFolder and DatasetFolder"
         )
 
     def refuse(*args: object, **keywords: object) -> None:
         raise RuntimeError(
-            f"{name} cannot be downloaded from a browser tab. Upload the images that you need as a zip, with "
+            f"{name} is not offered in a browser tab. Upload the images that you need as a zip, with "
             "a folder for each class, and read them with torchvision.datasets.ImageFolder('images.zip')."
         )
 

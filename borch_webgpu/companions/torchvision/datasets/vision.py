@@ -109,28 +109,3 @@ class InMemoryDataset(VisionDataset):
         if isinstance(labels, torch.Tensor):
             return [images, labels[indices].long()]
         return [images, torch.tensor([int(labels[index]) for index in indices])]
-
-
-class SiteDataset(InMemoryDataset):
-    """A data set whose files are on the site.
-
-    It reads nothing from `root` and writes nothing there, so `download` makes no difference.
-    """
-
-    def __init__(
-        self,
-        root: Any,
-        train: bool = True,
-        transform: Transform = None,
-        target_transform: Transform = None,
-        download: bool = False,
-    ) -> None:
-        super().__init__(root, transform, target_transform)
-        self.train = train
-        self.data, self.targets = self._load_data()
-
-    def _load_data(self) -> tuple[Any, Any]:
-        raise NotImplementedError
-
-    def extra_repr(self) -> str:
-        return f"Split: {'Train' if self.train else 'Test'}"

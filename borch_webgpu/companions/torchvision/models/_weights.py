@@ -1,15 +1,18 @@
-"""Pretrained weights: their names, the preprocessing that goes with them, and those that a site can have."""
+"""Pretrained weights: their names, the preprocessing that goes with them, and where they come from."""
 
 import enum
+import io
 import json
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.error import URLError
 
 import safetensors.torch
 import torch
-from torch import nn
+from torch import _site, hub, nn
 
 from .. import _extras
 from ..transforms import InterpolationMode
@@ -50,16 +53,17 @@ class Weights:
     resize_size: int = 256
     crop_size: int = 224
     interpolation: str = "bilinear"
-    extra: str | None = None
-    """The `--with` name under which a site can have these weights."""
-    origin: str = ""
 
 
 class _Meta(dict[str, Any]):
     def __missing__(self, key: str) -> list[str]:
         if key != "categories":
             raise KeyError(f"{key!r}: here, `meta` has only 'categories'")
-        file = _extras.read("resnet18", "imagenet-labels.json", "ImageNet's class names")
+        url = _extras.PUBLISHED["class_names"]["url"]
+        try:
+            file = hub._download(url)
+        except URLError as error:
+            raise _extras.unavailable("ImageNet's class names", url, error) from None
         labels = json.loads(file)["id2label"]
         names = [
             _RENAMED_CLASSES.get(index, labels[str(index)].split(",")[0]) for index in range(len(labels))
@@ -68,6 +72,20 @@ class _Meta(dict[str, Any]):
 
 
 _META = _Meta()
+
+
+def _timm_resnet18(progress: bool) -> dict[str, torch.Tensor]:
+    """What `--with resnet18` carries. Without it nothing is downloaded, or the network would choose the weights."""
+    timm = _extras.PUBLISHED["resnet18"]
+    url = timm["mirrors"][0] + "model.safetensors"
+    if not _site.has(url):
+        own = "Those are timm's weights, and `--with resnet18-v1` adds torchvision's own."
+        raise _extras.unavailable("the weights of resnet18", "resnet18", own)
+    print(
+        "Using the ImageNet weights timm/resnet18.a1_in1k, which differ from torchvision's own.",
+        file=sys.stderr,
+    )
+    return safetensors.torch.load(_site.read(url, progress))
 
 
 class WeightsEnum(enum.Enum):
@@ -97,18 +115,32 @@ class WeightsEnum(enum.Enum):
 
         return preprocessing
 
-    def get_state_dict(self, progress: bool = True, check_hash: bool = False) -> dict[str, torch.Tensor]:
-        """The site's build has checked the hash, and fetching always shows progress."""
-        extra, origin = self.value.extra, self.value.origin
-        if extra is None:
-            raise RuntimeError(
-                f"{self!r} cannot be downloaded from a browser tab. Use resnet18, whose weights a site can have. "
-                "Or upload torchvision's checkpoint, make the model with weights=None, and call "
-                "model.load_state_dict(torch.load(path))."
-            )
-        state = safetensors.torch.load(_extras.read(extra, "model.safetensors", f"the weights of {extra}"))
-        print(f"Using the ImageNet weights {origin}, which differ from torchvision's own.", file=sys.stderr)
-        return state
+    @property
+    def _model(self) -> str:
+        return type(self).__name__.removesuffix("_Weights").lower()
+
+    @property
+    def url(self) -> str:
+        return (
+            _extras.PUBLISHED["weights"]["mirrors"][0]
+            + _extras.PUBLISHED["checkpoints"][self._model][self.name]
+        )
+
+    def get_state_dict(
+        self, progress: bool = True, check_hash: bool = False, **options: Any
+    ) -> dict[str, torch.Tensor]:
+        """The user's own file in torch.hub's folder, else the site's, else the publisher's, whose hash is checked."""
+        folder = options.get("model_dir") or os.path.join(hub.get_dir(), "checkpoints")
+        if not os.path.exists(os.path.join(folder, os.path.basename(self.url))):
+            if _site.has(self.url):
+                return torch.load(io.BytesIO(_site.read(self.url, progress)), weights_only=True)
+            if self._model == "resnet18":
+                return _timm_resnet18(progress)
+        try:
+            return hub.load_state_dict_from_url(self.url, progress=progress, check_hash=True, **options)
+        except URLError as error:
+            extra = self._model + ("" if self is type(self)["DEFAULT"] else "-v1")
+            raise _extras.unavailable(repr(self), extra, error) from None
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.{self.name}"

@@ -153,7 +153,7 @@ class ResNet(nn.Module):
         return self.fc(self.avgpool(x).flatten(1))
 
 
-ResNet18_Weights = weights_enum("ResNet18_Weights", Weights(extra="resnet18", origin="timm/resnet18.a1_in1k"))
+ResNet18_Weights = weights_enum("ResNet18_Weights")
 ResNet34_Weights = weights_enum("ResNet34_Weights")
 ResNet50_Weights = weights_enum("ResNet50_Weights", second=Weights(232))
 ResNet101_Weights = weights_enum("ResNet101_Weights", second=Weights(232))
