@@ -3,6 +3,7 @@
 import hashlib
 import json
 import mimetypes
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -69,7 +70,7 @@ def split(extra: str) -> tuple[str, Path | None]:
     signs = [sign.start() for sign in re.finditer("=", extra)]
     candidates = [(extra[:at], extra[at + 1 :]) for at in signs if not re.search(r"[?&][^=&]*$", extra[:at])]
     for url, path in candidates:
-        if path and _is_file(Path(path).expanduser()):
+        if os.path.isfile(os.path.expanduser(path)):
             return url, Path(path).expanduser()
     for url, path in candidates:
         # A server would often answer for the whole text, and with the wrong file.
@@ -79,14 +80,6 @@ def split(extra: str) -> tuple[str, Path | None]:
                 f"--with {extra}: there is no file {path}. If that `=` is part of the address, write it as %3D."
             )
     return extra, None
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:
-        # The rest of a signed URL is too long to be a file's name.
-        return False
 
 
 def _check(url: str) -> None:

@@ -155,7 +155,7 @@ def add(extra: str, data_dir: Path) -> None:
     name, _, source = extra.partition("=")
     if copies.is_url(extra):
         copies.add(extra, data_dir)
-    elif name != _BUNDLED:
+    elif extra != _BUNDLED:
         _add_named(name, source, data_dir, _PATIENCE)
 
 

@@ -21,11 +21,12 @@ LONG = random.Random(0).randbytes(300_000).hex().encode()
 LARGE = bytes(range(251)) * (copies.PART_BYTES // 250)
 ON_GITHUB = "https://raw.githubusercontent.com/teacher/course/main/week%201/marks.csv"
 CLIENTS = """
-import asyncio, hashlib, http.client, ssl, urllib.request, httpx, requests, torch, urllib3
+import asyncio, hashlib, http.client, logging, ssl, urllib.request, httpx, requests, torch, urllib3
 from pathlib import Path
 from torch._core.bridge import wait
 from torchvision.datasets.utils import download_url
 
+logging.basicConfig()
 AGENT = {"User-Agent": "Mozilla/5.0"}
 
 def with_opener(url):
@@ -123,6 +124,10 @@ def test_every_library_downloads_what_the_server_meant(lab, publisher):
         lab, "[digests(URL + path) for path in ('/tiny', '/gzip/tiny', '/long', '/gzip/long', '/moved/long')]"
     )
     assert found == [{md5(b"1")}] * 2 + [{md5(LONG)}] * 3
+    assert value(lab, "(head := requests.head(URL + '/long')).headers['Content-Length'], head.content") == (
+        "600000",
+        b"",
+    )
     assert "OPTIONS" not in dict(publisher.requests)
 
 

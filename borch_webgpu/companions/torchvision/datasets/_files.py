@@ -3,14 +3,10 @@
 The site's are read in place. Writing them out would put them in the student's storage and in every backup.
 """
 
-import io
 import sys
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.error import URLError
 
@@ -46,33 +42,11 @@ class Download:
         raise _extras.unavailable(title, _extras.name_for(self.urls[0]), problems[0])
 
 
-def _in_zip(archive: Any, names: Sequence[str]) -> Contents:
-    with zipfile.ZipFile(archive if archive.seekable() else io.BytesIO(archive.read())) as files:
-        for path in files.namelist():
-            if (name := PurePosixPath(path).name) in names:
-                yield name, files.read(path)
-
-
-def _in_tar(archive: Any, names: Sequence[str]) -> Contents:
-    with tarfile.open(fileobj=archive, mode="r|*") as tar:
-        for member in tar:
-            if (name := PurePosixPath(member.name).name) in names and (file := tar.extractfile(member)):
-                yield name, file.read()
-
-
 def _members(archive: Any, path: Path, names: Sequence[str]) -> Contents:
-    missing = set(names)
-    try:
-        with archive:
-            for name, data in (_in_zip if path.suffix == ".zip" else _in_tar)(archive, names):
-                missing.discard(name)
-                yield name, data
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error) as error:
-        raise RuntimeError(
-            f"Dataset not found or corrupted. {path} is damaged or cut short ({error})."
-        ) from None
-    if missing:
-        raise RuntimeError(f"Dataset not found or corrupted. {path} has no {min(missing)}.")
+    # Importing tarfile would delay a first result, which needs no archive.
+    from ._members import members
+
+    return members(archive, path, names)
 
 
 @dataclass(frozen=True)

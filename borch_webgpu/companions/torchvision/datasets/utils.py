@@ -4,7 +4,6 @@ import hashlib
 import importlib
 import os
 import shutil
-import tarfile
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -79,6 +78,8 @@ def extract_archive(
     target = Path(os.path.dirname(from_path) if to_path is None else to_path)
     unpacked = os.path.dirname(from_path) if to_path is None else os.fspath(to_path)
     if source.name.endswith(_TAR_SUFFIXES):
+        import tarfile
+
         with tarfile.open(source) as tar:
             tar.extractall(target, filter="data")
     elif source.suffix == ".zip":
