@@ -73,6 +73,17 @@ def failures(url):
 """
 
 
+class LoopbackLab(Lab):
+    """It may reach other origins on loopback, and resolves no other host."""
+
+    def __init__(self, playwright, url, profile):
+        super().__init__(playwright, url, profile, ONLY_LOOPBACK)
+
+    def _note(self, request):
+        if not request.url.startswith("http://127.0.0.1:"):
+            super()._note(request)
+
+
 def md5(data):
     return hashlib.md5(data).hexdigest()
 
@@ -104,11 +115,10 @@ def site(publisher, tmp_path_factory):
 @pytest.fixture(scope="module")
 def lab(playwright, site, publisher, tmp_path_factory):
     host = Host(site)
-    with Lab(playwright, host.url, tmp_path_factory.mktemp("profile"), ONLY_LOOPBACK) as opened:
+    with LoopbackLab(playwright, host.url, tmp_path_factory.mktemp("profile")) as opened:
         assert opened.open().run(f"exec({CLIENTS!r}); URL = {publisher.url!r}") == ""
         opened.host = host
         yield opened
-        opened.foreign = [url for url in opened.foreign if not url.startswith("http://127.0.0.1:")]
     host.stop()
 
 
@@ -299,7 +309,7 @@ def test_the_ways_out_are_open_by_default(lab, publisher):
     assert reached == {"pyfetch", "fetch", "xhr", "import", "socket", "worker", "urllib", "picture"}
 
 
-def test_no_internet_holds_from_the_first_visit_and_offline(browse, site, publisher, tmp_path):
+def test_no_internet_holds_from_the_first_visit_and_offline(playwright, site, publisher, tmp_path):
     exam = shutil.copytree(site, tmp_path / "exam")
     no_internet.impose(exam)
     pages.add_boot_script(exam, "Exam")
@@ -307,7 +317,7 @@ def test_no_internet_holds_from_the_first_visit_and_offline(browse, site, publis
     publisher.requests.clear()
     host = Host(exam)
     source = f"URL = {publisher.url!r}; await eval(compile({WAYS_OUT!r}, '', 'exec', 0x2000))"
-    with browse(host.url, flags=ONLY_LOOPBACK) as lab:
+    with LoopbackLab(playwright, host.url, tmp_path / "profile") as lab:
         for _ in ("first visit", "offline"):
             printed = lab.open().run(source)
             assert printed.startswith("False") and "built with --no-internet" in printed
@@ -316,8 +326,6 @@ def test_no_internet_holds_from_the_first_visit_and_offline(browse, site, publis
             lab.save()
             lab.wait_until_saved_offline()
             host.stop()
-        # The browser reports a request that it blocks, too.
-        lab.foreign = [url for url in lab.foreign if not url.startswith(publisher.url)]
     assert publisher.requests == []
 
 
