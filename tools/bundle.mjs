@@ -1,9 +1,11 @@
 // Bundles the TypeScript with esbuild. usage: node tools/bundle.mjs runtime|kernel|extension...
+import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const assets = "kernel_ext/borch_notebook/assets";
 const common = { bundle: true, format: "esm", target: "es2023", logLevel: "warning" };
 const shipped = { minify: true, legalComments: "eof" };
+const licence = (name) => ({ js: `/*! ${name}\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}*/` });
 
 const targets = {
   runtime: [{ entryPoints: ["borch_ts/index.ts"], outfile: "build/borch.js" }],
@@ -14,6 +16,13 @@ const targets = {
       outdir: `${assets}/borch`,
       // The stock worker mounts its own drive from here; ours never does.
       external: ["@jupyterlite/services/lib/contents/drivefs"],
+    },
+    // The worker imports this at the first shell line.
+    {
+      ...shipped,
+      entryPoints: { "bash-parser": "unbash" },
+      outdir: `${assets}/borch`,
+      banner: licence("unbash"),
     },
     {
       ...shipped,

@@ -1,7 +1,6 @@
 """The Python side of the kernel: the stock Pyodide kernel's shell, with what a class needs on top."""
 
 import sys
-import warnings
 from typing import Any
 
 import pyodide_kernel
@@ -26,8 +25,6 @@ def handle(request: str, *args: Any) -> Any:
 
 
 sys.dont_write_bytecode = True
-# tqdm tries to start a thread, and does well without it.
-warnings.filterwarnings("ignore", "tqdm:disabling monitor support")
 shell.install(pyodide_kernel.ipython_shell)
 console.install()
 display.install(pyodide_kernel.ipython_shell.display_pub)

@@ -1,13 +1,14 @@
 """The shell's differences from the stock one: errors, `!` commands, magics and the cell's life."""
 
 import asyncio
+import io
 import os
-import re
 import sys
 import types
-from typing import Any
+from typing import Any, TextIO
 
 import _borch_host as host
+from IPython.core import interactiveshell
 from pyodide.ffi import JsException, JsProxy, run_sync
 from pyodide_kernel.interpreter import Interpreter
 from torch._core.bridge import wait
@@ -80,15 +81,29 @@ class Shell(Interpreter):
     def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
         super()._showtraceback(etype.__name__, evalue, stb)
 
-    def run_shell_command(self, command: str) -> None:
-        expanded = self.var_expand(command, depth=1)
-        if pip := re.match(r"\s*(?:\S*python\S* +-m +|uv +)?pip3?\b(.*)", expanded):
-            packages.pip(pip[1])
-        else:
-            print(
-                f"`{expanded.strip()}` was not run: a browser tab has no shell. Use Python's os and shutil.",
-                file=sys.stderr,
-            )
+
+def run_bash(
+    source: str, stdout: TextIO, stderr: TextIO, stdin: str | None = None, interactive: bool = False
+) -> int:
+    """Returns the exit status. With no `stdin`, a Python script's `input` asks the user."""
+    from borch_shell import Host, Streams, Terminal, run
+
+    shown = Terminal(stdout, interactive)
+    streams = Streams(shown if stdin is None else io.BytesIO(stdin.encode()), shown, Terminal(stderr))
+    return run(
+        source, Host(lambda text: wait(host.parseBash(text)), packages.pip_command, _as_shown), streams
+    )
+
+
+def _system(line: str) -> int:
+    # Jupyter runs the line in a terminal, where errors are printed like the rest.
+    return run_bash(line, sys.stdout, sys.stdout, interactive=True)
+
+
+def _output_of(line: str) -> str:
+    output = io.StringIO()
+    run_bash(line, output, output)
+    return output.getvalue()
 
 
 def borchjs(line: str, cell: str) -> None:
@@ -111,10 +126,11 @@ async def _nothing_to_preload(code: str) -> None:
 def install(shell: Any) -> None:
     shell.__class__ = Shell
     Shell._instance = shell
-    shell.system = shell.getoutput = shell.run_shell_command
+    # IPython expands the line's variables, and hands it to these.
+    vars(interactiveshell).update(system=_system, getoutput=_output_of)
+    os.system = lambda command: _system(os.fsdecode(command)) << 8
     # Static analysis cannot see forwarded names, and `dir()` can.
     shell.Completer.use_jedi = False
     shell.kernel.lite_transform_manager.line_transforms = []
     sys.modules["pyodide_kernel.kernel"]._load_packages_from_imports = _nothing_to_preload  # type: ignore[attr-defined]
-    shell.register_magic_function(packages.pip, "line")
     shell.register_magic_function(borchjs, "cell")

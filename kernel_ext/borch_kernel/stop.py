@@ -36,6 +36,7 @@ _SUSPENDABLE_ENTRIES = ("run_handle", "handle")
 class _State:
     depth = 0
     requested = False
+    is_paused = False
     awaiting_cell: "asyncio.Task[Any] | None" = None
 
 
@@ -62,7 +63,7 @@ def _is_safe(frame: FrameType | None) -> bool:
         return False
     while frame is not None:
         name = frame.f_code.co_name
-        if name in ("run_code", "handle"):
+        if name in ("run_code", "handle", "run_in_executor"):
             return True
         if name == "__del__" or "weakref" in frame.f_code.co_filename:
             return False
@@ -87,7 +88,9 @@ def _on_tick(number: int, frame: FrameType | None) -> None:
     if not _State.depth or frame is None or not _may_suspend(frame):
         return
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
+        _State.is_paused = True
         run_sync(host.breathe())
+        _State.is_paused = False
     # Armed from here, since code that is suspended at the time would not be instrumented.
     if _State.requested:
         _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)
@@ -95,13 +98,13 @@ def _on_tick(number: int, frame: FrameType | None) -> None:
 
 def interrupt() -> None:
     """Called by the worker, so always while the user's code is suspended."""
-    if not _State.depth or interrupt_waits():
+    if not _State.depth:
         return
     task = _State.awaiting_cell
-    if task is not None and not task.get_coro().cr_running:  # type: ignore[union-attr]
-        task.cancel()
-        return
-    _State.requested = True
+    is_awaiting = task is not None and not task.get_coro().cr_running and task.cancel()  # type: ignore[union-attr]
+    # What a cell awaits may be busy, as a function under `asyncio.to_thread` is, and hear of no cancellation.
+    if not interrupt_waits() and (_State.is_paused or not is_awaiting):
+        _State.requested = True
 
 
 def install() -> None:

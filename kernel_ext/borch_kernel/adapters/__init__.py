@@ -27,6 +27,14 @@ ADAPTERS: dict[str, str] = {
     "httpx2": "httpx_transports",
     "torch._fetch.progress": "download_progress",
     # Threads and processes
+    "concurrent.futures.process": "processes",
+    "concurrent.futures.thread": "thread_executor",
+    "IPython.core.magics.packaging": "pip_magic",
+    "IPython.core.magics.script": "script_magic",
+    "multiprocessing.context": "processes",
+    "multiprocessing.pool": "thread_pool",
+    "threading": "threads",
+    "tqdm.std": "tqdm_monitor",
 }
 
 

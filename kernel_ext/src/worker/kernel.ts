@@ -15,6 +15,11 @@ type Parent = { header: unknown };
 const post = (event: WorkerEvent): void => postMessage(event);
 const STATUS_MILLISECONDS = 500;
 
+async function parseBash(source: string): Promise<string> {
+  const { parse }: typeof import("unbash") = await import(new URL("bash-parser.js", import.meta.url).href);
+  return JSON.stringify(parse(source));
+}
+
 export class BorchRemoteKernel extends PyodideRemoteKernel {
   private parentHeader: unknown;
   private files!: Files;
@@ -37,6 +42,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     sleep: (seconds: number) => new Promise((resolve) => setTimeout(resolve, seconds * 1000)),
     ask: (prompt: string, password: boolean) => this.ask(prompt, password),
     storeFiles: async () => (await this.mirror.settle()).join("\n"),
+    parseBash,
     runScript: (source: string) => runScript(source, (text) => this.output.write("stdout", text)),
   };
 

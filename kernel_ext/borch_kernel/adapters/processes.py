@@ -1,0 +1,22 @@
+"""A tab cannot start a process. Its work is not run in turn, since it would then change the notebook's variables."""
+
+from types import ModuleType
+from typing import NoReturn
+
+
+class NoProcesses(NotImplementedError, OSError):
+    """Libraries that can do without processes expect one or the other."""
+
+
+def refuse(*args: object, **keywords: object) -> NoReturn:
+    raise NoProcesses(
+        "A browser tab cannot start processes. Call the function directly, or use "
+        "multiprocessing.pool.ThreadPool or concurrent.futures.ThreadPoolExecutor, which run their work in turn."
+    )
+
+
+def adapt(module: ModuleType) -> None:
+    if module.__name__ == "concurrent.futures.process":
+        module.ProcessPoolExecutor.__init__ = refuse
+    else:
+        module.process.BaseProcess.start = module.BaseContext.Manager = refuse

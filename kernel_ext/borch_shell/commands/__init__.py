@@ -1,0 +1,3 @@
+"""Importing a module here declares its commands."""
+
+from . import archives, builtins, downloads, files, find, grep, listing, python, text

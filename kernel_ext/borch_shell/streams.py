@@ -1,0 +1,78 @@
+"""Commands read and write bytes, while the notebook and Python's own code deal in text."""
+
+import codecs
+import contextlib
+import io
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple, TextIO
+
+
+class Streams(NamedTuple):
+    """Binary files, in the order of their descriptors."""
+
+    stdin: Any
+    stdout: Any
+    stderr: Any
+
+
+class Terminal(io.RawIOBase):
+    """Shows what is written as text. As an input it is empty."""
+
+    def __init__(self, shown: TextIO, interactive: bool = False) -> None:
+        self._shown, self._interactive = shown, interactive
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def isatty(self) -> bool:
+        return self._interactive
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return 0
+
+    def write(self, data: Any) -> int:
+        self._shown.write(self._decoder.decode(data))
+        return len(data)
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def decoded(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+class _Printed(io.TextIOBase):
+    encoding = "utf-8"
+
+    def __init__(self, buffer: Any) -> None:
+        self.buffer = buffer
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        self.buffer.write(encoded(text))
+        return len(text)
+
+    def reconfigure(self, **settings: object) -> None:
+        """Scripts ask for UTF-8 or for no buffering, and have both."""
+
+
+@contextlib.contextmanager
+def printing_to(stdout: Any, stderr: Any) -> Iterator[None]:
+    """Sends Python's `print` to two binary files."""
+    outer, inner = (sys.stdout, sys.stderr), (_Printed(stdout), _Printed(stderr))
+    try:
+        sys.stdout, sys.stderr = inner
+        yield
+    finally:
+        sys.stdout, sys.stderr = outer
+        # A library that was first imported meanwhile may have kept one, for its log.
+        for kept, stream in zip(inner, outer, strict=True):
+            kept.buffer = Terminal(stream)
