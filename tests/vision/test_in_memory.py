@@ -6,6 +6,7 @@ from harness import RemoteError
 DATA_SET = """
 from PIL import ImageFilter, ImageOps
 from torch.utils.data import DataLoader, default_collate
+from torchvision.datasets._shortcut import Shortcut
 from torchvision.datasets.vision import InMemoryDataset
 
 class Noise(InMemoryDataset):
@@ -27,7 +28,7 @@ def hooked(stage):
 T = transforms
 """
 
-# Each with whether a batch is made at once.
+# Each with whether its last stages run on the whole batch at once.
 PIPELINES = {
     "T.ToTensor(), T.Normalize((0.1307,), (0.3081,))": True,
     "T.PILToTensor(), T.Resize(9)": True,
@@ -38,10 +39,10 @@ PIPELINES = {
     "T.Grayscale(), T.ToTensor()": True,
     "v2.Grayscale(3), v2.Resize(33), v2.ToImage(), v2.ToDtype(torch.float32, True), v2.Normalize([0.5], [0.5])": True,
     "T.RandomCrop(28, 4), T.RandomHorizontalFlip(), T.ToTensor()": True,
-    "v2.RandomRotation(45, expand=True), v2.Resize((9, 9)), v2.ToImage()": True,
+    "v2.RandomRotation(45, expand=True), v2.Resize((9, 9)), v2.ToImage()": False,
     "ImageOps.invert, lambda image: image.filter(ImageFilter.BLUR), T.Resize(9), T.ToTensor()": True,
-    "lambda image: image.convert('P'), T.Resize(9), T.ToTensor()": True,
-    "np.array, T.ToTensor()": True,
+    "lambda image: image.convert('P'), T.Resize(9), T.ToTensor()": False,
+    "np.array, T.ToTensor()": False,
     "hooked(T.Resize(9)), T.ToTensor()": True,
     "T.ToTensor(), T.Lambda(torch.flatten)": False,
     "T.RandomCrop(20), T.ToTensor(), T.RandomErasing(1)": False,
@@ -65,7 +66,9 @@ for channels in (1, 3):
     for way in ways:
         torch.manual_seed(0)
         batches.append([fingerprint(part) for part in way()])
-    outcomes.append((batches, data._collated(places) is not None))
+    with unittest.mock.patch.object(Shortcut, "_at_once") as at_once:
+        data._collated(places)
+    outcomes.append((batches, at_once.called))
 outcomes
 """,
         backend,

@@ -16,7 +16,7 @@ from ..transforms import functional as F
 from ..transforms import v2
 from ..transforms._base import is_unhooked, suits_batches
 from ..transforms._containers import through
-from ..transforms.functional._conversion import images_of
+from ..transforms.functional._conversion import images_of, scaled
 from ..transforms.functional._geometry import resized_shape
 from ..transforms.functional._inputs import interpolation_mode
 
@@ -60,7 +60,7 @@ _TO_IMAGE = _in_both_versions(
     Resize=_resized, Pad=_padded, Grayscale=_grey, CenterCrop=lambda stage, pixels: stage.forward(pixels)
 )
 _TO_TENSOR = _in_both_versions(
-    ToTensor=lambda _, pixels: F.convert_image_dtype(pixels, torch.get_default_dtype()),
+    ToTensor=lambda _, pixels: scaled(pixels),
     PILToTensor=lambda _, pixels: pixels.clone(),
 ) | {v2.ToImage: lambda _, pixels: pixels.clone().as_subclass(tv_tensors.Image)}
 _TWINS = _TO_IMAGE | _TO_TENSOR
@@ -70,7 +70,7 @@ def _stages_of(transform: Any) -> Iterator[Any]:
     if type(transform) in (transforms.Compose, v2.Compose) and is_unhooked(transform):
         for stage in transform.transforms:
             yield from _stages_of(stage)
-    else:
+    elif transform is not None:
         yield transform
 
 
@@ -89,18 +89,24 @@ class Shortcut(NamedTuple):
     on_images: list[Any]
     """These need real PIL images."""
     twinned: list[Any]
-    """These have twins, and the last of them makes a tensor."""
+    """These have twins, and the last of them makes a tensor. There are none if no stage is known to make one."""
     on_tensors: list[Any]
 
     @property
-    def suits_batches(self) -> bool:
-        return all(map(suits_batches, self.on_tensors))
+    def skips_pil(self) -> bool:
+        return bool(self.twinned) and not self.on_images
 
     def from_pixels(self, pixels: torch.Tensor) -> Any:
         """All but the first run, on one image or on a batch."""
         for stage in self.twinned:
             pixels = _TWINS[type(stage)](stage, pixels)
         return through(self.on_tensors, pixels)
+
+    def _one_by_one(self, pixels: torch.Tensor) -> list[Any]:
+        if self.skips_pil:
+            return [self.from_pixels(one) for one in pixels.unbind()]
+        stages = self.on_images + self.twinned + self.on_tensors
+        return [through(stages, image) for image in images_of(pixels)]
 
     def _at_once(self, pixels: torch.Tensor) -> torch.Tensor:
         try:
@@ -112,7 +118,10 @@ class Shortcut(NamedTuple):
 
     def batch(self, pixels: torch.Tensor) -> Any:
         """The whole transform on each image of a batch, collated."""
-        if not self.on_images:
+        if not (self.twinned and all(map(suits_batches, self.on_tensors))):
+            # Each sample is finished before the next, to keep the order of random draws.
+            return default_collate(self._one_by_one(pixels))
+        if self.skips_pil:
             return self._at_once(pixels)
         samples = [through(self.on_images, image) for image in images_of(pixels)]
         if (stacked := _stacked(samples)) is not None:
@@ -120,12 +129,11 @@ class Shortcut(NamedTuple):
         return default_collate([through(self.twinned + self.on_tensors, sample) for sample in samples])
 
 
-def shortcut_for(transform: Any) -> Shortcut | None:
-    """None if the transform has no stage that is known to make a tensor."""
+def shortcut_for(transform: Any) -> Shortcut:
     stages, start = list(_stages_of(transform)), 0
     for end, stage in enumerate(stages, 1):
         if type(stage) not in _TWINS or not is_unhooked(stage):
             start = end
         elif type(stage) in _TO_TENSOR:
             return Shortcut(stages[:start], stages[start:end], stages[end:])
-    return None
+    return Shortcut(stages, [], [])

@@ -90,21 +90,18 @@ class InMemoryDataset(VisionDataset):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         label, pixels = int(self._labels()[index]), self._bytes(index)
         shortcut = shortcut_for(self.transform)
-        if shortcut is None or shortcut.on_images:
+        if not shortcut.skips_pil:
             return self._transformed(images_of(pixels)[0], label)
         image = shortcut.from_pixels(pixels)
         return image, label if self.target_transform is None else self.target_transform(label)
 
     def _collated(self, indices: Sequence[int]) -> list[Any] | None:
-        """The batch that `DataLoader` would make of these samples, if some of it can be made in one go."""
-        shortcut = shortcut_for(self.transform)
-        if not (shortcut and shortcut.suits_batches) or self.target_transform is not None:
-            return None
-        if isinstance(self.data, Sequence):
-            # A plain list cannot be indexed by a list.
+        """The batch that `DataLoader` would make of these samples, with as little work for each as may be."""
+        # A plain list cannot be indexed by a list.
+        if self.target_transform is not None or isinstance(self.data, Sequence):
             return None
         indices = list(indices)
-        images = shortcut.batch(self._bytes(indices))
+        images = shortcut_for(self.transform).batch(self._bytes(indices))
         labels = self._labels()
         if isinstance(labels, torch.Tensor):
             return [images, labels[indices].long()]

@@ -60,12 +60,21 @@ def images_of(pixels: torch.Tensor, mode: str | None = None) -> list["_pil.Image
     ]
 
 
+def scaled(pixels: torch.Tensor) -> torch.Tensor:
+    """Bytes as fractions of white, in the default dtype."""
+    dtype = torch.get_default_dtype()
+    return runtime.scale_pixels(pixels) if dtype is torch.float32 else convert_image_dtype(pixels, dtype)
+
+
 def to_tensor(pic: Any) -> torch.Tensor:
     """A PIL image or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
-    if not (_pil.is_image(pic) or is_array(pic)):
+    if _pil.is_image(pic):
+        pixels, holds_bytes = _pixels_of(pic), pic.mode not in _WIDE_DTYPES
+    elif is_array(pic):
+        pixels, holds_bytes = channels_first(pic), pic.dtype == "uint8"
+    else:
         raise TypeError(f"pic should be PIL Image or ndarray. Got {type(pic)}")
-    pixels = channels_first(pic) if is_array(pic) else _pixels_of(pic)
-    return convert_image_dtype(pixels, torch.get_default_dtype()) if pixels.dtype == torch.uint8 else pixels
+    return scaled(pixels) if holds_bytes else pixels
 
 
 def pil_to_tensor(pic: Any) -> torch.Tensor:
