@@ -88,6 +88,13 @@ type(data[0][0]) is Image.Image, data[0][0].mode, torch.equal(data.data, before)
 """) == (True, "RGB", True)
 
 
+def test_data_with_alpha_is_treated_as_pillow_treats_it(run):
+    assert run(f"""{DATA_SET}
+data = Noise(4, T.Compose([T.Resize(9), T.Grayscale(), T.ToTensor()]))
+torch.equal(data[0][0], data.transform(T.ToPILImage()(data.data[0])))
+""")
+
+
 def test_the_data_and_the_labels_may_be_replaced(run):
     assert run(f"""{DATA_SET}
 data = Noise(1, T.ToTensor())

@@ -1,4 +1,4 @@
-"""Runs a transform on the bytes of grey or RGB images, a whole batch at once, with no PIL image in between.
+"""Runs a transform on the bytes of images, a whole batch at once, with no PIL image in between.
 
 The values are exactly those that the transform gives for each image as a PIL image.
 """
@@ -30,13 +30,14 @@ def _with_pillow(stage: Any, pixels: torch.Tensor) -> torch.Tensor:
 
 
 def _resized(stage: transforms.Resize, pixels: torch.Tensor) -> torch.Tensor:
-    height, width = pixels.shape[-2:]
+    channels, height, width = pixels.shape[-3:]
     rows, columns = resized_shape(height, width, stage.size, stage.max_size)
     if (rows, columns) == (height, width):
         return pixels
     filter = interpolation_mode(stage.interpolation).value
     # Each pass rounds, so their order shows. Where the rows shrink most, it depends on Pillow's version.
-    if filter not in ("nearest", "bilinear", "bicubic") or height - rows > max(width - columns, 0):
+    order_is_known = height - rows <= max(width - columns, 0)
+    if not (order_is_known and channels in (1, 3) and filter in ("nearest", "bilinear", "bicubic")):
         return _with_pillow(stage, pixels)
     return runtime.resample_pixels(pixels, rows, columns, filter, True)
 
@@ -46,6 +47,8 @@ def _padded(stage: transforms.Pad, pixels: torch.Tensor) -> torch.Tensor:
 
 
 def _grey(stage: transforms.Grayscale, pixels: torch.Tensor) -> torch.Tensor:
+    if pixels.shape[-3] not in (1, 3):
+        return _with_pillow(stage, pixels)
     if pixels.shape[-3] == 3:
         red, green, blue = pixels.int().split(1, -3)
         pixels = ((red * 19595 + green * 38470 + blue * 7471 + 32768) // 65536).byte()
