@@ -35,18 +35,57 @@ def read(path: Path) -> Notebook:
         raise UsageError(f"{path} is not a valid notebook: {reason}") from None
 
 
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
+def code_cells(notebook: Notebook) -> dict[int, Any]:
+    """Those with something to run, by their place among all cells, which Jupyter's status bar shows."""
+    numbered = enumerate(notebook.cells, 1)
+    return {number: cell for number, cell in numbered if cell.cell_type == "code" and cell.source.strip()}
+
+
+def _is_list_of(value: object, kind: type) -> bool:
+    return isinstance(value, list) and all(isinstance(item, kind) for item in value)
+
+
+def _refuse_constants(value: object, where: str) -> None:
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        raise ValueError(f"{where} holds NaN or Infinity, which is not JSON") from None
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else {}
+
+
+def _cell(fields: object, number: int) -> dict[str, Any]:
+    cell = _mapping(fields)
+    source = cell.get("source", "")
+    if not isinstance(cell.get("cell_type"), str):
+        raise ValueError(f"cell {number} has no cell_type")
+    if not isinstance(source, str) and not _is_list_of(source, str):
+        raise ValueError(f"the source of cell {number} is not text")
+    if not _is_list_of(cell.get("outputs", []), dict):
+        raise ValueError(f"the outputs of cell {number} are not a list of outputs")
+    _refuse_constants(cell, f"cell {number}")
+    if cell["cell_type"] == "code":
+        cell = {"outputs": [], "execution_count": None} | cell
+    return cell | {"source": "".join(source), "metadata": _mapping(cell.get("metadata"))}
 
 
 def _parse(content: bytes) -> Notebook:
-    """Takes no more than the browser can open, so that a notebook that passes the build opens in class."""
-    fields = json.loads(content.decode("utf-8-sig"), parse_constant=_refuse_constant)
-    if isinstance(fields, dict) and fields.get("nbformat") in (1, 2, 3):
-        raise ValueError("its format is older than 4. Open and save it in Jupyter to convert it")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        notebook = nbformat.reader.reads(json.dumps(fields))
-        # Colab and editors add keys of their own, which Jupyter tolerates.
-        nbformat.validate(notebook, relax_add_props=True)
-    return notebook
+    """Refuses what the page's `notebook-format.ts` refuses, so that a notebook that builds opens in class.
+
+    The schema is no guide: Jupyter opens notebooks that break it, and editors write them.
+    """
+    fields = _mapping(json.loads(content.decode("utf-8-sig")))
+    version = float(fields.get("nbformat", 4))
+    if version == 3:
+        with warnings.catch_warnings(action="ignore"):
+            fields = nbformat.convert(nbformat.v3.to_notebook_json(fields), 4)
+    elif version != 4:
+        raise ValueError(f"its format is {version:g}, and only 3 and 4 can be read")
+    if not isinstance(fields.get("cells"), list):
+        raise ValueError("it has no list of cells")
+    cells = [_cell(cell, number) for number, cell in enumerate(fields["cells"], 1)]
+    rest = {"nbformat_minor": 4} | fields | {"nbformat": 4, "metadata": _mapping(fields.get("metadata"))}
+    _refuse_constants(rest | {"cells": []}, "its metadata")
+    return nbformat.from_dict(rest | {"cells": cells})

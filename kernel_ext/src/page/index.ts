@@ -11,6 +11,7 @@ import { Drive } from "./drive";
 import { entrancePlugin, iconUrl } from "./entrance";
 import { filesPlugin, saveOpenDocuments } from "./files-plugin";
 import { BorchKernel, type KernelOptions } from "./kernel";
+import { KERNEL_SPEC } from "./language";
 import { Offline } from "./offline";
 import { StatusItem } from "./status";
 import { Store } from "./store";
@@ -58,10 +59,9 @@ function activateKernel(
 
   const resources = { "logo-32x32": iconUrl(), "logo-64x64": iconUrl() };
   specs.register({
-    spec: { name: "python3", display_name: "Python 3", language: "python", argv: [], resources },
+    spec: { ...KERNEL_SPEC, argv: [], resources },
     async create(options) {
-      const onFailure = (message: string) =>
-        Notification.error(`Python could not start: ${message}`, { autoClose: false });
+      const onFailure = (message: string) => Notification.error(message, { autoClose: false });
       const kernel = new BorchKernel({ ...options, files: store, onFailure } as unknown as KernelOptions);
       kernels.set(kernel.id, kernel);
       clearTimeout(saveTimer);

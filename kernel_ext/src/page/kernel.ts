@@ -5,6 +5,7 @@ import { type IPyodideWorkerKernel, PyodideKernel } from "@jupyterlite/pyodide-k
 import { type ISignal, Signal } from "@lumino/signaling";
 import { proxy, wrap } from "comlink";
 import type { Files, RemoteKernel, Status, WorkerEvent } from "../protocol";
+import { LANGUAGE_INFO } from "./language";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
   files: Files;
@@ -49,22 +50,32 @@ export class BorchKernel extends PyodideKernel {
       this.status = status;
       this.statusSignal.emit(status);
     });
+    let started = false;
     const failed = ({ message = "its worker did not load" }: { message?: string }): void => {
-      onFailure(message);
+      onFailure(
+        started
+          ? `Python has stopped, so restart the kernel: ${message}`
+          : `Python could not start: ${message}`,
+      );
       ready.reject(message);
     };
     worker.addEventListener("error", failed);
     void remote.connect(proxy(files), MOST_LINES);
-    remote
-      .initialize({ location: this.location } as IPyodideWorkerKernel.IOptions)
-      .then(() => ready.resolve(), failed);
+    remote.initialize({ location: this.location } as IPyodideWorkerKernel.IOptions).then(() => {
+      started = true;
+      ready.resolve();
+    }, failed);
     return remote as unknown as IPyodideWorkerKernel;
   }
 
   override async kernelInfoRequest(): Promise<KernelMessage.IInfoReplyMsg["content"]> {
     const info = (await super.kernelInfoRequest()) as KernelMessage.IInfoReply;
-    const language_info = { ...info.language_info, version: "3.14" };
-    return { ...info, language_info, help_links: [], banner: "Python with PyTorch's API, on this tab's GPU" };
+    return {
+      ...info,
+      language_info: LANGUAGE_INFO,
+      help_links: [],
+      banner: "Python with PyTorch's API, on this tab's GPU",
+    };
   }
 
   override async inputReply(content: KernelMessage.IInputReplyMsg["content"]): Promise<void> {

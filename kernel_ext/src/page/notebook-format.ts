@@ -1,31 +1,131 @@
-/** What a Jupyter server does to a notebook's JSON before the interface sees it. */
+/**
+ * What a Jupyter server does to a notebook's JSON before the interface sees it.
+ *
+ * Editors write notebooks that break the schema, so what is missing is filled in. Only what would lose a
+ * cell's content at the next save is refused, and the builder's `notebooks.py` refuses the same.
+ */
 
-type Bundle = Record<string, unknown>;
+import { KERNEL_SPEC, LANGUAGE_INFO } from "./language";
 
-interface Cell {
-  attachments?: Record<string, Bundle>;
-  outputs?: { text?: unknown; data?: Bundle }[];
-}
+type Fields = Record<string, unknown>;
 
 /** In these types a list is the value itself. */
 const JSON_TYPE = /^application\/(.*\+)?json$/;
+const CELL_ID = /^[\w-]{1,64}$/;
+const FORMAT_3_TYPES = {
+  text: "text/plain",
+  html: "text/html",
+  latex: "text/latex",
+  svg: "image/svg+xml",
+  png: "image/png",
+  jpeg: "image/jpeg",
+  json: "application/json",
+  javascript: "application/javascript",
+};
 
-const joined = (value: unknown): unknown => (Array.isArray(value) ? value.join("") : value);
+const isFields = (value: unknown): value is Fields => value instanceof Object && !Array.isArray(value);
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+/** Files hold long texts as lists of lines, which the interface would show with commas between them. */
+const joined = (value: unknown): unknown =>
+  Array.isArray(value) && value.every((line) => typeof line === "string") ? value.join("") : value;
 
-function joinBundle(bundle: Bundle = {}): void {
-  for (const type of Object.keys(bundle)) if (!JSON_TYPE.test(type)) bundle[type] = joined(bundle[type]);
+/** A null stands for a missing field. */
+function fieldsOf(value: unknown, change = (item: unknown, _key: string): unknown => item): Fields {
+  const present = Object.entries(isFields(value) ? value : {}).filter(([, item]) => item !== null);
+  return Object.fromEntries(present.map(([key, item]) => [key, change(item, key)]));
 }
 
-/** Files hold long texts as lists of lines, which the interface would show with commas between them. */
-export function forInterface(notebook: { cells?: Cell[] }): object {
-  // Anything else would open as an empty notebook, and be overwritten at the next save.
-  if (!Array.isArray(notebook?.cells)) throw new Error("it is not a notebook of format 4");
-  for (const { attachments, outputs } of notebook.cells) {
-    for (const bundle of Object.values(attachments ?? {})) joinBundle(bundle);
-    for (const output of outputs ?? []) {
-      if (output.text) output.text = joined(output.text);
-      joinBundle(output.data);
-    }
+const bundleOf = (value: unknown): Fields =>
+  fieldsOf(value, (item, type) => (JSON_TYPE.test(type) ? item : joined(item)));
+
+function outputFromFormat3(output: Fields): Fields {
+  const { output_type, stream, text, prompt_number } = output;
+  if (output_type === "stream") return { output_type, name: stream, text };
+  if (output_type === "pyerr") return { ...output, output_type: "error" };
+  const data: Fields = {};
+  for (const [short, type] of Object.entries(FORMAT_3_TYPES)) {
+    const value = output[short] ?? output[type];
+    if (value) data[type] = short === "json" ? JSON.parse(String(joined(value))) : value;
   }
-  return notebook;
+  return output_type === "pyout"
+    ? { output_type: "execute_result", execution_count: prompt_number, data }
+    : { output_type, data };
+}
+
+function cellFromFormat3(old: unknown): Fields {
+  const { input, prompt_number, collapsed, language: _, level = 1, ...cell } = fieldsOf(old);
+  if (cell.cell_type === "heading")
+    return { ...cell, cell_type: "markdown", source: `${"#".repeat(Number(level))} ${joined(cell.source)}` };
+  if (cell.cell_type !== "code") return cell;
+  return {
+    ...cell,
+    source: input,
+    execution_count: prompt_number,
+    metadata: { ...fieldsOf(cell.metadata), collapsed },
+    outputs: listOf(cell.outputs).map((output) => outputFromFormat3(fieldsOf(output))),
+  };
+}
+
+function outputOf(given: Fields): Fields {
+  const output = fieldsOf(given);
+  const shown = { data: bundleOf(output.data), metadata: output.metadata ?? {} };
+  switch (output.output_type) {
+    case "stream":
+      return { name: "stdout", ...output, text: String(joined(output.text ?? "")) };
+    case "error":
+      return { ename: "", evalue: "", ...output, traceback: [output.traceback ?? []].flat() };
+    case "execute_result":
+      return { execution_count: null, ...output, ...shown };
+    case "display_data":
+    case "update_display_data":
+      return { ...output, ...shown };
+    default:
+      return given;
+  }
+}
+
+function cellOf(given: unknown, number: number, takenIds: Set<string>): Fields {
+  const { id, source = "", outputs = [], attachments, metadata, ...cell } = fieldsOf(given);
+  if (typeof cell.cell_type !== "string") throw new Error(`cell ${number} has no cell_type`);
+  if (typeof joined(source) !== "string") throw new Error(`the source of cell ${number} is not text`);
+  if (!Array.isArray(outputs) || !outputs.every(isFields))
+    throw new Error(`the outputs of cell ${number} are not a list of outputs`);
+  // The interface makes up the ids that are left out.
+  if (typeof id === "string" && CELL_ID.test(id) && !takenIds.has(id)) {
+    takenIds.add(id);
+    cell.id = id;
+  }
+  if (attachments) cell.attachments = fieldsOf(attachments, bundleOf);
+  if (cell.cell_type === "code") {
+    cell.execution_count ??= null;
+    cell.outputs = outputs.map(outputOf);
+  }
+  return { ...cell, source: joined(source), metadata: fieldsOf(metadata) };
+}
+
+/** A Python notebook is given our kernel, so that opening it asks no question and is no edit. */
+function metadataOf(given: unknown): Fields {
+  const { orig_nbformat: _major, orig_nbformat_minor: _minor, ...metadata } = fieldsOf(given);
+  const language = fieldsOf(metadata.kernelspec).language || fieldsOf(metadata.language_info).name;
+  const isPython = !language || /python/i.test(String(language));
+  return isPython ? { ...metadata, kernelspec: KERNEL_SPEC, language_info: LANGUAGE_INFO } : metadata;
+}
+
+export function forInterface(json: unknown): object {
+  const { nbformat = 4, nbformat_minor = 4, metadata, worksheets, cells } = fieldsOf(json);
+  const version = Number(nbformat);
+  if (version !== 3 && version !== 4)
+    throw new Error(`its format is ${nbformat}, and only 3 and 4 can be read`);
+  // Anything else would open as an empty notebook, and be overwritten at the next save.
+  if (!Array.isArray(version === 3 ? worksheets : cells)) throw new Error("it has no list of cells");
+  const oldCells = listOf(worksheets).flatMap((sheet) => listOf(fieldsOf(sheet).cells));
+  const takenIds = new Set<string>();
+  return {
+    nbformat: 4,
+    nbformat_minor: Number(nbformat_minor) || 0,
+    metadata: metadataOf(metadata),
+    cells: (version === 3 ? oldCells.map(cellFromFormat3) : listOf(cells)).map((cell, index) =>
+      cellOf(cell, index + 1, takenIds),
+    ),
+  };
 }
