@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from jupyterlite_core.addons.base import BaseAddon
-from traitlets import List, Unicode
+from traitlets import Bool, List, Unicode
 
-from . import contents, pages
+from . import contents, notebooks, pages, survey
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
 
@@ -20,7 +20,10 @@ class BorchAddon(BaseAddon):
     __all__ = ["pre_build", "post_build"]
 
     extras = List(Unicode(), help="Packages, data sets and weights to put on the site.").tag(config=True)
-    pyodide_dist = Unicode(help="A folder or a URL that mirrors Pyodide's distribution.").tag(config=True)
+    pyodide_dist = Unicode(help="A URL or a folder that mirrors Pyodide's distribution, or `source`.").tag(
+        config=True
+    )
+    no_internet = Bool(help="Lets code reach nothing but the site.").tag(config=True)
     title = Unicode("borch-notebook", help="The site's name.").tag(config=True)
     storage_name = Unicode(help="Names the students' files in the browser. By default, the site's path.").tag(
         config=True
@@ -32,6 +35,7 @@ class BorchAddon(BaseAddon):
         "title": "BorchAddon.title",
         "storage-name": "BorchAddon.storage_name",
     }
+    flags = {"no-internet": ({"BorchAddon": {"no_internet": True}}, no_internet.help)}
 
     def pre_build(self, manager: Any) -> Tasks:
         yield self.task(name="extensions", actions=[self._copy_extensions])
@@ -45,9 +49,15 @@ class BorchAddon(BaseAddon):
     def _finish_site(self) -> bool:
         site: Path = self.manager.output_dir
         own = [folder for folder in [self.manager.lite_dir / "files"] if folder.is_dir()]
+        course, dist = [*own, *self.manager.contents], self.pyodide_dist or None
         try:
-            files = contents.gather([*own, *self.manager.contents] or [ASSETS / "notebooks"], site)
-            write_kernel(site, self.extras, self.pyodide_dist or None)
+            files = contents.gather(course or [ASSETS / "notebooks"], site)
+            for path in contents.notebooks_in(files).values():
+                notebooks.read(path)
+            if course:
+                survey.write_kernel_for(files, site, self.extras, dist, self.no_internet)
+            else:
+                write_kernel(site, self.extras, dist, no_internet=self.no_internet)
         except UsageError as error:
             print(f"error: {error}", file=sys.stderr)
             return False

@@ -1,5 +1,6 @@
 """`borch-notebook build`: JupyterLite's build, run aside so that a failure leaves the old site whole."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -7,17 +8,25 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import datasets
+from . import datasets, output_folder
 from .errors import NOTE, UsageError
 from .kernel_files import ASSETS
+from .output_folder import is_site
 
 
-def is_site(folder: Path) -> bool:
-    return (folder / "borch/files.json").is_file() and (folder / "jupyter-lite.json").is_file()
+def _absolute(dist: str) -> str:
+    is_folder = dist != "source" and not dist.startswith(("http://", "https://"))
+    return str(Path(dist).expanduser().resolve()) if is_folder else dist
 
 
-def _absolute(source: str) -> str:
-    return source if source.startswith(("http://", "https://")) else str(Path(source).expanduser().resolve())
+def _environment() -> dict[str, str]:
+    """JupyterLite runs in a scratch folder, where a relative path would mean another place."""
+    environment = dict(os.environ)
+    if dist := environment.get("BORCH_PYODIDE_DIST"):
+        environment["BORCH_PYODIDE_DIST"] = _absolute(dist)
+    if cache := environment.get("BORCH_CACHE"):
+        environment["BORCH_CACHE"] = str(Path(cache).resolve())
+    return environment
 
 
 def _check_replaceable(output: Path, contents: Sequence[Path]) -> None:
@@ -33,12 +42,12 @@ def _run_jupyter_lite(options: Sequence[str], folder: str) -> None:
     # Unbuffered, so that its two streams arrive in the order in which they were written.
     command, log = [sys.executable, "-u", "-m", "jupyterlite_core", "build", *options], ""
     with subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command, cwd=folder, env=_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as running:
         for line in running.stdout or ():
             log += line
             if line.startswith(NOTE):
-                print(line.removeprefix(NOTE), end="", file=sys.stderr)
+                print(line.removeprefix(NOTE), end="", file=sys.stderr, flush=True)
     if running.returncode != 0:
         _, ours, reason = log.partition("\nerror: ")
         raise UsageError(reason.partition("\nTaskFailed")[0].strip() if ours else log[-4000:])
@@ -51,6 +60,7 @@ def build(
     pyodide_dist: str | None = None,
     title: str | None = None,
     storage_name: str | None = None,
+    no_internet: bool = False,
 ) -> None:
     output = output.resolve()
     _check_replaceable(output, contents)
@@ -62,10 +72,8 @@ def build(
         "storage-name": storage_name,
     }
     options += [f"--{name}={value}" for name, value in named.items() if value]
+    options += ["--no-internet"] if no_internet else []
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(ASSETS / "jupyter_lite_config.json", scratch)
         _run_jupyter_lite(options, scratch)
-        # Hidden files, such as the `.git` of a Pages branch, are the user's.
-        for old in output.glob("[!.]*"):
-            shutil.rmtree(old) if old.is_dir() and not old.is_symlink() else old.unlink()
-        shutil.copytree(Path(scratch, "site"), output, dirs_exist_ok=True)
+        output_folder.replace(output, Path(scratch, "site"))

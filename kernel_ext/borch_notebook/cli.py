@@ -11,14 +11,18 @@ from pathlib import Path
 import nbformat
 
 from . import notebooks, settings
-from .build import build, is_site
+from .build import build
+from .check import check
 from .errors import UsageError
-from .run import run
+from .output_folder import is_site
+from .run import run, run_script
 from .server import serving
 
 
 def _build_into(output: Path, args: argparse.Namespace) -> None:
-    build(output, args.contents, args.extras, args.pyodide_dist, args.title, args.storage_name)
+    build(
+        output, args.contents, args.extras, args.pyodide_dist, args.title, args.storage_name, args.no_internet
+    )
 
 
 def _build(args: argparse.Namespace) -> int:
@@ -30,7 +34,7 @@ def _build(args: argparse.Namespace) -> int:
 
 
 def _serve(args: argparse.Namespace) -> int:
-    customised = args.contents or args.extras or args.title or args.storage_name
+    customised = args.contents or args.extras or args.title or args.storage_name or args.no_internet
     if args.site and (customised or not is_site(args.site)):
         raise UsageError(
             f"--site {args.site} must be a site made by `borch-notebook build`, which is served as it is."
@@ -53,17 +57,30 @@ def _run(args: argparse.Namespace) -> int:
     settings.apply(notebook, args.set)
     if args.output and (args.output.is_dir() or not args.output.parent.is_dir()):
         raise UsageError(f"--output {args.output}: that must be a file in a folder that exists.")
-    try:
-        return (
-            0
-            if run(
-                notebook, args.file.resolve().parent, args.site, args.backend, args.timeout, args.allow_errors
-            )
-            else 1
+    file, is_script = args.file.resolve(), args.file.suffix.lower() == ".py"
+    if args.arguments and not is_script:
+        raise UsageError(
+            f"Only a script takes arguments, such as {args.arguments[0]}. A notebook takes --set."
         )
+    try:
+        if not is_script:
+            return (
+                0
+                if run(notebook, file.parent, args.site, args.backend, args.timeout, args.allow_errors)
+                else 1
+            )
+        status = run_script(notebook, file, args.arguments or [], args.site, args.backend, args.timeout)
+        return 0 if args.allow_errors else status
     finally:
         if args.output and any(cell.get("execution_count") for cell in notebook.cells):
             args.output.write_text(nbformat.v4.writes(notebook) + "\n", encoding="utf-8")
+
+
+def _check(args: argparse.Namespace) -> int:
+    if args.site and (args.extras or args.no_internet):
+        raise UsageError(f"--site {args.site} is used as it is. Give --with and --no-internet to its build.")
+    options = args.extras, args.pyodide_dist, args.no_internet, args.backend, args.timeout
+    return 0 if check(args.folder, args.site, *options) else 1
 
 
 def _seconds(text: str) -> float:
@@ -73,24 +90,40 @@ def _seconds(text: str) -> float:
 
 
 def parser() -> argparse.ArgumentParser:
-    site = argparse.ArgumentParser(add_help=False)
+    kernel = argparse.ArgumentParser(add_help=False)
+    kernel.add_argument(
+        "--with",
+        dest="extras",
+        action="append",
+        default=[],
+        metavar="NAME|URL",
+        help="add a package, `science`, a data set, weights, or a copy of an address "
+        "(NAME=FOLDER and URL=FILE take it from this machine)",
+    )
+    kernel.add_argument(
+        "--pyodide-dist",
+        metavar="URL|DIR|source",
+        help="where compiled packages come from: a mirror of Pyodide's distribution, or their sources",
+    )
+    kernel.add_argument(
+        "--no-internet", action="store_true", help="let code reach nothing but the site, as for an exam"
+    )
+
+    headless = argparse.ArgumentParser(add_help=False)
+    headless.add_argument("--backend", choices=["auto", "webgpu", "cpu"], default="auto")
+    headless.add_argument(
+        "--site", type=Path, metavar="DIR", help="use this site's kernel, packages and data"
+    )
+
+    site = argparse.ArgumentParser(add_help=False, parents=[kernel])
     site.add_argument(
         "--contents",
         type=Path,
         action="append",
         default=[],
         metavar="DIR",
-        help="notebooks and files to publish, in place of the bundled course",
+        help="notebooks and files to publish, in place of the bundled course, with the packages and data they name",
     )
-    site.add_argument(
-        "--with",
-        dest="extras",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="add a package, `science`, or fashion-mnist, cifar10 or resnet18 (as NAME=FOLDER to use a copy)",
-    )
-    site.add_argument("--pyodide-dist", metavar="DIR|URL", help="a mirror of Pyodide's distribution")
     site.add_argument("--title", help="the site's name")
     site.add_argument(
         "--storage-name",
@@ -115,17 +148,29 @@ def parser() -> argparse.ArgumentParser:
     )
     command.set_defaults(act=_serve)
 
-    command = commands.add_parser("run", help="execute a notebook or a script in headless Chromium")
+    command = commands.add_parser(
+        "run", parents=[headless], help="execute a notebook or a script in headless Chromium"
+    )
     command.add_argument("file", type=Path, metavar="FILE", help="a .ipynb or a .py")
+    # With `*`, argparse would take none at once, and refuse those that follow an option.
+    arguments = command.add_argument("arguments", nargs="+", metavar="-- ARG", help="a script's own, if any")
+    arguments.required = False
     command.add_argument("--output", type=Path, metavar="OUT.ipynb", help="write the executed notebook")
     command.add_argument("--allow-errors", action="store_true", help="go on after a cell fails, and exit 0")
-    command.add_argument("--backend", choices=["auto", "webgpu", "cpu"], default="auto")
-    command.add_argument("--site", type=Path, metavar="DIR", help="use this site's kernel, packages and data")
     command.add_argument("--timeout", type=_seconds, metavar="S", help="for the whole run (default: none)")
     command.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="override a setting"
     )
     command.set_defaults(act=_run)
+
+    command = commands.add_parser("check", parents=[kernel, headless], help="run every notebook of a course")
+    command.add_argument(
+        "folder", type=Path, metavar="DIR", help="the course, as `build --contents` takes it"
+    )
+    command.add_argument(
+        "--timeout", type=_seconds, default=600, metavar="S", help="for each notebook (default: 600)"
+    )
+    command.set_defaults(act=_check)
     return top
 
 

@@ -1,6 +1,7 @@
 """What the command tells its user, without a traceback."""
 
 import sys
+from collections.abc import Sequence
 
 NOTE = "note: "
 
@@ -11,4 +12,9 @@ class UsageError(Exception):
 
 def note(message: str) -> None:
     """Marked, so that `build` can pass it on from among JupyterLite's own log."""
-    print(NOTE + message, file=sys.stderr, flush=True)
+    for line in message.splitlines():
+        print(NOTE + line, file=sys.stderr, flush=True)
+
+
+def briefly(names: Sequence[str], most: int = 10) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,4 +1,4 @@
-/** The page behind `borch-notebook run`: the kernel's worker, driven without the notebook interface. */
+/** The page behind `borch-notebook run` and `check`: the kernel's worker, driven without the notebook interface. */
 
 import { proxy, wrap } from "comlink";
 import { type FileEntry, type Files, type RemoteKernel, type WorkerEvent, workerUrl } from "./protocol";
@@ -26,11 +26,12 @@ function filesOver(entries: FileEntry[]): Files {
   };
 }
 
-/** `report` receives each of the kernel's messages. The result runs one cell. */
+/** `report` receives each of the kernel's messages, and `folder` is where it works. The result runs one cell. */
 export async function start(
   backend: string,
   entries: FileEntry[],
   report: (event: WorkerEvent) => void,
+  folder: string,
 ): Promise<(code: string) => Promise<unknown>> {
   const worker = new Worker(workerUrl(new URL("..", import.meta.url).href, backend), { type: "module" });
   const kernel = wrap<RemoteKernel>(worker);
@@ -43,6 +44,6 @@ export async function start(
     worker.onerror = ({ message }) => reject(new Error(message ?? "the kernel's worker did not load"));
   });
   await Promise.race([kernel.connect(proxy(filesOver(entries)), Infinity), broken]);
-  await kernel.initialize({ location: "" } as never);
-  return (code) => kernel.execute({ code }, { header: {} });
+  await Promise.race([kernel.initialize({ location: folder } as never), broken]);
+  return (code) => Promise.race([kernel.execute({ code }, { header: {} }), broken]);
 }

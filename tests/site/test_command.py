@@ -1,20 +1,19 @@
 """`borch-notebook`, as a teacher runs it."""
 
-import json
 import re
 import shutil
 import subprocess
 import sys
+import textwrap
 import urllib.request
 from pathlib import Path
 
 import nbformat
 import pytest
-from borch_notebook import notebooks, settings
+from borch_notebook import settings
 from borch_notebook.errors import UsageError
 from borch_notebook.server import serving
 from harness.lab import write_notebook
-from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
 
@@ -62,23 +61,31 @@ def test_run_times_out_on_a_script_that_never_ends(tmp_path):
     assert done.returncode == 1 and "timed out after 10 s" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("", "not a valid notebook"),
-        ("[]", "not a valid notebook"),
-        ('{"cells": 3, "nbformat": 4}', "not a valid notebook"),
-        ('{"cells": [], "metadata": {"loss": NaN}, "nbformat": 4}', "NaN is not JSON"),
-        ('{"worksheets": [], "metadata": {}, "nbformat": 3}', "older than 4"),
-        (nbformat.writes(nbformat.v4.new_notebook()).encode("utf-16"), "utf-8"),
-        (None, "cannot be read"),
-    ],
-)
-def test_a_broken_notebook_is_named(tmp_path, content, cause):
-    if content is not None:
-        (tmp_path / "week3.ipynb").write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pytest.raises(UsageError, match=f"week3.ipynb.*{cause}"):
-        notebooks.read(tmp_path / "week3.ipynb")
+def test_a_script_has_its_name_its_arguments_its_folders_and_its_exit_status(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results/.gitignore").touch()
+    (tmp_path / "훈련 1.py").write_text(
+        textwrap.dedent("""
+            import argparse, os, pathlib, sys
+            parser = argparse.ArgumentParser()
+            parser.add_argument("--name")
+            here = pathlib.Path(__file__)
+            print(parser.prog, parser.parse_args().name, here.name, os.listdir(here.parent / "results"))
+            try:
+                exit(3)
+            finally:
+                print("tidied")""")
+    )
+    done = command("run", tmp_path / "훈련 1.py", "--backend", "cpu", "--", "--name", "it's")
+    assert (done.returncode, done.stdout) == (3, "훈련 1.py it's 훈련 1.py []\ntidied\n")
+    assert done.stderr == "note: Left out, as hidden or a tool's leftovers: .gitignore\n"
+
+
+@pytest.mark.parametrize(("code", "status", "stderr"), [("0", 0, ""), ("'0'", 1, "0\n")])
+def test_a_script_exits_as_under_python(tmp_path, code, status, stderr):
+    (tmp_path / "main.py").write_text(f"import sys\nsys.exit({code})\nprint('never')")
+    done = command("run", tmp_path / "main.py", "--backend", "cpu")
+    assert (done.returncode, done.stdout, done.stderr) == (status, "", stderr)
 
 
 def test_set_replaces_a_value_and_never_runs_it():
@@ -151,41 +158,3 @@ def test_the_wheel_builds_outside_the_checkout_the_same_site_as_jupyter_lite(tmp
             assert b"borch-boot" in urllib.request.urlopen(f"{origin}lab/index.html").read()
         finally:
             server.terminate()
-
-
-def test_notebooks_from_colab_and_desktop_jupyter_open_with_no_prompt(lab, tmp_path):
-    cell = {
-        "cell_type": "code",
-        "execution_count": None,
-        "outputs": [],
-        "source": ["import torch\n", "torch.ones(2).sum()"],
-    }
-    saved = {
-        "colab.ipynb": {
-            "nbformat_minor": 0,
-            "metadata": {
-                "colab": {"provenance": []},
-                "accelerator": "GPU",
-                "kernelspec": {"name": "python3", "display_name": "Python 3"},
-            },
-            "cells": [{**cell, "metadata": {"id": "aB3", "outputId": "x"}}],
-        },
-        "conda.ipynb": {
-            "nbformat_minor": 4,
-            "metadata": {
-                "kernelspec": {"name": "conda-env-dl-py", "display_name": "dl", "language": "python"},
-                "language_info": {"name": "python"},
-            },
-            "cells": [{**cell, "metadata": {}}],
-        },
-    }
-    for name, content in saved.items():
-        (tmp_path / name).write_text(
-            json.dumps({"nbformat": 4, **content}, indent=1), encoding="utf-8-sig", newline="\r\n"
-        )
-        assert notebooks.read(tmp_path / name).cells[0].source.startswith("import torch\n")
-        lab.upload(tmp_path / name).dblclick()
-        expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text(name)
-        expect(lab.notebook.locator(".jp-Toolbar-kernelName")).to_have_text("Python 3")
-        lab.menu("Run", "Run All Cells")
-        expect(lab.notebook).to_contain_text("tensor(2.)")

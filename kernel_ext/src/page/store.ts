@@ -18,7 +18,8 @@ export interface Stored {
 }
 
 export interface Shipped {
-  hash: string;
+  /** An empty folder has none. */
+  hash?: string;
   size: number;
   modified: number;
 }
@@ -113,11 +114,9 @@ export class Store implements Files {
     return this.change(to, async () => {
       const moving = new Map<string, Stored>();
       for (const path of [...this.shipped.keys()].filter((path) => isUnder(path, from))) {
-        moving.set(path, {
-          path,
-          content: await this.read(this.shippedEntry(path) as FileEntry),
-          modified: Date.now(),
-        });
+        const entry = this.shippedEntry(path) as FileEntry;
+        const content = entry.source === null ? null : await this.read(entry);
+        moving.set(path, { path, content, modified: Date.now() });
       }
       for (const record of await this.database.getAll("files"))
         if (isUnder(record.path, from)) moving.set(record.path, record);
@@ -165,7 +164,7 @@ export class Store implements Files {
   private shippedEntry(path: string): FileEntry | undefined {
     const file = this.shipped.get(path);
     const source = `${this.siteUrl}files/${path.split("/").map(encodeURIComponent).join("/")}`;
-    return file && { path, source, size: file.size, modified: file.modified };
+    return file && { path, source: file.hash ? source : null, size: file.size, modified: file.modified };
   }
 
   private async change(path: string, apply: () => Promise<void>): Promise<void> {

@@ -1,0 +1,59 @@
+"""Puts a new build in the place of the last one, among whatever else the user keeps in that folder."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from .errors import UsageError, briefly, note
+from .pages import UNLISTED
+
+
+def is_site(folder: Path) -> bool:
+    return (folder / "borch/files.json").is_file() and (folder / "jupyter-lite.json").is_file()
+
+
+def _files_in(folder: Path) -> set[str]:
+    """Hidden ones, such as the `.git` of a Pages branch, are never the last build's to remove."""
+    names = set()
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        names |= {Path(parent, name).relative_to(folder).as_posix() for name in files if name[0] != "."}
+    return names
+
+
+def _made_by_last_build(output: Path) -> set[str]:
+    """The service worker's first line lists them."""
+    try:
+        first_line = (output / "service-worker.js").read_text(encoding="utf-8").partition("\n")[0]
+        return {
+            *json.loads(first_line.removeprefix("const MANIFEST = ").removesuffix(";"))["files"],
+            *UNLISTED,
+        }
+    except (OSError, ValueError):
+        return set()
+
+
+def _remove(output: Path, name: str) -> None:
+    (output / name).unlink()
+    for folder in (output / parent for parent in Path(name).parents[:-1]):
+        if not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def replace(output: Path, built: Path) -> None:
+    old, new = _files_in(output), _files_in(built)
+    # `jupyter lite build` works in place, and so lists a CNAME with its own files. Ours at the top never go stale.
+    ours = {name for name in old & _made_by_last_build(output) if "/" in name or name in new}
+    theirs = sorted(old - ours)
+    for name in theirs:
+        if (built / name).is_dir() or any((built / parent).is_file() for parent in Path(name).parents):
+            raise UsageError(
+                f"{output / name} is not the last build's, and is in the new one's way. Move it."
+            )
+    for name in ours:
+        _remove(output, name)
+    shutil.copytree(built, output, dirs_exist_ok=True)
+    for verb, names in ("Kept", old - ours - new), ("Overwrote", (old - ours) & new):
+        if names:
+            note(f"{verb} what the last build did not make: {briefly(sorted(names))}")

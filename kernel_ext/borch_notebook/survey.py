@@ -1,0 +1,187 @@
+"""Reads a course, so that its site carries the packages and data that it uses.
+
+Only names in the builder's own tables are added, so a typo never installs a stranger's package. For the
+rest the teacher is shown a flag.
+"""
+
+import json
+import os
+import posixpath
+import shlex
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from packaging.utils import canonicalize_name
+
+from . import datasets, mentions, notebooks, packages
+from .contents import Contents, notebooks_in
+from .errors import UsageError, note
+from .kernel_files import write_kernel
+
+# The kernel's Python may be newer than this one.
+STANDARD_LIBRARY = {*sys.stdlib_module_names, "annotationlib", "compression", "__main__"}
+# It exists only on Colab, whatever package provides `google`.
+COLAB = "google.colab"
+MOST_FLAGS = 20
+
+
+@dataclass
+class Needs:
+    """Each is a value for `--with`, counted by the files that name it."""
+
+    known: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    addresses: Counter[str] = field(default_factory=Counter)
+
+
+def _read(path: Path) -> mentions.Mentions:
+    try:
+        return mentions.read(cell.source for cell in notebooks.code_cells(notebooks.read(path)).values())
+    except (UsageError, RecursionError):
+        # Whoever publishes or runs a broken notebook reports it.
+        return mentions.Mentions()
+
+
+def _beside(name: str, relative: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(name), relative))
+
+
+def _files_of(module: str, root: str) -> Iterator[str]:
+    """The files that run when `module` is imported from the folder `root`."""
+    for part in module.split("."):
+        yield posixpath.join(root, "__init__.py")
+        root = posixpath.join(root, part)
+        yield f"{root}.py"
+    yield f"{root}/__init__.py"
+
+
+class _Course:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self.lessons = list(notebooks_in(contents))
+        self.scripts = [name for name, path in contents.items() if name.endswith(".py") and path.is_file()]
+        self.reached: set[str] = set()
+        self._mentions = {name: _read(contents[name]) for name in (*self.lessons, *self.scripts)}
+        made = [_beside(name, file) for name, found in self._mentions.items() for file in found.made]
+        # For each top-level name, the folders that it could be imported from.
+        self._roots: dict[str, set[str]] = defaultdict(set)
+        for script in (*self.scripts, *(file for file in made if file.endswith(".py"))):
+            path = PurePosixPath(script.removesuffix(".py"))
+            for module in (path, *path.parents):
+                self._roots[module.name].add(posixpath.dirname(module))
+
+    def _hides_package(self, top: str, root: str, entry: str) -> bool:
+        """A plain folder called `regex` does not, nor does a `regex.py` in another chapter."""
+        folder = posixpath.join(root, top)
+        on_path = root == posixpath.dirname(entry) or self._mentions[entry].extends_path
+        return on_path and (folder not in self._contents or f"{folder}/__init__.py" in self._contents)
+
+    def _root_of(self, top: str, entry: str) -> str | None:
+        """The nearest folder from which `entry` can get a module of the course's own, if it is one."""
+        roots = sorted(self._roots[top])
+        if packages.provider_of(top):
+            roots = [root for root in roots if self._hides_package(top, root, entry)]
+        return max(roots, key=lambda root: len(os.path.commonpath([root, entry])), default=None)
+
+    def _read_imports(self, name: str, entry: str, needs: Needs) -> Iterator[str]:
+        """Notes the packages that the file `name` imports, and yields the course's own files that it does."""
+        found = self._mentions[name]
+        optional = {module.partition(".")[0] for module in found.optional_modules}
+        for module in found.modules | found.optional_modules:
+            top, inner = module.partition(".")[0], module.lstrip(".")
+            if not top:
+                yield from _files_of(inner, "/".join(name.split("/")[: len(inner) - len(module)]))
+            elif top in STANDARD_LIBRARY or packages.is_built_in(top) or module.startswith(COLAB):
+                continue
+            elif (root := self._root_of(top, entry)) is not None:
+                yield from _files_of(module, root)
+            elif package := packages.provider_of(top):
+                needs.known[package] += 1
+            elif top not in optional:
+                needs.unknown[canonicalize_name(top)] += 1
+
+    def _requirements(self, file: str) -> list[str]:
+        path = self._contents.get(file)
+        lines = path.read_text("utf-8-sig", "replace").splitlines() if path and path.is_file() else []
+        return [name for line in lines if (name := mentions.requirement_name(line))]
+
+    def _read_names(self, name: str, needs: Needs) -> None:
+        found = self._mentions[name]
+        listed = [one for file in found.requirement_files for one in self._requirements(_beside(name, file))]
+        for package in map(canonicalize_name, [*found.packages, *listed]):
+            if not packages.is_built_in(package):
+                (needs.known if packages.is_known(package) else needs.unknown)[package] += 1
+        needs.known.update(filter(None, map(datasets.data_set_named, found.data_sets)))
+        needs.known.update(filter(None, (datasets.weights_named(*one) for one in found.weights)))
+        needs.addresses.update(found.addresses)
+
+    def needs_of(self, starts: Iterable[str]) -> Needs:
+        """What these files need, with all of the course's files that they import or run."""
+        needs, seen = Needs(), set()
+        # Each file goes with the notebook or script that is running, whose folder is on Python's path.
+        waiting = [(start, start) for start in starts]
+        while waiting:
+            name, entry = step = waiting.pop()
+            if step in seen or name not in self._mentions:
+                continue
+            seen.add(step)
+            self.reached.add(name)
+            waiting += [(file, entry) for file in self._read_imports(name, entry, needs)]
+            waiting += [(script := _beside(entry, file), script) for file in self._mentions[name].scripts]
+            self._read_names(name, needs)
+        return needs
+
+
+def survey(contents: Contents) -> tuple[Needs, Needs]:
+    """What the lessons need, and what the scripts need that no lesson imports or runs.
+
+    A real course has many of the latter, such as tests and a web app, and they should not cost a long compile.
+    With no notebook, the scripts are the lessons.
+    """
+    course = _Course(contents)
+    needed = course.needs_of(course.lessons or course.scripts)
+    return needed, course.needs_of(set(course.scripts) - course.reached)
+
+
+def _is_given(name: str, extras: Sequence[str]) -> bool:
+    given = {canonicalize_name(mentions.requirement_name(extra) or "") for extra in extras}
+    return name in given or any(f"{extra}=".startswith(f"{name}=") for extra in extras)
+
+
+def _names_on(site: Path) -> set[str]:
+    lock = json.loads((site / "borch/pyodide/pyodide-lock.json").read_text(encoding="utf-8"))["packages"]
+    return {
+        canonicalize_name(name) for package, entry in lock.items() for name in (package, *entry["imports"])
+    }
+
+
+def write_kernel_for(
+    contents: Contents, site: Path, extras: Sequence[str], pyodide_dist: str | None, no_internet: bool
+) -> None:
+    """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not."""
+    needed, aside = survey(contents)
+    found = sorted(name for name in needed.known if not _is_given(name, extras))
+    if added := write_kernel(site, extras, pyodide_dist, found=found, no_internet=no_internet):
+        note(f"Added what the course uses: {', '.join(added)}")
+    settled = {*_names_on(site), *found}
+
+    def suggest(heading: str, counts: Counter[str], separator: str) -> None:
+        lacking = [name for name in counts if name not in settled and not _is_given(name, extras)]
+        flags = [
+            f"--with {shlex.quote(name)}" for name in sorted(lacking, key=lambda one: (-counts[one], one))
+        ]
+        if flags:
+            note(f"{heading}\n  {separator.join(flags[:MOST_FLAGS])}")
+        if len(flags) > MOST_FLAGS:
+            note(f"There are {len(flags) - MOST_FLAGS} more, which are listed once these are given.")
+
+    suggest(
+        "The builder does not know these packages. Look each up on PyPI before you add it:",
+        needed.unknown,
+        " ",
+    )
+    suggest("The course seems to download these. To put copies on the site:", needed.addresses, "\n  ")
+    suggest("Scripts that no notebook imports or runs would also need:", aside.known, " ")

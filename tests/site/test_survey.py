@@ -1,0 +1,135 @@
+"""The build finds what a course needs. Nothing here is fetched but one small package."""
+
+import shlex
+import textwrap
+
+import pytest
+from borch_notebook import contents, survey
+from harness.lab import write_notebook
+
+HOST = "https://files.example"
+
+
+def course(folder, files):
+    for name, text in files.items():
+        if name.endswith(".ipynb"):
+            write_notebook(folder / name, *text)
+        else:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(textwrap.dedent(text))
+    return contents.gather([folder])
+
+
+def needs_of(folder, *cells):
+    return survey.survey(course(folder, {"lesson.ipynb": cells}))[0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "import os, torch, einops.layers as layers",
+        "def later():\n    from einops import rearrange",
+        "%matplotlib inline\nfiles = !ls\nif True:\n    !echo it's \\\n  long\nimport einops",
+        "%%time\nimport einops",
+        "%time import einops",
+        "%%writefile model.py\nimport einops",
+        "import asyncio, einops\nawait asyncio.sleep(0)",
+        "from einops import (  # for later\n    rearrange,\n)\nanswer = ???",
+        "rest = (7\n% len('ab'))\nimport einops",
+        "try:\n    import einops, apex\nexcept ImportError:\n    pass",
+        "%pip install -q 'Einops>=0.7' torch -i index > /dev/null",
+        "import sys\n!{sys.executable} -m pip install einops[extra]==0.8 && echo done",
+        "pip install einops",
+        "%%bash\ncd data; pip install -U einops git+https://files.example/a.git ./local",
+        "from importlib.metadata import version\nfor name in ['torch', 'einops']:\n    print(f'{version(name)}')",
+        "import importlib\nimportlib.import_module('einops')",
+    ],
+)
+def test_a_package_is_found_however_a_cell_names_it(tmp_path, cell):
+    needs = needs_of(tmp_path, "def broken(:", cell)
+    assert (set(needs.known), set(needs.unknown)) == ({"einops"}, set())
+
+
+def test_text_and_comments_name_nothing(tmp_path):
+    cells = "# !pip install einops\n'''\nimport einops\n!pip install seaborn\n'''", "%%html\nimport einops"
+    assert (
+        needs_of(tmp_path, *cells, "from google.colab import drive", "%load_ext autoreload") == survey.Needs()
+    )
+
+
+def test_a_typo_is_never_added(tmp_path):
+    needs = needs_of(tmp_path, "import einpos, sklearn\n!pip install seabron")
+    assert (set(needs.known), set(needs.unknown)) == ({"scikit-learn"}, {"einpos", "seabron"})
+
+
+@pytest.mark.parametrize(
+    ("cell", "extras"),
+    [
+        ("import torchvision.datasets as dsets; dsets.CIFAR10('data')", {"cifar10"}),
+        ("from torchvision.datasets import FashionMNIST as F, CIFAR10; load(F)", {"fashion-mnist"}),
+        ("from torchvision import *; datasets.CIFAR10('data'); datasets.MNIST('data')", {"cifar10"}),
+        ("class CIFAR10: ...\nCIFAR10()", set()),
+        ("models.resnet18(pretrained=True)", {"resnet18"}),
+        ("def make(trained=True): return models.resnet18(trained)", {"resnet18"}),
+        ("chosen = 'DEFAULT'; models.get_model('resnet18', weights=chosen)", {"resnet18"}),
+        ("chosen = models.ResNet18_Weights.DEFAULT", {"resnet18"}),
+        ("models.get_weight('ResNet18_Weights.IMAGENET1K_V1')", {"resnet18"}),
+        ("models.resnet18(); models.resnet18(weights=None); models.resnet18(False, num_classes=2)", set()),
+    ],
+)
+def test_data_sets_and_weights_are_found(tmp_path, cell, extras):
+    assert set(needs_of(tmp_path, "from torchvision import models", cell).known) == extras
+
+
+def test_the_courses_own_files_count_when_a_lesson_reaches_them(tmp_path):
+    files = {
+        "one/lesson.ipynb": [
+            "import helpers, tabulate, regex, written, fetched\nfrom kit.models import net",
+            "%%writefile written.py\npass",
+            f"!wget {HOST}/fetched.py\n!python tools/train.py --fast\n%pip install -r ../requirements.txt",
+        ],
+        "one/helpers.py": "import einops, helpers",
+        "one/tabulate.py": "",
+        "one/regex/notes.py": "",
+        "one/tools/train.py": "import settings",
+        "one/tools/settings.py": "import torchinfo",
+        "two/helpers.py": "import pandas, flask_app",
+        "two/einops.py": "",
+        "kit/__init__.py": "",
+        "kit/models/net.py": "from .. import parts",
+        "kit/parts.py": "import seaborn",
+        "requirements.txt": "\ufeff# For the course\r\ntorchmetrics >= 1  # scores\r\n-e .\r\n",
+    }
+    needed, aside = survey.survey(course(tmp_path, files))
+    assert set(needed.known) == {"einops", "regex", "torchinfo", "seaborn", "torchmetrics"}
+    assert not needed.unknown and set(aside.known) == {"pandas"}
+
+
+def test_a_course_of_scripts_alone_is_read(tmp_path):
+    assert set(survey.survey(course(tmp_path, {"train.py": "import einops"}))[0].known) == {"einops"}
+
+
+def test_addresses_that_code_downloads_are_found(tmp_path):
+    needs = needs_of(
+        tmp_path,
+        f"import requests\nBASE = '{HOST}/data/'\nprint('See {HOST}/a.zip', '{HOST}/guide.html')",
+        "for part in ('train', 'test'):\n    fetch(f'{BASE}{part}.csv')",
+        "requests.get(BASE + 'rows?id=1&all'); fetch(f'{BASE}{unknown}.csv')",
+        "!curl -O {BASE}names.txt && wget ${BASE}b.txt http://localhost:8000/c.txt",
+    )
+    names = "train.csv", "test.csv", "rows?id=1&all", "names.txt", "b.txt"
+    assert set(needs.addresses) == {f"{HOST}/data/{name}" for name in names}
+
+
+def test_the_build_says_what_it_added_what_it_could_not_and_what_it_suspects(tmp_path, capsys):
+    (tmp_path / "copy.txt").write_text("a copy")
+    cells = "import einops, scipy, einpos", f'!wget "{HOST}/it\'s.csv?a&b" {HOST}/given.txt'
+    files = course(tmp_path / "course", {"lesson.ipynb": cells, "app.py": "import pandas"})
+    survey.write_kernel_for(
+        files, tmp_path / "site", [f"{HOST}/given.txt={tmp_path}/copy.txt"], "source", False
+    )
+    told = capsys.readouterr().err
+    assert "Added what the course uses: einops\n" in told and "Going on without scipy" in told
+    flags = [shlex.split(line)[1:] for line in told.splitlines() if line.startswith("note:   --with")]
+    assert flags == [["--with", "einpos"], ["--with", f"{HOST}/it's.csv?a&b"], ["--with", "pandas"]]
+    assert any((tmp_path / "site/borch/pyodide").glob("einops-*.whl"))
