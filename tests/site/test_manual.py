@@ -30,7 +30,9 @@ def test_the_examples_print_what_the_page_shows(page, run_in_thread, tmp_path):
 
 def test_every_command_exists():
     text = "".join(page.read_text() for page in [*PAGES, ROOT / "docs/pages.yml"])
-    commands = re.findall(r"(?:^|run: )borch-notebook ((?:build|serve|run|check)\b.*)", text, re.M)
+    commands = re.findall(
+        r"(?:^|run: )borch-notebook ((?:build|serve|run|check)\b.*)", text.replace("\\\n", ""), re.M
+    )
     assert len(commands) > 5
     for command in commands:
         assert cli.parser().parse_args(shlex.split(command, comments=True)).act
