@@ -88,7 +88,3 @@ def pip_command(arguments: list[str]) -> int:
 
 def install() -> None:
     sys.meta_path.append(_SiteFinder())
-
-
-def pip(line: str) -> None:
-    pip_command(__import__("shlex").split(line))
