@@ -149,11 +149,14 @@ def parser() -> argparse.ArgumentParser:
     command.set_defaults(act=_serve)
 
     command = commands.add_parser(
-        "run", parents=[headless], help="execute a notebook or a script in headless Chromium"
+        "run",
+        usage="%(prog)s [options] FILE [-- ARG ...]",
+        parents=[headless],
+        help="execute a notebook or a script in headless Chromium",
     )
     command.add_argument("file", type=Path, metavar="FILE", help="a .ipynb or a .py")
     # With `*`, argparse would take none at once, and refuse those that follow an option.
-    arguments = command.add_argument("arguments", nargs="+", metavar="-- ARG", help="a script's own, if any")
+    arguments = command.add_argument("arguments", nargs="+", metavar="ARG", help="a script's own, if any")
     arguments.required = False
     command.add_argument("--output", type=Path, metavar="OUT.ipynb", help="write the executed notebook")
     command.add_argument("--allow-errors", action="store_true", help="go on after a cell fails, and exit 0")
