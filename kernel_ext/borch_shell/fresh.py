@@ -8,7 +8,6 @@ import builtins
 import contextlib
 import gc
 import importlib
-import io
 import logging
 import os
 import random
@@ -19,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from .paths import same_folder
-from .streams import Streams, Terminal, printing_to
+from .streams import Streams, Terminal, printing_to, text_from
 
 _LIBRARIES = ("/lib/", "/usr/lib/")
 
@@ -155,42 +154,41 @@ def _own_torch(stack: contextlib.ExitStack) -> None:
 
 
 @contextlib.contextmanager
-def _own_numpy() -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        if numpy := sys.modules.get("numpy"):
-            stack.enter_context(numpy.printoptions())
-        if generator := sys.modules.get("numpy.random"):
-            stack.callback(generator.set_state, generator.get_state())
-            generator.seed()
-        try:
+def _own_numpy_generator() -> Iterator[None]:
+    if generator := sys.modules.get("numpy.random"):
+        with _setting(generator.get_state, generator.set_state, generator.RandomState().get_state()):
             yield
-        finally:
-            if generator := sys.modules.get("numpy.random"):
-                generator.seed()
+        return
+    try:
+        yield
+    finally:
+        if generator := sys.modules.get("numpy.random"):
+            generator.seed()
 
 
 @contextlib.contextmanager
 def _own_figures() -> Iterator[None]:
     """The script starts with no figure, and the notebook keeps its own, its style and its back end."""
-    helpers = sys.modules.get("matplotlib._pylab_helpers")
-    figures = dict(helpers.Gcf.figs) if helpers else {}
-    settings = dict.copy(sys.modules["matplotlib"].rcParams) if "matplotlib" in sys.modules else None
-    backend = os.environ.get("MPLBACKEND")
+    backend, figures, style = os.environ.get("MPLBACKEND", "agg"), {}, {}
+    if "matplotlib" in sys.modules:
+        pyplot = importlib.import_module("matplotlib.pyplot")
+        # A back end adds its own settings when it is first used, and those must not count as the script's.
+        pyplot._get_backend_mod()
+        backend, style = pyplot.get_backend(), dict.copy(pyplot.rcParams)
+        figures = dict(pyplot._pylab_helpers.Gcf.figs)
+        pyplot._pylab_helpers.Gcf.figs.clear()
     try:
-        if helpers:
-            helpers.Gcf.figs.clear()
         yield
     finally:
         if helpers := sys.modules.get("matplotlib._pylab_helpers"):
             helpers.Gcf.destroy_all()
             helpers.Gcf.figs.update(figures)
         if matplotlib := sys.modules.get("matplotlib"):
-            if settings:
-                backend = settings["backend"]
-            if isinstance(backend, str) and backend != matplotlib.get_backend(auto_select=False):
-                matplotlib.use(backend)
-            if settings:
-                dict.update(matplotlib.rcParams, settings)
+            # Named before it is loaded, since the inline back end hooks into cells only if it is the current one.
+            matplotlib.rcParams["backend"] = backend
+            if "matplotlib.pyplot" in sys.modules:
+                sys.modules["matplotlib.pyplot"].switch_backend(backend)
+            dict.update(matplotlib.rcParams, style)
 
 
 @contextlib.contextmanager
@@ -201,20 +199,21 @@ def fresh_interpreter(
     main = ModuleType("__main__")
     extra = [os.path.abspath(path) for path in environment.get("PYTHONPATH", "").split(":") if path]
     libraries = [path for path in sys.path if str(path).startswith(_LIBRARIES)]
-    stdin = io.TextIOWrapper(io.BytesIO(streams.stdin.read()), "utf-8")
     with contextlib.ExitStack() as stack:
         for part in (
             same_folder(),
             printing_to(streams.stdout, streams.stderr),
             _own_figures(),
             _setting(os.environ.copy, _set_environment, environment),
-            _replaced(sys, argv=list(arguments), path=[home, *extra, *libraries], stdin=stdin),
+            _replaced(
+                sys, argv=list(arguments), path=[home, *extra, *libraries], stdin=text_from(streams.stdin)
+            ),
             _replaced(os, _exit=sys.exit),
             _replaced(builtins, input=input if isinstance(streams.stdin, Terminal) else _read_line),
             _setting(sys.getrecursionlimit, sys.setrecursionlimit, sys.getrecursionlimit()),
             _setting(random.getstate, random.setstate, random.Random().getstate()),
             warnings.catch_warnings(),
-            _own_numpy(),
+            _own_numpy_generator(),
         ):
             stack.enter_context(part)
         _own_torch(stack)

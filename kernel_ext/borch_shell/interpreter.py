@@ -236,9 +236,11 @@ class Shell:
                 standard[targets[0]] = current[int(targets[0])]
             elif "&" in operator:
                 numbers = [1, 2]
+            # Output is unbuffered, so that the next command finds it in the file.
+            buffering = -1 if operator == "<" else 0
             mode = "rb" if operator == "<" else "ab" if operator.endswith(">>") else "wb"
             try:
-                file = standard.get(targets[0]) or files.enter_context(open(targets[0], mode, buffering=0))  # noqa: SIM115
+                file = standard.get(targets[0]) or files.enter_context(open(targets[0], mode, buffering))  # noqa: SIM115
             except OSError as error:
                 current[2].write(encoded(f"bash: {targets[0]}: {reason(error)}\n"))
                 return None

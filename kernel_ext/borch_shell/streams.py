@@ -37,6 +37,23 @@ class Terminal(io.RawIOBase):
         return len(data)
 
 
+class _Lent(io.RawIOBase):
+    """Can be closed, or left unread, with no effect on the file that it reads."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._file.readinto(buffer)
+
+
+def text_from(file: Any) -> TextIO:
+    return io.TextIOWrapper(io.BufferedReader(_Lent(file)), "utf-8")
+
+
 def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 

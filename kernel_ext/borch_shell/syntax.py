@@ -76,6 +76,8 @@ def _lacking(node: Node) -> str | None:
             _LACKING_VARIABLES, node.get("parameter", text[1:])
         ):
             return text
+        case {"type": "CommandExpansion", "text": text} if re.match(r"(\$\(|`)\s*<", text):
+            return text
         case {"type": "Glob", "text": text} if "[:" in text:
             return text
         case {"type": "BraceExpansion", "text": text} if not re.fullmatch(

@@ -55,6 +55,7 @@ REFUSED = {
     "a=(1 2)": "array",
     "cat <(echo a)": "process substitution",
     "echo $(echo ${a/b/c})": "${a/b/c}",
+    "echo $(< a.txt)": "$(< a.txt)",
     "echo $RANDOM": "$RANDOM",
     "echo {a..c}": "{a..c}",
     "echo $((1 << 2))": "<<",

@@ -122,6 +122,13 @@ CASES = {
         ],
         "True",
     ),
+    "a script is the first to draw": (
+        [
+            "import matplotlib\n!python -c 'import matplotlib.pyplot as p; p.figure()'",
+            "import matplotlib.pyplot as plt; plt.plot([1]);",
+        ],
+        "<Figure size ... with 1 Axes>",
+    ),
     "a script leaves the notebook's figures alone": (
         [
             """
@@ -214,3 +221,9 @@ def test_cells_show(name, shown):
     assert re.fullmatch(".*".join(map(re.escape, CASES[name][1].split("..."))), shown[name], re.S), shown[
         name
     ]
+
+
+def test_cells_still_draw_after_a_script_was_the_first_to_import_matplotlib(run_cells):
+    script = "import matplotlib; matplotlib.use('agg'); import matplotlib.pyplot as plt; plt.plot([1])"
+    shown = run_cells([f'!python -c "{script}"', "import matplotlib.pyplot as plt; plt.plot([1]);"])
+    assert shown[0] == "" and re.fullmatch("<Figure size .* with 1 Axes>", shown[1])

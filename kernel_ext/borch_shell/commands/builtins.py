@@ -80,7 +80,7 @@ def _settings(arguments: list[str]) -> list[str]:
 @command("set", None, rewrite=_settings)
 def set_(process: Process) -> None:
     settings = process.shell.settings
-    for change in process.operands:
+    for change in process.needs_operands():
         (settings.add if change[0] == "-" else settings.discard)(change[1:])
 
 
@@ -117,7 +117,8 @@ def read(process: Process) -> int:
 def _known_conditions(arguments: list[str]) -> list[str]:
     known = conditions.UNARY | conditions.BINARY
     for index, word in enumerate(arguments):
-        is_operand = index > 0 and arguments[index - 1] in known
+        before, after = ["", *arguments][index], [*arguments, ""][index + 1]
+        is_operand = before in known or after in conditions.BINARY
         if re.fullmatch(r"-[A-Za-z]{1,2}|[()<>]", word) and word not in known and not is_operand:
             refuse_option("test", word, " ".join(known))
     return arguments

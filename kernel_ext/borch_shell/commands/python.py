@@ -1,5 +1,6 @@
 """python and pip, which run in the kernel's own interpreter."""
 
+import contextvars
 import os
 import platform
 import re
@@ -91,4 +92,5 @@ def python(process: Process) -> int:
         return process.shell.call([module, *process.operands], process.streams)
     arguments, home, source = _program(process)
     with fresh_interpreter(arguments, home, process.shell.environment, process.streams) as namespace:
-        return _execute(process, source, namespace)
+        # NumPy's print options, among others, are context variables.
+        return contextvars.Context().run(_execute, process, source, namespace)
