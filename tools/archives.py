@@ -77,7 +77,7 @@ def metadata(files: dict[str, bytes]) -> dict[str, bytes]:
 def pack_own() -> None:
     files = {
         f"{package}/{path}": content
-        for package in ("borch_kernel", "borch_shell", "borch_plot", "borch_course")
+        for package in ("borch_kernel", "borch_plot", "borch_course")
         for path, content in files_in(REPO / "kernel_ext" / package).items()
     }
     for path, content in files_in(REPO / "borch_webgpu").items():
@@ -90,6 +90,14 @@ def pack_own() -> None:
         files | metadata(files),
         [path for path in files if path.endswith(".py")],
     )
+    pack_shell()
+
+
+def pack_shell() -> None:
+    """An archive of its own, which is fetched at the first shell line."""
+    sources = files_in(REPO / "kernel_ext/borch_shell")
+    files = {f"borch_shell/{path}": content for path, content in sources.items()}
+    pack("shell.zip", "/lib/shell.zip", files, list(files))
 
 
 {"third-party": pack_third_party, "own": pack_own}[sys.argv[1]]()

@@ -15,7 +15,8 @@ from torch._core.bridge import wait
 
 from . import console, packages, stop
 
-LIBRARY_FILES = ("/lib/borch.zip/", "/pyodide/webloop.py")
+SHELL_ARCHIVE = "/lib/shell.zip"
+LIBRARY_FILES = ("/lib/borch.zip/", f"{SHELL_ARCHIVE}/", "/pyodide/webloop.py")
 
 
 def store_files() -> None:
@@ -86,6 +87,9 @@ def run_bash(
     source: str, stdout: TextIO, stderr: TextIO, stdin: str | None = None, interactive: bool = False
 ) -> int:
     """Returns the exit status. With no `stdin`, a Python script's `input` asks the user."""
+    if SHELL_ARCHIVE not in sys.path:
+        wait(host.fetchArchive(os.path.basename(SHELL_ARCHIVE)))
+        sys.path.append(SHELL_ARCHIVE)
     from borch_shell import Host, Streams, Terminal, run
 
     shown = Terminal(stdout, interactive)

@@ -7,7 +7,7 @@ import type { Files, WorkerEvent } from "../protocol";
 import { Mirror, MOUNT } from "./mirror";
 import { Output } from "./output";
 import { isBeneathJavaScript, Pauses } from "./pauses";
-import { currentStatus, loadRuntime, runScript } from "./runtime";
+import { currentStatus, fetchArchive, loadRuntime, runScript } from "./runtime";
 
 type Content = Record<string, unknown>;
 type Parent = { header: unknown };
@@ -43,6 +43,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     ask: (prompt: string, password: boolean) => this.ask(prompt, password),
     storeFiles: async () => (await this.mirror.settle()).join("\n"),
     parseBash,
+    fetchArchive: (name: string) => fetchArchive(this._pyodide, name),
     runScript: (source: string) => runScript(source, (text) => this.output.write("stdout", text)),
   };
 

@@ -58,6 +58,11 @@ export async function loadRuntime(host: object): Promise<PyodideAPI> {
   return pyodide;
 }
 
+/** For an archive of Python that start-up does without. */
+export async function fetchArchive(pyodide: PyodideAPI, name: string): Promise<void> {
+  pyodide.FS.writeFile(`/lib/${name}`, await (await download(here(name))).bytes(), { canOwn: true });
+}
+
 export function currentStatus(): Status {
   const [{ bytes }, pooled] = [borch.memory(), borch.pooled()] as { bytes: number }[];
   const lacksAdapter = requested !== "cpu" && !borch.gpuIfAny();
