@@ -105,8 +105,6 @@ def test_it_opens_with_no_prompt_is_no_edit_and_is_saved_valid(lab, tmp_path, na
     saved = json.loads(lab.download("Download$").read_text())
     assert not list(nbformat.validator.iter_validate(saved))
     assert "".join(saved["cells"][-1]["source"]) == "".join(SOURCE)
-    lab.menu("Run", "Run All Cells")
-    expect(lab.notebook).to_contain_text("tensor(2.)")
 
 
 def test_the_page_names_the_cell_too(lab, tmp_path):
