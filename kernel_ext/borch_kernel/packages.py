@@ -46,7 +46,10 @@ async def load(packages: list[str]) -> None:
         )
     importlib.invalidate_caches()
     if problems:
-        raise ImportError(f"{', '.join(packages)} could not be loaded. Are you offline? {' '.join(problems)}")
+        from torch._site import allows_internet
+
+        cause = "You may be offline" if allows_internet() else "This site was built with --no-internet"
+        raise ImportError(f"{', '.join(packages)} could not be loaded ({problems[-1]}). {cause}.")
 
 
 class _SiteFinder:

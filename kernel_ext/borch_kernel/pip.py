@@ -119,9 +119,12 @@ def _install_one(wanted: Requirement | str, constraints: list[str], options: arg
     install(str(wanted))
 
 
-def _why_not(error: Exception, options: argparse.Namespace) -> str:
+def _why_not(wanted: Requirement | str, error: Exception, options: argparse.Namespace) -> str:
+    flag = f"Whoever builds the site can add it: borch-notebook build --with {shlex.quote(str(wanted))}"
     if micropip_install.unanswered:
-        return str(micropip_install.unanswered[0])
+        return f"{micropip_install.unanswered[0].problem} {flag}"
+    if isinstance(error, ImportError):
+        return f"{error} {flag}"
     hint = (
         " A browser tab cannot search --find-links: name the wheel's address." if options.find_links else ""
     )
@@ -148,7 +151,7 @@ def _install(texts: list[str], options: argparse.Namespace) -> int:
         try:
             _install_one(one, constraints, options)
         except (ValueError, KeyError, OSError, ImportError, RuntimeError, zipfile.BadZipFile) as error:
-            print(f"ERROR: Could not install {one}: {_why_not(error, options)}", file=sys.stderr)
+            print(f"ERROR: Could not install {one}: {_why_not(one, error, options)}", file=sys.stderr)
             status = 1
         else:
             if _versions() == before and not options.quiet:

@@ -16,4 +16,5 @@ def test_pandas_and_regex_from_source(tmp_path, run_in_thread, capsys):
     write_kernel(tmp_path / "site", ["seaborn", "regex", table], "source")
     lesson = notebooks.read(Path(__file__).with_name("pandas_lesson.py"))
     assert run_in_thread(run, lesson, tmp_path / "lesson", tmp_path / "site", "cpu", 400, False)
-    assert capsys.readouterr().out.endswith("all agree\n")
+    printed = capsys.readouterr()
+    assert printed.out.endswith("all agree\n") and "Warning" not in printed.err

@@ -1,15 +1,12 @@
 """What courses do with pandas and regex. It runs in the kernel, on a site that has a copy of the table."""
 
 import io
-import warnings
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import regex
 import seaborn
 import torch
-
-warnings.simplefilter("error")
 
 houses = pd.read_csv("https://example.invalid/houses.csv", parse_dates=["sold"])
 assert houses.groupby("도시")["price"].mean().to_dict() == {"부산": 2.0, "서울": 4.0}

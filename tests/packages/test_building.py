@@ -173,8 +173,8 @@ def test_every_wheel_of_the_default_site_is_slim_and_has_bytecode():
         assert not [one for one in members if "/tests/test_" in one or one.endswith((".h", ".a"))]
 
 
-def test_einops_and_torchinfo_from_pypi_work_on_our_tensors(tmp_path, run_in_thread, capsys):
-    write_kernel(tmp_path / "site", ["einops", "torchinfo"])
+def test_einops_torchinfo_and_torchmetrics_from_pypi_work_on_our_tensors(tmp_path, run_in_thread, capsys):
+    write_kernel(tmp_path / "site", ["einops", "torchinfo", "torchmetrics"])
     assert (
         "einops/__pycache__/einops.cpython-314.pyc"
         in zipfile.ZipFile(next(tmp_path.rglob("einops-*"))).namelist()

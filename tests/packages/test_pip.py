@@ -40,7 +40,7 @@ CELLS = {
     "partly": "!pip install {INDEX} torchaudio nowhere second",
     "uninstall": "!pip uninstall -y second torch\nimport importlib.util; print(importlib.util.find_spec('second'))",
     "refused": "!pip install --target here leaf\n!pip install git+https://example.invalid/a.git\n!pip download leaf",
-    "offline": "js.eval('fetch = () => Promise.reject(new TypeError())')\n!pip install {INDEX} leaf==9",
+    "outside": "!pip install einops\n!pip install regex",
 }
 
 
@@ -68,7 +68,7 @@ def stock_the_site(site):
 @pytest.fixture(scope="module")
 def printed(tmp_path_factory):
     site, folder = tmp_path_factory.mktemp("site"), tmp_path_factory.mktemp("lesson")
-    write_kernel(site)
+    write_kernel(site, no_internet=True)
     stock_the_site(site)
     write_wheel(folder / "simple/torch", "torch", "2.1.0")
     cells = [nbformat.v4.new_code_cell(textwrap.dedent(source).strip()) for source in CELLS.values()]
@@ -159,5 +159,7 @@ def test_what_pip_lacks_is_an_error(printed):
     )
 
 
-def test_being_offline_is_named_with_the_flag(printed):
-    assert "offline" in printed["offline"] and "--with leaf" in printed["offline"]
+def test_an_exam_site_refuses_and_names_the_flag(printed):
+    pure, compiled = printed["outside"].split("ERROR: ")[1:]
+    assert "--no-internet" in pure and pure.endswith("--with einops\n")
+    assert "--no-internet" in compiled and compiled.endswith("--with regex\n")

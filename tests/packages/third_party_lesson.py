@@ -1,4 +1,4 @@
-"""The calls that the READMEs of einops and torchinfo show. It runs in the kernel."""
+"""The calls that the READMEs of einops, torchinfo and torchmetrics show. It runs in the kernel."""
 
 import torch
 import torch.nn.functional as F
@@ -6,6 +6,7 @@ from einops import einsum, pack, rearrange, reduce, repeat, unpack
 from einops.layers.torch import Rearrange, Reduce
 from torch import nn
 from torchinfo import summary
+from torchmetrics import Accuracy, ConfusionMatrix, F1Score, MeanSquaredError, MetricCollection
 
 x = torch.arange(2 * 4 * 6 * 3.0).view(2, 4, 6, 3)
 assert torch.equal(rearrange(x, "b h w c -> b c h w"), x.permute(0, 3, 1, 2))
@@ -42,3 +43,12 @@ details = summary(
     Tagger(), (1, 10), dtypes=[torch.long], verbose=0, col_names=["kernel_size", "output_size", "mult_adds"]
 )
 assert details.total_params == sum(p.numel() for p in Tagger().parameters())
+
+guesses, truth = torch.tensor([0, 2, 1, 2, 2]), torch.tensor([0, 1, 1, 2, 0])
+three = {"task": "multiclass", "num_classes": 3}
+assert ConfusionMatrix(**three)(guesses, truth).tolist() == [[1, 0, 1], [0, 1, 1], [0, 0, 1]]
+scores = MetricCollection({"accuracy": Accuracy(**three), "f1": F1Score(**three, average="macro")}).to("cpu")
+for part in (slice(2), slice(2, None)):
+    scores(F.one_hot(guesses[part], 3).float(), truth[part])
+torch.testing.assert_close(scores.compute(), {"accuracy": torch.tensor(0.6), "f1": torch.tensor(11 / 18)})
+assert MeanSquaredError()(guesses.float(), truth.float()) == 1

@@ -158,13 +158,12 @@ def test_time_magic(lab):
 
 @pytest.mark.parametrize("prefix", ["!pip", "%pip", "!python -m pip"])
 def test_pip_confirms_what_is_bundled(lab, prefix):
-    printed = lab.run(f"{prefix} install -q torch 'torchvision>=0.15' numpy tqdm")
+    printed = lab.run(f"{prefix} install torch 'torchvision>=0.15' numpy tqdm")
     assert printed.count("Requirement already satisfied") == 4 and "ERROR" not in printed
 
 
 def test_a_package_that_the_site_lacks_names_the_flag(lab):
     assert "borch-notebook build --with scikit-learn" in lab.run("from sklearn.datasets import make_moons")
-    assert "borch-notebook build --with einops" in lab.run("!pip install einops")
 
 
 def test_tracebacks_end_in_the_users_code(lab):

@@ -16,12 +16,13 @@ from micropip.transaction import Transaction
 from pyodide.ffi import to_js
 from torch import _fetch
 from torch._core.bridge import wait
+from torch._fetch.web import Unreachable
 
 from .. import packages
 
 _OURS = "/lib/borch.zip"
-unanswered: list[ConnectionError] = []
-"""Why indexes did not answer, which micropip does not pass on."""
+unanswered: list[Unreachable] = []
+"""Why servers did not answer, which micropip does not pass on."""
 
 
 def is_fixed(name: str) -> bool:
@@ -97,8 +98,13 @@ class _Transaction(Transaction):
         return True
 
 
-async def _get(url: str, options: dict[str, Any], name: str) -> tuple[bytes, dict[str, str]]:
-    with await _fetch.fetch_async(url, headers=options.get("headers", {}).items(), extra=name) as response:
+async def _get(url: str, options: dict[str, Any]) -> tuple[bytes, dict[str, str]]:
+    try:
+        response = await _fetch.fetch_async(url, headers=options.get("headers", {}).items())
+    except Unreachable as error:
+        unanswered.append(error)
+        raise
+    with response:
         if response.status >= 400:
             raise OSError(f"{url}: HTTP {response.status}")
         chunks = []
@@ -110,15 +116,11 @@ async def _get(url: str, options: dict[str, Any], name: str) -> tuple[bytes, dic
 async def _fetch_wheel(url: str, options: dict[str, Any]) -> bytes:
     if url.startswith("emfs:"):
         return Path(url.removeprefix("emfs:")).read_bytes()
-    return (await _get(url, options, url))[0]
+    return (await _get(url, options))[0]
 
 
 async def _fetch_listing(url: str, options: dict[str, Any]) -> tuple[str, dict[str, str]]:
-    try:
-        content, headers = await _get(url, options, url.rstrip("/").rpartition("/")[2])
-    except ConnectionError as error:
-        unanswered.append(error)
-        raise
+    content, headers = await _get(url, options)
     return content.decode(), headers
 
 
