@@ -77,6 +77,8 @@ class _SiteFinder:
 def advice_for(name: str) -> str:
     from torch._site import allows_internet
 
+    if name == "google":
+        return "google.colab exists only in Colab. Here, drag files into the file browser."
     package = DISTRIBUTIONS.get(name, name)
     own_way = f"If it is a package, `%pip install {package}` may fetch it. " if allows_internet() else ""
     flag = f"Whoever builds the site can add it: borch-notebook build --with {package}"

@@ -82,6 +82,10 @@ class Shell(Interpreter):
     def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
         super()._showtraceback(etype.__name__, evalue, stb)
 
+    def show_usage_error(self, error: BaseException) -> None:
+        """An unknown magic fails its cell, as in Jupyter."""
+        self._showtraceback(type(error), error, [f"UsageError: {error}"])
+
 
 def run_bash(
     source: str, stdout: TextIO, stderr: TextIO, stdin: str | None = None, interactive: bool = False

@@ -7,8 +7,7 @@ from pathlib import Path
 from . import copies, datasets, packages
 from .errors import UsageError
 from .no_internet import impose as switch_internet_off
-
-ASSETS = Path(__file__).parent / "assets"
+from .packages.runtime import ASSETS
 
 
 def write_kernel(

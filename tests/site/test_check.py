@@ -19,6 +19,7 @@ def test_each_notebook_is_a_row_whatever_befalls_it(tmp_path):
     (tmp_path / "data/rows.txt").write_text("as shipped")
     (tmp_path / "a broken.ipynb").write_text('{"cells": [{"cell_type": "code", "source": 7}], "nbformat": 4}')
     write_notebook(tmp_path / "b dies.ipynb", "import os", "os._exit(1)")
+    write_notebook(tmp_path / "b magic.ipynb", "%nope")
     cells = [
         nbformat.v4.new_markdown_cell("Counted too"),
         nbformat.v4.new_code_cell("1 / 0", metadata={"tags": ["raises-exception"]}),
@@ -29,21 +30,22 @@ def test_each_notebook_is_a_row_whatever_befalls_it(tmp_path):
     nbformat.write(nbformat.v4.new_notebook(cells=cells), tmp_path / "c fails.ipynb")
     with serving({"/": tmp_path}) as elsewhere:
         write_notebook(
-            tmp_path / "d 1주/fresh.ipynb",
+            tmp_path / "d 1주: 텐서/fresh.ipynb",
             "assert 'left' not in globals() and open('../data/rows.txt').read() == 'as shipped'",
             "import einops",
             f"import js\nfor n in (0, 0, *range(9)): await js.fetch(f'{elsewhere}/{{n}}', mode='no-cors')",
         )
         done = check(tmp_path)
     header, *rows, total = (re.split(r"  +", line) for line in done.stdout.splitlines())
-    assert (done.returncode, total) == (1, ["1 of 4 passed."])
+    assert (done.returncode, total) == (1, ["1 of 5 passed."])
     assert header == ["Notebook", "Result", "Time", "First cause"]
     causes = {name: (result, *cause) for name, result, _, *cause in rows}
     assert causes.pop("b dies.ipynb")[1].startswith("cell 2: The kernel stopped")
     assert causes == {
         "a broken.ipynb": ("FAILED", "It is not a valid notebook: the source of cell 1 is not text"),
+        "b magic.ipynb": ("FAILED", "cell 1: UsageError: Line magic function `%nope` not found."),
         "c fails.ipynb": ("FAILED", "cell 4: ValueError: first cause"),
-        "d 1주/fresh.ipynb": ("passed",),
+        "d 1주: 텐서/fresh.ipynb": ("passed",),
     }
     warnings = [line.rpartition(" ")[2] for line in done.stderr.splitlines() if "left the site" in line]
     assert warnings == [f"{elsewhere}/0", f"{elsewhere}/1", f"{elsewhere}/2", "listed."]

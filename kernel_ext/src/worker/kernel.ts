@@ -70,11 +70,12 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     this._pyodide.setInterruptBuffer(this.pauses.interruptBuffer);
   }
 
-  protected override async initFilesystem(): Promise<void> {
+  protected override async initFilesystem({ location }: { location: string }): Promise<void> {
     this.mirror = new Mirror(this._pyodide.FS, this.files);
     await this.mirror.refresh();
-    const folder = `${MOUNT}/${this._localPath}`;
-    this._pyodide.FS.chdir(this._pyodide.FS.analyzePath(folder).exists ? folder : MOUNT);
+    // JupyterLite takes what precedes a colon for a drive's name, which it is not in "Week 1: tensors".
+    const folders = [location, this._localPath].map((path) => `${MOUNT}/${path}`);
+    this._pyodide.FS.chdir(folders.find((path) => this._pyodide.FS.analyzePath(path).exists) ?? MOUNT);
   }
 
   /** Packages are imported from the site when they are first needed; nothing is installed. */
