@@ -39,6 +39,16 @@ def test_mnist_is_whole_and_writes_nothing(run, publish, mnist_dir):
     )
 
 
+def test_mnists_data_may_be_replaced_by_a_list(run, publish, mnist_dir):
+    publish(mnist_dir)
+    assert run("""
+        data = torchvision.datasets.MNIST("data", download=True, transform=transforms.ToTensor())
+        wanted = torch.stack([data[5][0], data[9][0]])
+        data.data = [data.data[5], data.data[9]]
+        torch.equal(next(iter(torch.utils.data.DataLoader(data, 4)))[0], wanted)
+    """)
+
+
 @pytest.mark.skipif(not DEBIAN_FASHION_MNIST.exists(), reason="needs Debian's dataset-fashion-mnist")
 def test_fashion_mnist_trains(run, publish, tmp_path):
     datasets.add(f"fashion-mnist={DEBIAN_FASHION_MNIST}", tmp_path)

@@ -94,7 +94,7 @@ class MNIST(InMemoryDataset):
         return tensors[images], tensors[labels].long()
 
     def _pixels(self, index: int | list[int]) -> torch.Tensor:
-        return self.data[index, None]
+        return self.data[index].unsqueeze(-3)
 
     def extra_repr(self) -> str:
         return f"Split: {'Train' if self.train else 'Test'}"
