@@ -91,6 +91,12 @@ CELLS = {
         font_manager.fontManager.ttflist.append(font_manager.FontEntry(own, "NanumSquare", size="scalable"))
         print(font_manager.findfont("NanumSquare") == own)""",
     "absent font": "saved('a', family='Arial'), saved('b', family='Arial');",
+    "floats": """
+        import warnings
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            matplotlib.ft2font.FT2Image(2.0, 2.0)
+            matplotlib.cm.get_cmap("gray")
+        print([str(warning.message).split()[1] for warning in caught])""",
     "animation": """
         from matplotlib import animation
         figure, drawn = plt.figure(figsize=(1, 1)), []
@@ -172,6 +178,7 @@ def test_display_shows_a_pil_image(outputs):
         ("Korean", "True True True True\nTrue True True True\nTrue True\nTrue\n"),
         ("Korean fonts", "True\n" * 10),
         ("absent font", "findfont: Font family 'Arial' not found.\n"),
+        ("floats", "['get_cmap']\n"),
         ("animation", "3\n" + "True 0\n" * 3),
     ],
     ids=lambda value: "" if "\n" in value else value,

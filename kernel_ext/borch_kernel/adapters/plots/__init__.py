@@ -6,5 +6,5 @@ from . import backends, notices
 
 
 def adapt(matplotlib: ModuleType) -> None:
-    notices.quieten()
+    notices.quieten(matplotlib)
     backends.keep_inline(matplotlib)
