@@ -8,12 +8,13 @@ import contextlib
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 import _borch_host as host
 from pyodide.ffi import can_run_sync, run_sync
+from pyodide.webloop import WebLoop
 from torch._core.bridge import interrupt_waits, wait
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
@@ -44,12 +45,12 @@ class _State:
 def stoppable(task: "asyncio.Task[Any] | None" = None) -> Iterator[None]:
     """Marks the user's code as running. `task` runs it, if it is a cell that may `await`."""
     _State.depth += 1
-    _State.awaiting_cell = task
+    outer, _State.awaiting_cell = _State.awaiting_cell, task
     try:
         yield
     finally:
         _State.depth -= 1
-        _State.awaiting_cell = None
+        _State.awaiting_cell = outer
         _disarm()
 
 
@@ -63,7 +64,7 @@ def _is_safe(frame: FrameType | None) -> bool:
         return False
     while frame is not None:
         name = frame.f_code.co_name
-        if name in ("run_code", "handle", "run_in_executor"):
+        if name in ("run_code", "handle", "run_in_executor", "_outcome_of"):
             return True
         if name == "__del__" or "weakref" in frame.f_code.co_filename:
             return False
@@ -107,6 +108,24 @@ def interrupt() -> None:
         _State.requested = True
 
 
+async def _outcome_of(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """A task that raised KeyboardInterrupt or SystemExit would pass it to the event loop, and not to its caller."""
+    try:
+        return await work, None
+    except BaseException as error:
+        return None, error
+
+
+def _run_until_complete(loop: WebLoop, future: Awaitable[Any]) -> Any:
+    """`asyncio.run` waits here."""
+    task = loop.create_task(_outcome_of(future))
+    with stoppable(task):
+        value, error = run_sync(task)
+    if error is None:
+        return value
+    raise KeyboardInterrupt if isinstance(error, asyncio.CancelledError) and task.cancelling() else error
+
+
 def install() -> None:
     blocking_sleep = time.sleep
 
@@ -116,6 +135,7 @@ def install() -> None:
         wait(host.sleep(float(seconds))) if can_run_sync() else blocking_sleep(seconds)
 
     time.sleep = sleep  # type: ignore[assignment]
+    WebLoop.run_until_complete = _run_until_complete
     _monitoring.use_tool_id(_TOOL, "stop button")
     _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
     signal.signal(signal.SIGINT, _on_tick)

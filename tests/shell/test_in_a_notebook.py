@@ -177,6 +177,26 @@ CASES = {
         ["import asyncio\nawait asyncio.gather(*(asyncio.to_thread(abs, n) for n in (-1, -2)))"],
         "[1, 2]",
     ),
+    "what asyncio.run raises is its caller's": (
+        [
+            """
+            import asyncio
+            async def fail(error):
+                raise error
+            async def await_late():
+                task = asyncio.create_task(fail(KeyError()))
+                await asyncio.sleep(0.01)
+                await task
+            for main in (fail(ValueError()), await_late(), fail(SystemExit())):
+                try:
+                    asyncio.run(main)
+                except BaseException as error:
+                    print(repr(error))
+            asyncio.run(asyncio.sleep(0, "value"))""",
+            "import gc\nasyncio.create_task(fail(KeyError('lost')))\nawait asyncio.sleep(0.01); gc.collect();",
+        ],
+        "ValueError()\nKeyError()\nSystemExit()\n'value'Task exception was never retrieved...KeyError: 'lost'...",
+    ),
     "tqdm": (
         [
             """
@@ -191,10 +211,15 @@ CASES = {
         "[1, 2] True\n[]",
     ),
     **{
-        source: ([f"import concurrent.futures, multiprocessing, queue, threading\n{source}"], shown)
+        source: (
+            [f"import concurrent.futures, multiprocessing, os, queue, subprocess, threading\n{source}"],
+            shown,
+        )
         for source, shown in {
             "threading.Thread(target=print).start()": "RuntimeError: can't start new thread...ThreadPoolExecutor...",
             "queue.Queue().get()": "RuntimeError: This would wait for ever...",
+            "subprocess.run(['ls'])": "OSError: ...cannot start processes...os.system(command)\n",
+            "os.popen('ls')": "OSError: ...lines = !command...",
             "multiprocessing.Pool(2)": "...cannot start processes...ThreadPool...",
             "multiprocessing.Process(target=print).start()": "...cannot start processes...",
             "concurrent.futures.ProcessPoolExecutor()": "...cannot start processes...",

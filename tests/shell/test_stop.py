@@ -16,8 +16,10 @@ FOR_EVER = "def spin(*_):\n    while True: pass\n"
         f"from multiprocessing.dummy import Pool\n{FOR_EVER}Pool().map_async(spin, [1, 2])",
         f"import asyncio\n{FOR_EVER}await asyncio.gather(asyncio.to_thread(spin), asyncio.to_thread(spin))",
         "import asyncio, time\nawait asyncio.gather(*(asyncio.to_thread(time.sleep, 3600) for _ in range(3)))",
+        f"import asyncio\nasync {FOR_EVER}asyncio.run(spin())",
+        "import asyncio\nasyncio.run(asyncio.sleep(3600))",
     ],
-    ids=["loop", "copy", "script", "executor", "pool", "to_thread", "to_thread-asleep"],
+    ids=["loop", "copy", "script", "executor", "pool", "to_thread", "to_thread-asleep", "run", "run-asleep"],
 )
 def test_stop_ends_the_cell_and_leaves_the_notebook_as_it_was(lab, source):
     cell = lab.start(f"!echo running\n{source}\nprint('went', 'on')")

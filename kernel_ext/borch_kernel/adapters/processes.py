@@ -1,5 +1,6 @@
 """A tab cannot start a process. Its work is not run in turn, since it would then change the notebook's variables."""
 
+import errno
 from types import ModuleType
 from typing import NoReturn
 
@@ -15,8 +16,18 @@ def refuse(*args: object, **keywords: object) -> NoReturn:
     )
 
 
+def _refuse_program(*args: object, **keywords: object) -> NoReturn:
+    raise OSError(
+        errno.ENOTSUP,
+        "A browser tab cannot start processes. The notebook's own shell runs python, pip and the common file "
+        "commands: use !command, lines = !command, or os.system(command)",
+    )
+
+
 def adapt(module: ModuleType) -> None:
-    if module.__name__ == "concurrent.futures.process":
+    if module.__name__ == "subprocess":
+        module.Popen.__init__ = _refuse_program
+    elif module.__name__ == "concurrent.futures.process":
         module.ProcessPoolExecutor.__init__ = refuse
     else:
         module.process.BaseProcess.start = module.BaseContext.Manager = refuse
