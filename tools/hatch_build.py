@@ -1,8 +1,8 @@
 """Builds the assets whenever a wheel is built."""
 
-import os
-import subprocess
+import runpy
 import sys
+from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -12,7 +12,6 @@ class AssetsHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         # In a checkout `make assets` does it, where its progress shows.
         if version != "editable":
-            environment = {**os.environ, "PYTHONPATH": os.pathsep.join(["kernel_ext", *sys.path])}
-            subprocess.run(
-                [sys.executable, "tools/build_assets.py"], cwd=self.root, env=environment, check=True
-            )
+            # Not PYTHONPATH, which pip's isolation prunes of whatever an editable install names.
+            sys.path.insert(0, str(Path(self.root, "kernel_ext")))
+            runpy.run_path(str(Path(self.root, "tools/build_assets.py")), run_name="__main__")

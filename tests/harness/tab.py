@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from borch_notebook.browser import launch_options
+from filelock import FileLock
 
 from . import portable
 
@@ -58,10 +59,12 @@ def _sources():
 
 
 def _bundle():
-    # A machine with no Node, such as a GPU host, runs the bundle that was built elsewhere.
-    if (ROOT / "node_modules/.bin/esbuild").exists():
-        subprocess.run(["node", "tools/bundle.mjs", "runtime"], cwd=ROOT, check=True)
-    return (ROOT / "build/borch.js").read_bytes()
+    # Another of pytest's workers may be writing the same file.
+    with FileLock(ROOT / "build/borch.js.lock"):
+        # A machine with no Node, such as a GPU host, runs the bundle that was built elsewhere.
+        if (ROOT / "node_modules/.bin/esbuild").exists():
+            subprocess.run(["node", "tools/bundle.mjs", "runtime"], cwd=ROOT, check=True)
+        return (ROOT / "build/borch.js").read_bytes()
 
 
 class Tab:

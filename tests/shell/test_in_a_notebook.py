@@ -195,7 +195,7 @@ CASES = {
             asyncio.run(asyncio.sleep(0, "value"))""",
             "import gc\nasyncio.create_task(fail(KeyError('lost')))\nawait asyncio.sleep(0.01); gc.collect();",
         ],
-        "ValueError()\nKeyError()\nSystemExit()\n'value'Task exception was never retrieved...KeyError: 'lost'...",
+        "ValueError()\nKeyError()\nSystemExit()\n'value'...Task exception was never retrieved...KeyError: 'lost'...",
     ),
     "tqdm": (
         [
