@@ -5,7 +5,7 @@ from typing import Any
 
 import pyodide_kernel
 
-from . import adapters, console, display, packages, shell, stop
+from . import adapters, bash, console, display, packages, shell, stop
 from .stop import interrupt
 
 _kernel = pyodide_kernel.kernel_instance
@@ -26,6 +26,7 @@ def handle(request: str, *args: Any) -> Any:
 
 sys.dont_write_bytecode = True
 shell.install(pyodide_kernel.ipython_shell)
+bash.install()
 console.install()
 display.install(pyodide_kernel.ipython_shell.display_pub)
 stop.install()

@@ -1,14 +1,12 @@
-"""The shell's differences from the stock one: errors, `!` commands, magics and the cell's life."""
+"""The shell's differences from the stock one: errors, magics and the cell's life."""
 
 import asyncio
-import io
 import os
 import sys
 import types
-from typing import Any, TextIO
+from typing import Any
 
 import _borch_host as host
-from IPython.core import interactiveshell
 from pyodide.ffi import JsException, JsProxy, run_sync
 from pyodide_kernel.interpreter import Interpreter
 from torch._core.bridge import wait
@@ -35,7 +33,7 @@ def _without_library(traceback: types.TracebackType | None) -> types.TracebackTy
     return traceback
 
 
-def _as_shown(error: BaseException) -> BaseException:
+def as_shown(error: BaseException) -> BaseException:
     if isinstance(error, asyncio.CancelledError):
         error = KeyboardInterrupt().with_traceback(error.__traceback__)
     if (
@@ -65,6 +63,7 @@ class Shell(Interpreter):
 
     async def run_ast_nodes(self, *args: Any, **keywords: Any) -> Any:
         failed = await super().run_ast_nodes(*args, **keywords)
+        stop.forget_handler()
         try:
             store_files()
         except OSError:
@@ -75,7 +74,7 @@ class Shell(Interpreter):
     def showtraceback(self, exc_tuple: Any = None, *args: Any, **keywords: Any) -> None:
         error = exc_tuple[1] if exc_tuple else sys.exception()
         if error is not None:
-            shown = _as_shown(error)
+            shown = as_shown(error)
             exc_tuple = (type(shown), shown, shown.__traceback__)
         super().showtraceback(exc_tuple, *args, **keywords)
 
@@ -85,33 +84,6 @@ class Shell(Interpreter):
     def show_usage_error(self, error: BaseException) -> None:
         """An unknown magic fails its cell, as in Jupyter."""
         self._showtraceback(type(error), error, [f"UsageError: {error}"])
-
-
-def run_bash(
-    source: str, stdout: TextIO, stderr: TextIO, stdin: str | None = None, interactive: bool = False
-) -> int:
-    """Returns the exit status. With no `stdin`, a Python script's `input` asks the user."""
-    if SHELL_ARCHIVE not in sys.path:
-        wait(host.fetchArchive(os.path.basename(SHELL_ARCHIVE)))
-        sys.path.append(SHELL_ARCHIVE)
-    from borch_shell import Host, Streams, Terminal, run
-
-    shown = Terminal(stdout, interactive)
-    streams = Streams(shown if stdin is None else io.BytesIO(stdin.encode()), shown, Terminal(stderr))
-    return run(
-        source, Host(lambda text: wait(host.parseBash(text)), packages.pip_command, _as_shown), streams
-    )
-
-
-def _system(line: str) -> int:
-    # Jupyter runs the line in a terminal, where errors are printed like the rest.
-    return run_bash(line, sys.stdout, sys.stdout, interactive=True)
-
-
-def _output_of(line: str) -> str:
-    output = io.StringIO()
-    run_bash(line, output, output)
-    return output.getvalue()
 
 
 def borchjs(line: str, cell: str) -> None:
@@ -134,9 +106,6 @@ async def _nothing_to_preload(code: str) -> None:
 def install(shell: Any) -> None:
     shell.__class__ = Shell
     Shell._instance = shell
-    # IPython expands the line's variables, and hands it to these.
-    vars(interactiveshell).update(system=_system, getoutput=_output_of)
-    os.system = lambda command: _system(os.fsdecode(command)) << 8
     # Static analysis cannot see forwarded names, and `dir()` can.
     shell.Completer.use_jedi = False
     shell.kernel.lite_transform_manager.line_transforms = []

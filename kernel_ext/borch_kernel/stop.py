@@ -39,6 +39,8 @@ class _State:
     requested = False
     is_paused = False
     awaiting_cell: "asyncio.Task[Any] | None" = None
+    # What the user's code has asked of SIGINT. As in Jupyter, it lasts until the cell ends.
+    handler: Any = signal.default_int_handler
 
 
 @contextlib.contextmanager
@@ -73,9 +75,12 @@ def _is_safe(frame: FrameType | None) -> bool:
 
 
 def _on_instruction(code: CodeType, offset: int) -> None:
-    if _is_safe(sys._getframe(1)):
+    if _is_safe(frame := sys._getframe(1)):
         _disarm()
-        raise KeyboardInterrupt
+        if _State.handler == signal.SIG_DFL:
+            raise KeyboardInterrupt
+        if _State.handler != signal.SIG_IGN:
+            _State.handler(signal.SIGINT, frame)
 
 
 def _may_suspend(frame: FrameType) -> bool:
@@ -100,6 +105,10 @@ def _on_tick(number: int, frame: FrameType | None) -> None:
 def interrupt() -> None:
     """Called by the worker, so always while the user's code is suspended."""
     if not _State.depth:
+        return
+    # A wait cannot call the handler and then go on, so it is left to finish unless Stop is pressed again.
+    if _State.handler not in (signal.default_int_handler, signal.SIG_DFL) and not _State.requested:
+        _State.requested = True
         return
     task = _State.awaiting_cell
     is_awaiting = task is not None and not task.get_coro().cr_running and task.cancel()  # type: ignore[union-attr]
@@ -126,6 +135,27 @@ def _run_until_complete(loop: WebLoop, future: Awaitable[Any]) -> Any:
     raise KeyboardInterrupt if isinstance(error, asyncio.CancelledError) and task.cancelling() else error
 
 
+def forget_handler() -> None:
+    _State.handler = signal.default_int_handler
+
+
+def _keep_ticks() -> None:
+    """A handler that took the real SIGINT would be called at every tick, and Stop would never be heard."""
+    real_set, real_get = signal.signal, signal.getsignal
+
+    def set_handler(signalnum: int, handler: Any) -> Any:
+        if signalnum != signal.SIGINT:
+            return real_set(signalnum, handler)
+        before, _State.handler = _State.handler, handler
+        return before
+
+    def get_handler(signalnum: int) -> Any:
+        return _State.handler if signalnum == signal.SIGINT else real_get(signalnum)
+
+    real_set(signal.SIGINT, _on_tick)
+    vars(signal).update(signal=set_handler, getsignal=get_handler)
+
+
 def install() -> None:
     blocking_sleep = time.sleep
 
@@ -136,6 +166,8 @@ def install() -> None:
 
     time.sleep = sleep  # type: ignore[assignment]
     WebLoop.run_until_complete = _run_until_complete
+    # It prints a task's exception at once, though the task may yet be awaited. asyncio tells of one that never is.
+    WebLoop._decrement_in_progress = lambda loop, future=None: None
     _monitoring.use_tool_id(_TOOL, "stop button")
     _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
-    signal.signal(signal.SIGINT, _on_tick)
+    _keep_ticks()

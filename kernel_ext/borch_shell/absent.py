@@ -1,10 +1,8 @@
-"""What to say of a program that a tab does not have."""
+"""What happens when a script names a program that a tab does not have."""
 
 import os
-from typing import Any
 
-from .process import COMMANDS
-from .streams import encoded
+from .process import COMMANDS, Process, Unsupported, command
 
 NOT_FOUND = 127
 _INSTEAD = {
@@ -17,25 +15,33 @@ _INSTEAD = {
     ),
     "conda mamba micromamba": "a browser tab has no conda environments. Use %pip install",
     "ln": "the browser's storage cannot hold links. Use cp or mv",
-    "chmod chown": "the browser's storage has no permissions. Run a script with bash or python",
+}
+# Nothing depends on what these would have done, so the script goes on.
+DISPENSABLE = {
+    "nvidia-smi": (
+        "command not found. A tab reaches its GPU through WebGPU, and not CUDA. torch.backend() names the one in use"
+    ),
+    **dict.fromkeys(
+        ("chmod", "chown"), "the browser's storage has no permissions. Run a script with bash or python"
+    ),
 }
 
 
-def explain_absence(words: list[str], stderr: Any, terminal: Any) -> int:
-    name = words[0]
-    if advice := next((text for names, text in _INSTEAD.items() if name in names.split()), None):
-        # Such lines are often silenced, as they usually print pages. This must still be seen.
-        terminal.write(encoded(f"{name}: {advice}\n"))
-    elif name == "nvidia-smi":
-        stderr.write(
-            b"nvidia-smi: command not found. A tab reaches its GPU through WebGPU, and not CUDA. "
-            b"torch.backend() names the one in use.\n"
-        )
-    elif "/" in name and os.path.isfile(name):
-        stderr.write(
-            encoded(f"bash: {name}: a file cannot be run by its name. Put bash or python before it\n")
-        )
-    else:
-        offered = " ".join(sorted(filter(str.isalpha, COMMANDS)))
-        stderr.write(encoded(f"bash: {name}: command not found. A browser tab has: {offered}\n"))
-    return NOT_FOUND
+class Absent(Unsupported):
+    """Bash would go on. But after `git clone x; cd x`, the script would work on the student's own folder."""
+
+    status = NOT_FOUND
+
+    def __init__(self, name: str) -> None:
+        if advice := next((text for names, text in _INSTEAD.items() if name in names.split()), None):
+            super().__init__(f"{name}: {advice}")
+        elif "/" in name and os.path.isfile(name):
+            super().__init__(f"bash: {name}: a file cannot be run by its name. Put bash or python before it")
+        else:
+            offered = " ".join(sorted(filter(str.isalpha, COMMANDS.keys() - DISPENSABLE)))
+            super().__init__(f"bash: {name}: command not found. A browser tab has: {offered}")
+
+
+@command(" ".join(DISPENSABLE), None)
+def dispense(process: Process) -> None:
+    process.complain(DISPENSABLE[process.name], NOT_FOUND)

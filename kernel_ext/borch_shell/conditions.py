@@ -6,11 +6,17 @@ from collections.abc import Callable
 
 from .process import Failure, integer
 
+
+def _exists(path: str) -> bool:
+    # Emscripten overlooks a final slash.
+    return os.path.isdir(path) if path.endswith("/") else os.path.exists(path)
+
+
 UNARY: dict[str, Callable[..., bool]] = {
-    "-e": os.path.exists,
-    "-f": os.path.isfile,
+    "-e": _exists,
+    "-f": lambda path: _exists(path) and os.path.isfile(path),
     "-d": os.path.isdir,
-    "-s": lambda path: os.path.exists(path) and os.path.getsize(path) > 0,
+    "-s": lambda path: _exists(path) and os.path.getsize(path) > 0,
     "-n": bool,
     "-z": operator.not_,
 }

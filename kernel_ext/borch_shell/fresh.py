@@ -6,11 +6,13 @@ Libraries stay imported, so what a script can change in the common ones is put b
 import atexit
 import builtins
 import contextlib
+import functools
 import gc
 import importlib
 import logging
 import os
 import random
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -25,14 +27,15 @@ _LIBRARIES = ("/lib/", "/usr/lib/")
 
 @contextlib.contextmanager
 def _replaced(owner: Any, **values: Any) -> Iterator[None]:
-    before = {name: getattr(owner, name) for name in values}
+    attributes = vars(owner)
+    before = {name: attributes[name] for name in values if name in attributes}
     try:
-        for name, value in values.items():
-            setattr(owner, name, value)
+        attributes.update(values)
         yield
     finally:
-        for name, value in before.items():
-            setattr(owner, name, value)
+        attributes.update(before)
+        for name in values.keys() - before:
+            attributes.pop(name, None)
 
 
 @contextlib.contextmanager
@@ -184,6 +187,8 @@ def _own_figures() -> Iterator[None]:
             helpers.Gcf.destroy_all()
             helpers.Gcf.figs.update(figures)
         if matplotlib := sys.modules.get("matplotlib"):
+            if not style:
+                matplotlib.rc_file_defaults()
             # Named before it is loaded, since the inline back end hooks into cells only if it is the current one.
             matplotlib.rcParams["backend"] = backend
             if "matplotlib.pyplot" in sys.modules:
@@ -210,6 +215,12 @@ def fresh_interpreter(
             ),
             _replaced(os, _exit=sys.exit),
             _replaced(builtins, input=input if isinstance(streams.stdin, Terminal) else _read_line),
+            _replaced(builtins, exit=sys.exit, quit=sys.exit),
+            _setting(
+                functools.partial(signal.getsignal, signal.SIGINT),
+                functools.partial(signal.signal, signal.SIGINT),
+                signal.default_int_handler,
+            ),
             _setting(sys.getrecursionlimit, sys.setrecursionlimit, sys.getrecursionlimit()),
             _setting(random.getstate, random.setstate, random.Random().getstate()),
             warnings.catch_warnings(),

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import conditions, syntax
-from .absent import explain_absence
+from .absent import Absent
 from .paths import same_folder
 from .process import COMMANDS, Exit, Failure, Host, Process, Unsupported, reason
 from .streams import Streams, decoded, encoded
@@ -27,10 +27,8 @@ class LoopJump(Exception):
 
 
 class Shell:
-    def __init__(self, host: Host, environment: dict[str, str], arguments: list[str], terminal: Any) -> None:
+    def __init__(self, host: Host, environment: dict[str, str], arguments: list[str]) -> None:
         self.host, self.arguments = host, arguments
-        # No redirection hides what is written here.
-        self.terminal = terminal
         self.variables = {**environment, "PWD": os.getcwd()}
         self.exported = set(self.variables)
         # The letters that `set` takes, and "pipefail".
@@ -80,10 +78,7 @@ class Shell:
         return decoded(output.getvalue()).rstrip("\n")
 
     def call(self, words: list[str], streams: Streams) -> int:
-        name = _known_as(words[0])
-        if name not in COMMANDS:
-            return explain_absence(words, streams.stderr, self.terminal)
-        return Process(self, streams, name, words[1:]).run()
+        return Process(self, streams, _command_named(words[0]), words[1:]).run()
 
     def execute(self, node: Node, streams: Streams) -> int:
         self.status = self._dispatch(node, streams)
@@ -194,9 +189,9 @@ class Shell:
                 ]
                 for line in filter(None, [*shown, shlex.join(arguments)]):
                     streams.stderr.write(encoded(f"+ {line}\n"))
-            if arguments and not _can_run(arguments):
-                # A file is not emptied for the sake of a command that will not fill it.
-                redirects = [part for part in redirects if _touches_no_file(part)]
+            if arguments:
+                # A file is not emptied for the sake of a command that will be refused.
+                _check_offered(arguments)
             redirected = self._redirect(redirects, streams, undo)
             if redirected is None:
                 return 1
@@ -249,22 +244,18 @@ class Shell:
         return Streams(*current)
 
 
-def _known_as(name: str) -> str:
-    if name == sys.executable:
-        return "python"
-    return re.sub(r"^(python3|pip3)\.\d+$", r"\1", re.sub(r"^(/usr(/local)?)?/bin/", "", name))
+def _command_named(word: str) -> str:
+    name = "python" if word == sys.executable else re.sub(r"^(/usr(/local)?)?/bin/", "", word)
+    name = re.sub(r"^(python3|pip3)\.\d+$", r"\1", name)
+    if name not in COMMANDS:
+        raise Absent(name)
+    return name
 
 
-def _can_run(words: list[str]) -> bool:
-    name = _known_as(words[0])
-    if name in COMMANDS:
-        with contextlib.suppress(Failure):
-            COMMANDS[name].parse(name, words[1:])
-    return name in COMMANDS
-
-
-def _touches_no_file(redirect: Node) -> bool:
-    return redirect.get("target", {}).get("value") in ("1", "2", "/dev/null")
+def _check_offered(words: list[str]) -> None:
+    name = _command_named(words[0])
+    with contextlib.suppress(Failure):
+        COMMANDS[name].parse(name, words[1:])
 
 
 def _holds(test: Node, words: Words) -> bool:
@@ -290,7 +281,7 @@ def run(source: str, host: Host, streams: Streams) -> int:
     """Runs a script as `bash -c` would, and returns its exit status."""
     try:
         script = syntax.parse(source, host)
-        return Shell(host, dict(os.environ), ["bash"], streams.stderr).run_to_exit(script, streams)
+        return Shell(host, dict(os.environ), ["bash"]).run_to_exit(script, streams)
     except Unsupported as lack:
         streams.stderr.write(encoded(f"{lack}. {lack.outcome}.\n"))
-        return 2
+        return lack.status

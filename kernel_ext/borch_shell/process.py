@@ -24,12 +24,15 @@ class Host:
     pip: Callable[[list[str]], int]
     explain: Callable[[BaseException], BaseException]
     """Fits an exception for showing to the user."""
+    await_storage: Callable[[], None]
+    """Ends the script unless all that was written is stored. What removes a file calls it first."""
 
 
 class Unsupported(Exception):
     """Bash would run it and we cannot. It ends the whole script, since the rest may depend on it."""
 
-    outcome = "The rest was not run"
+    outcome = "Nothing after it was run"
+    status = 2
 
 
 class Failure(Exception):

@@ -38,16 +38,22 @@ class Terminal(io.RawIOBase):
 
 
 class _Lent(io.RawIOBase):
-    """Can be closed, or left unread, with no effect on the file that it reads."""
+    """Can be closed, or left unread, with no effect on the file that it stands for."""
 
     def __init__(self, file: Any) -> None:
-        self._file = file
+        self.file = file
 
     def readable(self) -> bool:
         return True
 
+    def writable(self) -> bool:
+        return True
+
     def readinto(self, buffer: Any) -> int:
-        return self._file.readinto(buffer)
+        return self.file.readinto(buffer)
+
+    def write(self, data: Any) -> int:
+        return self.file.write(data)
 
 
 def text_from(file: Any) -> TextIO:
@@ -65,8 +71,11 @@ def decoded(data: bytes) -> str:
 class _Printed(io.TextIOBase):
     encoding = "utf-8"
 
-    def __init__(self, buffer: Any) -> None:
-        self.buffer = buffer
+    def __init__(self, file: Any) -> None:
+        self.buffer: Any = _Lent(file)
+
+    def detach(self) -> Any:
+        return self.buffer
 
     def writable(self) -> bool:
         return True
@@ -89,7 +98,11 @@ def printing_to(stdout: Any, stderr: Any) -> Iterator[None]:
         sys.stdout, sys.stderr = inner
         yield
     finally:
+        # The script may have put streams of its own in their place.
+        for current in (sys.stdout, sys.stderr):
+            with contextlib.suppress(AttributeError, ValueError):
+                current.flush()
         sys.stdout, sys.stderr = outer
         # A library that was first imported meanwhile may have kept one, for its log.
         for kept, stream in zip(inner, outer, strict=True):
-            kept.buffer = Terminal(stream)
+            kept.buffer.file = Terminal(stream)

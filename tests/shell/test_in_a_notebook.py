@@ -59,6 +59,10 @@ CASES = {
         ["!mkdir d && cd d && touch inner", "!ls", "%cd -q d", "!ls", "!rm -r ../d; pwd", "%cd -q /drive"],
         "d\ninner\n...",
     ),
+    "a file is not moved to where a restart would lose it": (
+        ["!mkdir d; echo kept > d/f; mv d ~/; cat d/f ~/d/f"],
+        "mv: 'd' was copied and not removed...\nkept\nkept\n",
+    ),
     "the environment": (
         ["%env KEPT=1", "!export LOST=1; printenv KEPT", "!printenv LOST"],
         "env: KEPT=1\n1\n",
@@ -84,7 +88,7 @@ CASES = {
             "!uv pip install numpy | grep -c numpy",
             "%conda install numpy",
         ],
-        "log\n2\n1\n1\nconda: ...%pip install\n",
+        "log\n2\n1\n1\nconda: ...%pip install...",
     ),
     "a script sees edits, and the notebook keeps its modules": (
         [
@@ -218,6 +222,8 @@ CASES = {
         for source, shown in {
             "threading.Thread(target=print).start()": "RuntimeError: can't start new thread...ThreadPoolExecutor...",
             "queue.Queue().get()": "RuntimeError: This would wait for ever...",
+            "queue.SimpleQueue().get()": "RuntimeError: This would wait for ever...",
+            "multiprocessing.Queue()": "...cannot start processes...",
             "subprocess.run(['ls'])": "OSError: ...cannot start processes...os.system(command)\n",
             "os.popen('ls')": "OSError: ...lines = !command...",
             "multiprocessing.Pool(2)": "...cannot start processes...ThreadPool...",
@@ -250,5 +256,6 @@ def test_cells_show(name, shown):
 
 def test_cells_still_draw_after_a_script_was_the_first_to_import_matplotlib(run_cells):
     script = "import matplotlib; matplotlib.use('agg'); import matplotlib.pyplot as plt; plt.plot([1])"
+    script += "; plt.rc('figure', figsize=(1, 1))"
     shown = run_cells([f'!python -c "{script}"', "import matplotlib.pyplot as plt; plt.plot([1]);"])
-    assert shown[0] == "" and re.fullmatch("<Figure size .* with 1 Axes>", shown[1])
+    assert shown == ["", "<Figure size 640x480 with 1 Axes>"]

@@ -30,3 +30,16 @@ def test_stop_ends_the_cell_and_leaves_the_notebook_as_it_was(lab, source):
     assert "KeyboardInterrupt" in shown and "went on" not in shown
     state = "import os, torch; print(os.getcwd(), os.path.exists('endless'), torch.is_grad_enabled())"
     assert lab.run(state) == "/drive False True"
+
+
+def test_stop_calls_a_handler_of_sigint_until_its_cell_ends(lab):
+    cell = lab.start(
+        "import signal\nheard = []\nsignal.signal(signal.SIGINT, lambda number, frame: heard.append(number))\n"
+        "print('running')\nwhile not heard: pass\nprint('saved', *map(int, heard))"
+    )
+    expect(cell.locator(".jp-OutputArea")).to_contain_text("running")
+    lab.page.wait_for_timeout(700)
+    expect(cell.locator(".jp-OutputArea")).not_to_contain_text("saved")
+    lab.stop()
+    assert lab.finish(cell).split() == ["running", "saved", "2"]
+    assert lab.run("signal.getsignal(signal.SIGINT) is signal.default_int_handler") == "True"

@@ -131,8 +131,11 @@ def test_a_full_quota_is_reported_and_the_old_file_stays(browse, host):
         shown = lab.run("import os; open('model.pt', 'wb').write(os.urandom(1000) * 120_000)")
         assert "OSError: model.pt could not be stored" in shown and "quota is full" in shown
         expect(lab.notice("model.pt was not saved")).to_be_visible()
+        lab.run("import gzip; open('a.gz', 'wb').write(gzip.compress(os.urandom(1000) * 120_000, 1))")
+        for line in ("!gunzip a.gz", "!zcat a.gz > b && rm a.gz", "!zcat a.gz > c && mv c a.gz"):
+            assert "quota is full" in lab.run(line)
         lab.restart()
-        assert lab.run("open('model.pt').read()") == "'old'"
+        assert lab.run("open('model.pt').read(), open('a.gz', 'rb').read(2).hex()") == "('old', '1f8b')"
 
 
 def test_saved_outputs_read_as_written_under_any_name_in_both_views(browse, host, tmp_path):

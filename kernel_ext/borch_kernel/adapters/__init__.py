@@ -33,6 +33,7 @@ ADAPTERS: dict[str, str] = {
     "IPython.core.magics.script": "script_magic",
     "multiprocessing.context": "processes",
     "multiprocessing.pool": "thread_pool",
+    "queue": "simple_queue",
     "subprocess": "processes",
     "threading": "threads",
     "tqdm.std": "tqdm_monitor",

@@ -6,7 +6,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..shell import run_bash
+from ..bash import run_bash
 
 _QUOTED_OR_BOUNDED = re.compile(r""""[^"]*"|'[^']*'|(?<!\S)([A-Za-z][^\s'"<>;|&]*[<>]=?\d[^\s'";|&]*)""")
 

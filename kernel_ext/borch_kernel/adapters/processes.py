@@ -30,4 +30,6 @@ def adapt(module: ModuleType) -> None:
     elif module.__name__ == "concurrent.futures.process":
         module.ProcessPoolExecutor.__init__ = refuse
     else:
-        module.process.BaseProcess.start = module.BaseContext.Manager = refuse
+        module.process.BaseProcess.start = refuse
+        for name in ("Manager", "Pipe", "Queue", "JoinableQueue", "SimpleQueue"):
+            setattr(module.BaseContext, name, refuse)

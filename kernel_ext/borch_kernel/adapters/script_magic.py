@@ -10,7 +10,7 @@ from typing import Any
 
 from IPython.core.error import UsageError
 
-from ..shell import run_bash
+from ..bash import run_bash
 
 
 def adapt(module: ModuleType) -> None:

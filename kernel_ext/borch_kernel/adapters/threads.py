@@ -37,7 +37,5 @@ def adapt(module: ModuleType) -> None:
         return timed_wait(condition, timeout)
 
     WebLoop.run_in_executor = run_in_executor
-    # It prints a task's exception at once, though the task may yet be awaited. asyncio tells of one that never is.
-    WebLoop._decrement_in_progress = lambda loop, future=None: None
     module.Thread.start = _start
     module.Condition.wait = wait

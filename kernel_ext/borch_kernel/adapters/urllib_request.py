@@ -3,7 +3,7 @@
 import functools
 from types import ModuleType
 from typing import Any
-from urllib.error import URLError
+from urllib.error import ContentTooShortError, URLError
 
 from torch._fetch import quietly
 
@@ -24,7 +24,11 @@ def adapt(module: ModuleType) -> None:
     @functools.wraps(plain_retrieve)
     def urlretrieve(url: str, filename: Any = None, reporthook: Any = None, data: Any = None) -> Any:
         with quietly(reporthook is not None):
-            return plain_retrieve(url, filename, reporthook, data)
+            try:
+                return plain_retrieve(url, filename, reporthook, data)
+            except ContentTooShortError as error:
+                # The length counted compressed bytes. A download that broke off raises another error.
+                return error.content
 
     module.AbstractHTTPHandler.do_open = do_open
     vars(module).update(urlretrieve=urlretrieve)

@@ -327,4 +327,5 @@ def gzip_(process: Process) -> None:
             ):
                 shutil.copyfileobj(*((coded, file) if expanding else (source, coded)))
             if target != "-" and not process.has("k"):
+                process.shell.host.await_storage()
                 os.remove(path)

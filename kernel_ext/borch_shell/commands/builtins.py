@@ -5,6 +5,7 @@ import re
 import time
 
 from .. import conditions, syntax
+from ..absent import DISPENSABLE
 from ..interpreter import LoopJump, Shell
 from ..process import COMMANDS, Exit, Failure, Process, Unsupported, command, integer, refuse_option
 from ..streams import decoded
@@ -136,9 +137,10 @@ def test(process: Process) -> int:
 def which(process: Process) -> int:
     if process.name == "command" and not process.has("v"):
         raise Unsupported("command: only `command -v` is supported in a browser tab")
-    for name in filter(COMMANDS.__contains__, process.operands):
+    offered = COMMANDS.keys() - DISPENSABLE
+    for name in filter(offered.__contains__, process.operands):
         process.print(f"/bin/{name}")
-    return int(not COMMANDS.keys() >= set(process.needs_operands()))
+    return int(not offered >= set(process.needs_operands()))
 
 
 @command("sleep")
@@ -165,7 +167,7 @@ def bash(process: Process) -> int:
         with process.open(arguments[0]) as file:
             source = decoded(file.read())
     outer = process.shell
-    shell = Shell(outer.host, outer.environment, arguments or [process.name], outer.terminal)
+    shell = Shell(outer.host, outer.environment, arguments or [process.name])
     shell.settings = process.options.keys() & set("eux")
     return shell.run_to_exit(syntax.parse(source, shell.host), process.streams)
 

@@ -18,7 +18,7 @@ class _NetworkError(Exception):
 
 
 class _Body:
-    """Tells a failure of the network from one of the disk, and an answer that was cut short from a whole one."""
+    """Tells a failure of the network from one of the disk."""
 
     def __init__(self, response: Any) -> None:
         self._response = response
@@ -28,8 +28,6 @@ class _Body:
         with _on_the_network():
             data = self._response.read(count)
         self.size += len(data)
-        if count and not data and self.size < int(self.headers.get("Content-Length", 0)):
-            raise _NetworkError(f"the connection closed after {self.size} bytes")
         return data
 
 

@@ -51,6 +51,7 @@ def _refuse_dots(path: str) -> None:
 
 @command("rm", "r|R|recursive f|force d|dir v|verbose")
 def rm(process: Process) -> None:
+    process.shell.host.await_storage()
     for path in process.operands if process.has("f") else process.needs_operands():
         if process.has("f") and not (os.path.isdir(path) if path.endswith("/") else os.path.lexists(path)):
             continue
@@ -133,8 +134,13 @@ def cp(process: Process) -> None:
             _copy(process, source, destination)
 
 
+def _is_under(path: str, *folders: str) -> bool:
+    return any(map(Path(path).resolve().is_relative_to, folders))
+
+
 @command("mv", _TARGETS)
 def mv(process: Process) -> None:
+    process.shell.host.await_storage()
     for source, destination in _pairs(process):
         if os.path.exists(destination) and process.options.last_of("n", "f") == "n":
             continue
@@ -144,5 +150,9 @@ def mv(process: Process) -> None:
             os.stat(os.path.dirname(destination.rstrip("/")) or ".")
             if os.path.isdir(destination):
                 os.rmdir(destination)
+            if _is_under(source, "/drive") and not _is_under(destination, "/drive", "/tmp"):
+                _copy(process, source, destination)
+                process.warn(f"'{source}' was copied and not removed, since only /drive outlasts a restart")
+                continue
             shutil.move(source.rstrip("/"), destination.rstrip("/"))
             _report(process, f"renamed '{source}' -> '{destination}'")

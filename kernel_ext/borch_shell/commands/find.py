@@ -94,6 +94,8 @@ def find(process: Process) -> None:
                 holds, negated = name == "-o" or (holds and apply(name, value, path) != negated), False
         return holds
 
+    if "-delete" in given:
+        process.shell.host.await_storage()
     for top in _tops(process.operands) or ["."]:
         with process.trying(f"'{top}'"):
             for path, depth in walk(top, deepest, folders_last="-delete" in given):

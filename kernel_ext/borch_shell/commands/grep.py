@@ -119,7 +119,8 @@ def grep(process: Process) -> int:
             text, name = decoded(file.read()), "(standard input)" if path == "-" else path
             lines = text.removesuffix("\n").split("\n") if text else []
             hits = [at for at, line in enumerate(lines) if bool(expression.search(line)) != process.has("v")]
-            hits = hits[: process.options.number("m", len(hits))]
+            if (most := process.options.number("m", -1)) >= 0:
+                hits = hits[:most]
             label = name if process.has("H") or (several and not process.has("h")) else ""
             found |= bool(hits)
             if process.has("q"):

@@ -7,6 +7,7 @@ import re
 import runpy
 import sys
 import traceback
+import warnings
 from typing import Any
 
 from ..fresh import fresh_interpreter
@@ -34,6 +35,8 @@ def _options_end_at_the_program(arguments: list[str]) -> list[str]:
     for at, word in enumerate(arguments):
         if word == "--":
             break
+        if at > 0 and re.fullmatch(r"-[uB]*W", arguments[at - 1]):
+            continue
         if word == "-" or not word.startswith("-"):
             is_value = at > 0 and re.fullmatch(r"-[uB]*[cm]", arguments[at - 1])
             at += bool(is_value)
@@ -63,6 +66,7 @@ def _program(process: Process) -> tuple[list[str], str, bytes | None]:
 
 def _execute(process: Process, source: bytes | None, namespace: dict[str, Any]) -> int:
     try:
+        warnings._processoptions(process.options.get("W", []))  # type: ignore[attr-defined]
         if source is None:
             # This is what `python -m` itself calls.
             runpy._run_module_as_main(process.options.value("m"))  # type: ignore[attr-defined]
@@ -83,7 +87,7 @@ def _execute(process: Process, source: bytes | None, namespace: dict[str, Any]) 
 
 
 # Output is never buffered and bytecode never written, as -u and -B ask.
-@command("python python3", "c= m= u B V|version", rewrite=_options_end_at_the_program, error_status=2)
+@command("python python3", "c= m= W= u B V|version", rewrite=_options_end_at_the_program, error_status=2)
 def python(process: Process) -> int:
     if process.has("V"):
         process.print(f"Python {platform.python_version()}")

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import io
 import itertools
 import os
@@ -46,6 +47,15 @@ def _known_conversions(arguments: list[str]) -> list[str]:
     return arguments
 
 
+def _converted(value: str, conversion: str) -> str | float:
+    if conversion == "s":
+        return value
+    if conversion in "feg":
+        return float(value or 0)
+    number = int(value, 8) if re.fullmatch(r"[-+]?0\d+", value) else int(value or "0", 0)
+    return number if conversion in "di" else number % 2**64
+
+
 @command("printf", None, rewrite=_known_conversions)
 def printf(process: Process) -> None:
     template, *values = process.needs_operands()
@@ -57,8 +67,7 @@ def printf(process: Process) -> None:
                 continue
             value = values.pop(0) if values else ""
             try:
-                number = float if piece[-1] in "feg" else int
-                process.print(piece % (value if piece[-1] == "s" else number(value or 0)), end="")
+                process.print(piece % _converted(value, piece[-1]), end="")
             except ValueError:
                 raise Failure(f"{value}: invalid number") from None
         if len(values) in (0, count):
@@ -97,12 +106,13 @@ def cat(process: Process) -> None:
                 at_line_start = line.endswith(b"\n")
 
 
-def _bare_count(arguments: list[str]) -> list[str]:
-    is_count = arguments and re.fullmatch(r"-\d+", arguments[0])
-    return [f"-n{arguments[0][1:]}", *arguments[1:]] if is_count else arguments
+def _bare_count(signs: str, arguments: list[str]) -> list[str]:
+    is_count = arguments and re.fullmatch(rf"[{signs}]\d+", arguments[0])
+    return [f"-n{arguments[0].removeprefix('-')}", *arguments[1:]] if is_count else arguments
 
 
-@command("head tail", "n|lines= c|bytes= q|quiet", rewrite=_bare_count)
+@command("head", "n|lines= c|bytes= q|quiet", rewrite=functools.partial(_bare_count, "-"))
+@command("tail", "n|lines= c|bytes= q|quiet", rewrite=functools.partial(_bare_count, "-+"))
 def ends(process: Process) -> None:
     unit = process.options.last_of("n", "c") or "n"
     given = process.options.value(unit, "10")
