@@ -15,6 +15,9 @@ _PROBE_MILLISECONDS = 3000
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _REASONS = {status.value: status.phrase for status in HTTPStatus}
 _AS_ON_A_DESKTOP = {"cache": "no-store", "referrerPolicy": "no-referrer"}
+# The browser sends its own, and others would need the server's consent.
+_THE_BROWSERS_OWN = ("user-agent", "cache-control", "pragma")
+_NEEDING_NO_CONSENT = ("accept", "accept-encoding", "accept-language", "connection", "content-length", "host")
 # The browser has undone these.
 _FRAMING = ("content-encoding", "transfer-encoding", "connection")
 
@@ -41,23 +44,31 @@ def _reachable_form(url: str) -> str:
     return parts.geturl()
 
 
-async def _likely_cause(url: str) -> str:
+async def _answers(url: str, mode: str) -> bool:
+    try:
+        limit = page.AbortSignal.timeout(_PROBE_MILLISECONDS)
+        await page.fetch(url, method="HEAD", mode=mode, signal=limit, **_AS_ON_A_DESKTOP)
+    except Exception:
+        return False
+    return True
+
+
+async def _likely_cause(url: str, headers: Iterable[str]) -> str:
     """A browser does not say why a request failed. One whose answer is not read needs no CORS, and so tells."""
     if not allows_internet():
         return "This site was built with --no-internet, and has no copy of that address."
-    try:
-        limit = page.AbortSignal.timeout(_PROBE_MILLISECONDS)
-        await page.fetch(url, method="HEAD", mode="no-cors", signal=limit, **_AS_ON_A_DESKTOP)
-    except Exception:
+    if not await _answers(url, "no-cors"):
         return "The server cannot be reached: you are probably offline, or else the address is wrong."
+    unusual = [name for name in headers if name not in _NEEDING_NO_CONSENT]
+    if unusual and await _answers(url, "cors"):
+        return f"The server does not let pages of other sites send it these headers (CORS): {', '.join(unusual)}."
     return "The server answers, but does not let pages of other sites read it (CORS)."
 
 
-def _headers_to_send(headers: Iterable[tuple[str, str]]) -> Any:
-    sent = page.Headers.new()
+def _headers_to_send(headers: Iterable[tuple[str, str]], body: bytes) -> Any:
+    sent, idle = page.Headers.new(), _THE_BROWSERS_OWN if body else (*_THE_BROWSERS_OWN, "content-type")
     for name, value in headers:
-        # The browser has its own, and another would need the server's consent.
-        if name.lower() != "user-agent":
+        if name.lower() not in idle:
             sent.append(name, value)
     return sent
 
@@ -66,12 +77,13 @@ async def request(
     url: str, method: str, headers: Iterable[tuple[str, str]], body: bytes, timeout: float | None
 ) -> Response:
     target, answer, only_reads = _reachable_form(url), None, method in ("GET", "HEAD")
+    sent = _headers_to_send(headers, body)
 
     async def explain(error: Exception) -> OSError:
         if answer is not None:
             return ConnectionResetError(f"The download of {url} broke off. You may have gone offline.")
         return Unreachable(
-            f"Could not fetch {url}. {await _likely_cause(target)}", url if only_reads else None
+            f"Could not fetch {url}. {await _likely_cause(target, sent.keys())}", url if only_reads else None
         )
 
     if body and only_reads:
@@ -81,7 +93,7 @@ async def request(
     answer = await transfer.start(
         target,
         method=method,
-        headers=_headers_to_send(headers),
+        headers=sent,
         body=content if body else None,
         **_AS_ON_A_DESKTOP,
     )

@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Publisher:
-    """Serves `files` by name, without CORS under /closed/. Other names misbehave, each in its way."""
+    """Serves `files` by name: without CORS under /closed/, and allowing no header under /plain/. Other names misbehave."""
 
     def __init__(self):
         self.files, self.headers, self.requests = {}, {}, []
@@ -31,7 +31,7 @@ class _Handler(BaseHTTPRequestHandler):
     def answer(self, body, status=200, **headers):
         self.send_response(status)
         if not self.path.startswith("/closed/"):
-            for what in ("Origin", "Methods", "Headers"):
+            for what in ("Origin",) if self.path.startswith("/plain/") else ("Origin", "Methods", "Headers"):
                 self.send_header(f"Access-Control-Allow-{what}", "*")
         for name, value in ({"Content_Length": len(body)} | headers).items():
             self.send_header(name.replace("_", "-"), value)

@@ -17,7 +17,8 @@ from playwright.sync_api import expect
 
 ONLY_LOOPBACK = ("--disable-gpu-compositing", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 TEXT = "이름,점수\n" * 10
-LONG = random.Random(0).randbytes(300_000).hex().encode()
+NOISE = random.Random(0).randbytes(300_000)
+LONG = NOISE.hex().encode()
 LARGE = bytes(range(251)) * (copies.PART_BYTES // 250)
 ON_GITHUB = "https://raw.githubusercontent.com/teacher/course/main/week%201/marks.csv"
 CLIENTS = """
@@ -91,7 +92,7 @@ def md5(data):
 @pytest.fixture(scope="module")
 def publisher():
     serving = Publisher()
-    serving.files.update({"tiny": b"1", "long": LONG, "copied?id=7": b"copied"})
+    serving.files.update({"tiny": b"1", "long": LONG, "noise": NOISE, "copied?id=7": b"copied"})
     yield serving
     serving.stop()
 
@@ -134,6 +135,9 @@ def test_every_library_downloads_what_the_server_meant(lab, publisher):
         lab, "[digests(URL + path) for path in ('/tiny', '/gzip/tiny', '/long', '/gzip/long', '/moved/long')]"
     )
     assert found == [{md5(b"1")}] * 2 + [{md5(LONG)}] * 3
+    # Compressed, it is longer than it was.
+    assert value(lab, "digests(URL + '/gzip/noise')") == {md5(NOISE)}
+    assert lab.run("!curl -s {URL}/gzip/noise | wc -c") == str(len(NOISE))
     assert value(lab, "(head := requests.head(URL + '/long')).headers['Content-Length'], head.content") == (
         "600000",
         b"",
@@ -209,6 +213,17 @@ def test_a_failure_has_the_usual_type_and_names_cause_and_flag(lab, publisher):
         lab,
         "[outcome(lambda: get(URL + '/silent', timeout=0.1))[0] for get in (urllib.request.urlopen, requests.get, httpx.get)]",
     ) == ["TimeoutError", "ReadTimeout", "ReadTimeout"]
+
+
+def test_a_header_is_left_out_or_named_where_the_server_allows_none(lab):
+    harmless, needed = value(
+        lab,
+        """
+        get = lambda headers: requests.get(URL + '/plain/tiny', headers=headers).content
+        get({'Cache-Control': 'no-cache', 'Content-Type': 'application/json'}), outcome(get, {'X-Key': '1'})
+        """,
+    )
+    assert harmless == b"1" and "these headers (CORS): x-key." in needed[1]
 
 
 def test_githubs_raw_links_skip_the_redirect_that_lacks_cors(lab):

@@ -4,11 +4,11 @@ import io
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-Contents = Iterator[tuple[str, bytes]]
+from ._files import Contents
 
 
 def _in_zip(archive: Any, names: Sequence[str]) -> Contents:

@@ -37,9 +37,8 @@ def check_integrity(fpath: PathLike, md5: str | None = None) -> bool:
 def _checked_download(url: str, md5: str | None) -> bytes:
     data = hub._download(url)
     # The site's MNIST is the publisher's, compressed anew. The build has checked what is inside.
-    vouched_for = (
-        (name := _extras.name_for(url)) != url and md5 in _extras.md5s(name).values() and _site.has(url)
-    )
+    published = _extras.md5s(name) if (name := _extras.name_for(url)) != url else {}
+    vouched_for = md5 == published.get(os.path.basename(url)) and _site.has(url)
     if md5 is not None and not vouched_for and (found := hashlib.md5(data).hexdigest()) != md5:
         raise RuntimeError(f"File not found or corrupted. {url} has the MD5 {found}, and not {md5}.")
     return data
