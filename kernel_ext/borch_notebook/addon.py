@@ -9,7 +9,7 @@ from typing import Any
 from jupyterlite_core.addons.base import BaseAddon
 from traitlets import Bool, List, Unicode
 
-from . import contents, notebooks, pages, survey
+from . import contents, course_kernel, notebooks, pages
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
 
@@ -55,7 +55,7 @@ class BorchAddon(BaseAddon):
             for path in contents.notebooks_in(files).values():
                 notebooks.read(path)
             if course:
-                survey.write_kernel_for(files, site, self.extras, dist, self.no_internet)
+                course_kernel.write(files, site, self.extras, dist, self.no_internet)
             else:
                 write_kernel(site, self.extras, dist, no_internet=self.no_internet)
         except UsageError as error:

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import datasets, output_folder
+from .downloads import is_url
 from .errors import NOTE, UsageError
 from .kernel_files import ASSETS
 from .output_folder import is_site
 
 
 def _absolute(dist: str) -> str:
-    is_folder = dist != "source" and not dist.startswith(("http://", "https://"))
+    is_folder = dist != "source" and not is_url(dist)
     return str(Path(dist).expanduser().resolve()) if is_folder else dist
 
 

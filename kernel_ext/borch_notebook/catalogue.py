@@ -7,9 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from .errors import UsageError
-
-_KERNEL = Path(__file__).parent / "assets/borch/borch.zip"
+from .packages.runtime import ASSETS, require_assets
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,8 @@ class Extra:
 
 @functools.cache
 def _published() -> dict[str, Any]:
-    if not _KERNEL.exists():
-        raise UsageError("This copy of borch-notebook has no built assets. In a checkout, run `make assets`.")
-    with zipfile.ZipFile(_KERNEL) as kernel:
+    require_assets()
+    with zipfile.ZipFile(ASSETS / "borch/borch.zip") as kernel:
         return json.loads(kernel.read("torchvision/published.json"))
 
 

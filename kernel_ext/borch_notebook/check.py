@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import contents, headless, notebooks, survey
+from . import contents, course_kernel, headless, notebooks
 from .errors import UsageError
 
 LONGEST_CAUSE = 300
@@ -57,7 +57,7 @@ def check(
         )
 
     def write(scratch: Path) -> None:
-        survey.write_kernel_for(course, scratch, extras, pyodide_dist, no_internet)
+        course_kernel.write(course, scratch, extras, pyodide_dist, no_internet)
 
     passed = 0
     with (

@@ -18,10 +18,6 @@ PART_BYTES = 25_000_000
 INDEX = "index.json"
 
 
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
 def read_index(data_dir: Path) -> dict[str, Any]:
     index = data_dir / INDEX
     return json.loads(index.read_text(encoding="utf-8")) if index.exists() else {}

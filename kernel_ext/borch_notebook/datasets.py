@@ -10,10 +10,8 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from . import copies, downloads
-from .catalogue import Extra, data_set_named, extras, weights_named
+from .catalogue import Extra, extras
 from .errors import UsageError, note
-
-__all__ = ["absolute", "add", "add_if_possible", "data_set_named", "is_data", "weights_named", "write_index"]
 
 _BUNDLED = "mnist"
 _PATIENCE, _PATIENCE_UNASKED = 60, 5
@@ -22,16 +20,16 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, OSError, EOFError, zlib.error)
 
 def is_data(extra: str) -> bool:
     """Otherwise it is a package."""
-    return copies.is_url(extra) or extra.partition("=")[0] in extras()
+    return downloads.is_url(extra) or extra.partition("=")[0] in extras()
 
 
 def absolute(extra: str) -> str:
     """`extra` with its local path, if it has one, made absolute."""
-    if copies.is_url(extra):
+    if downloads.is_url(extra):
         url, file = copies.split(extra)
         return f"{url}={file.resolve()}" if file else url
     name, _, source = extra.partition("=")
-    is_local = source and name in extras() and not copies.is_url(source)
+    is_local = source and name in extras() and not downloads.is_url(source)
     return f"{name}={Path(source).expanduser().resolve()}" if is_local else extra
 
 
@@ -133,7 +131,7 @@ def _checked(extra: Extra, files: dict[str, Path], origin: str) -> dict[str, Pat
 def _add_named(name: str, source: str, data_dir: Path, patience: float) -> None:
     extra = extras()[name]
     with tempfile.TemporaryDirectory() as scratch:
-        if source and not copies.is_url(source):
+        if source and not downloads.is_url(source):
             files = _from_folder(extra, Path(source).expanduser(), Path(scratch))
         else:
             try:
@@ -153,7 +151,7 @@ def _add_named(name: str, source: str, data_dir: Path, patience: float) -> None:
 def add(extra: str, data_dir: Path) -> None:
     """`extra` is `NAME`, `NAME=FOLDER`, `NAME=MIRROR`, `URL` or `URL=FILE`."""
     name, _, source = extra.partition("=")
-    if copies.is_url(extra):
+    if downloads.is_url(extra):
         copies.add(extra, data_dir)
     elif extra != _BUNDLED:
         _add_named(name, source, data_dir, _PATIENCE)

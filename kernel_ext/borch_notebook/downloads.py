@@ -29,6 +29,10 @@ class DownloadError(UsageError):
     """The server's answer, if there was one."""
 
 
+def is_url(text: str) -> bool:
+    return text.lower().startswith(("http://", "https://"))
+
+
 def has_hash(path: Path, expected: str) -> bool:
     """`expected` is `algorithm:digest`. The names of PyTorch's checkpoints hold only the digest's start."""
     algorithm, _, digest = expected.partition(":")

@@ -4,10 +4,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import copies, datasets, packages
-from .errors import UsageError
+from . import datasets, downloads, packages
 from .no_internet import impose as switch_internet_off
-from .packages.runtime import ASSETS
+from .packages.runtime import ASSETS, require_assets
 
 
 def write_kernel(
@@ -22,8 +21,7 @@ def write_kernel(
 
     `found` are names that the course seems to need. Those that can be had are added, and returned.
     """
-    if not (ASSETS / "borch").is_dir():
-        raise UsageError("This copy of borch-notebook has no built assets. In a checkout, run `make assets`.")
+    require_assets()
     for folder in ("borch", "data"):
         shutil.rmtree(site / folder, ignore_errors=True)
         shutil.copytree(ASSETS / folder, site / folder)
@@ -31,7 +29,7 @@ def write_kernel(
         switch_internet_off(site)
     wanted_packages = [extra for extra in extras if not datasets.is_data(extra)]
     # A URL comes last, since it may stand for one file of a data set.
-    for extra in sorted(filter(datasets.is_data, extras), key=copies.is_url):
+    for extra in sorted(filter(datasets.is_data, extras), key=downloads.is_url):
         datasets.add(extra, site / "data")
     added = [
         name for name in found if datasets.is_data(name) and datasets.add_if_possible(name, site / "data")

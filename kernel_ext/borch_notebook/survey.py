@@ -4,28 +4,24 @@ Only names in the builder's own tables are added, so a typo never installs a str
 rest the teacher is shown a flag.
 """
 
-import json
 import os
 import posixpath
-import shlex
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
-from . import datasets, mentions, notebooks, packages
+from . import catalogue, mentions, notebooks, packages
 from .contents import Contents, notebooks_in
-from .errors import UsageError, note
-from .kernel_files import write_kernel
+from .errors import UsageError
 
 # The kernel's Python may be newer than this one.
 STANDARD_LIBRARY = {*sys.stdlib_module_names, "annotationlib", "compression", "__main__"}
 # It exists only on Colab, whatever package provides `google`.
 COLAB = "google.colab"
-MOST_FLAGS = 20
 
 
 @dataclass
@@ -114,8 +110,8 @@ class _Course:
         for package in map(canonicalize_name, [*found.packages, *listed]):
             if not packages.is_built_in(package):
                 (needs.known if packages.is_known(package) else needs.unknown)[package] += 1
-        needs.known.update(filter(None, map(datasets.data_set_named, found.data_sets)))
-        needs.known.update(filter(None, (datasets.weights_named(*one) for one in found.weights)))
+        needs.known.update(filter(None, map(catalogue.data_set_named, found.data_sets)))
+        needs.known.update(filter(None, (catalogue.weights_named(*one) for one in found.weights)))
         needs.addresses.update(found.addresses)
 
     def needs_of(self, starts: Iterable[str]) -> Needs:
@@ -144,44 +140,3 @@ def survey(contents: Contents) -> tuple[Needs, Needs]:
     course = _Course(contents)
     needed = course.needs_of(course.lessons or course.scripts)
     return needed, course.needs_of(set(course.scripts) - course.reached)
-
-
-def _is_given(name: str, extras: Sequence[str]) -> bool:
-    given = {canonicalize_name(mentions.requirement_name(extra) or "") for extra in extras}
-    return name in given or any(f"{extra}=".startswith(f"{name}=") for extra in extras)
-
-
-def _names_on(site: Path) -> set[str]:
-    lock = json.loads((site / "borch/pyodide/pyodide-lock.json").read_text(encoding="utf-8"))["packages"]
-    return {
-        canonicalize_name(name) for package, entry in lock.items() for name in (package, *entry["imports"])
-    }
-
-
-def write_kernel_for(
-    contents: Contents, site: Path, extras: Sequence[str], pyodide_dist: str | None, no_internet: bool
-) -> None:
-    """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not."""
-    needed, aside = survey(contents)
-    found = sorted(name for name in needed.known if not _is_given(name, extras))
-    if added := write_kernel(site, extras, pyodide_dist, found=found, no_internet=no_internet):
-        note(f"Added what the course uses: {', '.join(added)}")
-    settled = {*_names_on(site), *found}
-
-    def suggest(heading: str, counts: Counter[str], separator: str) -> None:
-        lacking = [name for name in counts if name not in settled and not _is_given(name, extras)]
-        flags = [
-            f"--with {shlex.quote(name)}" for name in sorted(lacking, key=lambda one: (-counts[one], one))
-        ]
-        if flags:
-            note(f"{heading}\n  {separator.join(flags[:MOST_FLAGS])}")
-        if len(flags) > MOST_FLAGS:
-            note(f"There are {len(flags) - MOST_FLAGS} more, which are listed once these are given.")
-
-    suggest(
-        "The builder does not know these packages. Look each up on PyPI before you add it:",
-        needed.unknown,
-        " ",
-    )
-    suggest("The course seems to download these. To put copies on the site:", needed.addresses, "\n  ")
-    suggest("Scripts that no notebook imports or runs would also need:", aside.known, " ")

@@ -4,7 +4,7 @@ import shlex
 import textwrap
 
 import pytest
-from borch_notebook import contents, survey
+from borch_notebook import contents, course_kernel, survey
 from harness.lab import write_notebook
 
 HOST = "https://files.example"
@@ -125,9 +125,7 @@ def test_the_build_says_what_it_added_what_it_could_not_and_what_it_suspects(tmp
     (tmp_path / "copy.txt").write_text("a copy")
     cells = "import einops, scipy, einpos", f'!wget "{HOST}/it\'s.csv?a&b" {HOST}/given.txt'
     files = course(tmp_path / "course", {"lesson.ipynb": cells, "app.py": "import pandas"})
-    survey.write_kernel_for(
-        files, tmp_path / "site", [f"{HOST}/given.txt={tmp_path}/copy.txt"], "source", False
-    )
+    course_kernel.write(files, tmp_path / "site", [f"{HOST}/given.txt={tmp_path}/copy.txt"], "source", False)
     told = capsys.readouterr().err
     assert "Added what the course uses: einops\n" in told and "Going on without scipy" in told
     flags = [shlex.split(line)[1:] for line in told.splitlines() if line.startswith("note:   --with")]

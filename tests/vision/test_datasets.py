@@ -356,15 +356,15 @@ def test_a_publishers_file_is_fetched_once_and_one_that_is_gone_is_skipped(
 
 def test_classes_and_weights_name_their_extras():
     names = ["FashionMNIST", "CIFAR100", "EMNIST", "MNIST", "ImageFolder"]
-    assert list(map(datasets.data_set_named, names)) == ["fashion-mnist", "cifar100", "emnist", None, None]
+    assert list(map(catalogue.data_set_named, names)) == ["fashion-mnist", "cifar100", "emnist", None, None]
     versions = ["DEFAULT", "IMAGENET1K_V2", "IMAGENET1K_V1", "OTHER"]
-    assert [datasets.weights_named("resnet50", one) for one in versions] == [
+    assert [catalogue.weights_named("resnet50", one) for one in versions] == [
         "resnet50",
         "resnet50",
         "resnet50-v1",
         None,
     ]
-    assert datasets.weights_named("swin_t", "DEFAULT") is None
+    assert catalogue.weights_named("swin_t", "DEFAULT") is None
 
 
 @pytest.mark.parametrize(

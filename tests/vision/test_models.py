@@ -86,7 +86,7 @@ def test_every_weights_file_has_an_extra(run):
     )
     for (model, version), url in urls.items():
         extra = catalogue.extras()[
-            "resnet18-v1" if model == "resnet18" else datasets.weights_named(model, version)
+            "resnet18-v1" if model == "resnet18" else catalogue.weights_named(model, version)
         ]
         assert url == extra.addresses(next(iter(extra.files)))[0]
 

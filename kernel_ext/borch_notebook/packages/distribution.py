@@ -52,7 +52,7 @@ def _named(download: Path, entry: runtime.Entry) -> Path:
 
 def _from_mirror(place: str, entry: runtime.Entry, expected: str) -> Path:
     advice = "--pyodide-dist takes the URL or the folder of a copy of Pyodide's distribution, or `source`."
-    if place.startswith(("http://", "https://")):
+    if downloads.is_url(place):
         try:
             return _named(downloads.fetch(f"{place.rstrip('/')}/{entry['file_name']}", expected, 60), entry)
         except downloads.DownloadError as error:

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from ..errors import UsageError
+
 Entry = dict[str, Any]
 """A package in a lock file."""
 
@@ -26,6 +28,11 @@ MARKERS = {
     "platform_machine": "wasm32",
     "os_name": "posix",
 }
+
+
+def require_assets() -> None:
+    if not (ASSETS / "borch/borch.zip").exists():
+        raise UsageError("This copy of borch-notebook has no built assets. In a checkout, run `make assets`.")
 
 
 def read_lock(file: Path) -> dict[str, Any]:
