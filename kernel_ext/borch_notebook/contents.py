@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .errors import UsageError, briefly, note
+from .errors import UsageError, note
 
 Contents = dict[str, Path]
 """Each file and folder, by its path on the site."""
@@ -29,7 +29,7 @@ class Remarks:
     def tell(self) -> None:
         for kind, names in self._names.items():
             counted = [name if count == 1 else f"{name} ({count})" for name, count in names.items()]
-            note(f"{kind}: {briefly(counted)}")
+            note(f"{kind}: {', '.join(counted)}")
 
 
 def _why_left_out(path: Path, parents: Sequence[Path]) -> str | None:
@@ -57,7 +57,9 @@ def walk(root: Path, remarks: Remarks, deep: bool = True) -> Iterator[tuple[str,
         for path in sorted(folder.iterdir()):
             name = path.relative_to(root).as_posix()
             if path.name.startswith(".") or path.name in CLUTTER:
-                remarks.add("Left out, as hidden or a tool's leftovers", path.name)
+                # macOS leaves one `._` file beside every other.
+                shown = "._*" if path.name.startswith("._") else path.name
+                remarks.add("Left out, as hidden or a tool's leftovers", shown)
             elif reason := _why_left_out(path, parents):
                 remarks.add(f"Left out, {reason}", name.encode(errors="replace").decode())
             else:

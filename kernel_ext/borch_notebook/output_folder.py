@@ -3,10 +3,13 @@
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
-from .errors import UsageError, briefly, note
+from .errors import UsageError
 from .pages import UNLISTED
+
+MOST_KEPT_NAMES = 10
 
 
 def is_site(folder: Path) -> bool:
@@ -54,6 +57,9 @@ def replace(output: Path, built: Path) -> None:
     for name in ours:
         _remove(output, name)
     shutil.copytree(built, output, dirs_exist_ok=True)
-    for verb, names in ("Kept", old - ours - new), ("Overwrote", (old - ours) & new):
+    kept, overwritten = sorted(old - ours - new), sorted((old - ours) & new)
+    if len(kept) > MOST_KEPT_NAMES:
+        kept[MOST_KEPT_NAMES:] = [f"and {len(kept) - MOST_KEPT_NAMES} more"]
+    for verb, names in ("Kept", kept), ("Overwrote", overwritten):
         if names:
-            note(f"{verb} what the last build did not make: {briefly(sorted(names))}")
+            print(f"{verb} what the last build did not make: {', '.join(names)}", file=sys.stderr)

@@ -51,6 +51,15 @@ def test_links_are_followed_and_all_that_is_left_out_is_named(tmp_path, capsys):
     ]
 
 
+def test_a_long_list_is_named_to_its_end(tmp_path, capsys):
+    for number in range(12):
+        write(tmp_path, f"private/{number}", f"course/.hidden{number}", f"course/._{number}")
+        (tmp_path / f"course/link{number}").symlink_to(f"../private/{number}")
+    contents.gather([tmp_path / "course"])
+    told = capsys.readouterr().err
+    assert (told.count(" -> "), told.count(".hidden"), told.count("._* (12)")) == (12, 12, 1)
+
+
 def test_of_two_files_with_one_name_the_later_stays_and_the_other_is_named(tmp_path, capsys):
     write(tmp_path, "a/same.txt", "a/data/x", "a/both/x", "b/same.txt", "b/data", "b/both/y")
     found = contents.gather([tmp_path / "a", tmp_path / "b"])
@@ -76,7 +85,8 @@ def test_a_rebuild_keeps_the_users_files_and_ships_empty_folders(site, browse, t
     write_notebook(course / "uses.ipynb", "import einpos")
     build(output, [course], no_internet=True)
     told = capsys.readouterr().err
-    assert "did not make: CNAME, files/mine.txt, robots.txt, slides/week 1.pdf\n" in told
+    kept = "Kept what the last build did not make: CNAME, files/mine.txt, robots.txt, slides/week 1.pdf"
+    assert kept in told.splitlines()
     assert "--with einpos" in told and no_internet.is_imposed(output)
     assert [(output / name).read_text() for name in own] == list(own)
     assert sorted(os.listdir(output / "files")) == ["mine.txt", "uses.ipynb", "welcome.ipynb"]
