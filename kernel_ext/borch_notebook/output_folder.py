@@ -1,5 +1,6 @@
 """Puts a new build in the place of the last one, among whatever else the user keeps in that folder."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -7,7 +8,7 @@ import sys
 from pathlib import Path
 
 from .errors import UsageError
-from .pages import UNLISTED
+from .pages import RECORD, UNLISTED
 
 MOST_KEPT_NAMES = 10
 
@@ -26,15 +27,18 @@ def _files_in(folder: Path) -> set[str]:
 
 
 def _made_by_last_build(output: Path) -> set[str]:
-    """The service worker's first line lists them."""
-    try:
-        first_line = (output / "service-worker.js").read_text(encoding="utf-8").partition("\n")[0]
-        return {
-            *json.loads(first_line.removeprefix("const MANIFEST = ").removesuffix(";"))["files"],
-            *UNLISTED,
-        }
-    except (OSError, ValueError):
+    """The service worker holds the same list as the record, somewhere among what its owner may have added."""
+    if not is_site(output):
         return set()
+    for name in (RECORD, "service-worker.js"):
+        with contextlib.suppress(OSError, ValueError, KeyError):
+            text = (output / name).read_text(encoding="utf-8")
+            manifest, _ = json.JSONDecoder().raw_decode(text, text.index('{"build":'))
+            return {*manifest["files"], *UNLISTED}
+    raise UsageError(
+        f"{output / RECORD} is missing or damaged, so the last build's files cannot be told from yours, "
+        f"and a withdrawn lesson would stay published. Delete {output}, or name another --output-dir."
+    )
 
 
 def _remove(output: Path, name: str) -> None:

@@ -14,7 +14,9 @@ ICON = "./borch/icon.svg"
 # The pages that open with a kernel, and so should start one at once.
 KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html"}
 PAGES = [*KERNEL_PAGES, "index.html", "tree/index.html", "edit/index.html"]
-UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS"}
+# Tells the next build which files are this one's.
+RECORD = "borch/built.json"
+UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS", RECORD}
 
 
 def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
@@ -73,4 +75,5 @@ def seal(site: Path) -> None:
     manifest = json.dumps({"build": build, "files": files})
     worker = (ASSETS / "service-worker.js").read_text(encoding="utf-8")
     (site / "service-worker.js").write_text(f"const MANIFEST = {manifest};\n{worker}", encoding="utf-8")
+    (site / RECORD).write_text(manifest, encoding="utf-8")
     (site / "build.json").write_text(json.dumps({"build": build}), encoding="utf-8")

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from borch_notebook import contents, no_internet, output_folder
+from borch_notebook import contents, no_internet, output_folder, pages
 from borch_notebook.build import build
 from borch_notebook.errors import UsageError
 from harness.lab import Host, write_notebook
@@ -73,6 +73,30 @@ def test_a_file_of_the_users_in_the_new_builds_way_stops_it_with_nothing_changed
     with pytest.raises(UsageError, match="files is not the last build's"):
         output_folder.replace(tmp_path / "site", tmp_path / "new")
     assert (tmp_path / "site/files").read_text() == "site/files" and (tmp_path / "site/index.html").exists()
+
+
+@pytest.fixture
+def old_site(tmp_path):
+    write(tmp_path, "new/index.html")
+    write(tmp_path / "site", "jupyter-lite.json", "borch/files.json", "files/solutions.ipynb")
+    pages.seal(tmp_path / "site")
+    return tmp_path / "site"
+
+
+@pytest.mark.parametrize("lost", ["service-worker.js", "borch/built.json"])
+def test_a_withdrawn_lesson_goes_though_the_site_was_edited(old_site, tmp_path, lost):
+    worker = old_site / "service-worker.js"
+    worker.write_text("// Our school\n" + worker.read_text())
+    (old_site / lost).write_text("")
+    output_folder.replace(old_site, tmp_path / "new")
+    assert not (old_site / "files").exists()
+
+
+def test_a_site_with_no_list_of_its_files_is_not_built_over(old_site, tmp_path):
+    (old_site / "service-worker.js").unlink()
+    (old_site / "borch/built.json").write_text("{}")
+    with pytest.raises(UsageError, match="would stay published"):
+        output_folder.replace(old_site, tmp_path / "new")
 
 
 def test_a_rebuild_keeps_the_users_files_and_ships_empty_folders(site, browse, tmp_path, capsys):
