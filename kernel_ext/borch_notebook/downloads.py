@@ -1,13 +1,16 @@
 """The builder's one downloader, with hashes, progress and a cache."""
 
+import gzip
 import hashlib
 import http.client
 import json
+import shutil
 import string
 import time
 import urllib.error
 import urllib.parse
 import urllib.request
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -47,6 +50,20 @@ def cached(expected: str) -> Path:
     return cache.folder("downloads") / expected.replace(":", "-")
 
 
+def _decode(file: Path, encoding: str, url: str) -> None:
+    """Undoes `Content-Encoding`, which some servers apply unasked."""
+    if encoding in ("", "identity"):
+        return
+    if encoding not in ("gzip", "x-gzip"):
+        raise ValueError(f"it came in the encoding {encoding}, which the builder cannot undo")
+    with gzip.open(file) as inside:
+        is_packed_twice = inside.read(2) == b"\x1f\x8b"
+    # Others send that header with a `.gz` file as it is, and its hash is of the packed bytes.
+    if is_packed_twice or not urllib.parse.urlsplit(url).path.lower().endswith((".gz", ".tgz")):
+        with cache.entry(file) as decoded, gzip.open(file) as inside, decoded.open("wb") as plain:
+            shutil.copyfileobj(inside, plain)
+
+
 def _receive(
     url: str, target: Path, patience: float, headers: Mapping[str, str] | None = None
 ) -> dict[str, str]:
@@ -65,8 +82,9 @@ def _receive(
             # `read` takes a connection that was cut for the end of the file.
             if getattr(response, "length", None):
                 raise ConnectionError(f"it broke off after {file.tell():,} bytes")
-            return {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
-    except (OSError, ValueError, http.client.HTTPException) as error:
+        _decode(target, response.headers.get("Content-Encoding", "").strip().lower(), url)
+        return {name: response.headers[name] for name in _KEPT_HEADERS if name in response.headers}
+    except (OSError, ValueError, EOFError, zlib.error, http.client.HTTPException) as error:
         failure = DownloadError(f"Could not fetch {url} ({error}).")
         failure.status = error.code if isinstance(error, urllib.error.HTTPError) else None
         raise failure from None

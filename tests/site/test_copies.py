@@ -1,5 +1,7 @@
 """`--with URL`, on the building side."""
 
+import gzip
+import hashlib
 import os
 
 import pytest
@@ -48,6 +50,22 @@ def test_a_download_that_broke_off_is_never_cached(publisher, tmp_path):
     with pytest.raises(UsageError, match="broke off after 200,000 bytes.*URL=FILE"):
         datasets.add(f"{publisher.url}/cut", tmp_path / "data")
     assert list((tmp_path / "cache/downloads").iterdir()) == []
+
+
+def test_a_content_encoding_is_undone_or_refused(publisher):
+    assert latest(f"{publisher.url}/gzip/a") == b"first"
+    for encoding, cause in [("br", "encoding br"), ("gzip", "Not a gzipped file")]:
+        publisher.headers["Content-Encoding"] = encoding
+        with pytest.raises(UsageError, match=cause):
+            latest(f"{publisher.url}/a")
+
+
+@pytest.mark.parametrize("path", ["a.gz", "gzip/a.gz"], ids=["as it is", "packed again"])
+def test_a_gz_file_stays_one(publisher, path):
+    publisher.files["a.gz"] = packed = gzip.compress(b"rows")
+    publisher.headers["Content-Encoding"] = "gzip"
+    expected = f"sha256:{hashlib.sha256(packed).hexdigest()}"
+    assert downloads.fetch(f"{publisher.url}/{path}", expected).read_bytes() == packed
 
 
 def test_an_address_may_be_typed_unescaped_and_keeps_its_type(publisher, tmp_path):
