@@ -148,6 +148,16 @@ def test_dependencies_markers_extras_and_pins(kernel, index, capsys):
             packages.add([wrong], [], kernel, "source")
 
 
+def test_a_node_that_fails_costs_only_the_bytecode(kernel, index, tmp_path, monkeypatch, capsys):
+    (tmp_path / "node").write_text("#!/bin/sh\necho too old >&2; exit 1")
+    (tmp_path / "node").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    publish(index, "leaf")
+    packages.add([], ["leaf"], kernel, "source")
+    notes = capsys.readouterr().err
+    assert added(kernel) == {"leaf": "1.0"} and "too old" in notes and "have no bytecode" in notes
+
+
 def test_only_listed_names_are_known():
     providers = [packages.provider_of(name) for name in ("sklearn", "seaborn", "cv2", "seabron", "utils")]
     assert providers == ["scikit-learn", "seaborn", "opencv-python", None, None]

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from .. import cache
-from ..errors import UsageError, note
+from ..errors import note
 from . import runtime, slim
 
 # Large and seldom used, so they load at their own import and not with what depends on them.
@@ -46,41 +46,54 @@ def _digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _slim_in_pyodide(node: str, wheels: list[Path], folder: Path) -> None:
+class _NoBytecode(Exception):
+    pass
+
+
+def _slim_in_pyodide(wheels: list[Path]) -> None:
+    if (node := shutil.which("node")) is None:
+        raise _NoBytecode("Node.js was not found")
+    note(f"Making bytecode for {', '.join(wheel.name.partition('-')[0] for wheel in wheels)}")
     by_size = sorted(wheels, key=lambda wheel: -wheel.stat().st_size)
     count = min(os.cpu_count() or 1, _MOST_NODES, len(wheels))
 
     def work(share: int) -> None:
         command = [node, runtime.RUNNER, pyodide, slim.__file__, *(one.name for one in by_size[share::count])]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)  # type: ignore[arg-type]
-        if done.returncode != 0:
-            raise UsageError(
-                f"Node.js, which must be 20 or later, could not make bytecode:\n{done.stderr[-2000:]}"
-            )
+        try:
+            subprocess.run(command, cwd=wheels[0].parent, capture_output=True, text=True, check=True)  # type: ignore[arg-type]
+        except (OSError, subprocess.CalledProcessError) as error:
+            note(getattr(error, "stderr", str(error))[-500:])
+            raise _NoBytecode("Node.js, which must be 20 or later, failed") from None
 
     with runtime.unpacked() as pyodide, ThreadPoolExecutor(count) as pool:
         list(pool.map(work, range(count)))
 
 
-def _slimmed(wheels: list[Path]) -> dict[Path, Path]:
-    """Each wheel's slim copy in the cache."""
-    node = shutil.which("node")
-    shelf = cache.folder("slim") / f"{_digest(Path(slim.__file__))[:16]}{'' if node else '-no-bytecode'}"
+def _slim_here(wheels: list[Path]) -> None:
+    for wheel in wheels:
+        slim.slim(wheel)
+
+
+def _shelved(wheels: list[Path], kind: str, rewrite: Callable[[list[Path]], None]) -> dict[Path, Path]:
+    shelf = cache.folder("slim") / f"{_digest(Path(slim.__file__))[:16]}{kind}"
     targets = {wheel: shelf / _digest(wheel)[:16] / wheel.name for wheel in wheels}
     if missing := [wheel for wheel in wheels if not targets[wheel].exists()]:
         with tempfile.TemporaryDirectory() as scratch:
             copies = [Path(shutil.copyfile(wheel, Path(scratch, wheel.name))) for wheel in missing]
-            if node:
-                note(f"Making bytecode for {', '.join(wheel.name.partition('-')[0] for wheel in missing)}")
-                _slim_in_pyodide(node, copies, Path(scratch))
-            else:
-                note("Node.js was not found, so the added packages have no bytecode and import more slowly.")
-                for copy in copies:
-                    slim.slim(copy)
+            rewrite(copies)
             for wheel, copy in zip(missing, copies, strict=True):
                 with cache.entry(targets[wheel]) as partial:
                     shutil.copyfile(copy, partial)
     return targets
+
+
+def _slimmed(wheels: list[Path]) -> dict[Path, Path]:
+    """Each wheel's slim copy in the cache."""
+    try:
+        return _shelved(wheels, "", _slim_in_pyodide)
+    except _NoBytecode as reason:
+        note(f"{reason}, so the added packages have no bytecode and import more slowly.")
+        return _shelved(wheels, "-no-bytecode", _slim_here)
 
 
 def _entry(name: str, wheel: Path) -> runtime.Entry:
