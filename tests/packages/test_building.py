@@ -11,7 +11,7 @@ import pytest
 from borch_notebook import notebooks, packages
 from borch_notebook.errors import UsageError
 from borch_notebook.kernel_files import ASSETS, write_kernel
-from borch_notebook.packages import distribution, runtime, source
+from borch_notebook.packages import distribution, pypi, runtime, source
 from borch_notebook.run import run
 from borch_notebook.server import serving
 from harness.wheels import publish, sha256, write_wheel
@@ -156,6 +156,19 @@ def test_a_node_that_fails_costs_only_the_bytecode(kernel, index, tmp_path, monk
     packages.add([], ["leaf"], kernel, "source")
     notes = capsys.readouterr().err
     assert added(kernel) == {"leaf": "1.0"} and "too old" in notes and "have no bytecode" in notes
+
+
+def test_with_the_index_out_of_reach_the_cache_serves(kernel, index, tmp_path, monkeypatch, capsys):
+    for version in ("1.0", "2.0", "3.0"):
+        publish(index, "leaf", version)
+        pypi.newest("leaf")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        packages.add(["leaf<3"], ["joblib"], kernel, "source")
+    notes = capsys.readouterr().err
+    assert added(kernel) == {"leaf": "2.0"} and "Using the cached leaf-2.0" in notes
+    assert "Going on without joblib: pip could not reach" in notes
 
 
 def test_only_listed_names_are_known():

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
 from . import pypi, runtime, source, wheels
-from .distribution import Distribution
+from .distribution import SOURCE, Distribution
 
 # Packages ask for these, and the kernel does their work or does without.
 UNNEEDED = {"jedi", "parso", "jupyter", "jupyterlab", "notebook", "pip"}
@@ -120,9 +120,12 @@ class Resolver:
                 if not may_differ and not (name in source.RECIPES and source.RECIPES[name].version in wanted):
                     raise
         elif _is_pure(stock["file_name"]):
-            # A few are published only as source.
-            with contextlib.suppress(UsageError):
+            try:
                 return _published(pypi.exactly(name, stock["version"]))
+            except UsageError as error:
+                # A few are published only as source, and the distribution has a wheel of each.
+                if isinstance(error, pypi.Unreachable) and self._distribution.place == SOURCE:
+                    raise
         elif stock["package_type"] == "package":
             with contextlib.suppress(UsageError):
                 wheel = pypi.newest(f"{name}{wanted & SpecifierSet('>=' + stock['version'])}")

@@ -6,9 +6,11 @@ import gzip
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+
+from packaging.tags import Tag, compatible_tags, cpython_tags
 
 from ..errors import UsageError
 
@@ -33,6 +35,14 @@ MARKERS = {
 def require_assets() -> None:
     if not (ASSETS / "borch/borch.zip").exists():
         raise UsageError("This copy of borch-notebook has no built assets. In a checkout, run `make assets`.")
+
+
+def can_run(tags: Collection[Tag]) -> bool:
+    """`tags` are those in a wheel's name."""
+    python = tuple(map(int, MARKERS["python_version"].split(".")))
+    abi = f"cp{python[0]}{python[1]}"
+    supported = {*cpython_tags(python, [abi], [PLATFORM]), *compatible_tags(python, abi, [PLATFORM])}
+    return not supported.isdisjoint(tags)
 
 
 def read_lock(file: Path) -> dict[str, Any]:
