@@ -13,11 +13,16 @@ from .downloads import is_url
 from .errors import NOTE, UsageError
 from .kernel_files import ASSETS
 from .output_folder import is_site
+from .packages import direct
 
 
 def _absolute(dist: str) -> str:
     is_folder = dist != "source" and not is_url(dist)
     return str(Path(dist).expanduser().resolve()) if is_folder else dist
+
+
+def _absolute_extra(extra: str) -> str:
+    return datasets.absolute(extra) if datasets.is_data(extra) else direct.absolute(extra)
 
 
 def _environment() -> dict[str, str]:
@@ -66,7 +71,7 @@ def build(
     output = output.resolve()
     _check_replaceable(output, contents)
     options = [f"--contents={source.resolve()}" for source in contents]
-    options += [f"--with={datasets.absolute(extra)}" for extra in extras]
+    options += [f"--with={_absolute_extra(extra)}" for extra in extras]
     named = {
         "pyodide-dist": pyodide_dist and _absolute(pyodide_dist),
         "title": title,

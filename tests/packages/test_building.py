@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 import shutil
 import socket
 import zipfile
@@ -109,7 +110,7 @@ def test_a_silent_distribution_is_asked_once_and_the_build_turns_to_source(
         assert packages.add(["regex", "pandas"], ["scikit-learn"], kernel, None) == []
     notes = capsys.readouterr().err
     assert notes.count("Fetching") == notes.count("the build turns to source") == 1
-    assert "Going on without scikit-learn: scikit-learn comes only from Pyodide's distribution" in notes
+    assert re.search("Going on without scikit-learn: .* comes only from Pyodide's distribution", notes)
     assert set(added(kernel)) == {"regex", "pandas", "tzdata"}
 
 
@@ -169,6 +170,37 @@ def test_with_the_index_out_of_reach_the_cache_serves(kernel, index, tmp_path, m
     notes = capsys.readouterr().err
     assert added(kernel) == {"leaf": "2.0"} and "Using the cached leaf-2.0" in notes
     assert "Going on without joblib: pip could not reach" in notes
+
+
+def test_a_wheel_that_is_named_by_its_place_is_taken_from_there(kernel, index, tmp_path, monkeypatch):
+    for name in ("near", "far", "leaf"):
+        publish(index, name, "9.0")
+    monkeypatch.chdir(tmp_path)
+    write_wheel(tmp_path / "my wheels", "near", requires=["leaf"])
+    far = write_wheel(tmp_path / "my wheels", "far")
+    with serving({"/": far.parent}) as origin:
+        given = ["my wheels/near-1.0-py3-none-any.whl", f"far @ {origin}/{far.name}#sha256={sha256(far)}"]
+        packages.add(given, [], kernel, "source")
+        assert added(kernel) == {"near": "1.0", "far": "1.0", "leaf": "9.0"}
+        for wrong, cause in [
+            (f"far @ git+{origin}/far.git", "not the name of a wheel"),
+            (f"near @ {origin}/{far.name}", "a wheel of far"),
+            (f"far @ {origin}/{far.name}#sha256={'0' * 64}", "another hash"),
+            ("far-1.0-cp314-cp314-win_amd64.whl", "does not run in a browser"),
+            (f"far @ {far.name}", "there is no wheel"),
+            ("torch-1.0-py3-none-any.whl", "never replaced"),
+        ]:
+            with pytest.raises(UsageError, match=cause):
+                packages.add([wrong], [], kernel, "source")
+
+
+def test_what_is_asked_of_the_sites_own_packages_is_done_or_answered(kernel, index, capsys):
+    publish(index, "pysocks", "1.7.1")
+    packages.add(["requests[socks,sokcs]", "jedi", "numpy<2"], [], kernel, "source")
+    notes = capsys.readouterr().err
+    assert added(kernel) == {"pysocks": "1.7.1"}
+    assert "has no extra called sokcs" in notes and "jedi is not added" in notes
+    assert "--with asks for numpy<2, and the site has 2." in notes and "comes only" not in notes
 
 
 def test_only_listed_names_are_known():

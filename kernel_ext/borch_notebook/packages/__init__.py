@@ -6,7 +6,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 
 from ..errors import UsageError, note
-from . import names, runtime, wheels
+from . import direct, names, runtime, wheels
 from .distribution import Distribution
 from .names import is_built_in, is_known, provider_of
 from .resolver import Resolver
@@ -14,7 +14,7 @@ from .resolver import Resolver
 
 def _parse(text: str) -> list[Requirement]:
     try:
-        return [Requirement(one) for one in names.GROUPS.get(text, [text])]
+        return [Requirement(one) for one in names.GROUPS.get(text, [direct.absolute(text)])]
     except InvalidRequirement:
         raise UsageError(f"--with {text}: that is neither a data set nor the name of a package.") from None
 
@@ -25,8 +25,8 @@ def add(
     """Returns those of `optional` that were added. One that cannot be had is noted, and fails nothing."""
     folder = kernel / "pyodide"
     carried = runtime.read_lock(folder / "pyodide-lock.json")["packages"]
-    versions = {name: entry["version"] for name, entry in carried.items()}
-    resolver = Resolver(names.in_archives(kernel), versions, Distribution(pyodide_dist))
+    on_site = {name: wheels.metadata_of(folder / entry["file_name"]) for name, entry in carried.items()}
+    resolver = Resolver(names.in_archives(kernel), on_site, Distribution(pyodide_dist))
     resolver.add([requirement for text in required for requirement in _parse(text)])
     found = []
     for text in optional:

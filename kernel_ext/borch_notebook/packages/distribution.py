@@ -35,7 +35,7 @@ class Distribution:
             return _from_mirror(self.place, entry, expected)
         if name not in source.RECIPES:
             raise UsageError(
-                f"{name} comes only from Pyodide's distribution, and cannot be built from source here. "
+                f"{name} {entry['version']} comes only from Pyodide's distribution, and cannot be built here. "
                 "Name a copy of that distribution with --pyodide-dist URL or --pyodide-dist FOLDER."
             )
         return None

@@ -29,10 +29,10 @@ FROM_PYPI = {
 _ARCHIVES = ("ipython.zip", "borch.zip")
 
 
-def in_archives(kernel: Path) -> dict[str, str]:
-    """The version of each package that the kernel starts with."""
+def in_archives(kernel: Path) -> dict[str, importlib.metadata.Distribution]:
+    """The packages that the kernel starts with."""
     found = importlib.metadata.distributions(path=[str(kernel / name) for name in _ARCHIVES])
-    return {canonicalize_name(one.name): one.version for one in found}
+    return {canonicalize_name(one.name): one for one in found}
 
 
 @functools.cache

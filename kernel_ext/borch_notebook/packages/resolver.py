@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from importlib.metadata import Distribution as Metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -10,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
-from . import pypi, runtime, source, wheels
+from . import direct, pypi, runtime, source, wheels
 from .distribution import SOURCE, Distribution
 
 # Packages ask for these, and the kernel does their work or does without.
@@ -37,10 +38,12 @@ def _published(wheel: Path) -> Package:
 
 
 class Resolver:
-    """`fixed` are the versions that the kernel starts with, and `carried` those that the site has already."""
+    """`fixed` are the packages that the kernel starts with, and `carried` those that the site has already."""
 
-    def __init__(self, fixed: dict[str, str], carried: dict[str, str], distribution: Distribution) -> None:
-        self._fixed, self._carried, self._distribution = fixed, carried, distribution
+    def __init__(
+        self, fixed: dict[str, Metadata], carried: dict[str, Metadata], distribution: Distribution
+    ) -> None:
+        self._fixed, self._on_site, self._distribution = fixed, fixed | carried, distribution
         self.added: dict[str, Package] = {}
         self._followed: set[str] = set()
 
@@ -72,30 +75,62 @@ class Resolver:
         return package.from_distribution and uses_numpy and "numpy" not in self.added
 
     def _version_of(self, name: str) -> str | None:
-        return self.added[name].version if name in self.added else (self._fixed | self._carried).get(name)
+        package = self.added.get(name) or self._on_site.get(name)
+        return package.version if package else None
 
     def _choose(self, requirement: Requirement, dependant: str | None = None) -> None:
         name = canonicalize_name(requirement.name)
         if name in UNNEEDED:
+            if not dependant:
+                note(f"{name} is not added: the kernel does its work, or does without.")
             return
-        present, wanted = self._version_of(name), requirement.specifier
+        present, wanted, reason = self._version_of(name), requirement.specifier, ""
+        if requirement.url and not (present and dependant):
+            if name in self._fixed:
+                raise UsageError(
+                    f"{requirement}: the kernel runs on its own {name}, which is never replaced."
+                )
+            self.added[name] = _published(direct.wheel_for(requirement))
+            return
         is_settled = dependant or name in self._fixed or name in self.added
-        if not present or not (is_settled or wanted.contains(present, prereleases=True)):
-            self.added[name] = self._find(name, requirement, may_differ=bool(dependant or present))
-        if not wanted.contains(version := self._version_of(name) or "", prereleases=True):
-            note(f"{dependant or '--with'} asks for {name}{wanted}, and the site has {version}.")
+        if not present:
+            self.added[name] = self._find(name, wanted, may_differ=bool(dependant))
+        elif not (is_settled or wanted.contains(present, prereleases=True)):
+            try:
+                self.added[name] = self._find(name, wanted, may_differ=False)
+            except UsageError as error:
+                reason = f" {error}"
+        if requirement.url or not wanted.contains(self._version_of(name) or "", prereleases=True):
+            asked = f"{name} @ {requirement.url}" if requirement.url else f"{name}{wanted}"
+            note(
+                f"{dependant or '--with'} asks for {asked}, and the site has {self._version_of(name)}.{reason}"
+            )
+
+    def _added_by_extras(self, name: str, extras: set[str]) -> list[Requirement]:
+        if not extras:
+            return []
+        if name in self.added:
+            package = wheels.metadata_of(self.added[name].wheel or source.wheels([name])[name])
+        else:
+            package = self._on_site[name]
+        provided = set(map(canonicalize_name, package.metadata.get_all("Provides-Extra") or []))
+        needs = {extra: wheels.added_by(extra, package) for extra in sorted(map(canonicalize_name, extras))}
+        for extra in needs:
+            if not needs[extra] and extra not in provided:
+                note(f"{name} {package.version} has no extra called {extra}.")
+        return [one for listed in needs.values() for one in listed]
 
     def _follow(self, requirement: Requirement) -> None:
         name = canonicalize_name(requirement.name)
-        if name not in self.added or (key := f"{name}{sorted(requirement.extras)}") in self._followed:
+        if name in UNNEEDED or (key := f"{name}{sorted(requirement.extras)}") in self._followed:
             return
         self._followed.add(key)
-        package = self.added[name]
-        if requirement.extras and package.wheel and not package.from_distribution:
-            more = wheels.requirements_of(package.wheel, requirement.extras)
-            package = self.added[name] = replace(package, depends=list(dict.fromkeys(package.depends + more)))
+        depends = self._added_by_extras(name, requirement.extras)
+        if package := self.added.get(name):
+            depends = list(dict.fromkeys(package.depends + depends))
+            self.added[name] = replace(package, depends=depends)
         stock = runtime.stock().get(name)
-        for other in package.depends:
+        for other in depends:
             # The distribution runs the package without what its lock leaves out.
             is_dispensable = stock and canonicalize_name(other.name) not in map(
                 canonicalize_name, stock["depends"]
@@ -109,8 +144,8 @@ class Resolver:
                     raise UsageError(f"{name} needs {other.name}: {error}") from None
                 note(f"Going on without {other.name}, which {name} asks for: {error}")
 
-    def _find(self, name: str, requirement: Requirement, may_differ: bool) -> Package:
-        stock, wanted = runtime.stock().get(name), requirement.specifier
+    def _find(self, name: str, wanted: SpecifierSet, may_differ: bool) -> Package:
+        stock = runtime.stock().get(name)
         if stock is None:
             return _published(pypi.newest(f"{name}{wanted}"))
         if not wanted.contains(stock["version"], prereleases=True):

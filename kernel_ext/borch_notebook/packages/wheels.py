@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import tempfile
 import zipfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -29,10 +29,17 @@ def metadata_of(wheel: Path) -> importlib.metadata.Distribution:
     return next(iter(importlib.metadata.distributions(path=[str(wheel)])))
 
 
-def requirements_of(wheel: Path, extras: Collection[str] = ()) -> list[Requirement]:
-    environments = [{**runtime.MARKERS, "extra": extra} for extra in ("", *extras)]
-    listed = map(Requirement, metadata_of(wheel).requires or [])
-    return [one for one in listed if not one.marker or any(map(one.marker.evaluate, environments))]
+def applies(requirement: Requirement, extra: str = "") -> bool:
+    return not requirement.marker or requirement.marker.evaluate({**runtime.MARKERS, "extra": extra})
+
+
+def requirements_of(wheel: Path) -> list[Requirement]:
+    return list(filter(applies, map(Requirement, metadata_of(wheel).requires or [])))
+
+
+def added_by(extra: str, package: importlib.metadata.Distribution) -> list[Requirement]:
+    listed = map(Requirement, package.requires or [])
+    return [one for one in listed if applies(one, extra) and not applies(one)]
 
 
 def modules_in(archive: Path) -> list[str]:
