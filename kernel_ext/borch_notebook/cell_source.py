@@ -28,7 +28,7 @@ class Cell:
 
 def _statements(source: str) -> list[ast.stmt] | None:
     with (
-        contextlib.suppress(SyntaxError, ValueError, RecursionError),
+        contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
     ):
         return ast.parse(source).body

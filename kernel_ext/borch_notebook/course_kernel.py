@@ -12,9 +12,18 @@ from . import mentions
 from .contents import Contents
 from .errors import note
 from .kernel_files import write_kernel
-from .survey import survey
+from .survey import Needs, survey
 
 MOST_FLAGS = 20
+
+
+def _needs_of(contents: Contents) -> tuple[Needs, Needs]:
+    try:
+        return survey(contents)
+    except Exception as error:
+        # The survey only advises, so code that defeats it must not keep the course from being published.
+        note(f"The course's code could not be read ({error!r}), so only what --with names is added.")
+        return Needs(), Needs()
 
 
 def _is_given(name: str, extras: Sequence[str]) -> bool:
@@ -33,7 +42,7 @@ def write(
     contents: Contents, site: Path, extras: Sequence[str], pyodide_dist: str | None, no_internet: bool
 ) -> None:
     """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not."""
-    needed, aside = survey(contents)
+    needed, aside = _needs_of(contents)
     found = sorted(name for name in needed.known if not _is_given(name, extras))
     if added := write_kernel(site, extras, pyodide_dist, found=found, no_internet=no_internet):
         note(f"Added what the course uses: {', '.join(added)}")

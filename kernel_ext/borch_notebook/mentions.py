@@ -1,6 +1,7 @@
 """What one notebook or script names: modules, packages, data sets, weights, addresses and other scripts."""
 
 import ast
+import contextlib
 import itertools
 import re
 from collections import defaultdict
@@ -117,9 +118,11 @@ class _Reader(ast.NodeVisitor):
         caught = " ".join(ast.unparse(one.type) if one.type else "Exception" for one in node.handlers)
         if re.search("ImportError|ModuleNotFoundError|Exception", caught):
             self._modules = self.found.optional_modules
-        for statement in node.body:
-            self.visit(statement)
-        self._modules = outer
+        try:
+            for statement in node.body:
+                self.visit(statement)
+        finally:
+            self._modules = outer
         for part in (*node.handlers, *node.orelse, *node.finalbody):
             self.visit(part)
 
@@ -212,7 +215,9 @@ def read(sources: Iterable[str]) -> Mentions:
     reader = _Reader()
     for cell in map(cell_source.parse, sources):
         for statement in cell.statements:
-            reader.visit(statement)
+            # One that is nested too deeply, or holds a number too long to print, costs only itself.
+            with contextlib.suppress(RecursionError, ValueError):
+                reader.visit(statement)
         for words in cell.commands:
             reader.read_command(words)
         if cell.writes:

@@ -24,13 +24,21 @@ def read(path: Path) -> Notebook:
             return nbformat.v4.new_notebook(
                 cells=[nbformat.v4.new_code_cell(importlib.util.decode_source(content))]
             )
-        except (SyntaxError, UnicodeError) as error:
+        except (SyntaxError, UnicodeError, LookupError) as error:
             raise UsageError(f"{path} is not Python source in UTF-8: {error}") from None
     if path.suffix.lower() != ".ipynb":
         raise UsageError(f"{path} is neither a notebook (.ipynb) nor a script (.py).")
     try:
         return _parse(content)
-    except (ValueError, AttributeError, KeyError, TypeError, nbformat.ValidationError) as error:
+    except (
+        ValueError,
+        AttributeError,
+        KeyError,
+        TypeError,
+        OverflowError,
+        RecursionError,
+        nbformat.ValidationError,
+    ) as error:
         reason = str(error).partition("\n")[0]
         raise UsageError(f"{path} is not a valid notebook: {reason}") from None
 

@@ -36,13 +36,18 @@ class Needs:
 def _read(path: Path) -> mentions.Mentions:
     try:
         return mentions.read(cell.source for cell in notebooks.code_cells(notebooks.read(path)).values())
-    except (UsageError, RecursionError):
+    except UsageError:
         # Whoever publishes or runs a broken notebook reports it.
         return mentions.Mentions()
 
 
 def _beside(name: str, relative: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(name), relative))
+
+
+def _nearness(folder: str, name: str) -> int:
+    """How many folders the two share. One may be absolute, as a file that a notebook writes to /content is."""
+    return len(os.path.commonprefix([folder.split("/"), name.split("/")]))
 
 
 def _files_of(module: str, root: str) -> Iterator[str]:
@@ -80,7 +85,7 @@ class _Course:
         roots = sorted(self._roots[top])
         if packages.provider_of(top):
             roots = [root for root in roots if self._hides_package(top, root, entry)]
-        return max(roots, key=lambda root: len(os.path.commonpath([root, entry])), default=None)
+        return max(roots, key=lambda root: _nearness(root, entry), default=None)
 
     def _read_imports(self, name: str, entry: str, needs: Needs) -> Iterator[str]:
         """Notes the packages that the file `name` imports, and yields the course's own files that it does."""

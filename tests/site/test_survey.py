@@ -50,6 +50,29 @@ def test_a_package_is_found_however_a_cell_names_it(tmp_path, cell):
     assert (set(needs.known), set(needs.unknown)) == ({"einops"}, set())
 
 
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "%%writefile /content/utils.py\npass",
+        "%%writefile ../../utils.py\npass",
+        f"name = 'a' + 0x{'f' * 5000}",
+        f"total = {' + '.join('x' * 900)}",
+        f"x = {'-' * 9000}1",
+        "__import__('/a/b'); __import__(''); __import__('...')",
+    ],
+    ids=lambda cell: cell[:20],
+)
+def test_odd_code_hides_nothing_else(tmp_path, odd):
+    files = {"lesson.ipynb": [odd, "import utils, einops"], "odd.py": "# coding: hex"}
+    assert set(survey.survey(course(tmp_path, files))[0].known) == {"einops"}
+
+
+def test_a_survey_that_breaks_fails_no_build(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(course_kernel, "survey", lambda contents: 1 / 0)
+    course_kernel.write({}, tmp_path, [], "source", False)
+    assert (tmp_path / "borch/run.js").exists() and "could not be read" in capsys.readouterr().err
+
+
 def test_text_and_comments_name_nothing(tmp_path):
     cells = "# !pip install einops\n'''\nimport einops\n!pip install seaborn\n'''", "%%html\nimport einops"
     assert (
