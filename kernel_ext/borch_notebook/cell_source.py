@@ -24,6 +24,8 @@ class Cell:
     """The words of each shell command and line magic."""
     writes: str | None = None
     """The file that `%%writefile` makes of it."""
+    text: str = ""
+    """What it puts in that file."""
 
 
 def _statements(source: str) -> list[ast.stmt] | None:
@@ -62,6 +64,7 @@ def parse(source: str) -> Cell:
             return Cell(commands=_commands(body))
         if name in ("writefile", "file"):
             cell.writes = next((words[-1] for words in _commands(magic[2])), "")
+            cell.text = body
         if name not in PYTHON_MAGICS and not (cell.writes or "").endswith(".py"):
             return cell
         source = body

@@ -1,17 +1,19 @@
 """Gives a course's kernel what the survey found, and tells the teacher what is left to add."""
 
-import json
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from . import mentions
+from . import datasets, packages
 from .contents import Contents
 from .errors import note
 from .kernel_files import write_kernel
+from .packages import names, runtime
 from .survey import Needs, survey
 
 MOST_FLAGS = 20
@@ -26,16 +28,50 @@ def _needs_of(contents: Contents) -> tuple[Needs, Needs]:
         return Needs(), Needs()
 
 
-def _is_given(name: str, extras: Sequence[str]) -> bool:
-    given = {canonicalize_name(mentions.requirement_name(extra) or "") for extra in extras}
-    return name in given or any(f"{extra}=".startswith(f"{name}=") for extra in extras)
-
-
-def _names_on(site: Path) -> set[str]:
-    lock = json.loads((site / "borch/pyodide/pyodide-lock.json").read_text(encoding="utf-8"))["packages"]
+def _given(extras: Sequence[str], mentioned: Iterable[str]) -> set[str]:
+    """Those of `mentioned` that the teacher's own flags settle."""
+    named = {name for extra in extras if not datasets.is_data(extra) for name in packages.names_in(extra)}
     return {
-        canonicalize_name(name) for package, entry in lock.items() for name in (package, *entry["imports"])
+        name for name in mentioned if name in named or any(f"{one}=".startswith(f"{name}=") for one in extras)
     }
+
+
+def _pins(requirements: Iterable[Requirement]) -> dict[str, SpecifierSet]:
+    pins: dict[str, SpecifierSet] = {}
+    for one in requirements:
+        if one.specifier:
+            name = canonicalize_name(one.name)
+            pins[name] = pins.get(name, SpecifierSet()) & one.specifier
+    return pins
+
+
+def _with_extras(requirements: Iterable[Requirement]) -> set[str]:
+    """One extra at a time, so that one which cannot be had keeps out no other."""
+    return {
+        f"{canonicalize_name(one.name)}[{extra}]"
+        for one in requirements
+        for extra in one.extras
+        if packages.is_known(one.name) or packages.is_built_in(one.name)
+    }
+
+
+def _tell_of_other_versions(requirements: Iterable[Requirement], versions: dict[str, str]) -> None:
+    unmet = {
+        f"{one.name}{one.specifier} (it has {version})"
+        for one in requirements
+        if (version := versions.get(canonicalize_name(one.name)))
+        and not one.specifier.contains(version, prereleases=True)
+    }
+    if unmet:
+        note(f"The course asks for versions that the site lacks: {', '.join(sorted(unmet))}")
+
+
+def _suggest(heading: str, counts: Counter[str], settled: set[str], separator: str = " ") -> None:
+    lacking = sorted(counts.keys() - settled, key=lambda name: (-counts[name], name))
+    if flags := [f"--with {shlex.quote(name)}" for name in lacking]:
+        note(f"{heading}\n  {separator.join(flags[:MOST_FLAGS])}")
+    if len(flags) > MOST_FLAGS:
+        note(f"There are {len(flags) - MOST_FLAGS} more, which are listed once these are given.")
 
 
 def write(
@@ -43,25 +79,33 @@ def write(
 ) -> None:
     """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not."""
     needed, aside = _needs_of(contents)
-    found = sorted(name for name in needed.known if not _is_given(name, extras))
-    if added := write_kernel(site, extras, pyodide_dist, found=found, no_internet=no_internet):
+    mentioned = {*needed.known, *needed.unknown, *needed.addresses, *aside.known, *aside.unknown}
+    settled = _given(extras, mentioned) | packages.UNNEEDED
+    found = sorted((needed.known.keys() - settled) | _with_extras(needed.requirements))
+    pins = _pins(needed.requirements)
+    if added := write_kernel(site, extras, pyodide_dist, found=found, pins=pins, no_internet=no_internet):
         note(f"Added what the course uses: {', '.join(added)}")
-    settled = {*_names_on(site), *found}
 
-    def suggest(heading: str, counts: Counter[str], separator: str) -> None:
-        lacking = [name for name in counts if name not in settled and not _is_given(name, extras)]
-        flags = [
-            f"--with {shlex.quote(name)}" for name in sorted(lacking, key=lambda one: (-counts[one], one))
-        ]
-        if flags:
-            note(f"{heading}\n  {separator.join(flags[:MOST_FLAGS])}")
-        if len(flags) > MOST_FLAGS:
-            note(f"There are {len(flags) - MOST_FLAGS} more, which are listed once these are given.")
+    lock = runtime.read_lock(site / "borch/pyodide/pyodide-lock.json")["packages"]
+    versions = {name: one.version for name, one in names.in_archives(site / "borch").items()}
+    _tell_of_other_versions(needed.requirements, versions | {name: lock[name]["version"] for name in lock})
+    settled |= {
+        *found,
+        *lock,
+        *(canonicalize_name(name) for entry in lock.values() for name in entry["imports"]),
+    }
+    if desktop_only := sorted(needed.unknown.keys() & packages.DESKTOP_ONLY - settled):
+        note(f"The course names packages that do not run in a browser: {', '.join(desktop_only)}")
+    settled |= packages.DESKTOP_ONLY
 
-    suggest(
-        "The builder does not know these packages. Look each up on PyPI before you add it:",
-        needed.unknown,
-        " ",
+    look_up = "Look each up on PyPI before you add it:"
+    _suggest(f"The builder does not know these packages. {look_up}", needed.unknown, settled)
+    _suggest(
+        "The course seems to download these. To put copies on the site:", needed.addresses, settled, "\n  "
     )
-    suggest("The course seems to download these. To put copies on the site:", needed.addresses, "\n  ")
-    suggest("Scripts that no notebook imports or runs would also need:", aside.known, " ")
+    _suggest("Scripts that no notebook imports or runs would also need:", aside.known, settled)
+    _suggest(
+        f"Such scripts name packages that the builder does not know. {look_up}",
+        aside.unknown,
+        settled | needed.unknown.keys(),
+    )

@@ -1,8 +1,10 @@
 """The part of a site that the kernel reads: its code, packages and data."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
 
 from . import datasets, downloads, packages
 from .no_internet import impose as switch_internet_off
@@ -15,11 +17,13 @@ def write_kernel(
     pyodide_dist: str | None = None,
     *,
     found: Sequence[str] = (),
+    pins: Mapping[str, SpecifierSet] | None = None,
     no_internet: bool = False,
 ) -> list[str]:
     """Each of `extras` names a package, or what `datasets.add` takes.
 
     `found` are names that the course seems to need. Those that can be had are added, and returned.
+    `pins` are the versions that it asks for.
     """
     require_assets()
     for folder in ("borch", "data"):
@@ -36,5 +40,5 @@ def write_kernel(
     ]
     datasets.write_index(site / "data")
     wished = [name for name in found if not datasets.is_data(name)]
-    added += packages.add(wanted_packages, wished, site / "borch", pyodide_dist)
+    added += packages.add(wanted_packages, wished, site / "borch", pyodide_dist, pins)
     return added

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 from . import cell_source
 
 MOST_VALUES = 50
@@ -19,6 +21,7 @@ DATA_SET = re.compile(r"torchvision\.datasets\.(?:[a-z]+\.)?([A-Z]\w*)")
 MODEL = re.compile(r"torchvision\.models\.(?:[a-z]\w*\.)?([a-z]\w*)")
 WEIGHTS = re.compile(r"(?:torchvision\.models\.(?:\w+\.)?)?(\w+)_Weights\.([A-Z]\w*)")
 PIP_INSTALL = re.compile(r"(?:uv |\S*(?:python|executable)\S* -m )?pip3? (?:-\S+ )*install")
+LISTING = re.compile(r"(?:-r|--requirement[= ])\s*(\S+)")
 PIP_OPTIONS_WITH_VALUE = {
     *("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "-c", "--constraint"),
     *("-e", "--editable", "-t", "--target", "--upgrade-strategy", "--progress-bar", "--no-binary"),
@@ -31,22 +34,26 @@ class Mentions:
     """By their full names, with a relative import's dots. `from a import b` gives `a.b`."""
     optional_modules: set[str] = field(default_factory=set)
     """The code has a plan for when these are missing."""
-    packages: set[str] = field(default_factory=set)
+    packages: set[Requirement] = field(default_factory=set)
     requirement_files: set[str] = field(default_factory=set)
     data_sets: set[str] = field(default_factory=set)
+    """The names of classes, any of which may be a data set's."""
     weights: set[tuple[str, str]] = field(default_factory=set)
     addresses: set[str] = field(default_factory=set)
     scripts: set[str] = field(default_factory=set)
     """The files that it runs."""
-    made: set[str] = field(default_factory=set)
-    """The files that it writes or downloads."""
+    made: dict[str, str] = field(default_factory=dict)
+    """The files that it writes or downloads, with their text where that is known."""
     extends_path: bool = False
 
 
-def requirement_name(text: str) -> str | None:
-    """None for an option, a path or an address."""
-    name = re.fullmatch(r"([A-Za-z0-9][\w.-]*)(?<!\.whl)\s*([\[<>=!~;#].*)?", text.strip())
-    return name[1] if name else None
+def requirement(text: str) -> Requirement | None:
+    """None for an option, a path or an address. What follows the name is dropped if it makes no sense."""
+    named = re.fullmatch(r"([A-Za-z0-9][\w.-]*)(?<!\.whl)\s*([\[<>=!~;#][^@]*)?", text.strip())
+    for attempt in named.group(0, 1) if named else ():
+        with contextlib.suppress(InvalidRequirement):
+            return Requirement(attempt)
+    return None
 
 
 class _Reader(ast.NodeVisitor):
@@ -58,6 +65,7 @@ class _Reader(ast.NodeVisitor):
         self._starred: list[str] = []
         self._assigned: dict[str, list[object]] = defaultdict(list)
         self._modules = self.found.modules
+        self._own_classes: set[str] = set()
 
     def _values(self, node: ast.AST | None) -> list[object]:
         """The constants that an expression may be. A list stands for each of its items."""
@@ -126,6 +134,10 @@ class _Reader(ast.NodeVisitor):
         for part in (*node.handlers, *node.orelse, *node.finalbody):
             self.visit(part)
 
+    def visit_ClassDef(self, node: ast.ClassDef) -> None:
+        self.generic_visit(node)
+        self._own_classes.add(node.name)
+
     def visit_Assign(self, node: ast.Assign) -> None:
         self.generic_visit(node)
         for target in node.targets:
@@ -145,10 +157,13 @@ class _Reader(ast.NodeVisitor):
         keywords = {keyword.arg: keyword.value for keyword in node.keywords}
         first = self._texts(node.args[:1])
         for name in self._full_names(node.func):
+            # Helpers pass torchvision's classes on, or wrap them under the same name, as d2l does.
+            if name.rpartition(".")[2] not in self._own_classes:
+                self.found.data_sets.add(name.rpartition(".")[2])
             if name in ("importlib.import_module", "__import__"):
                 self._modules.update(first)
             elif name in ("importlib.metadata.version", "importlib_metadata.version"):
-                self.found.packages.update(filter(None, map(requirement_name, first)))
+                self.found.packages.update(filter(None, map(requirement, first)))
             elif DOWNLOADERS.fullmatch(name):
                 urls = self._texts([*node.args[:1], *keywords.values()])
                 self.found.addresses.update(filter(ADDRESS.fullmatch, urls))
@@ -198,6 +213,8 @@ class _Reader(ast.NodeVisitor):
         elif re.fullmatch(r"run|python[\d.]*|\{sys.executable\}", program):
             if arguments[:1] == ["-m"]:
                 self.found.modules.update(arguments[1:2])
+            if program == "run":
+                arguments += [f"{word}.py" for word in arguments if not word.startswith("-")]
             self.found.scripts.update([word for word in arguments if word.endswith(".py")][:1])
 
     def _read_pip(self, words: list[str]) -> None:
@@ -206,8 +223,10 @@ class _Reader(ast.NodeVisitor):
                 break
             if before in ("-r", "--requirement", "-qr"):
                 self.found.requirement_files.add(word)
+            elif listing := LISTING.fullmatch(word):
+                self.found.requirement_files.add(listing[1])
             elif before not in PIP_OPTIONS_WITH_VALUE:
-                self.found.packages.update(filter(None, map(requirement_name, self._expanded(word))))
+                self.found.packages.update(filter(None, map(requirement, self._expanded(word))))
 
 
 def read(sources: Iterable[str]) -> Mentions:
@@ -221,6 +240,16 @@ def read(sources: Iterable[str]) -> Mentions:
         for words in cell.commands:
             reader.read_command(words)
         if cell.writes:
-            reader.found.made.add(cell.writes)
-    reader.found.made.update(address.rpartition("/")[2] for address in reader.found.addresses)
+            reader.found.made[cell.writes] = reader.found.made.get(cell.writes, "") + f"{cell.text}\n"
+    for address in reader.found.addresses:
+        reader.found.made.setdefault(address.rpartition("/")[2], "")
     return reader.found
+
+
+def read_requirements(text: str) -> Mentions:
+    """`text` is a requirements file's."""
+    lines = [re.sub(r"(^|\s)(#|--hash|\\).*", "", line).strip() for line in text.splitlines()]
+    return Mentions(
+        packages=set(filter(None, map(requirement, lines))),
+        requirement_files={listing[1] for listing in map(LISTING.fullmatch, lines) if listing},
+    )

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from . import catalogue, mentions, notebooks, packages
@@ -31,6 +32,8 @@ class Needs:
     known: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     addresses: Counter[str] = field(default_factory=Counter)
+    requirements: set[Requirement] = field(default_factory=set)
+    """As `pip` lines have them, with their versions and extras."""
 
 
 def _read(path: Path) -> mentions.Mentions:
@@ -66,13 +69,25 @@ class _Course:
         self.scripts = [name for name, path in contents.items() if name.endswith(".py") and path.is_file()]
         self.reached: set[str] = set()
         self._mentions = {name: _read(contents[name]) for name in (*self.lessons, *self.scripts)}
-        made = [_beside(name, file) for name, found in self._mentions.items() for file in found.made]
-        # For each top-level name, the folders that it could be imported from.
+        self._made = {
+            _beside(name, file): text
+            for name, found in self._mentions.items()
+            for file, text in found.made.items()
+        }
+        self._code = {*self.scripts, *(file for file in self._made if file.endswith(".py"))}
+        # For each name, the folders that it could be imported from.
         self._roots: dict[str, set[str]] = defaultdict(set)
-        for script in (*self.scripts, *(file for file in made if file.endswith(".py"))):
+        for script in self._code:
             path = PurePosixPath(script.removesuffix(".py"))
             for module in (path, *path.parents):
                 self._roots[module.name].add(posixpath.dirname(module))
+
+    def _holds(self, root: str, module: str) -> bool:
+        """A chapter's folder that is called `transformers` does not hold `transformers.AutoModel`."""
+        top, inner, *_ = *module.split("."), ""
+        folder = posixpath.join(root, top)
+        is_module = not self._code.isdisjoint([f"{folder}.py", f"{folder}/__init__.py"])
+        return is_module or folder in self._roots[inner]
 
     def _hides_package(self, top: str, root: str, entry: str) -> bool:
         """A plain folder called `regex` does not, nor does a `regex.py` in another chapter."""
@@ -80,9 +95,10 @@ class _Course:
         on_path = root == posixpath.dirname(entry) or self._mentions[entry].extends_path
         return on_path and (folder not in self._contents or f"{folder}/__init__.py" in self._contents)
 
-    def _root_of(self, top: str, entry: str) -> str | None:
+    def _root_of(self, module: str, entry: str) -> str | None:
         """The nearest folder from which `entry` can get a module of the course's own, if it is one."""
-        roots = sorted(self._roots[top])
+        top = module.partition(".")[0]
+        roots = sorted(root for root in self._roots[top] if self._holds(root, module))
         if packages.provider_of(top):
             roots = [root for root in roots if self._hides_package(top, root, entry)]
         return max(roots, key=lambda root: _nearness(root, entry), default=None)
@@ -97,23 +113,29 @@ class _Course:
                 yield from _files_of(inner, "/".join(name.split("/")[: len(inner) - len(module)]))
             elif top in STANDARD_LIBRARY or packages.is_built_in(top) or module.startswith(COLAB):
                 continue
-            elif (root := self._root_of(top, entry)) is not None:
+            elif (root := self._root_of(module, entry)) is not None:
                 yield from _files_of(module, root)
             elif package := packages.provider_of(top):
                 needs.known[package] += 1
             elif top not in optional:
                 needs.unknown[canonicalize_name(top)] += 1
 
-    def _requirements(self, file: str) -> list[str]:
-        path = self._contents.get(file)
-        lines = path.read_text("utf-8-sig", "replace").splitlines() if path and path.is_file() else []
-        return [name for line in lines if (name := mentions.requirement_name(line))]
+    def _requirements(self, found: mentions.Mentions, name: str, seen: set[str]) -> Iterator[Requirement]:
+        """Those that the file `name` has, and those of the requirements files that it names."""
+        yield from found.packages
+        for file in {_beside(name, one) for one in found.requirement_files} - seen:
+            seen.add(file)
+            path = self._contents.get(file)
+            shipped = path.read_text("utf-8-sig", "replace") if path and path.is_file() else ""
+            yield from self._requirements(
+                mentions.read_requirements(self._made.get(file) or shipped), file, seen
+            )
 
     def _read_names(self, name: str, needs: Needs) -> None:
         found = self._mentions[name]
-        listed = [one for file in found.requirement_files for one in self._requirements(_beside(name, file))]
-        for package in map(canonicalize_name, [*found.packages, *listed]):
-            if not packages.is_built_in(package):
+        for requirement in filter(packages.applies, self._requirements(found, name, set())):
+            needs.requirements.add(requirement)
+            if not packages.is_built_in(package := canonicalize_name(requirement.name)):
                 (needs.known if packages.is_known(package) else needs.unknown)[package] += 1
         needs.known.update(filter(None, map(catalogue.data_set_named, found.data_sets)))
         needs.known.update(filter(None, (catalogue.weights_named(*one) for one in found.weights)))

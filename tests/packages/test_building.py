@@ -9,12 +9,13 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from borch_notebook import notebooks, packages
+from borch_notebook import course_kernel, notebooks, packages
 from borch_notebook.errors import UsageError
 from borch_notebook.kernel_files import ASSETS, write_kernel
 from borch_notebook.packages import distribution, pypi, runtime, source
 from borch_notebook.run import run
 from borch_notebook.server import serving
+from harness.lab import write_notebook
 from harness.wheels import publish, sha256, write_wheel
 
 
@@ -201,6 +202,21 @@ def test_what_is_asked_of_the_sites_own_packages_is_done_or_answered(kernel, ind
     assert added(kernel) == {"pysocks": "1.7.1"}
     assert "has no extra called sokcs" in notes and "jedi is not added" in notes
     assert "--with asks for numpy<2, and the site has 2." in notes and "comes only" not in notes
+
+
+def test_a_courses_pins_are_kept_to_or_named(index, tmp_path, capsys):
+    publish(index, "einops", "0.3", requires=["tabulate", "more; extra == 'extra'"])
+    publish(index, "seaborn", "0.3", requires=["nowhere"])
+    publish(index, "tabulate", "0.3")
+    for name in ("einops", "seaborn", "tabulate", "torchinfo", "more"):
+        publish(index, name)
+    line = "!pip install einops[extra]==0.3 seaborn==0.3 tabulate==0.3 torchinfo==0.3 torch==2.1"
+    write_notebook(lesson := tmp_path / "lesson.ipynb", line)
+    course_kernel.write({lesson.name: lesson}, tmp_path / "site", [], "source", False)
+    newest = dict.fromkeys(["seaborn", "torchinfo", "more"], "1.0")
+    assert added(tmp_path / "site/borch") == {"einops": "0.3", "tabulate": "0.3", **newest}
+    unmet = "seaborn==0.3 (it has 1.0), torch==2.1 (it has 2.13.0+borch), torchinfo==0.3 (it has 1.0)"
+    assert f"versions that the site lacks: {unmet}\n" in capsys.readouterr().err
 
 
 def test_only_listed_names_are_known():

@@ -92,6 +92,9 @@ def test_a_typo_is_never_added(tmp_path):
         ("from torchvision.datasets import FashionMNIST as F, CIFAR10; load(F)", {"fashion-mnist"}),
         ("from torchvision import *; datasets.CIFAR10('data'); datasets.MNIST('data')", {"cifar10"}),
         ("class CIFAR10: ...\nCIFAR10()", set()),
+        ("from helper import *; datasets.CIFAR10('data'); SVHN('data')", {"cifar10", "svhn"}),
+        ("%run helper.py\ndatasets.CIFAR100('data')", {"cifar100"}),
+        ("data = d2l.FashionMNIST(batch_size=8)", {"fashion-mnist"}),
         ("models.resnet18(pretrained=True)", {"resnet18"}),
         ("def make(trained=True): return models.resnet18(trained)", {"resnet18"}),
         ("chosen = 'DEFAULT'; models.get_model('resnet18', weights=chosen)", {"resnet18"}),
@@ -128,6 +131,31 @@ def test_the_courses_own_files_count_when_a_lesson_reaches_them(tmp_path):
     assert not needed.unknown and set(aside.known) == {"pandas"}
 
 
+def test_requirements_files_may_be_nested_or_written_by_a_cell(tmp_path):
+    files = {
+        "lesson.ipynb": [
+            "%%writefile needs.txt\neinops\n-r env/all.txt",
+            "!pip install --requirement=needs.txt",
+        ],
+        "env/all.txt": "-r base.txt\nseaborn==0.13 \\\n  --hash=sha256:00\ntabulate; os_name == 'nt'",
+        "env/base.txt": "-r all.txt\ntorchinfo=1",
+    }
+    needs = survey.survey(course(tmp_path, files))[0]
+    assert set(needs.known) == {"einops", "seaborn", "torchinfo"}
+    assert "seaborn==0.13" in map(str, needs.requirements)
+
+
+def test_a_chapter_with_a_packages_name_does_not_hide_it(tmp_path):
+    files = {
+        "one/lesson.ipynb": ["import transformers\nfrom transformers import AutoModel\n%run setup"],
+        "one/setup.py": "from parts import engine",
+        "transformers/train.py": "",
+        "two/parts/engine.py": "import einops",
+    }
+    needs = survey.survey(course(tmp_path, files))[0]
+    assert (set(needs.known), set(needs.unknown)) == ({"einops"}, {"transformers"})
+
+
 def test_a_course_of_scripts_alone_is_read(tmp_path):
     assert set(survey.survey(course(tmp_path, {"train.py": "import einops"}))[0].known) == {"einops"}
 
@@ -146,11 +174,15 @@ def test_addresses_that_code_downloads_are_found(tmp_path):
 
 def test_the_build_says_what_it_added_what_it_could_not_and_what_it_suspects(tmp_path, capsys):
     (tmp_path / "copy.txt").write_text("a copy")
-    cells = "import einops, scipy, einpos", f'!wget "{HOST}/it\'s.csv?a&b" {HOST}/given.txt'
-    files = course(tmp_path / "course", {"lesson.ipynb": cells, "app.py": "import pandas"})
+    cells = (
+        "import einops, scipy, einpos, jedi\n!pip install -U pip torchaudio",
+        f'!wget "{HOST}/it\'s.csv?a&b" {HOST}/given.txt',
+    )
+    files = course(tmp_path / "course", {"lesson.ipynb": cells, "app.py": "import pandas, gradio, einpos"})
     course_kernel.write(files, tmp_path / "site", [f"{HOST}/given.txt={tmp_path}/copy.txt"], "source", False)
     told = capsys.readouterr().err
     assert "Added what the course uses: einops\n" in told and "Going on without scipy" in told
     flags = [shlex.split(line)[1:] for line in told.splitlines() if line.startswith("note:   --with")]
-    assert flags == [["--with", "einpos"], ["--with", f"{HOST}/it's.csv?a&b"], ["--with", "pandas"]]
+    assert flags == [["--with", name] for name in ("einpos", f"{HOST}/it's.csv?a&b", "pandas", "gradio")]
+    assert "do not run in a browser: torchaudio\n" in told
     assert any((tmp_path / "site/borch/pyodide").glob("einops-*.whl"))

@@ -1,15 +1,18 @@
 """Puts more Python packages on a site, with all that they depend on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
 from . import direct, names, runtime, wheels
 from .distribution import Distribution
-from .names import is_built_in, is_known, provider_of
-from .resolver import Resolver
+from .names import DESKTOP_ONLY, is_built_in, is_known, provider_of
+from .resolver import UNNEEDED, Resolver
+from .wheels import applies
 
 
 def _parse(text: str) -> list[Requirement]:
@@ -19,22 +22,41 @@ def _parse(text: str) -> list[Requirement]:
         raise UsageError(f"--with {text}: that is neither a data set nor the name of a package.") from None
 
 
+def names_in(text: str) -> set[str]:
+    """The packages that a value of `--with` names."""
+    return {canonicalize_name(one.name) for one in _parse(text)}
+
+
+def _add_if_possible(text: str, resolver: Resolver) -> bool:
+    try:
+        resolver.add(_parse(text))
+    except UsageError as error:
+        # The pinned version may need something that another does not.
+        if resolver.pins.pop(text, None):
+            return _add_if_possible(text, resolver)
+        note(f"Going on without {text}: {error}")
+        return False
+    return True
+
+
 def add(
-    required: Sequence[str], optional: Sequence[str], kernel: Path, pyodide_dist: str | None
+    required: Sequence[str],
+    optional: Sequence[str],
+    kernel: Path,
+    pyodide_dist: str | None,
+    pins: Mapping[str, SpecifierSet] | None = None,
 ) -> list[str]:
-    """Returns those of `optional` that were added. One that cannot be had is noted, and fails nothing."""
+    """Returns those of `optional` that were added. One that cannot be had is noted, and fails nothing.
+
+    `pins` are kept to where that is possible.
+    """
     folder = kernel / "pyodide"
     carried = runtime.read_lock(folder / "pyodide-lock.json")["packages"]
     on_site = {name: wheels.metadata_of(folder / entry["file_name"]) for name, entry in carried.items()}
     resolver = Resolver(names.in_archives(kernel), on_site, Distribution(pyodide_dist))
+    resolver.pins.update(pins or {})
     resolver.add([requirement for text in required for requirement in _parse(text)])
-    found = []
-    for text in optional:
-        try:
-            resolver.add(_parse(text))
-            found.append(text)
-        except UsageError as error:
-            note(f"Going on without {text}: {error}")
+    found = [text for text in optional if _add_if_possible(text, resolver)]
     chosen = {
         name: (one.wheel, [other.name for other in one.depends])
         for name, one in resolver.added.items()

@@ -26,6 +26,17 @@ FROM_PYPI = {
     "unidecode": "unidecode",
     "watermark": "watermark",
 }
+# Courses name these, and they are published only for desktops.
+DESKTOP_ONLY = {
+    "bitsandbytes",
+    "jax",
+    "jaxlib",
+    "tensorflow",
+    "torchaudio",
+    "torchtext",
+    "triton",
+    "xformers",
+}
 _ARCHIVES = ("ipython.zip", "borch.zip")
 
 

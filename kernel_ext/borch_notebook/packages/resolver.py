@@ -45,6 +45,8 @@ class Resolver:
     ) -> None:
         self._fixed, self._on_site, self._distribution = fixed, fixed | carried, distribution
         self.added: dict[str, Package] = {}
+        self.pins: dict[str, SpecifierSet] = {}
+        """The versions to take where they can be had."""
         self._followed: set[str] = set()
 
     def add(self, requirements: list[Requirement]) -> None:
@@ -94,7 +96,9 @@ class Resolver:
             return
         is_settled = dependant or name in self._fixed or name in self.added
         if not present:
-            self.added[name] = self._find(name, wanted, may_differ=bool(dependant))
+            self.added[name] = self._pinned(name, wanted) or self._find(
+                name, wanted, may_differ=bool(dependant)
+            )
         elif not (is_settled or wanted.contains(present, prereleases=True)):
             try:
                 self.added[name] = self._find(name, wanted, may_differ=False)
@@ -143,6 +147,12 @@ class Resolver:
                 if not is_dispensable:
                     raise UsageError(f"{name} needs {other.name}: {error}") from None
                 note(f"Going on without {other.name}, which {name} asks for: {error}")
+
+    def _pinned(self, name: str, wanted: SpecifierSet) -> Package | None:
+        if name in self.pins:
+            with contextlib.suppress(UsageError):
+                return self._find(name, wanted & self.pins[name], may_differ=False)
+        return None
 
     def _find(self, name: str, wanted: SpecifierSet, may_differ: bool) -> Package:
         stock = runtime.stock().get(name)

@@ -30,7 +30,11 @@ def metadata_of(wheel: Path) -> importlib.metadata.Distribution:
 
 
 def applies(requirement: Requirement, extra: str = "") -> bool:
-    return not requirement.marker or requirement.marker.evaluate({**runtime.MARKERS, "extra": extra})
+    """Whether its marker holds in a browser. One that cannot be evaluated does not."""
+    try:
+        return not requirement.marker or requirement.marker.evaluate({**runtime.MARKERS, "extra": extra})
+    except (ValueError, KeyError):
+        return False
 
 
 def requirements_of(wheel: Path) -> list[Requirement]:
