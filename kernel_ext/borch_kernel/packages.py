@@ -1,27 +1,20 @@
 """The site's packages: each loads when it is first imported, and counts as installed from the start."""
 
+import contextlib
 import functools
 import importlib
 import importlib.machinery
+import json
 import re
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
 from typing import Any
 
+import js
 import pyodide_js
-from pyodide.ffi import can_run_sync
+from pyodide.ffi import JsException, can_run_sync
 from torch._core.bridge import wait
-
-# What people import, where the package has another name.
-DISTRIBUTIONS = {
-    "PIL": "pillow",
-    "sklearn": "scikit-learn",
-    "skimage": "scikit-image",
-    "cv2": "opencv-python",
-    "yaml": "pyyaml",
-    "bs4": "beautifulsoup4",
-}
 
 
 def normalise(name: str) -> str:
@@ -32,6 +25,13 @@ def normalise(name: str) -> str:
 def on_site() -> dict[str, dict[str, Any]]:
     """The entries of the site's lock file."""
     return pyodide_js.lockfile.packages.to_py()
+
+
+@functools.cache
+def distribution() -> dict[str, Any]:
+    """Pyodide's lock file, with the `url` of its wheels and the names that are `unneeded` here."""
+    response = wait(js.fetch(f"{pyodide_js.lockfileBaseUrl}distribution.json"))
+    return json.loads(wait(response.text()))
 
 
 def is_loaded(package: str) -> bool:
@@ -74,12 +74,21 @@ class _SiteFinder:
             )
 
 
+def _provider_of(module: str) -> str:
+    """A package may have another name, as sklearn's has. Offline, the module's own is the best guess."""
+    with contextlib.suppress(JsException, ValueError):
+        for package, entry in distribution()["packages"].items() if can_run_sync() else ():
+            if module in entry["imports"]:
+                return package
+    return module
+
+
 def advice_for(name: str) -> str:
     from torch._site import allows_internet
 
     if name == "google":
         return "google.colab exists only in Colab. Here, drag files into the file browser."
-    package = DISTRIBUTIONS.get(name, name)
+    package = _provider_of(name)
     own_way = f"If it is a package, `%pip install {package}` may fetch it. " if allows_internet() else ""
     flag = f"Whoever builds the site can add it: borch-notebook build --with {package}"
     return f"This site does not carry it. {own_way}{flag}"

@@ -7,6 +7,7 @@ import re
 import shlex
 import sys
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
@@ -37,6 +38,7 @@ def _parser() -> _Parser:
     parser.add_argument("words", nargs="*", action="extend")
     parser.add_argument("-q", "--quiet", action="count", default=0)
     parser.add_argument("-v", "--verbose", action="count")
+    parser.add_argument("-V", "--version", action="store_true")
     parser.add_argument("-U", "--upgrade", action="store_true")
     parser.add_argument("--no-deps", "--no-dependencies", action="store_true")
     parser.add_argument("--pre", action="store_true")
@@ -46,11 +48,42 @@ def _parser() -> _Parser:
         ["-f", "--find-links"],
         ["-r", "--requirement"],
         ["-c", "--constraint"],
+        ["-e", "--editable"],
     ):
         parser.add_argument(*names, action="append", default=[])
     parser.add_argument(*_IDLE_FLAGS.split(), action="store_true")
     parser.add_argument(*_IDLE_OPTIONS.split())
+    parser.set_defaults(status=0)
     return parser
+
+
+@contextlib.contextmanager
+def _standing_alone(options: argparse.Namespace) -> Iterator[None]:
+    """What is refused in here fails the command, but keeps nothing else from being installed."""
+    try:
+        yield
+    except _Refusal as error:
+        print(f"ERROR: {error}", file=sys.stderr)
+        options.status = 1
+
+
+def _cannot_build(text: str) -> _Refusal:
+    return _Refusal(f"{text}: a browser tab cannot build a package. Install it by its name, or from a wheel.")
+
+
+def _read_options(line: str, folder: Path, options: argparse.Namespace) -> list[str]:
+    """A line of options in a requirements file. Returns the requirements of the files that it names."""
+    try:
+        inner = _parser().parse_args(shlex.split(line))
+    except ValueError as error:
+        raise _Refusal(f"{line}: {error}") from None
+    options.constraint += [folder / name for name in inner.constraint]
+    options.index_url = inner.index_url or options.index_url
+    options.extra_index_url += inner.extra_index_url
+    options.find_links += inner.find_links
+    options.editable += inner.editable
+    options.pre |= inner.pre
+    return [one for name in inner.requirement for one in _read_list(folder / name, options)]
 
 
 def _read_list(path: Path, options: argparse.Namespace) -> list[str]:
@@ -59,16 +92,14 @@ def _read_list(path: Path, options: argparse.Namespace) -> list[str]:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise _Refusal(f"Could not open requirements file {path} as UTF-8: {error}") from None
+    text, hashes = re.subn(r"--hash[= ]\S+", "", re.sub(r"(?m)(^|\s)#.*|\\\n", " ", text))
+    if hashes:
+        print(f"WARNING: The hashes in {path} are not checked in a browser tab.")
     found = []
-    for line in re.sub(r"(?m)(^|\s)#.*|\\\n", " ", text).splitlines():
+    for line in text.splitlines():
         if line.lstrip().startswith("-"):
-            inner = _parser().parse_args(shlex.split(line))
-            found += [one for name in inner.requirement for one in _read_list(path.parent / name, options)]
-            options.constraint += [path.parent / name for name in inner.constraint]
-            options.index_url = inner.index_url or options.index_url
-            options.extra_index_url += inner.extra_index_url
-            options.find_links += inner.find_links
-            options.pre |= inner.pre
+            with _standing_alone(options):
+                found += _read_options(line, path.parent, options)
         elif line.strip():
             found.append(line.strip())
     return found
@@ -79,9 +110,7 @@ def _parse(text: str) -> Requirement | str:
     if text.endswith(".whl") and "@" not in text:
         return text if "://" in text else f"emfs:{Path(text).resolve()}"
     if "git+" in text or "/" in text.partition("@")[0] or text.startswith("."):
-        raise _Refusal(
-            f"{text}: a browser tab cannot build a package. Install it by its name, or from a wheel."
-        )
+        raise _cannot_build(text)
     try:
         return Requirement(text)
     except InvalidRequirement as error:
@@ -97,6 +126,21 @@ def _is_sites(name: str) -> bool:
     return name in packages.on_site() or micropip_install.is_fixed(name)
 
 
+def _added_by_extra(name: str, extra: str) -> list[str]:
+    fields, added = importlib.metadata.metadata(name), []
+    for other in map(Requirement, fields.get_all("Requires-Dist", [])):
+        if (
+            other.marker
+            and other.marker.evaluate({"extra": extra})
+            and not other.marker.evaluate({"extra": ""})
+        ):
+            other.marker = None
+            added.append(str(other))
+    if not added and extra not in map(packages.normalise, fields.get_all("Provides-Extra", [])):
+        print(f"WARNING: {name} {fields['Version']} does not provide the extra '{extra}'.")
+    return added
+
+
 def _install_one(wanted: Requirement | str, constraints: list[str], options: argparse.Namespace) -> None:
     indexes = [options.index_url or micropip.package_index.PYPI_URL, *options.extra_index_url]
 
@@ -109,6 +153,7 @@ def _install_one(wanted: Requirement | str, constraints: list[str], options: arg
             )
         )
 
+    micropip_install.extras_asked.clear()
     name = "" if isinstance(wanted, str) else packages.normalise(wanted.name)
     if options.upgrade and name in _versions() and not _is_sites(name):
         newer = Requirement(str(wanted))
@@ -117,6 +162,12 @@ def _install_one(wanted: Requirement | str, constraints: list[str], options: arg
         with contextlib.suppress(ValueError):
             install(str(newer))
     install(str(wanted))
+    # micropip passes over the extras of a package that it has already.
+    followed: set[tuple[str, str]] = set()
+    while not options.no_deps and (waiting := micropip_install.extras_asked - followed):
+        followed.add(asked := min(waiting))
+        for other in _added_by_extra(*asked):
+            install(other)
 
 
 def _why_not(wanted: Requirement | str, error: Exception, options: argparse.Namespace) -> str:
@@ -137,22 +188,27 @@ def _why_not(wanted: Requirement | str, error: Exception, options: argparse.Name
 
 def _install(texts: list[str], options: argparse.Namespace) -> int:
     """One at a time, so that `torchaudio`, which no browser has, does not keep the rest of its line out."""
-    wanted = [_parse(text) for text in texts]
-    if not wanted and not options.requirement:
+    if not (texts or options.requirement or options.editable):
         raise _Refusal("You must give at least one requirement to install")
+    wanted = []
+    for text in [*texts, *options.editable]:
+        with _standing_alone(options):
+            if text in options.editable:
+                raise _cannot_build(text)
+            wanted.append(_parse(text))
     wanted = [one for one in wanted if isinstance(one, str) or not one.marker or one.marker.evaluate()]
     constraints = [
         f"{one.name}{one.specifier}" for one in wanted if isinstance(one, Requirement) and one.specifier
     ]
     constraints += [one for path in list(options.constraint) for one in _read_list(Path(path), options)]
-    at_first, status = _versions(), 0
+    at_first = _versions()
     for one in wanted:
         before = _versions()
         try:
             _install_one(one, constraints, options)
         except (ValueError, KeyError, OSError, ImportError, RuntimeError, zipfile.BadZipFile) as error:
             print(f"ERROR: Could not install {one}: {_why_not(one, error, options)}", file=sys.stderr)
-            status = 1
+            options.status = 1
         else:
             if _versions() == before and not options.quiet:
                 print(f"Requirement already satisfied: {one}")
@@ -167,7 +223,7 @@ def _install(texts: list[str], options: argparse.Namespace) -> int:
         print(
             f"WARNING: {name} {at_first[name]} is in use. Restart the kernel, and install it before its import."
         )
-    return status
+    return options.status
 
 
 def _uninstall(names: list[str], options: argparse.Namespace) -> int:
@@ -208,6 +264,11 @@ _COMMANDS = {"install": _install, "uninstall": _uninstall, "show": _show, "list"
 def main(arguments: list[str]) -> int:
     try:
         options = _parser().parse_intermixed_args(arguments)
+        if options.version:
+            print(
+                f"pip over micropip {micropip.__version__} (python {sys.version_info[0]}.{sys.version_info[1]})"
+            )
+            return 0
         command, *names = options.words or [""]
         if command not in _COMMANDS:
             raise _Refusal(f"In a browser tab, pip has the commands {', '.join(_COMMANDS)}.")

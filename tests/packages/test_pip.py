@@ -40,6 +40,13 @@ CELLS = {
     "partly": "!pip install {INDEX} torchaudio nowhere second",
     "uninstall": "!pip uninstall -y second torch\nimport importlib.util; print(importlib.util.find_spec('second'))",
     "refused": "!pip install --target here leaf\n!pip install git+https://example.invalid/a.git\n!pip download leaf",
+    "extras": "!pip install {INDEX} host\n!pip install {INDEX} host[extra,typo] requests[socks]",
+    "by address": "!pip install -q 'host @ {js.location.origin}/own/host-2.0-py3-none-any.whl'\nprint(about.version('host'))",
+    "alone": """
+        open("mixed.txt", "w").write("-e .\\n--bad\\nhashed==1.0 --hash=sha256:00\\ngit+https://example.invalid/a.git")
+        !pip install {INDEX} git+https://example.invalid/b.git third -r mixed.txt
+        print(_exit_code)""",
+    "version": "!pip --version\n!pip -V",
     "outside": "!pip install einops\n!pip install regex",
 }
 
@@ -52,8 +59,11 @@ def stock_the_site(site):
     publish(index, "torchaudio", file_name="torchaudio-1.0-cp314-cp314-manylinux_2_28_x86_64.whl")
     for name, version in [("leaf", "1.0"), ("leaf", "2.0"), ("torch", "2.1.0"), ("idna", "0.1")]:
         publish(index, name, version)
-    for name in ("optional", "listed", "second"):
+    for name in ("optional", "listed", "second", "third", "hashed", "guest"):
         publish(index, name)
+    publish(index, "host", requires=["guest; extra == 'extra'"])
+    publish(index, "pysocks", "1.7.1")
+    write_wheel(site / "own", "host", "2.0")
     file = site / "borch/pyodide/distribution.json"
     lock = {**runtime.read_lock(file), "url": "/distribution/"}
     for name in ("scikit-learn", "scipy", "joblib", "threadpoolctl"):
@@ -157,6 +167,27 @@ def test_what_pip_lacks_is_an_error(printed):
         and "cannot build" in source
         and "has the commands" in command
     )
+
+
+def test_extras_of_what_is_installed_are_added(printed):
+    assert printed["extras"].splitlines()[1:] == [
+        "WARNING: host 1.0 does not provide the extra 'typo'.",
+        "Successfully installed guest-1.0 pysocks-1.7.1",
+    ]
+
+
+def test_a_wheel_by_address_replaces_what_has_its_name(printed):
+    assert printed["by address"] == "2.0\n"
+
+
+def test_what_cannot_be_built_or_read_keeps_nothing_else_out(printed):
+    assert printed["alone"].count("cannot build") == 3 and "--bad" in printed["alone"]
+    assert "hashes in mixed.txt are not checked" in printed["alone"]
+    assert printed["alone"].endswith("Successfully installed hashed-1.0 third-1.0\n1\n")
+
+
+def test_pip_has_a_version(printed):
+    assert printed["version"].count("pip over micropip 0.") == 2
 
 
 def test_an_exam_site_refuses_and_names_the_flag(printed):

@@ -1,8 +1,6 @@
 """micropip leaves the kernel's own packages alone, downloads as all else does, and knows Pyodide's distribution."""
 
-import functools
 import importlib.metadata
-import json
 import logging
 import sys
 from pathlib import Path
@@ -15,7 +13,6 @@ from micropip.package import PackageMetadata
 from micropip.transaction import Transaction
 from pyodide.ffi import to_js
 from torch import _fetch
-from torch._core.bridge import wait
 from torch._fetch.web import Unreachable
 
 from .. import packages
@@ -23,6 +20,8 @@ from .. import packages
 _OURS = "/lib/borch.zip"
 unanswered: list[Unreachable] = []
 """Why servers did not answer, which micropip does not pass on."""
+extras_asked: set[tuple[str, str]] = set()
+"""Each package and extra that a requirement has named."""
 
 
 def is_fixed(name: str) -> bool:
@@ -40,21 +39,14 @@ def _installed(name: str) -> str | None:
     return next((one.version for one in importlib.metadata.distributions(name=name)), None)
 
 
-@functools.cache
-def _distribution() -> dict[str, Any]:
-    """Pyodide's lock file, with the `url` of its wheels and the names that are `unneeded` here."""
-    response = wait(js.fetch(f"{pyodide_js.lockfileBaseUrl}distribution.json"))
-    return json.loads(wait(response.text()))
-
-
 def _register(name: str) -> None:
     """Tells Pyodide's loader of a package of the distribution, and of what that needs and is not here."""
     if name in packages.on_site():
         return
-    entry = _distribution()["packages"][name]
+    entry = packages.distribution()["packages"][name]
     depends = [packages.normalise(other) for other in entry["depends"]]
     depends = [other for other in depends if other in packages.on_site() or not _installed(other)]
-    entry = {**entry, "depends": depends, "file_name": _distribution()["url"] + entry["file_name"]}
+    entry = {**entry, "depends": depends, "file_name": packages.distribution()["url"] + entry["file_name"]}
     setattr(pyodide_js._api.lockfile_packages, name, to_js(entry, dict_converter=js.Object.fromEntries))
     for other in depends:
         _register(other)
@@ -62,13 +54,17 @@ def _register(name: str) -> None:
 
 class _Transaction(Transaction):
     def check_version_satisfied(self, req: Any, *, allow_reinstall: bool = False) -> tuple[bool, str]:
-        if req.name in _distribution()["unneeded"]:
+        if req.name in packages.distribution()["unneeded"]:
             return True, "not needed in a browser"
+        extras_asked.update((req.name, packages.normalise(extra)) for extra in req.extras)
         version = _installed(req.name)
         if version and is_fixed(req.name):
             if req.url or not req.specifier.contains(version, prereleases=True):
                 _warn(req.name, version, req)
             return True, version
+        # What is installed under that name may be another wheel.
+        if req.url and allow_reinstall and req.name not in self.locked:
+            return False, ""
         return super().check_version_satisfied(req, allow_reinstall=allow_reinstall)
 
     async def add_wheel(self, wheel: Any, extras: set[str], *, specifier: str = "") -> None:
@@ -83,7 +79,7 @@ class _Transaction(Transaction):
 
     async def _add_requirement_from_pyodide_lock(self, req: Any) -> bool:
         """Takes a compiled package from the distribution: at its version, if the one asked for is nowhere."""
-        entry = _distribution()["packages"].get(req.name)
+        entry = packages.distribution()["packages"].get(req.name)
         if entry is None or "wasm32" not in entry["file_name"]:
             return False
         if not req.specifier.contains(entry["version"], prereleases=True):
