@@ -1,5 +1,7 @@
 """Makes the next cell a script, as `python FILE` runs one. `borch-notebook run` asks for that."""
 
+import ast
+import atexit
 import os
 import sys
 import warnings
@@ -15,8 +17,17 @@ def _exit_status(code: object) -> int:
     return 1
 
 
+def _is_python(source: str) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
+    except SyntaxError:
+        return False
+    return True
+
+
 def begin(argv: list[str]) -> None:
-    show = shell.showtraceback
+    show, transform = shell.showtraceback, shell.transform_cell
 
     def show_or_exit(*args: Any, **keywords: Any) -> None:
         error = sys.exception()
@@ -30,6 +41,14 @@ def begin(argv: list[str]) -> None:
     # IPython's own `exit` and `quit` take no status.
     shell.user_ns.update(__file__=os.path.abspath(argv[0]), exit=sys.exit, quit=sys.exit)
     shell.showtraceback = show_or_exit
+    # IPython would take `>>> ` out of a string. Only a script with `!` or `%` lines needs its help.
+    shell.transform_cell = lambda source: source if _is_python(source) else transform(source)
+    # The kernel's own handlers are not for `end` to run.
+    atexit._clear()
     shell.ast_node_interactivity = "none"
     shell.execution_count = 1
     warnings.filterwarnings("ignore", "To exit: use")
+
+
+def end() -> None:
+    atexit._run_exitfuncs()

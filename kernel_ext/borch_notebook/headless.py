@@ -66,6 +66,10 @@ class Kernel:
         """Returns the content of Jupyter's `execute_reply`."""
         return self.ask(RUN_CELL, code)
 
+    def call(self, module: str, function: str, *args: object) -> None:
+        """Calls a function of `borch_kernel`, and leaves no name behind. `args` are literals."""
+        self.execute(f"__import__('importlib').import_module('borch_kernel.{module}').{function}(*{args!a})")
+
     def replies(
         self, notebook: notebooks.Notebook, begin: Callable[[Any], None] = lambda cell: None
     ) -> Iterator[Reply]:

@@ -25,9 +25,10 @@ def _files_beside(folder: Path) -> contents.Contents:
 
 
 @contextlib.contextmanager
-def _replies(
-    notebook: Notebook, folder: Path, site: Path | None, backend: str, timeout: float | None, setup: str = ""
-) -> Iterator[Iterator[headless.Reply]]:
+def _kernel(
+    notebook: Notebook, folder: Path, site: Path | None, backend: str, timeout: float | None
+) -> Iterator[tuple[headless.Kernel, Iterator[headless.Reply]]]:
+    """With the notebook's replies, each of which runs a cell when it is asked for."""
     outputs = Outputs()
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -37,9 +38,7 @@ def _replies(
         headless.chromium(root, folder, _files_beside(folder), backend) as browser,
         browser.kernel(timeout, receive=outputs.receive) as kernel,
     ):
-        if setup:
-            kernel.execute(setup)
-        yield kernel.replies(notebook, outputs.begin)
+        yield kernel, kernel.replies(notebook, outputs.begin)
 
 
 def run(
@@ -51,7 +50,7 @@ def run(
     allow_errors: bool,
 ) -> bool:
     """Fills in the notebook's outputs, and says whether it ran to its end. `timeout` is for the whole run."""
-    with _replies(notebook, folder, site, backend, timeout) as replies:
+    with _kernel(notebook, folder, site, backend, timeout) as (_, replies):
         return all(reply["status"] == "ok" or allow_errors for reply in replies)
 
 
@@ -64,10 +63,9 @@ def run_script(
     timeout: float | None,
 ) -> int:
     """`notebook` has the script as its one cell. Returns the status that Python would exit with."""
-    setup = (
-        f"__import__('importlib').import_module('borch_kernel.script').begin({[script.name, *arguments]!a})"
-    )
-    with _replies(notebook, script.parent, site, backend, timeout, setup) as replies:
+    with _kernel(notebook, script.parent, site, backend, timeout) as (kernel, replies):
+        kernel.call("script", "begin", [script.name, *arguments])
         reply: headless.Reply = next(replies, {"status": "ok", "payload": []})
+        kernel.call("script", "end")
     exits = (payload["status"] for payload in reply["payload"] if payload["source"] == "ask_exit")
     return next(exits, 0) if reply["status"] == "ok" else 1

@@ -88,6 +88,24 @@ def test_a_script_exits_as_under_python(tmp_path, code, status, stderr):
     assert (done.returncode, done.stdout, done.stderr) == (status, "", stderr)
 
 
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        (
+            'import asyncio, atexit\natexit.register(print, "last")\nawait asyncio.sleep(0)\n'
+            'print("""\n>>> 1\n... 2""")\nexit()',
+            "\n>>> 1\n... 2\nlast\n",
+        ),
+        ("!echo shell\n%env A=1", "shell\nenv: A=1\n"),
+    ],
+    ids=["Python", "IPython"],
+)
+def test_a_script_is_rewritten_only_if_it_is_not_python(tmp_path, source, printed):
+    (tmp_path / "main.py").write_text(source)
+    done = command("run", tmp_path / "main.py", "--backend", "cpu")
+    assert (done.returncode, done.stdout, done.stderr) == (0, printed, "")
+
+
 def test_set_replaces_a_value_and_never_runs_it():
     notebook = nbformat.v4.new_notebook(
         cells=[nbformat.v4.new_code_cell("이름 = 'é'; A = (\n 1\n)  # why\nB = A * 2")]
