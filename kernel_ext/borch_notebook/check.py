@@ -2,33 +2,54 @@
 
 import time
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from . import contents, course_kernel, headless, notebooks
 from .errors import UsageError
 
-LONGEST_CAUSE = 300
+LONGEST_CAUSE, LONGEST_LINE = 300, 80
 
 
 def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
-def _first_cause(browser: headless.Chromium, name: str, path: Path, timeout: float) -> str | None:
-    """None if the notebook runs to its end."""
+def _shortened(text: str, most: int = LONGEST_CAUSE) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[:most]}..."
+
+
+def _failed_lines(reply: headless.Reply) -> Iterator[str]:
+    for one in reply["payload"]:
+        if one["source"] == "failed_line":
+            line = _shortened(one["line"], LONGEST_LINE)
+            yield f"`{line}` exited with {one['status']}: {one['said']}".removesuffix(": ")
+
+
+def _outcome(browser: headless.Chromium, name: str, path: Path, timeout: float) -> tuple[bool, list[str]]:
+    """Whether the notebook runs to its end. Then the first shell line that failed, and what stopped it."""
     try:
         notebook = notebooks.read(path)
     except UsageError as error:
-        return str(error).replace(str(path), "It", 1)
-    kernel = None
+        return False, [str(error).replace(str(path), "It", 1)]
+    kernel, stop, lines = None, None, []
     try:
         with browser.kernel(timeout, name.rpartition("/")[0]) as kernel:
-            failure = next((reply for reply in kernel.replies(notebook) if reply["status"] != "ok"), None)
-        cause = failure and f"{failure['ename']}: {failure['evalue']}".removesuffix(": ")
+            kernel.call("failed_lines", "report")
+            for reply in kernel.replies(notebook):
+                lines += [f"cell {kernel.cell_number}: {line}" for line in _failed_lines(reply)]
+                if reply["status"] != "ok":
+                    stop = f"{reply['ename']}: {reply['evalue']}".removesuffix(": ")
+                    break
     except headless.KernelStopped as error:
-        cause = str(error)
-    return f"cell {kernel.cell_number}: {cause}" if cause and kernel else cause or None
+        stop = str(error)
+    if stop is None:
+        return True, lines[:1]
+    return False, [
+        *lines[:1],
+        f"cell {kernel.cell_number}: {stop}" if kernel and kernel.cell_number else stop,
+    ]
 
 
 def check(
@@ -50,11 +71,7 @@ def check(
     widest = max(map(_width, ["Notebook", *lessons]))
 
     def show(name: str, result: str, seconds: str, cause: str) -> None:
-        line = " ".join(cause.split())
-        shortened = line if len(line) <= LONGEST_CAUSE else f"{line[:LONGEST_CAUSE]}..."
-        print(
-            f"{name}{' ' * (widest - _width(name))}  {result}  {seconds:>6}  {shortened}".rstrip(), flush=True
-        )
+        print(f"{name}{' ' * (widest - _width(name))}  {result}  {seconds:>6}  {cause}".rstrip(), flush=True)
 
     def write(scratch: Path) -> None:
         course_kernel.write(course, scratch, extras, pyodide_dist, no_internet)
@@ -67,8 +84,9 @@ def check(
         show("Notebook", "Result", "Time", "First cause")
         for name, path in lessons.items():
             began = time.monotonic()
-            cause = _first_cause(browser, name, path, timeout)
-            passed += cause is None
-            show(name, "FAILED" if cause else "passed", f"{time.monotonic() - began:.0f} s", cause or "")
+            has_passed, causes = _outcome(browser, name, path, timeout)
+            passed += has_passed
+            seconds = f"{time.monotonic() - began:.0f} s"
+            show(name, "passed" if has_passed else "FAILED", seconds, "; then ".join(map(_shortened, causes)))
     print(f"{passed} of {len(lessons)} passed.")
     return passed == len(lessons)
