@@ -50,6 +50,13 @@ OPENS = {
         *({**CELL, "id": one} for one in ("a b", "same", "same", 7)),
         metadata={"kernelspec": {"name": "conda-env-dl-py", "language": "python"}, "language_info": None},
     ),
+    "plaintext": notebook(metadata={"language_info": {"name": "plaintext"}}),
+    "spark": notebook(
+        metadata={
+            "kernelspec": {"name": "pysparkkernel", "language": ""},
+            "language_info": {"name": "pyspark"},
+        }
+    ),
     "three": {"nbformat": 3, "nbformat_minor": 0, "metadata": {}, "worksheets": [{"cells": FORMAT_3_CELLS}]},
 }
 REFUSED = {

@@ -12,6 +12,8 @@ type Fields = Record<string, unknown>;
 /** In these types a list is the value itself. */
 const JSON_TYPE = /^application\/(.*\+)?json$/;
 const CELL_ID = /^[\w-]{1,64}$/;
+/** VS Code writes `plaintext` for a notebook that has had no kernel. */
+const PYTHON_OR_NONE = /python|pyspark|^(plaintext|text|unknown)$/i;
 const FORMAT_3_TYPES = {
   text: "text/plain",
   html: "text/html",
@@ -107,7 +109,7 @@ function cellOf(given: unknown, number: number, takenIds: Set<string>): Fields {
 function metadataOf(given: unknown): Fields {
   const { orig_nbformat: _major, orig_nbformat_minor: _minor, ...metadata } = fieldsOf(given);
   const language = fieldsOf(metadata.kernelspec).language || fieldsOf(metadata.language_info).name;
-  const isPython = !language || /python/i.test(String(language));
+  const isPython = !language || PYTHON_OR_NONE.test(String(language));
   return isPython ? { ...metadata, kernelspec: KERNEL_SPEC, language_info: LANGUAGE_INFO } : metadata;
 }
 
