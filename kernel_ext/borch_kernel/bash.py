@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 from typing import TextIO
 
 import _borch_host as host
@@ -11,6 +12,9 @@ from torch._core.bridge import wait
 
 from . import packages
 from .shell import SHELL_ARCHIVE, as_shown, store_files
+
+# Each is given the source, its status and the end of its errors.
+failure_listeners: list[Callable[[str, int, str], None]] = []
 
 
 class _NotStored(Exception):
@@ -37,9 +41,12 @@ def run_bash(
     shown = Terminal(stdout, interactive)
     streams = Streams(shown if stdin is None else io.BytesIO(stdin.encode()), shown, Terminal(stderr))
     try:
-        return run(source, kernel, streams)
+        status = run(source, kernel, streams)
     except _NotStored as failure:
         raise failure.args[0] from None
+    for listener in failure_listeners if status else []:
+        listener(source, status, streams.stderr.recent)
+    return status
 
 
 def _system(line: str) -> int:

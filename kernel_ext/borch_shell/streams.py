@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO
 
+_RECENT_LETTERS = 2000
+
 
 class Streams(NamedTuple):
     """Binary files, in the order of their descriptors."""
@@ -22,6 +24,7 @@ class Terminal(io.RawIOBase):
     def __init__(self, shown: TextIO, interactive: bool = False) -> None:
         self._shown, self._interactive = shown, interactive
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self.recent = ""
 
     def isatty(self) -> bool:
         return self._interactive
@@ -33,7 +36,9 @@ class Terminal(io.RawIOBase):
         return 0
 
     def write(self, data: Any) -> int:
-        self._shown.write(self._decoder.decode(data))
+        text = self._decoder.decode(data)
+        self._shown.write(text)
+        self.recent = (self.recent + text)[-_RECENT_LETTERS:]
         return len(data)
 
 

@@ -53,7 +53,7 @@ def test_each_notebook_is_a_row_whatever_befalls_it(tmp_path):
 
 def test_the_first_shell_line_that_fails_is_shown_and_fails_nothing(tmp_path):
     (tmp_path / "train.py").write_text("print('epoch 1')\nraise ValueError('no data')")
-    write_notebook(tmp_path / "a.ipynb", "!true", "!python train.py\n!false\n!true", "open('model.pt')")
+    write_notebook(tmp_path / "a.ipynb", "!nvidia-smi", "!python train.py\n!false\n!true", "open('model.pt')")
     write_notebook(tmp_path / "b.ipynb", "%pip install ./here")
     _, failed, passed, total = check(tmp_path).stdout.splitlines()
     assert "cell 2: `python train.py` exited with 1: ValueError: no data; then cell 3: FileNotFound" in failed
