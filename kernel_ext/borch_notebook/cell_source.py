@@ -22,6 +22,8 @@ class Cell:
     statements: list[ast.stmt] = field(default_factory=list)
     commands: list[list[str]] = field(default_factory=list)
     """The words of each shell command and line magic."""
+    conditional_commands: list[list[str]] = field(default_factory=list)
+    """The same, of those inside a block of Python."""
     writes: str | None = None
     """The file that `%%writefile` makes of it."""
     text: str = ""
@@ -74,7 +76,7 @@ def parse(source: str) -> Cell:
         name, _, rest = command.partition(" ")
         if name in PYTHON_MAGICS and _statements(rest.strip()):
             return indent + rest.strip()
-        cell.commands += _commands(command)
+        (cell.conditional_commands if indent else cell.commands).extend(_commands(command))
         return f"{indent}pass"
 
     if (statements := _statements(source)) is None:

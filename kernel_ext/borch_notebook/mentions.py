@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 
 from . import cell_source
 
@@ -201,10 +202,10 @@ class _Reader(ast.NodeVisitor):
         nodes = [ast.Name(piece) if i % 3 else ast.Constant(piece) for i, piece in enumerate(pieces) if piece]
         return [str(text) for text in self._joined(nodes)]
 
-    def read_command(self, words: list[str]) -> None:
+    def read_command(self, words: list[str], is_conditional: bool) -> None:
         program, *arguments = words
         if pip := PIP_INSTALL.match(" ".join(words)):
-            self._read_pip(words[len(pip[0].split()) :])
+            self._read_pip(words[len(pip[0].split()) :], is_conditional)
         elif program in ("wget", "curl"):
             urls = (text for word in arguments for text in self._expanded(word))
             self.found.addresses.update(filter(ADDRESS.fullmatch, urls))
@@ -217,7 +218,7 @@ class _Reader(ast.NodeVisitor):
                 arguments += [f"{word}.py" for word in arguments if not word.startswith("-")]
             self.found.scripts.update([word for word in arguments if word.endswith(".py")][:1])
 
-    def _read_pip(self, words: list[str]) -> None:
+    def _read_pip(self, words: list[str], is_conditional: bool) -> None:
         for before, word in itertools.pairwise(["", *words]):
             if re.match(r"\d?>", word):
                 break
@@ -226,7 +227,11 @@ class _Reader(ast.NodeVisitor):
             elif listing := LISTING.fullmatch(word):
                 self.found.requirement_files.add(listing[1])
             elif before not in PIP_OPTIONS_WITH_VALUE:
-                self.found.packages.update(filter(None, map(requirement, self._expanded(word))))
+                for wanted in filter(None, map(requirement, self._expanded(word))):
+                    # Such a line is for when the package is missing, so any version that is there will do.
+                    if is_conditional:
+                        wanted.specifier = SpecifierSet()
+                    self.found.packages.add(wanted)
 
 
 def read(sources: Iterable[str]) -> Mentions:
@@ -238,7 +243,9 @@ def read(sources: Iterable[str]) -> Mentions:
             with contextlib.suppress(RecursionError, ValueError):
                 reader.visit(statement)
         for words in cell.commands:
-            reader.read_command(words)
+            reader.read_command(words, is_conditional=False)
+        for words in cell.conditional_commands:
+            reader.read_command(words, is_conditional=True)
         if cell.writes:
             reader.found.made[cell.writes] = reader.found.made.get(cell.writes, "") + f"{cell.text}\n"
     for address in reader.found.addresses:

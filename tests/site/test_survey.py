@@ -186,3 +186,8 @@ def test_the_build_says_what_it_added_what_it_could_not_and_what_it_suspects(tmp
     assert flags == [["--with", name] for name in ("einpos", f"{HOST}/it's.csv?a&b", "pandas", "gradio")]
     assert "do not run in a browser: torchaudio\n" in told
     assert any((tmp_path / "site/borch/pyodide").glob("einops-*.whl"))
+
+
+def test_a_pin_for_when_the_package_is_missing_binds_nothing(tmp_path):
+    cell = "!pip install seaborn==0.13\ntry:\n    import einops\nexcept:\n    !pip install einops==0.3"
+    assert set(map(str, needs_of(tmp_path, cell).requirements)) == {"seaborn==0.13", "einops"}
