@@ -8,6 +8,10 @@ command -v firefox-esr >/dev/null || command -v firefox >/dev/null || missing+=(
 # Firefox brings no software adapter of its own.
 [ -d /usr/share/vulkan/icd.d ] || missing+=(mesa-vulkan-drivers)
 [ -d /usr/share/datasets/fashion-mnist ] || missing+=(dataset-fashion-mnist)
+# The shell's tests compare with the real programs.
+for program in zip unzip wget curl bzip2 xz; do
+  command -v "$program" >/dev/null || missing+=("${program/xz/xz-utils}")
+done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
 if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
@@ -15,6 +19,6 @@ if [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >/dev/null
 else
   echo "The tests need these Debian packages, or their like: sudo apt-get install ${missing[*]}" >&2
-  # Without Chromium nothing can run. The tests that need the others skip themselves.
+  # Without Chromium nothing can run. Only some tests need the others.
   [ "${missing[0]}" != chromium ]
 fi
