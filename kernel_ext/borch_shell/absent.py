@@ -17,7 +17,7 @@ _INSTEAD = {
     "ln": "the browser's storage cannot hold links. Use cp or mv",
 }
 # Nothing depends on what these would have done, so the script goes on.
-DISPENSABLE = {
+_DISPENSABLE = {
     "nvidia-smi": (
         "command not found. A tab reaches its GPU through WebGPU, and not CUDA. torch.backend() names the one in use"
     ),
@@ -25,6 +25,10 @@ DISPENSABLE = {
         ("chmod", "chown"), "the browser's storage has no permissions. Run a script with bash or python"
     ),
 }
+
+
+def working_commands() -> set[str]:
+    return COMMANDS.keys() - _DISPENSABLE
 
 
 class Absent(Unsupported):
@@ -38,10 +42,10 @@ class Absent(Unsupported):
         elif "/" in name and os.path.isfile(name):
             super().__init__(f"bash: {name}: a file cannot be run by its name. Put bash or python before it")
         else:
-            offered = " ".join(sorted(filter(str.isalpha, COMMANDS.keys() - DISPENSABLE)))
+            offered = " ".join(sorted(filter(str.isalpha, working_commands())))
             super().__init__(f"bash: {name}: command not found. A browser tab has: {offered}")
 
 
-@command(" ".join(DISPENSABLE), None)
+@command(" ".join(_DISPENSABLE), None)
 def dispense(process: Process) -> None:
-    process.complain(DISPENSABLE[process.name], NOT_FOUND)
+    process.complain(_DISPENSABLE[process.name], NOT_FOUND)

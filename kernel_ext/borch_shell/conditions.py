@@ -4,12 +4,12 @@ import operator
 import os
 from collections.abc import Callable
 
+from .paths import has_false_slash
 from .process import Failure, integer
 
 
 def _exists(path: str) -> bool:
-    # Emscripten overlooks a final slash.
-    return os.path.isdir(path) if path.endswith("/") else os.path.exists(path)
+    return os.path.exists(path) and not has_false_slash(path)
 
 
 UNARY: dict[str, Callable[..., bool]] = {

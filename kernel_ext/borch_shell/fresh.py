@@ -204,6 +204,7 @@ def fresh_interpreter(
     main = ModuleType("__main__")
     extra = [os.path.abspath(path) for path in environment.get("PYTHONPATH", "").split(":") if path]
     libraries = [path for path in sys.path if str(path).startswith(_LIBRARIES)]
+    ask = input if isinstance(streams.stdin, Terminal) else _read_line
     with contextlib.ExitStack() as stack:
         for part in (
             same_folder(),
@@ -214,8 +215,7 @@ def fresh_interpreter(
                 sys, argv=list(arguments), path=[home, *extra, *libraries], stdin=text_from(streams.stdin)
             ),
             _replaced(os, _exit=sys.exit),
-            _replaced(builtins, input=input if isinstance(streams.stdin, Terminal) else _read_line),
-            _replaced(builtins, exit=sys.exit, quit=sys.exit),
+            _replaced(builtins, input=ask, exit=sys.exit, quit=sys.exit),
             _setting(
                 functools.partial(signal.getsignal, signal.SIGINT),
                 functools.partial(signal.signal, signal.SIGINT),

@@ -16,7 +16,7 @@ from typing import Any
 from . import conditions, syntax
 from .absent import Absent
 from .paths import same_folder
-from .process import COMMANDS, Exit, Failure, Host, Process, Unsupported, reason
+from .process import COMMANDS, Exit, Failure, Host, Process, Unsupported, check_options, reason
 from .streams import Streams, decoded, encoded
 from .syntax import Node
 from .words import Words
@@ -191,7 +191,7 @@ class Shell:
                     streams.stderr.write(encoded(f"+ {line}\n"))
             if arguments:
                 # A file is not emptied for the sake of a command that will be refused.
-                _check_offered(arguments)
+                check_options(_command_named(arguments[0]), arguments[1:])
             redirected = self._redirect(redirects, streams, undo)
             if redirected is None:
                 return 1
@@ -250,12 +250,6 @@ def _command_named(word: str) -> str:
     if name not in COMMANDS:
         raise Absent(name)
     return name
-
-
-def _check_offered(words: list[str]) -> None:
-    name = _command_named(words[0])
-    with contextlib.suppress(Failure):
-        COMMANDS[name].parse(name, words[1:])
 
 
 def _holds(test: Node, words: Words) -> bool:

@@ -7,9 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 
-def check_final_slash(path: str) -> None:
+def has_false_slash(path: str) -> bool:
     """Emscripten overlooks a final slash, which says that the path is a folder."""
-    if path.endswith("/") and not os.path.isdir(path):
+    return path.endswith("/") and not os.path.isdir(path)
+
+
+def check_final_slash(path: str) -> None:
+    if has_false_slash(path):
         raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
 
 

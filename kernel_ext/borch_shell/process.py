@@ -132,6 +132,12 @@ def command(names: str, options: str | None = "", **details: Any) -> Callable[[A
     return register
 
 
+def check_options(name: str, arguments: list[str]) -> None:
+    """Raises only for what we lack. A mistake is for the command itself to report, when it runs."""
+    with contextlib.suppress(Failure):
+        COMMANDS[name].parse(name, arguments)
+
+
 class Process:
     """One run of a command."""
 

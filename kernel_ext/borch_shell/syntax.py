@@ -1,6 +1,5 @@
 """Reads a script, and refuses it before any of it runs if it needs something that we lack."""
 
-import contextlib
 import itertools
 import json
 import re
@@ -9,7 +8,7 @@ from typing import Any
 
 from .arithmetic import OPERATORS
 from .conditions import BINARY, UNARY
-from .process import COMMANDS, Failure, Host, Unsupported
+from .process import COMMANDS, Host, Unsupported, check_options
 
 Node = dict[str, Any]
 """A node of unbash's syntax tree."""
@@ -96,8 +95,7 @@ def _check_options(node: Node) -> None:
     words = [part for part in [node["name"], *node["suffix"]] if part["type"] in ("Word", "Assignment")]
     known = [word["value"] for word in itertools.takewhile(_is_plain, words)]
     if known and known[0] in COMMANDS:
-        with contextlib.suppress(Failure):
-            COMMANDS[known[0]].parse(known[0], known[1:])
+        check_options(known[0], known[1:])
 
 
 def _check(node: Node) -> None:

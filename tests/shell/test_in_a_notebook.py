@@ -88,7 +88,7 @@ CASES = {
             "!uv pip install numpy | grep -c numpy",
             "%conda install numpy",
         ],
-        "log\n2\n1\n1\nconda: ...%pip install...",
+        "log\n2\n1\n1\nconda: ...%pip install. Nothing after it was run.\n",
     ),
     "a script sees edits, and the notebook keeps its modules": (
         [
@@ -199,7 +199,7 @@ CASES = {
             asyncio.run(asyncio.sleep(0, "value"))""",
             "import gc\nasyncio.create_task(fail(KeyError('lost')))\nawait asyncio.sleep(0.01); gc.collect();",
         ],
-        "ValueError()\nKeyError()\nSystemExit()\n'value'...Task exception was never retrieved...KeyError: 'lost'...",
+        "ValueError()\nKeyError()\nSystemExit()\n'value'PyodideTask exception was never retrieved...KeyError: 'lost'...",
     ),
     "tqdm": (
         [

@@ -5,9 +5,9 @@ import re
 import time
 
 from .. import conditions, syntax
-from ..absent import DISPENSABLE
+from ..absent import working_commands
 from ..interpreter import LoopJump, Shell
-from ..process import COMMANDS, Exit, Failure, Process, Unsupported, command, integer, refuse_option
+from ..process import Exit, Failure, Process, Unsupported, command, integer, refuse_option
 from ..streams import decoded
 
 _SETTINGS = {"errexit": "e", "nounset": "u", "xtrace": "x", "pipefail": "pipefail"}
@@ -137,7 +137,7 @@ def test(process: Process) -> int:
 def which(process: Process) -> int:
     if process.name == "command" and not process.has("v"):
         raise Unsupported("command: only `command -v` is supported in a browser tab")
-    offered = COMMANDS.keys() - DISPENSABLE
+    offered = working_commands()
     for name in filter(offered.__contains__, process.operands):
         process.print(f"/bin/{name}")
     return int(not offered >= set(process.needs_operands()))

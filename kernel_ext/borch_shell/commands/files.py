@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..paths import check_final_slash, require, walk
+from ..paths import check_final_slash, has_false_slash, require, walk
 from ..process import Failure, Process, command
 
 
@@ -53,7 +53,7 @@ def _refuse_dots(path: str) -> None:
 def rm(process: Process) -> None:
     process.shell.host.await_storage()
     for path in process.operands if process.has("f") else process.needs_operands():
-        if process.has("f") and not (os.path.isdir(path) if path.endswith("/") else os.path.lexists(path)):
+        if process.has("f") and (has_false_slash(path) or not os.path.lexists(path)):
             continue
         with process.trying(f"cannot remove '{path}'"):
             require(path)
