@@ -191,7 +191,8 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
         ASSETS / "extensions/borch-notebook",
         [
             LOCK,
-            "kernel_ext/src/page/*",
+            "kernel_ext/src/page/**/*",
+            "kernel_ext/src/store/*",
             "kernel_ext/src/protocol.ts",
             "kernel_ext/package.json",
             "kernel_ext/schema/*",

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyodide_kernel
 
-from . import adapters, bash, console, display, packages, shell, stop
+from . import adapters, bash, console, display, drive_imports, packages, shell, stop
 from .stop import interrupt
 
 _kernel = pyodide_kernel.kernel_instance
@@ -30,5 +30,6 @@ bash.install()
 console.install()
 display.install(pyodide_kernel.ipython_shell.display_pub)
 stop.install()
+drive_imports.install()
 packages.install()
 adapters.install()

@@ -82,20 +82,25 @@ class Kernel:
                 yield reply
 
 
+def _listing(contents: Contents) -> list[tuple[str, dict[str, Any]]]:
+    """As the site's own, but these files have only ever one version, so none is read for its hash."""
+    listing = []
+    for name, path in contents.items():
+        stat = path.stat()
+        file = {"hash": "only", "size": stat.st_size} if path.is_file() else {"size": 0}
+        listing.append((name, {**file, "modified": stat.st_mtime * 1000}))
+    return listing
+
+
 class Chromium:
     """One browser on one site. Its kernels share nothing, and each sees the files as they are on disk."""
 
     def __init__(self, launch: Callable[[], Any], origin: str, contents: Contents, backend: str) -> None:
         self._launch, self._browser = launch, launch()
         self._origin, self._backend = origin, backend
-        self._entries = [self._entry(name, path) for name, path in contents.items()]
+        self._beside = {"url": origin + BESIDE, "files": _listing(contents)}
         self._foreign: dict[str, set[str]] = {}
         self._warned_of_cpu = False
-
-    def _entry(self, name: str, path: Path) -> dict[str, Any]:
-        stat, source = path.stat(), self._origin + BESIDE + urllib.parse.quote(name)
-        file = {"source": source, "size": stat.st_size} if path.is_file() else {"source": None, "size": 0}
-        return {"path": name, "modified": stat.st_mtime * 1000, **file}
 
     def _warn_if_foreign(self, request: Any) -> None:
         if request.url.startswith((f"{self._origin}/", "blob:", "data:")) or request.redirected_from:
@@ -135,7 +140,7 @@ class Chromium:
         page.expose_function("report", report)
         kernel = Kernel(page, timeout)
         try:
-            kernel.ask(START, self._backend, self._entries, folder)
+            kernel.ask(START, self._backend, self._beside, folder)
             yield kernel
         finally:
             page.close()

@@ -2,21 +2,10 @@
 
 import type { IPyodideWorkerKernel } from "@jupyterlite/pyodide-kernel";
 
-export interface FileEntry {
-  /** From the root, with no leading slash. */
-  path: string;
-  /** The bytes, or the URL that has them; null for a folder. */
-  source: Blob | string | null;
-  size: number;
-  modified: number;
-}
-
-/** The files that Python sees under `/drive`. */
-export interface Files {
-  list(): Promise<FileEntry[]>;
-  write(path: string, content: Blob | null): Promise<void>;
-  remove(path: string): Promise<void>;
-  move(from: string, to: string): Promise<void>;
+/** Which store to open, and where the site has its own files. */
+export interface DriveAddress {
+  storeName: string;
+  shippedUrl: string;
 }
 
 export interface Status {
@@ -30,7 +19,7 @@ export interface Status {
 
 export interface RemoteKernel extends IPyodideWorkerKernel {
   /** `mostLines` bounds what one cell may print. */
-  connect(files: Files, mostLines: number): Promise<void>;
+  connect(drive: DriveAddress, mostLines: number): Promise<void>;
   interrupt(): Promise<void>;
 }
 

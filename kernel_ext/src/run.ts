@@ -1,35 +1,28 @@
 /** The page behind `borch-notebook run` and `check`: the kernel's worker, driven without the notebook interface. */
 
-import { proxy, wrap } from "comlink";
-import { type FileEntry, type Files, type RemoteKernel, type WorkerEvent, workerUrl } from "./protocol";
+import { wrap } from "comlink";
+import { type DriveAddress, type RemoteKernel, type WorkerEvent, workerUrl } from "./protocol";
+import { Shipped, type ShippedFile } from "./store/shipped";
+import { Store } from "./store/store";
 
-/** The files beside the notebook can be read. What the code writes stays in this page. */
-function filesOver(entries: FileEntry[]): Files {
-  const files = new Map(entries.map((entry) => [entry.path, entry]));
-  const under = (folder: string): FileEntry[] =>
-    [...files.values()].filter(({ path }) => path === folder || path.startsWith(`${folder}/`));
-  return {
-    list: async () => [...files.values()],
-    async write(path, source) {
-      files.set(path, { path, source, size: source?.size ?? 0, modified: Date.now() });
-    },
-    async remove(path) {
-      for (const entry of under(path)) files.delete(entry.path);
-    },
-    async move(from, to) {
-      for (const entry of under(from)) {
-        const path = to + entry.path.slice(from.length);
-        files.delete(entry.path);
-        files.set(path, { ...entry, path });
-      }
-    },
-  };
+/** The files beside the notebook, and where they are served. */
+interface Beside {
+  url: string;
+  files: [path: string, file: ShippedFile][];
+}
+
+/** What the code writes stays in this page's storage, which goes with the page. */
+async function driveWith({ url, files }: Beside): Promise<DriveAddress> {
+  const store = await Store.open("run");
+  await new Shipped(store, new Map(files)).deliver();
+  store.close();
+  return { storeName: store.name, shippedUrl: url };
 }
 
 /** `report` receives each of the kernel's messages, and `folder` is where it works. The result runs one cell. */
 export async function start(
   backend: string,
-  entries: FileEntry[],
+  beside: Beside,
   report: (event: WorkerEvent) => void,
   folder: string,
 ): Promise<(code: string) => Promise<unknown>> {
@@ -43,7 +36,7 @@ export async function start(
   const broken = new Promise<never>((_, reject) => {
     worker.onerror = ({ message }) => reject(new Error(message ?? "the kernel's worker did not load"));
   });
-  await Promise.race([kernel.connect(proxy(filesOver(entries)), Infinity), broken]);
+  await Promise.race([kernel.connect(await driveWith(beside), Infinity), broken]);
   await Promise.race([kernel.initialize({ location: folder } as never), broken]);
   return (code) => Promise.race([kernel.execute({ code }, { header: {} }), broken]);
 }

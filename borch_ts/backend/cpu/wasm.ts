@@ -1,4 +1,4 @@
-/** Just enough of WebAssembly's binary format to write one SIMD function as nested expressions. */
+/** Just enough of WebAssembly's binary format to write one function as nested expressions. */
 
 /** Bytes, nested as the expression that they encode is. */
 export type Code = number | Code[];
@@ -8,9 +8,9 @@ const flatten = (code: Code): number[] => (Array.isArray(code) ? code.flatMap(fl
 /** LEB128 for a value that is not negative. The last byte's sign bit stays clear, so it reads as signed too. */
 const integer = (value: number): Code => (value < 64 ? value : [(value & 127) | 128, integer(value >> 7)]);
 
-const list = (items: Code[]): Code => [integer(items.length), items];
-const sized = (code: Code): Code => list(flatten(code));
-const text = (name: string): Code => list([...new TextEncoder().encode(name)]);
+export const list = (items: Code[]): Code => [integer(items.length), items];
+export const sized = (code: Code): Code => list(flatten(code));
+export const text = (name: string): Code => list([...new TextEncoder().encode(name)]);
 
 export const get = (local: number): Code => [0x20, local];
 export const set = (local: number, value: Code): Code => [value, 0x21, local];
@@ -68,28 +68,27 @@ export interface Procedure {
   body: Code;
 }
 
-const TYPE = { i32: 0x7f, v128: 0x7b, function: 0x60 };
-const SECTION = { types: 1, imports: 2, functions: 3, exports: 7, code: 10 };
-const KIND = { function: 0, memory: 2 };
+export const TYPE = { i32: 0x7f, v128: 0x7b, function: 0x60 };
+export const SECTION = { types: 1, imports: 2, functions: 3, exports: 7, code: 10 };
+export const KIND = { function: 0, memory: 2 };
 const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
-const END = 0x0b;
+export const END = 0x0b;
+
+export const section = (id: number, items: Code[]): Code => [id, sized(list(items))];
+export const encode = (sections: Code[]): Uint8Array<ArrayBuffer> => Uint8Array.from(flatten([HEADER, sections]));
 
 /** A module that imports `host.memory` and exports the procedure as `run`. */
 export function assemble({ parameters, integers, vectors, body }: Procedure): Uint8Array<ArrayBuffer> {
-  const section = (id: number, item: Code): Code => [id, sized(list([item]))];
   const locals = list([
     [integers, TYPE.i32],
     [vectors, TYPE.v128],
   ]);
   const anySize = [0, 0];
-  return Uint8Array.from(
-    flatten([
-      HEADER,
-      section(SECTION.types, [TYPE.function, list(new Array(parameters).fill(TYPE.i32)), list([])]),
-      section(SECTION.imports, [text("host"), text("memory"), KIND.memory, anySize]),
-      section(SECTION.functions, 0),
-      section(SECTION.exports, [text("run"), KIND.function, 0]),
-      section(SECTION.code, sized([locals, body, END])),
-    ]),
-  );
+  return encode([
+    section(SECTION.types, [[TYPE.function, list(new Array(parameters).fill(TYPE.i32)), list([])]]),
+    section(SECTION.imports, [[text("host"), text("memory"), KIND.memory, anySize]]),
+    section(SECTION.functions, [0]),
+    section(SECTION.exports, [[text("run"), KIND.function, 0]]),
+    section(SECTION.code, [sized([locals, body, END])]),
+  ]);
 }

@@ -3,12 +3,12 @@
 import type { KernelMessage } from "@jupyterlab/services";
 import { type IPyodideWorkerKernel, PyodideKernel } from "@jupyterlite/pyodide-kernel";
 import { type ISignal, Signal } from "@lumino/signaling";
-import { proxy, wrap } from "comlink";
-import type { Files, RemoteKernel, Status, WorkerEvent } from "../protocol";
+import { wrap } from "comlink";
+import type { DriveAddress, RemoteKernel, Status, WorkerEvent } from "../protocol";
 import { LANGUAGE_INFO } from "./language";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
-  files: Files;
+  drive: DriveAddress;
   onFailure(message: string): void;
 }
 
@@ -41,7 +41,7 @@ export class BorchKernel extends PyodideKernel {
 
   /** Comlink, whether or not the page is isolated: nothing here blocks. */
   protected override initRemote(options: PyodideKernel.IOptions): IPyodideWorkerKernel {
-    const { files, onFailure } = options as KernelOptions;
+    const { drive, onFailure } = options as KernelOptions;
     const { _worker: worker, _ready: ready } = this.internals;
     const remote = wrap<RemoteKernel>(worker);
     worker.addEventListener("message", ({ data: { kernelMessage, status } }: MessageEvent<WorkerEvent>) => {
@@ -60,7 +60,7 @@ export class BorchKernel extends PyodideKernel {
       ready.reject(message);
     };
     worker.addEventListener("error", failed);
-    void remote.connect(proxy(files), MOST_LINES);
+    void remote.connect(drive, MOST_LINES);
     remote.initialize({ location: this.location } as IPyodideWorkerKernel.IOptions).then(() => {
       started = true;
       ready.resolve();

@@ -3,8 +3,8 @@
 import type { KernelMessage } from "@jupyterlab/services";
 import { PyodideRemoteKernel } from "@jupyterlite/pyodide-kernel/lib/worker";
 import type { PyCallable, PyProxy } from "pyodide/ffi";
-import type { Files, WorkerEvent } from "../protocol";
-import { Mirror, MOUNT } from "./mirror";
+import type { DriveAddress, WorkerEvent } from "../protocol";
+import { KernelDrive } from "./drive";
 import { Output } from "./output";
 import { isBeneathJavaScript, Pauses } from "./pauses";
 import { currentStatus, fetchArchive, loadRuntime, runScript } from "./runtime";
@@ -22,8 +22,8 @@ async function parseBash(source: string): Promise<string> {
 
 export class BorchRemoteKernel extends PyodideRemoteKernel {
   private parentHeader: unknown;
-  private files!: Files;
-  private mirror!: Mirror;
+  private address!: DriveAddress;
+  private readonly drive = new KernelDrive();
   private python!: Record<string, PyCallable>;
   private statusDue = 0;
   private answerInput: ((value: string | undefined) => void) | null = null;
@@ -41,13 +41,13 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     isBeneathJavaScript,
     sleep: (seconds: number) => new Promise((resolve) => setTimeout(resolve, seconds * 1000)),
     ask: (prompt: string, password: boolean) => this.ask(prompt, password),
-    storeFiles: async () => (await this.mirror.settle()).join("\n"),
+    storeFiles: async () => (await this.drive.settle()).join("\n"),
     parseBash,
     fetchArchive: (name: string) => fetchArchive(this._pyodide, name),
     runScript: (source: string) => runScript(source, (text) => this.output.write("stdout", text)),
   };
 
-  private readonly loading = loadRuntime(this.host);
+  private readonly loading = loadRuntime(this.host, this.drive);
 
   constructor() {
     super();
@@ -60,8 +60,8 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     };
   }
 
-  connect(files: Files, mostLines: number): void {
-    this.files = files;
+  connect(address: DriveAddress, mostLines: number): void {
+    this.address = address;
     this.output.mostLines = mostLines;
   }
 
@@ -71,11 +71,9 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   }
 
   protected override async initFilesystem({ location }: { location: string }): Promise<void> {
-    this.mirror = new Mirror(this._pyodide.FS, this.files);
-    await this.mirror.refresh();
     // JupyterLite takes what precedes a colon for a drive's name, which it is not in "Week 1: tensors".
-    const folders = [location, this._localPath].map((path) => `${MOUNT}/${path}`);
-    this._pyodide.FS.chdir(folders.find((path) => this._pyodide.FS.analyzePath(path).exists) ?? MOUNT);
+    const folders = [location, this._localPath];
+    await this.drive.open(this.address, folders, (text) => this.output.write("stderr", text));
   }
 
   /** Packages are imported from the site when they are first needed; nothing is installed. */
@@ -97,7 +95,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     parent: Parent,
   ): Promise<unknown> {
     await this._initialized;
-    await this.mirror.refresh();
+    await this.drive.beginCell();
     return this.finishing(super.execute(content, parent));
   }
 

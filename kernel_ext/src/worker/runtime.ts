@@ -3,6 +3,7 @@
 import type { loadPyodide, PyodideAPI } from "pyodide";
 import * as borch from "../../../borch_ts";
 import type { Status } from "../protocol";
+import type { KernelDrive, Settings } from "./drive";
 
 const here = (path: string): string => new URL(path, import.meta.url).href;
 const requested = (new URL(import.meta.url).searchParams.get("backend") ??
@@ -18,7 +19,7 @@ async function download(url: string): Promise<Response> {
 }
 
 /** Plain file servers compress nothing, so the site holds the interpreter gzipped, and Pyodide is handed it. */
-async function startPyodide(): Promise<PyodideAPI> {
+async function startPyodide(drive: KernelDrive): Promise<PyodideAPI> {
   const [plainFetch, wasmUrl] = [globalThis.fetch, here("pyodide/pyodide.asm.wasm")];
   const wasm = download(`${wasmUrl}.gzip`).then(
     ({ body }) =>
@@ -27,10 +28,14 @@ async function startPyodide(): Promise<PyodideAPI> {
       }),
   );
   const module: { loadPyodide: typeof loadPyodide } = await import(here("pyodide/pyodide.mjs"));
+  const createPyodideModule = async (settings: object) => {
+    drive.prepare(settings as Settings);
+    return (await import(here("pyodide/pyodide.asm.mjs"))).default(settings);
+  };
   globalThis.fetch = (input, options) => (String(input) === wasmUrl ? wasm : plainFetch(input, options));
   try {
     const [pyodide] = await Promise.all([
-      module.loadPyodide({ indexURL: here("pyodide/"), packageBaseUrl: here("pyodide/") }),
+      module.loadPyodide({ indexURL: here("pyodide/"), packageBaseUrl: here("pyodide/"), createPyodideModule }),
       wasm,
     ]);
     return pyodide;
@@ -39,10 +44,10 @@ async function startPyodide(): Promise<PyodideAPI> {
   }
 }
 
-export async function loadRuntime(host: object): Promise<PyodideAPI> {
+export async function loadRuntime(host: object, drive: KernelDrive): Promise<PyodideAPI> {
   const archives = Promise.all(ARCHIVES.map(async (name) => (await download(here(name))).bytes()));
   const [pyodide, contents] = await Promise.all([
-    startPyodide(),
+    startPyodide(drive),
     archives,
     borch.init({ backend: requested }),
   ]);

@@ -1,0 +1,154 @@
+/**
+ * Delivers the site's own files into the store.
+ *
+ * Each is given once, so a removal lasts. One that the user has not touched follows the site from build to build,
+ * and its bytes stay on the site.
+ */
+
+import { hasCode } from "./errors";
+import { folderOf, isUnder, nameOf, namesOf } from "./paths";
+import { emptyContent, type Id, isShipped, type Node, newId, type State } from "./schema";
+import type { Store } from "./store";
+import type { Tree } from "./tree";
+
+export interface ShippedFile {
+  /** An empty folder has none. */
+  hash?: string;
+  size: number;
+  modified: number;
+}
+
+type Delivered = State["delivered"];
+
+export const MY_COPY = " (my copy)";
+
+export class Shipped {
+  constructor(
+    private readonly store: Store,
+    readonly files: ReadonlyMap<string, ShippedFile>,
+  ) {}
+
+  hashOf(path: string): string {
+    return this.files.get(path)?.hash ?? "folder";
+  }
+
+  /** Brings the store up to this build, as far as that overwrites nothing of the user's. */
+  async deliver(): Promise<void> {
+    const before = await this.store.look((tree) => tree.state("delivered"));
+    if (before.size === this.files.size && this.newSince(before).length === 0) return;
+    await this.changing(async (tree, delivered) => {
+      const gone = [...delivered.keys()].filter((path) => !this.files.has(path));
+      for (const path of gone) delivered.delete(path);
+      await this.withdraw(tree, gone);
+      await this.place(tree, this.newSince(delivered), delivered);
+    });
+  }
+
+  /** The files that have a new version, which something of the user's is in the way of. */
+  async waiting(): Promise<string[]> {
+    return this.newSince(await this.store.look((tree) => tree.state("delivered")));
+  }
+
+  /** Moves the user's copies aside for the new versions, unless another tab has settled them already. */
+  take(paths: string[]): Promise<void> {
+    return this.changing(async (tree, delivered) => {
+      const unsettled = paths.filter((path) => delivered.get(path) !== this.hashOf(path));
+      for (const path of unsettled) {
+        await this.clearTheWay(tree, path);
+        delivered.delete(path);
+        tree.news.push({ type: "replaced", path });
+      }
+      await this.place(tree, unsettled, delivered);
+    });
+  }
+
+  decline(paths: string[]): Promise<void> {
+    return this.changing(async (_, delivered) => {
+      for (const path of paths) delivered.set(path, this.hashOf(path));
+    });
+  }
+
+  /** The site's paths where the store has nothing. */
+  async missing(tree: Tree): Promise<string[]> {
+    const present = new Set((await tree.walk()).map(([path]) => path));
+    return [...this.files.keys()].filter((path) => !present.has(path));
+  }
+
+  /** Puts back what was removed or moved away, at or below `path`. Returns how many files that was. */
+  bringBack(path?: string): Promise<number> {
+    return this.changing(async (tree, delivered) => {
+      const missing = (await this.missing(tree)).filter((other) => path === undefined || isUnder(other, path));
+      for (const other of missing) delivered.delete(other);
+      await this.place(tree, missing, delivered);
+      return missing.filter((other) => delivered.has(other) && this.files.get(other)?.hash).length;
+    });
+  }
+
+  private newSince(delivered: Delivered): string[] {
+    return [...this.files.keys()].filter((path) => delivered.get(path) !== this.hashOf(path));
+  }
+
+  private changing<T>(work: (tree: Tree, delivered: Delivered) => Promise<T>): Promise<T> {
+    return this.store.change(async (tree) => {
+      const delivered = await tree.state("delivered");
+      const result = await work(tree, delivered);
+      tree.setState("delivered", delivered);
+      tree.news.push({ type: "delivered" });
+      return result;
+    });
+  }
+
+  /** Folder by folder, since a request for each of 20,000 photos would take many seconds. */
+  private async place(tree: Tree, paths: string[], delivered: Delivered): Promise<void> {
+    for (const [folderPath, inside] of Map.groupBy(paths, folderOf)) {
+      const isNeeded = inside.some((path) => !delivered.has(path));
+      const folder = await (isNeeded ? tree.makeFolders(folderPath) : tree.find(folderPath)).catch((error) => {
+        if (!hasCode(error, "ENOTDIR")) throw error;
+      });
+      if (isNeeded && !folder) continue;
+      const present = new Map((folder ? await tree.children(folder.id) : []).map((node) => [node.name, node]));
+      for (const path of inside) {
+        const old = present.get(nameOf(path));
+        const isFolder = !this.files.get(path)?.hash;
+        if (old && !isShipped(old) && !(isFolder && old.isFolder)) continue;
+        if (folder && (old ? !old.isFolder : !delivered.has(path))) tree.put(this.nodeFor(path, folder.id, old));
+        delivered.set(path, this.hashOf(path));
+      }
+      if (folder) await tree.touch(folder.id);
+    }
+  }
+
+  private nodeFor(path: string, parent: Id, old: Node | undefined): Node {
+    const { hash, size, modified } = this.files.get(path) as ShippedFile;
+    const content = { ...emptyContent(), size, modified, source: hash ? { shipped: path } : undefined };
+    return { ...content, id: old?.id ?? newId(), parent, name: nameOf(path), isFolder: !hash };
+  }
+
+  /** Removes the untouched files that the site no longer has, and the folders that this leaves empty. */
+  private async withdraw(tree: Tree, paths: string[]): Promise<void> {
+    for (const path of paths) {
+      let [at, node] = [path, await tree.find(path)];
+      while (at && node && !this.files.has(at) && (await this.isNotTheUsers(tree, node))) {
+        await tree.discard(node);
+        [at, node] = [folderOf(at), await tree.get(node.parent)];
+      }
+    }
+  }
+
+  private async isNotTheUsers(tree: Tree, node: Node): Promise<boolean> {
+    return node.isFolder ? (await tree.children(node.id, 1)).length === 0 : isShipped(node);
+  }
+
+  /** What is in the way has the path itself, or is a file with the name of one of its folders. */
+  private async clearTheWay(tree: Tree, path: string): Promise<void> {
+    const names = namesOf(path);
+    for (const depth of names.keys()) {
+      const at = names.slice(0, depth + 1).join("/");
+      const node = await tree.find(at);
+      if (!node || isShipped(node)) return;
+      if (node.isFolder && at !== path) continue;
+      await tree.move(node, { parent: node.parent, name: nameOf(await tree.freePath(at, MY_COPY)) });
+      return;
+    }
+  }
+}
