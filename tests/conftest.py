@@ -1,3 +1,5 @@
+import contextlib
+import functools
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,6 +7,7 @@ import torch
 from borch_notebook.build import build
 from borch_notebook.kernel_files import ASSETS
 from harness import Case, Tab
+from harness.browsers import BROWSERS
 from harness.lab import Host, Lab, write_notebook
 from playwright.sync_api import sync_playwright
 
@@ -79,13 +82,32 @@ def browse(playwright, tmp_path):
     return start
 
 
+@pytest.fixture(params=BROWSERS)
+def each_browser(request, browse):
+    """As `browse`, with the test run once in Chromium and once in Firefox."""
+    return functools.partial(browse, browser=request.param)
+
+
+@contextlib.contextmanager
+def _open_lab(playwright, site, profile, browser):
+    serving = Host(site)
+    with Lab(playwright, serving.url, profile, PLAIN_DRAWING, browser=browser) as opened:
+        yield opened.open()
+    serving.stop()
+
+
 @pytest.fixture(scope="module")
 def lab(playwright, site, tmp_path_factory):
     """One open notebook for all the tests of a file."""
-    serving = Host(site)
-    with Lab(playwright, serving.url, tmp_path_factory.mktemp("profile"), PLAIN_DRAWING) as opened:
-        yield opened.open()
-    serving.stop()
+    with _open_lab(playwright, site, tmp_path_factory.mktemp("profile"), "chromium") as opened:
+        yield opened
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def lab_in_each_browser(request, playwright, site, tmp_path_factory):
+    """As `lab`, with the tests run once in Chromium and once in Firefox."""
+    with _open_lab(playwright, site, tmp_path_factory.mktemp("profile"), request.param) as opened:
+        yield opened
 
 
 @pytest.fixture

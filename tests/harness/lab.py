@@ -3,12 +3,15 @@
 import contextlib
 import json
 import re
+import tempfile
 import textwrap
+from pathlib import Path
 
 import nbformat
-from borch_notebook.browser import launch_options
 from borch_notebook.server import serving
 from playwright.sync_api import expect
+
+from . import browsers
 
 SUB_PATH = "/course/week one/"
 PATIENCE = 180_000
@@ -46,29 +49,12 @@ class Host:
         self._stack.enter_context(serving(self.folders, int(self.origin.rpartition(":")[2])))
 
 
-class Lab:
-    """A browser with a profile that outlives it. Closing it fails if any request left the site's origin."""
+class LabTab:
+    """One tab on the site at `url`."""
 
-    def __init__(self, playwright, url, profile, flags=(), without=(), **options):
-        settings = launch_options()
-        settings["args"] = [*(flag for flag in settings["args"] if flag not in without), *flags]
-        self.url, self.foreign = url, []
-        self.context = playwright.chromium.launch_persistent_context(profile, **settings, **options)
-        self.context.set_default_timeout(PATIENCE)
-        self.context.on("request", self._note)
-        self.page = self.context.pages[0]
-        self.page.on("dialog", lambda dialog: dialog.accept())
-
-    def _note(self, request):
-        if not request.url.startswith((re.match("[a-z]+://[^/]*/", self.url)[0], "blob:", "data:")):
-            self.foreign.append(request.url)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, kind, *_):
-        self.context.close()
-        assert kind or not self.foreign, f"requests left the origin: {self.foreign}"
+    def __init__(self, page, url, browser, downloads):
+        self.page, self.url, self.browser, self._downloads = page, url, browser, downloads
+        page.on("dialog", lambda dialog: dialog.accept())
 
     @property
     def notebook(self):
@@ -84,11 +70,14 @@ class Lab:
         return self
 
     def menu(self, title, item):
+        self.page.bring_to_front()
         self.page.get_by_role("menuitem", name=title, exact=True).click()
         self.page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}")).first.click()
 
     def start(self, source):
         """Types `source` into a new cell at the end and runs it, without waiting. Returns the cell."""
+        # Firefox gives the keyboard's focus to one tab only.
+        self.page.bring_to_front()
         footer = self.notebook.locator(".jp-Notebook-footer")
         footer.evaluate("button => button.click()")
         cell = self.notebook.locator(".jp-Cell.jp-mod-active")
@@ -131,12 +120,66 @@ class Lab:
         return item
 
     def download(self, item):
-        with self.page.expect_download() as waiting:
-            self.menu("File", item)
-        return waiting.value.path()
+        return self.downloaded_by(lambda: self.menu("File", item))
+
+    def downloaded_by(self, action):
+        """Calls `action`, and returns the path of the file that the browser then saves."""
+        if self.browser == "chromium":
+            with self.page.expect_download() as waiting:
+                action()
+            return waiting.value.path()
+        # Playwright hears nothing of Firefox's download of a blob. An empty file holds its name until it is whole.
+        before = set(self._downloads.iterdir())
+        action()
+        for _ in range(PATIENCE // 100):
+            new = set(self._downloads.iterdir()) - before
+            if len(new) == 1 and (file := new.pop()).suffix != ".part" and file.stat().st_size:
+                return file
+            self.page.wait_for_timeout(100)
+        raise TimeoutError("nothing was downloaded")
 
     def notice(self, text):
         return self.page.locator(".Toastify__toast", has_text=text)
 
     def wait_until_saved_offline(self, text="Ready offline"):
         expect(self.page.locator("#borch-offline")).to_contain_text(text)
+
+
+class Lab(LabTab):
+    """A browser and its first tab. Closing it fails if any request left the site's origin.
+
+    `quota` is the most bytes that the site may store. `flags` and `without` are Chromium's, and
+    `preferences` are Firefox's.
+    """
+
+    def __init__(
+        self, playwright, url, profile, flags=(), without=(), browser="chromium", preferences=None, **options
+    ):
+        self.foreign = []
+        self.origin = re.match("[a-z]+://[^/]*", url)[0]
+        self._stack = contextlib.ExitStack()
+        downloads = Path(self._stack.enter_context(tempfile.TemporaryDirectory()))
+        options["downloads_path"] = downloads
+        self.context = self._stack.enter_context(
+            browsers.firefox(playwright, profile, preferences=preferences, **options)
+            if browser == "firefox"
+            else browsers.chromium(playwright, profile, self.origin, flags=flags, without=without, **options)
+        )
+        self.context.set_default_timeout(PATIENCE)
+        self.context.on("request", self._note)
+        super().__init__(self.context.pages[0], url, browser, downloads)
+
+    def _note(self, request):
+        if not request.url.startswith((f"{self.origin}/", "blob:", "data:")):
+            self.foreign.append(request.url)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, *_):
+        self._stack.close()
+        assert kind or not self.foreign, f"requests left the origin: {self.foreign}"
+
+    def new_tab(self):
+        """A blank tab in the same browser, on which `open` comes next."""
+        return LabTab(self.context.new_page(), self.url, self.browser, self._downloads)
