@@ -34,9 +34,11 @@ const targets = {
   extension: [
     {
       entryPoints: ["kernel_ext/src/page/index.ts"],
-      outfile: "build/extension/index.js",
+      outdir: "build/extension",
       // The application provides these.
       external: ["@jupyterlab/*", "@lumino/*", "@jupyterlite/services"],
+      // So that the zip library is a file of its own, which loads at the first backup.
+      splitting: true,
       // The stock kernel names its own workers and wheels, which the site does not carry.
       define: { "import.meta.url": "location.href" },
       loader: { ".whl": "empty" },

@@ -75,7 +75,8 @@ const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 export const END = 0x0b;
 
 export const section = (id: number, items: Code[]): Code => [id, sized(list(items))];
-export const encode = (sections: Code[]): Uint8Array<ArrayBuffer> => Uint8Array.from(flatten([HEADER, sections]));
+export const encode = (sections: Code[]): Uint8Array<ArrayBuffer> =>
+  Uint8Array.from(flatten([HEADER, sections]));
 
 /** A module that imports `host.memory` and exports the procedure as `run`. */
 export function assemble({ parameters, integers, vectors, body }: Procedure): Uint8Array<ArrayBuffer> {

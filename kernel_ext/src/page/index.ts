@@ -2,30 +2,19 @@
 
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
-import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
-import { IDefaultDrive, type ServiceManagerPlugin } from "@jupyterlab/services";
+import { IDefaultDrive } from "@jupyterlab/services";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { IKernelClient, IKernelSpecs } from "@jupyterlite/services";
-import { Drive } from "./drive";
 import { entrancePlugin, iconUrl } from "./entrance";
-import { filesPlugin, saveOpenDocuments } from "./files-plugin";
+import { saveOpenDocuments } from "./files/documents";
+import type { Drive } from "./files/drive";
+import { followKernelFolders } from "./files/kernel-folders";
+import { drivePlugin, filesPlugin } from "./files/plugin";
 import { BorchKernel, type KernelOptions } from "./kernel";
 import { KERNEL_SPEC } from "./language";
 import { Offline } from "./offline";
 import { StatusItem } from "./status";
-import { Store } from "./store";
-
-const drivePlugin: ServiceManagerPlugin<Drive> = {
-  id: "borch-notebook:drive",
-  description: "The user's files, in this browser's storage.",
-  autoStart: true,
-  provides: IDefaultDrive as never,
-  async activate() {
-    const name = PageConfig.getOption("contentsStorageName") || new URL(borchBoot.siteUrl).pathname;
-    return new Drive(await Store.open(name, borchBoot.siteUrl));
-  },
-};
 
 /** Saving the site waits for the first kernel, or for this long where none starts, and then a little more. */
 const QUIET = { withoutKernel: 20_000, afterKernel: 3000 };
@@ -34,7 +23,7 @@ function activateKernel(
   app: JupyterFrontEnd,
   specs: IKernelSpecs,
   client: IKernelClient,
-  { store }: Drive,
+  { files }: Drive,
   documents: IDocumentManager,
   statusBar: IStatusBar | null,
 ): void {
@@ -57,12 +46,18 @@ function activateKernel(
   };
   saveIn(QUIET.withoutKernel);
 
+  const folderOf = followKernelFolders(files.store);
   const resources = { "logo-32x32": iconUrl(), "logo-64x64": iconUrl() };
   specs.register({
     spec: { ...KERNEL_SPEC, argv: [], resources },
     async create(options) {
       const onFailure = (message: string) => Notification.error(message, { autoClose: false });
-      const kernel = new BorchKernel({ ...options, files: store, onFailure } as unknown as KernelOptions);
+      const kernel = new BorchKernel({
+        ...options,
+        location: folderOf(options.id, options.location),
+        drive: files.address,
+        onFailure,
+      } as unknown as KernelOptions);
       kernels.set(kernel.id, kernel);
       clearTimeout(saveTimer);
       kernel.ready.finally(() => saveIn(QUIET.afterKernel)).catch(() => {});

@@ -5,6 +5,7 @@
  * cell's content at the next save is refused, and the builder's `notebooks.py` refuses the same.
  */
 
+import { JSONExt, type ReadonlyJSONValue } from "@lumino/coreutils";
 import { KERNEL_SPEC, LANGUAGE_INFO } from "./language";
 
 type Fields = Record<string, unknown>;
@@ -130,4 +131,17 @@ export function forInterface(json: unknown): object {
       cellOf(cell, index + 1, takenIds),
     ),
   };
+}
+
+/** Whether two notebooks differ only in what the interface adds by itself when it opens one. */
+export function areAlike(first: unknown, second: unknown): boolean {
+  const [a, b] = [first, second].map((json) => {
+    const { metadata, cells } = forInterface(json) as { metadata: Fields; cells: Fields[] };
+    const plain = cells.map(({ id: _id, metadata: given, attachments = {}, ...cell }) => {
+      const { trusted: _trusted, ...metadata } = fieldsOf(given);
+      return { ...cell, metadata, attachments };
+    });
+    return { metadata, cells: plain } as ReadonlyJSONValue;
+  });
+  return JSONExt.deepEqual(a, b);
 }

@@ -18,6 +18,12 @@ export interface Kept {
   hold: Hold;
 }
 
+interface SaveOptions {
+  durability?: IDBTransactionDurability;
+  /** Joins the step in which the file gets its contents, and may call it off by throwing. */
+  also?(tree: Tree, old: Node | undefined): Promise<void>;
+}
+
 export class Disk {
   private readonly sources = new Map<string, Blob>();
 
@@ -36,7 +42,10 @@ export class Disk {
     const { node, bytes } = await this.store.look(async (tree) => {
       const node = await tree.node(id);
       const stop = Math.min(start + length, node.size);
-      return { node, bytes: node.source || stop <= start ? null : await tree.extents(node).read(start, stop) };
+      return {
+        node,
+        bytes: node.source || stop <= start ? null : await tree.extents(node).read(start, stop),
+      };
     });
     if (bytes || !node.source) return { node, bytes: bytes ?? new Uint8Array() };
     return { node, bytes: await (await this.blobOf(node, node.source)).slice(start, start + length).bytes() };
@@ -73,7 +82,10 @@ export class Disk {
     try {
       await this.store.change(async (tree) => {
         const node = await tree.node(id);
-        await tree.resize({ ...tree.exchange(node, tree.createUnnamed(kept.id)), modified: node.modified }, 0);
+        await tree.resize(
+          { ...tree.exchange(node, tree.createUnnamed(kept.id)), modified: node.modified },
+          0,
+        );
       });
     } catch (error) {
       await kept.hold.release();
@@ -93,9 +105,9 @@ export class Disk {
     this.store.sweepSoon();
   }
 
-  /** Replaces or makes a file in one step, with its folders. `also` joins that step, and may call it off by throwing. */
-  save(path: string, content: Blob, also?: (tree: Tree, old: Node | undefined) => Promise<void>): Promise<Node> {
-    return this.drafted(content, "strict", async (tree, draft) => {
+  /** Replaces or makes a file in one step, with its folders. */
+  save(path: string, content: Blob, { durability = "strict", also }: SaveOptions = {}): Promise<Node> {
+    return this.drafted(content, durability, async (tree, draft) => {
       const place = { parent: (await tree.makeFolders(folderOf(path))).id, name: nameOf(path) };
       const old = await tree.at(place);
       if (old?.isFolder) throw new DiskError("EISDIR");
@@ -106,7 +118,10 @@ export class Disk {
 
   saveCheckpoint({ id }: Node, content: Blob): Promise<Node> {
     const place = { parent: CHECKPOINTS, name: String(id) };
-    return this.drafted(content, "relaxed", (tree, draft) => tree.move(draft, place));
+    return this.drafted(content, "relaxed", (tree, draft) => {
+      tree.news.push({ type: "checkpoint" });
+      return tree.move(draft, place);
+    });
   }
 
   /** What the site shipped becomes the user's own when it moves, since the site's next build may not have it. */
@@ -199,17 +214,20 @@ export class Disk {
     const blob = this.sources.get(key) ?? (await this.load(source));
     this.sources.delete(key);
     this.sources.set(key, blob);
-    if (this.sources.size > SOURCES_REMEMBERED) this.sources.delete(this.sources.keys().next().value as string);
+    if (this.sources.size > SOURCES_REMEMBERED)
+      this.sources.delete(this.sources.keys().next().value as string);
     return blob;
   }
 
   private async load(source: Source): Promise<Blob> {
     if ("store" in source) {
-      const record = await this.store.look((tree) => tree.transaction.objectStore(source.store).get(source.key));
+      const record = await this.store.look((tree) =>
+        tree.transaction.objectStore(source.store).get(source.key),
+      );
       if (!record?.content) throw new DiskError("ESTALE");
       return record.content;
     }
-    const response = await fetch(this.urlOf(source.shipped)).catch(() => undefined);
+    const response = await fetch(this.urlOf(source.shipped), { cache: "no-cache" }).catch(() => undefined);
     if (response?.ok) return response.blob();
     const reason = response ? `HTTP ${response.status}` : "the site is out of reach";
     throw new Error(`${source.shipped} could not be loaded from the site: ${reason}`);

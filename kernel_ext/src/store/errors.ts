@@ -7,7 +7,8 @@ const REASONS = {
   EINVAL: "a folder cannot move into itself",
   ENAMETOOLONG: "a name is longer than 255 bytes",
   ESTALE: "it was removed while it was open",
-  ENOSPC: "this site's storage quota is full. Download and delete files that you do not need, then save again.",
+  ENOSPC:
+    "this site's storage quota is full. Download and delete files that you do not need, then save again.",
 };
 
 /** What a disk would answer too, under the name of its errno. */

@@ -21,6 +21,8 @@ export interface ShippedFile {
 type Delivered = State["delivered"];
 
 export const MY_COPY = " (my copy)";
+/** In place of a hash, for a file that came from a backup which does not say what it began from. */
+export const UNKNOWN_VERSION = "unknown";
 
 export class Shipped {
   constructor(
@@ -32,6 +34,11 @@ export class Shipped {
     return this.files.get(path)?.hash ?? "folder";
   }
 
+  /** The site's paths at or below `path`, or all of them. */
+  under(path?: string): string[] {
+    return [...this.files.keys()].filter((other) => path === undefined || isUnder(other, path));
+  }
+
   /** Brings the store up to this build, as far as that overwrites nothing of the user's. */
   async deliver(): Promise<void> {
     const before = await this.store.look((tree) => tree.state("delivered"));
@@ -39,14 +46,18 @@ export class Shipped {
     await this.changing(async (tree, delivered) => {
       const gone = [...delivered.keys()].filter((path) => !this.files.has(path));
       for (const path of gone) delivered.delete(path);
-      await this.withdraw(tree, gone);
+      await this.withdraw(tree, gone, this.files);
       await this.place(tree, this.newSince(delivered), delivered);
     });
   }
 
   /** The files that have a new version, which something of the user's is in the way of. */
-  async waiting(): Promise<string[]> {
-    return this.newSince(await this.store.look((tree) => tree.state("delivered")));
+  async waiting(): Promise<{ path: string; isCertain: boolean }[]> {
+    const delivered = await this.store.look((tree) => tree.state("delivered"));
+    return this.newSince(delivered).map((path) => ({
+      path,
+      isCertain: delivered.get(path) !== UNKNOWN_VERSION,
+    }));
   }
 
   /** Moves the user's copies aside for the new versions, unless another tab has settled them already. */
@@ -68,16 +79,11 @@ export class Shipped {
     });
   }
 
-  /** The site's paths where the store has nothing. */
-  async missing(tree: Tree): Promise<string[]> {
-    const present = new Set((await tree.walk()).map(([path]) => path));
-    return [...this.files.keys()].filter((path) => !present.has(path));
-  }
-
   /** Puts back what was removed or moved away, at or below `path`. Returns how many files that was. */
   bringBack(path?: string): Promise<number> {
     return this.changing(async (tree, delivered) => {
-      const missing = (await this.missing(tree)).filter((other) => path === undefined || isUnder(other, path));
+      const present = new Set((await tree.walk()).map(([other]) => other));
+      const missing = this.under(path).filter((other) => !present.has(other));
       for (const other of missing) delivered.delete(other);
       await this.place(tree, missing, delivered);
       return missing.filter((other) => delivered.has(other) && this.files.get(other)?.hash).length;
@@ -102,16 +108,21 @@ export class Shipped {
   private async place(tree: Tree, paths: string[], delivered: Delivered): Promise<void> {
     for (const [folderPath, inside] of Map.groupBy(paths, folderOf)) {
       const isNeeded = inside.some((path) => !delivered.has(path));
-      const folder = await (isNeeded ? tree.makeFolders(folderPath) : tree.find(folderPath)).catch((error) => {
-        if (!hasCode(error, "ENOTDIR")) throw error;
-      });
+      const folder = await (isNeeded ? tree.makeFolders(folderPath) : tree.find(folderPath)).catch(
+        (error) => {
+          if (!hasCode(error, "ENOTDIR")) throw error;
+        },
+      );
       if (isNeeded && !folder) continue;
-      const present = new Map((folder ? await tree.children(folder.id) : []).map((node) => [node.name, node]));
+      const present = new Map(
+        (folder ? await tree.children(folder.id) : []).map((node) => [node.name, node]),
+      );
       for (const path of inside) {
         const old = present.get(nameOf(path));
         const isFolder = !this.files.get(path)?.hash;
         if (old && !isShipped(old) && !(isFolder && old.isFolder)) continue;
-        if (folder && (old ? !old.isFolder : !delivered.has(path))) tree.put(this.nodeFor(path, folder.id, old));
+        if (folder && (old ? !old.isFolder : !delivered.has(path)))
+          tree.put(this.nodeFor(path, folder.id, old));
         delivered.set(path, this.hashOf(path));
       }
       if (folder) await tree.touch(folder.id);
@@ -124,11 +135,11 @@ export class Shipped {
     return { ...content, id: old?.id ?? newId(), parent, name: nameOf(path), isFolder: !hash };
   }
 
-  /** Removes the untouched files that the site no longer has, and the folders that this leaves empty. */
-  private async withdraw(tree: Tree, paths: string[]): Promise<void> {
+  /** Removes those of `paths` that are untouched, and the folders that this leaves empty and `staying` lacks. */
+  async withdraw(tree: Tree, paths: string[], staying: { has(path: string): boolean }): Promise<void> {
     for (const path of paths) {
       let [at, node] = [path, await tree.find(path)];
-      while (at && node && !this.files.has(at) && (await this.isNotTheUsers(tree, node))) {
+      while (at && node && !staying.has(at) && (await this.isNotTheUsers(tree, node))) {
         await tree.discard(node);
         [at, node] = [folderOf(at), await tree.get(node.parent)];
       }

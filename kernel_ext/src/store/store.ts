@@ -106,7 +106,10 @@ export class Store {
     const counted = async (tree: Tree): Promise<{ result: T; change: Change }> => {
       const [before, result] = await Promise.all([tree.state("revision"), work(tree)]);
       tree.setState("revision", before + 1);
-      return { result, change: { revision: before + 1, news: tree.news, written: [...tree.written.values()] } };
+      return {
+        result,
+        change: { revision: before + 1, news: tree.news, written: [...tree.written.values()] },
+      };
     };
     const { result, change } = await this.transact(counted, durability).catch(async (error) => {
       if (!hasCode(error, "ENOSPC") || !(await this.sweep())) throw error;

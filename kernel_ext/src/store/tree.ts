@@ -30,7 +30,9 @@ export type News =
   | { type: "replaced"; path: string }
   | { type: "refused"; path: string }
   /** Which of the site's files wait for the user's answer may have changed. */
-  | { type: "delivered" };
+  | { type: "delivered" }
+  /** Opening a document makes one, so it is no sign of work. */
+  | { type: "checkpoint" };
 
 /** This page or worker. */
 export const CLIENT = newId();
@@ -245,5 +247,4 @@ export class Tree {
     if (!folder || folder.parent === LIMBO) throw new DiskError("ENOENT");
     if (!folder.isFolder) throw new DiskError("ENOTDIR");
   }
-
 }

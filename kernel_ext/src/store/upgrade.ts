@@ -47,7 +47,10 @@ async function adoptFormat1(tree: Tree): Promise<void> {
       ? (labelled(record.path, " (file)").find((other) => !taken.has(other)) as string)
       : record.path;
     const place = { parent: folderAt(folderOf(path), 0), name: nameOf(path) };
-    files.set(record.path, tree.put({ ...contentOf("files", record), ...place, id: newId(), isFolder: false }).id);
+    files.set(
+      record.path,
+      tree.put({ ...contentOf("files", record), ...place, id: newId(), isFolder: false }).id,
+    );
   }
   for (const record of checkpoints) {
     const place = { parent: CHECKPOINTS, name: String(files.get(record.path)) };
@@ -56,12 +59,16 @@ async function adoptFormat1(tree: Tree): Promise<void> {
     // It is of a file that has gone, or of a lesson that was only opened.
     else unawaited(tree.transaction.objectStore("checkpoints").delete(record.path));
   }
-  tree.setState("delivered", new Map(records.flatMap(({ path, basedOn }) => (basedOn ? [[path, basedOn]] : []))));
+  tree.setState(
+    "delivered",
+    new Map(records.flatMap(({ path, basedOn }) => (basedOn ? [[path, basedOn]] : []))),
+  );
 }
 
 export async function upgrade(database: Database, from: number, transaction: Transaction): Promise<void> {
   if (from === 0)
-    for (const store of ["files", "checkpoints"] as const) database.createObjectStore(store, { keyPath: "path" });
+    for (const store of ["files", "checkpoints"] as const)
+      database.createObjectStore(store, { keyPath: "path" });
   const nodes = database.createObjectStore("nodes", { keyPath: "id" });
   nodes.createIndex("place", ["parent", "name"], { unique: true });
   nodes.createIndex("shipped", "source.shipped");

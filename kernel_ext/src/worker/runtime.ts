@@ -35,7 +35,11 @@ async function startPyodide(drive: KernelDrive): Promise<PyodideAPI> {
   globalThis.fetch = (input, options) => (String(input) === wasmUrl ? wasm : plainFetch(input, options));
   try {
     const [pyodide] = await Promise.all([
-      module.loadPyodide({ indexURL: here("pyodide/"), packageBaseUrl: here("pyodide/"), createPyodideModule }),
+      module.loadPyodide({
+        indexURL: here("pyodide/"),
+        packageBaseUrl: here("pyodide/"),
+        createPyodideModule,
+      }),
       wasm,
     ]);
     return pyodide;

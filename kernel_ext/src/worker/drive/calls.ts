@@ -91,7 +91,12 @@ export class Calls {
     this.current?.undo.push(step);
   }
 
-  private begin<T>(call: Call, index: number, start: () => T | Promise<T>, finish: (value: T) => unknown): Answer {
+  private begin<T>(
+    call: Call,
+    index: number,
+    start: () => T | Promise<T>,
+    finish: (value: T) => unknown,
+  ): Answer {
     const started = start();
     if (!(started instanceof Promise)) return { finish: () => finish(started) };
     call.waitingFor = started.then(

@@ -4,7 +4,15 @@
  */
 
 import type { Calls } from "./calls";
-import { type Allocation, bytesIn, type Emscripten, errnoError, errnoOf, type FsNode, type Stream } from "./emscripten";
+import {
+  type Allocation,
+  bytesIn,
+  type Emscripten,
+  errnoError,
+  errnoOf,
+  type FsNode,
+  type Stream,
+} from "./emscripten";
 
 const [PROT_WRITE, MAP_PRIVATE, O_ACCMODE, O_WRONLY, O_RDWR] = [2, 2, 3, 1, 2];
 /** Changes are looked for, and written, in blocks of this size. */
@@ -25,7 +33,9 @@ interface Mapping {
 
 /** Both begin on a multiple of four. */
 function areEqual(first: Uint8Array, second: Uint8Array): boolean {
-  const [a, b] = [first, second].map(({ buffer, byteOffset, length }) => new Int32Array(buffer, byteOffset, length >> 2));
+  const [a, b] = [first, second].map(
+    ({ buffer, byteOffset, length }) => new Int32Array(buffer, byteOffset, length >> 2),
+  );
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
   for (let i = a.length * 4; i < first.length; i++) if (first[i] !== second[i]) return false;
   return true;
@@ -42,7 +52,8 @@ export class Mappings {
     const { FS } = module;
     const stock = { ...FS };
     this.stock = stock;
-    FS.mmap = (stream, ...rest) => (FS.isFile(stream.node.mode) ? this.map(stream, ...rest) : stock.mmap(stream, ...rest));
+    FS.mmap = (stream, ...rest) =>
+      FS.isFile(stream.node.mode) ? this.map(stream, ...rest) : stock.mmap(stream, ...rest);
     FS.read = (stream, buffer, offset, length, position) => {
       for (const mapping of this.of(stream.node)) this.push(mapping, position ?? stream.position, length);
       return stock.read(stream, buffer, offset, length, position);
@@ -85,7 +96,9 @@ export class Mappings {
 
   private of(node: FsNode): Mapping[] {
     if (this.shared.size === 0) return [];
-    return [...this.shared.values()].filter(({ stream }) => stream.node.id === node.id && stream.node.mount === node.mount);
+    return [...this.shared.values()].filter(
+      ({ stream }) => stream.node.id === node.id && stream.node.mount === node.mount,
+    );
   }
 
   private modifiedOf({ node }: Stream): number {
@@ -96,7 +109,13 @@ export class Mappings {
     return bytesIn(this.module.HEAPU8, address, length);
   }
 
-  private map(stream: Stream, length: number, position: number, protection: number, flags: number): Allocation {
+  private map(
+    stream: Stream,
+    length: number,
+    position: number,
+    protection: number,
+    flags: number,
+  ): Allocation {
     const isShared = (flags & MAP_PRIVATE) === 0;
     const writes = isShared && (protection & PROT_WRITE) !== 0;
     const access = stream.flags & O_ACCMODE;
@@ -108,7 +127,9 @@ export class Mappings {
     try {
       this.module.FS.read(stream, this.module.HEAPU8, address, length, position);
       if (!isShared) return { ptr: address, allocated: true };
-      const own = Object.assign(new this.module.FS.FSStream(), stream, { shared: { flags: O_RDWR, position: 0 } });
+      const own = Object.assign(new this.module.FS.FSStream(), stream, {
+        shared: { flags: O_RDWR, position: 0 },
+      });
       const mapping: Mapping = { stream: own, address, position, length, modified };
       if (writes) mapping.seen = this.memoryOf(mapping).slice();
       own.stream_ops.dup?.(own);
@@ -131,7 +152,10 @@ export class Mappings {
   private pull(mapping: Mapping): void {
     const scratch = this.calls.once(() => new Uint8Array(Math.min(mapping.length, PULLED_AT_A_TIME)));
     for (let start = 0; start < mapping.length; start += PULLED_AT_A_TIME) {
-      const [position, length] = [mapping.position + start, Math.min(mapping.length - start, PULLED_AT_A_TIME)];
+      const [position, length] = [
+        mapping.position + start,
+        Math.min(mapping.length - start, PULLED_AT_A_TIME),
+      ];
       const count = this.stock.read(mapping.stream, scratch, 0, length, position);
       this.spread([mapping], scratch.subarray(0, count), position);
     }
@@ -152,8 +176,16 @@ export class Mappings {
   }
 
   private changedRuns(mapping: Mapping, from: number, to: number): [number, number][] {
-    const [memory, seen, runs] = [this.memoryOf(mapping), mapping.seen as Uint8Array, [] as [number, number][]];
-    for (let start = Math.max(from - (from % BLOCK), 0); start < Math.min(to, mapping.length); start += BLOCK) {
+    const [memory, seen, runs] = [
+      this.memoryOf(mapping),
+      mapping.seen as Uint8Array,
+      [] as [number, number][],
+    ];
+    for (
+      let start = Math.max(from - (from % BLOCK), 0);
+      start < Math.min(to, mapping.length);
+      start += BLOCK
+    ) {
       const stop = Math.min(start + BLOCK, mapping.length);
       if (areEqual(memory.subarray(start, stop), seen.subarray(start, stop))) continue;
       const last = runs.at(-1);

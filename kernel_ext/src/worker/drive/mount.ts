@@ -7,7 +7,15 @@ import { nameOf } from "../../store/paths";
 import { type Id, LIMBO, type Node, ROOT } from "../../store/schema";
 import type { Place, Tree } from "../../store/tree";
 import { type Calls, CannotWait } from "./calls";
-import { bytesIn, type Emscripten, errnoError, errnoOf, type FsNode, type Heap, type Stream } from "./emscripten";
+import {
+  bytesIn,
+  type Emscripten,
+  errnoError,
+  errnoOf,
+  type FsNode,
+  type Heap,
+  type Stream,
+} from "./emscripten";
 import type { Failures } from "./failures";
 import { OpenFile } from "./open-file";
 import { View } from "./view";
@@ -80,7 +88,8 @@ export class Mount {
 
   private readonly nodeOperations = this.withErrnos({
     getattr: (node: FsNode) => this.stat(node),
-    setattr: (node: FsNode, attributes: Attributes) => this.opening || this.setAttributes(node.id, attributes),
+    setattr: (node: FsNode, attributes: Attributes) =>
+      this.opening || this.setAttributes(node.id, attributes),
     lookup: (parent: DriveNode, name: string) => {
       const node = parent.entries?.get(name) ?? this.view.at({ parent: parent.id, name });
       if (!node) throw new DiskError("ENOENT");
@@ -99,7 +108,9 @@ export class Mount {
     write: (stream: DriveStream, buffer: Heap, offset: number, length: number, position: number) =>
       this.write(stream, bytesIn(buffer, offset, length), position),
     fsync: ({ node, file }: DriveStream) => {
-      this.storing(node.id, () => Promise.all([this.disk.store.change(async () => {}, "strict"), file?.accept()]));
+      this.storing(node.id, () =>
+        Promise.all([this.disk.store.change(async () => {}, "strict"), file?.accept()]),
+      );
       return 0;
     },
     dup: ({ file }: DriveStream) => file && file.users++,
@@ -156,7 +167,15 @@ export class Mount {
     const node = this.view.node(id);
     const [time, size] = [new Date(node.modified), node.isFolder ? 4096 : node.size];
     return {
-      ...{ dev: DEVICE, ino: id, mode: modeOf(node), nlink: node.parent === LIMBO ? 0 : 1, uid: 0, gid: 0, rdev: 0 },
+      ...{
+        dev: DEVICE,
+        ino: id,
+        mode: modeOf(node),
+        nlink: node.parent === LIMBO ? 0 : 1,
+        uid: 0,
+        gid: 0,
+        rdev: 0,
+      },
       ...{ size, blocks: Math.ceil(size / 512), atime: time, mtime: time, ctime: time },
     };
   }
@@ -183,7 +202,10 @@ export class Mount {
   /** Emscripten's own refuses to rename the working folder, and would enter the node in its table. */
   private rename(from: string, to: string, elsewhere: (from: string, to: string) => void): void {
     const folders = [from, to].map((path) => this.module.FS.lookupPath(path, { parent: true }).node);
-    if (!folders.every((folder) => this.owns(folder))) return elsewhere(from, to);
+    if (!folders.every((folder) => this.owns(folder))) {
+      elsewhere(from, to);
+      return;
+    }
     const [source, target] = [from, to].map((path, i) => ({
       parent: folders[i].id,
       name: nameOf(path.replace(/\/+$/, "")),
@@ -288,7 +310,8 @@ export class Mount {
     // Emscripten seeks to the end before each append, and that must not fail a write that need not wait.
     const skips = whence === SEEK_END && stream.isAppend && this.calls.once(() => this.isEndUnknown(stream));
     if (skips) return stream.position;
-    const base = whence === SEEK_END ? this.view.node(stream.node.id).size : whence === SEEK_CUR ? stream.position : 0;
+    const base =
+      whence === SEEK_END ? this.view.node(stream.node.id).size : whence === SEEK_CUR ? stream.position : 0;
     if (base + offset < 0) throw errnoError(this.module, "EINVAL");
     return base + offset;
   }

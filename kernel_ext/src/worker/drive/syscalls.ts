@@ -5,9 +5,9 @@
  * attempts the call, and for as long as the attempt gives up, suspends in the way that Pyodide's sockets do.
  */
 
-import { retrying } from "./retrying";
 import { Call, type Calls } from "./calls";
 import type { Emscripten } from "./emscripten";
+import { retrying } from "./retrying";
 
 type Arguments = (number | bigint)[];
 export type Syscall = ((...args: Arguments) => number) & { sig: string };
@@ -38,7 +38,8 @@ export class Syscalls {
   intercept(imports: Record<string, Syscall>): void {
     for (const name of Object.keys(imports).filter((name) => WAITING.test(name))) {
       const syscall = imports[name];
-      const attempt = (ticket: number, ...args: Arguments): number => this.attempt(ticket, () => syscall(...args));
+      const attempt = (ticket: number, ...args: Arguments): number =>
+        this.attempt(ticket, () => syscall(...args));
       const host = { attempt, promise: () => this.latest, table: this.table };
       const { exports } = new WebAssembly.Instance(retrying(syscall.sig, GAVE_UP), { host });
       imports[name] = Object.assign(exports.run as Syscall, { sig: syscall.sig });

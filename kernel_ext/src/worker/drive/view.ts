@@ -78,7 +78,9 @@ export class View {
   }
 
   private async load<T>(work: (tree: Tree) => Promise<T>, keep: (found: T) => void): Promise<T> {
-    const [revision, found] = await this.store.look((tree) => Promise.all([tree.state("revision"), work(tree)]));
+    const [revision, found] = await this.store.look((tree) =>
+      Promise.all([tree.state("revision"), work(tree)]),
+    );
     if (revision > this.revision) this.follow({ revision, news: [] });
     if (revision === this.revision) keep(found);
     return found;

@@ -1,0 +1,112 @@
+/** All of a student's files as one zip, and back. */
+
+import {
+  BlobReader,
+  BlobWriter,
+  configure,
+  type Entry,
+  type FileEntry,
+  TextReader,
+  TextWriter,
+  ZipReader,
+  ZipWriter,
+} from "@zip.js/zip.js/lib/zip-core-custom.js";
+import { isShipped } from "../../store/schema";
+import type { Files } from "./files";
+import type { Collection, Incoming } from "./merge";
+
+configure({ useWebWorkers: false });
+
+const MOST = { bytes: 16 * 2 ** 30, files: 200_000 };
+const CLUTTER = /(^|\/)(__MACOSX|\.DS_Store|Thumbs\.db)(\/|$)/;
+const RECORD = ".borch-backup.json";
+
+/** How the backup's files stand to the site's. It is a released format. Backups of the first release have none. */
+interface BackupRecord {
+  /** A path of the site's, and the hash of the version that the student had been given. */
+  delivered: [string, string][];
+  /** A path that was as the site shipped it, and its CRC-32, since a zip may have been edited since. */
+  untouched: [string, number][];
+}
+
+/** Stored without compression: checkpoints and photos do not shrink, and the page would stall. */
+export async function pack(files: Files, progress: (share: number) => void): Promise<Blob> {
+  const [nodes, delivered] = await files.store.look((tree) =>
+    Promise.all([tree.walk(), tree.state("delivered")]),
+  );
+  const zip = new ZipWriter(new BlobWriter("application/zip"), { level: 0 });
+  const record: BackupRecord = { delivered: [...delivered], untouched: [] };
+  for (const [done, [path, node]] of nodes.entries()) {
+    progress(done / nodes.length);
+    const options = { directory: node.isFolder, lastModDate: new Date(node.modified) };
+    // A running notebook may have removed or replaced it since the list was made.
+    const now = node.isFolder || path === RECORD ? undefined : await files.find(path);
+    if (node.isFolder) await zip.add(`${path}/`, undefined, options);
+    if (!now || now.isFolder) continue;
+    const { node: read, blob } = await files.disk.snapshot(now.id);
+    const { crc32 = 0 } = await zip.add(path, new BlobReader(blob), options);
+    if (isShipped(read)) record.untouched.push([path, crc32]);
+  }
+  await zip.add(RECORD, new TextReader(JSON.stringify(record)));
+  return zip.close();
+}
+
+function pathOf({ filename, rawFilename, filenameUTF8 }: Entry): string {
+  if (!filenameUTF8 && filename !== new TextDecoder().decode(rawFilename))
+    throw new Error(`the name ${filename} is in an older encoding, and the zip does not say which`);
+  const names = filename.split(/[/\\]/);
+  if (names.includes("..") || /^([/\\]|\w:[/\\])/.test(filename))
+    throw new Error(`the path ${filename} leads out of the folder`);
+  return names.filter((name) => name && name !== ".").join("/");
+}
+
+/** Nothing is inflated here, so a zip past the limits is refused at once. */
+async function membersOf(zip: Blob): Promise<[string, Entry][]> {
+  const reader = new ZipReader(new BlobReader(zip), { filenameValidation: "tolerant", checkCrc32: true });
+  const members: [string, Entry][] = [];
+  let bytes = 0;
+  for await (const entry of reader.getEntriesGenerator()) {
+    bytes += entry.uncompressedSize;
+    if (members.push([pathOf(entry), entry]) > MOST.files || bytes > MOST.bytes)
+      throw new Error(`it holds more than 16 GiB or ${MOST.files.toLocaleString("en")} files`);
+  }
+  return members.filter(([path]) => path && !CLUTTER.test(path));
+}
+
+const isFile = (entry: Entry): entry is FileEntry => !entry.directory && !entry.filename.endsWith("\\");
+
+async function readRecord(
+  entry: FileEntry,
+): Promise<{ delivered: Map<string, string>; untouched: Map<string, number> }> {
+  try {
+    const { delivered, untouched }: BackupRecord = JSON.parse(await entry.getData(new TextWriter()));
+    return { delivered: new Map([...delivered]), untouched: new Map([...untouched]) };
+  } catch {
+    throw new Error(`its ${RECORD} cannot be read. Take that out of the zip, and try again`);
+  }
+}
+
+/** Reads the whole zip first, so that a damaged one changes nothing. */
+export async function unpack(zip: Blob, progress: (share: number) => void): Promise<Collection> {
+  const members = await membersOf(zip);
+  for (const [done, [path, entry]] of members.entries()) {
+    progress(done / members.length);
+    if (entry.encrypted) throw new Error("it is protected by a password");
+    if (isFile(entry))
+      await entry.getData(new WritableStream()).catch((error) => {
+        throw new Error(
+          `${path} in it is damaged, or packed in a way that cannot be read (${error.message})`,
+        );
+      });
+  }
+  const [, recorded] = members.find(([path]) => path === RECORD) ?? [];
+  const record = recorded && isFile(recorded) ? await readRecord(recorded) : undefined;
+  const entries = members
+    .filter(([path]) => path !== RECORD)
+    .map(([path, entry]): Incoming => {
+      if (!isFile(entry)) return { path };
+      const isUntouched = record !== undefined && record.untouched.get(path) === (entry.crc32 ?? 0);
+      return { path, isUntouched, read: () => entry.getData(new BlobWriter()) };
+    });
+  return { entries, delivered: record?.delivered };
+}

@@ -1,0 +1,135 @@
+/** Adds files from elsewhere to the user's. Nothing of the user's is overwritten, and nothing is added twice. */
+
+import { DiskError } from "../../store/errors";
+import { joined, labelled, namesOf } from "../../store/paths";
+import { isShipped, type Node } from "../../store/schema";
+import { MY_COPY, UNKNOWN_VERSION } from "../../store/shipped";
+import type { Tree } from "../../store/tree";
+import type { Files } from "./files";
+import { haveSameBytes, toBlob } from "./formats";
+import { counted } from "./notices";
+
+export interface Incoming {
+  path: string;
+  /** Absent for a folder. */
+  read?(): Promise<Blob>;
+  /** It is one of its site's own files, as that site shipped it. */
+  isUntouched?: boolean;
+}
+
+export interface Collection {
+  entries: Incoming[];
+  /** The versions of its site's files that its owner had been given. One that is not among `entries` was removed. */
+  delivered?: Map<string, string>;
+}
+
+const RESTORED = " (restored)";
+
+/** The interface keeps each source as one string, where other programs write a list of lines. */
+async function wasSavedInTheInterface(blob: Blob): Promise<boolean> {
+  try {
+    const content = JSON.parse(await blob.text());
+    const hasWholeSources = content.cells.every(
+      ({ source }: { source: unknown }) => typeof source === "string",
+    );
+    return hasWholeSources && (await haveSameBytes(blob, toBlob({ format: "json", content })));
+  } catch {
+    return false;
+  }
+}
+
+class Merge {
+  added = 0;
+  readonly beside: string[] = [];
+
+  constructor(
+    private readonly files: Files,
+    private readonly delivered: Collection["delivered"],
+  ) {}
+
+  async add({ path: given, read, isUntouched }: Incoming): Promise<void> {
+    if (isUntouched && this.files.shipped.files.has(given)) return;
+    const path = await this.files.store.look((tree) => this.pastFiles(tree, given, !read));
+    const old = await this.files.find(path);
+    if (!read)
+      return old ? undefined : void (await this.files.store.change((tree) => tree.makeFolders(path)));
+    const blob = await read();
+    if (await this.holds(old, blob)) return;
+    const takesItsPlace = !old || (isShipped(old) && (await this.isAnEdit(path, blob)));
+    if (old && (await this.isBeside(path, blob))) return;
+    const target = takesItsPlace ? path : await this.files.freePath(path, RESTORED);
+    await this.save(target, blob);
+    this.added++;
+    if (target !== given) this.beside.push(target);
+  }
+
+  /** Where `path` can go, if a file has the name of one of its folders. */
+  private async pastFiles(tree: Tree, path: string, isFolder: boolean): Promise<string> {
+    const names = namesOf(path);
+    let folder = "";
+    for (const name of isFolder ? names : names.slice(0, -1)) {
+      folder = joined(folder, name);
+      for (const others = labelled(folder, RESTORED); (await tree.find(folder))?.isFolder === false; )
+        folder = others.next().value;
+    }
+    return isFolder ? folder : joined(folder, names.at(-1) as string);
+  }
+
+  /** A zip that does not say may hold an older version of the site's file, and that must not replace the new one. */
+  private async isAnEdit(path: string, blob: Blob): Promise<boolean> {
+    return this.delivered !== undefined || (path.endsWith(".ipynb") && wasSavedInTheInterface(blob));
+  }
+
+  private async holds(node: Node | undefined, blob: Blob): Promise<boolean> {
+    return (
+      node?.isFolder === false && node.size === blob.size && haveSameBytes(await this.files.read(node), blob)
+    );
+  }
+
+  private async isBeside(path: string, blob: Blob): Promise<boolean> {
+    for (const label of [RESTORED, MY_COPY]) {
+      for (const other of labelled(path, label)) {
+        const node = await this.files.find(other);
+        if (!node) break;
+        if (await this.holds(node, blob)) return true;
+      }
+    }
+    return false;
+  }
+
+  private async save(path: string, blob: Blob): Promise<void> {
+    const also = async (tree: Tree, old: Node | undefined): Promise<void> => {
+      // Another tab has just saved it.
+      if (old && !isShipped(old)) throw new DiskError("EEXIST");
+      tree.news.push({ type: "replaced", path });
+      if (!this.files.shipped.files.has(path)) return;
+      const versions = await tree.state("delivered");
+      tree.setState("delivered", versions.set(path, this.delivered?.get(path) ?? UNKNOWN_VERSION));
+      tree.news.push({ type: "delivered" });
+    };
+    await this.files.disk.save(path, blob, { durability: "relaxed", also }).catch((error) => {
+      throw new Error(`${path} was not saved, and so neither was what follows it: ${error.message}`);
+    });
+  }
+}
+
+/** Returns what happened, to go after a verb such as "Restored". */
+export async function merge(
+  files: Files,
+  { entries, delivered }: Collection,
+  source: string,
+  progress: (share: number) => void,
+): Promise<string> {
+  const merging = new Merge(files, delivered);
+  for (const [done, entry] of entries.entries()) {
+    progress(done / entries.length);
+    await merging.add(entry);
+  }
+  const present = new Set(entries.map(({ path }) => path));
+  const removed = [...(delivered?.keys() ?? [])].filter((path) => !present.has(path));
+  await files.store.change((tree) => files.shipped.withdraw(tree, removed, present), "strict");
+  const { added, beside } = merging;
+  const others = beside.length > 1 ? ` and ${counted(beside.length - 1, "other")}` : "";
+  const clash = beside.length > 0 ? ` Where a name was taken, both are kept: see ${beside[0]}${others}.` : "";
+  return `${counted(added)} from ${source}.${added > 0 ? clash : " All of them are here already."}`;
+}

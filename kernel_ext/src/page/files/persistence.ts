@@ -1,0 +1,45 @@
+/** Asks the browser to keep the user's files, and shows it when the browser will not promise that. */
+
+import { Notification } from "@jupyterlab/apputils";
+import { Widget } from "@lumino/widgets";
+import type { Change, Store } from "../../store/store";
+import { action } from "./notices";
+
+const RISK = "This browser may delete your files when space runs low, or after a time unused. Keep a backup.";
+
+const isWork = ({ news, revision }: Change): boolean =>
+  revision !== undefined && !news.some(({ type }) => type === "delivered" || type === "checkpoint");
+
+/** Hidden until there is a reason. */
+export function persistenceItem(store: Store, backUp: () => Promise<unknown>): Widget {
+  const node = Object.assign(document.createElement("button"), {
+    id: "borch-persistence",
+    textContent: "⚠ Back up your files",
+    title: RISK,
+    onclick: backUp,
+  });
+  node.style.cssText =
+    "border: 0; padding: 0 8px; background: none; cursor: pointer; white-space: nowrap; " +
+    "font: var(--jp-ui-font-size1) var(--jp-ui-font-family); color: var(--jp-warn-color0)";
+  const item = new Widget({ node });
+  const refusedBefore = `borch-notebook ${store.name} is not persistent`;
+  const show = (isKept: boolean): void => item.setHidden(isKept);
+
+  const ask = async (): Promise<void> => {
+    const isKept = (await navigator.storage?.persist().catch(() => false)) ?? false;
+    show(isKept);
+    if (isKept) return localStorage.removeItem(refusedBefore);
+    if (!localStorage.getItem(refusedBefore))
+      Notification.warning(RISK, { autoClose: 15_000, actions: [action("Download a backup", backUp)] });
+    localStorage.setItem(refusedBefore, "yes");
+  };
+  show(!localStorage.getItem(refusedBefore));
+  // At the first work of a visit, since some browsers put the question to the user.
+  let hasAsked = false;
+  store.listen((change) => {
+    if (hasAsked || !isWork(change)) return;
+    hasAsked = true;
+    void ask();
+  });
+  return item;
+}

@@ -1,0 +1,141 @@
+/** The plugins that give Jupyter the user's files, and that keep a student's work safe. */
+
+import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { Notification } from "@jupyterlab/apputils";
+import { PageConfig } from "@jupyterlab/coreutils";
+import { IDocumentManager } from "@jupyterlab/docmanager";
+import { IDefaultDrive, type ServiceManagerPlugin } from "@jupyterlab/services";
+import { IStatusBar } from "@jupyterlab/statusbar";
+import { DiskError } from "../../store/errors";
+import { followFiles, saveOpenDocuments } from "./documents";
+import { Drive } from "./drive";
+import { Files } from "./files";
+import { bringBack, offerBackWhatIsDeleted, offerNewVersions } from "./lessons";
+import { merge } from "./merge";
+import { banner, STAYS, withProgress } from "./notices";
+import { chooseOtherStore, offerOtherStores } from "./other-sites";
+import { persistenceItem } from "./persistence";
+
+const REFRESH_MILLISECONDS = 500;
+
+async function openFiles(): Promise<Files> {
+  const name = PageConfig.getOption("contentsStorageName") || new URL(borchBoot.siteUrl).pathname;
+  let stopWaiting = (): void => {};
+  const onWaiting = (): void => {
+    stopWaiting = banner(
+      "An older version of this site is open in another tab. Save your work there and close it.",
+    );
+  };
+  const onClosed = (): void =>
+    void banner("This tab can no longer reach your files. Copy any unsaved work out of it, and reload.");
+  try {
+    return await Files.open(name, borchBoot.siteUrl, { onWaiting, onClosed });
+  } catch (error) {
+    banner(`Your files could not be opened, and are unchanged. Reload to try again. ${error}`);
+    throw error;
+  } finally {
+    stopWaiting();
+  }
+}
+
+export const drivePlugin: ServiceManagerPlugin<Drive> = {
+  id: "borch-notebook:drive",
+  description: "The user's files, in this browser's storage.",
+  autoStart: true,
+  provides: IDefaultDrive as never,
+  async activate() {
+    const files = await openFiles();
+    files.store.sweepSoon();
+    // With the quota full, the user must still get in to make room.
+    await files.shipped
+      .deliver()
+      .catch((error) => Notification.error(`The site's new files were not added: ${error.message}`, STAYS));
+    return new Drive(files);
+  },
+};
+
+function download(blob: Blob, name: string): void {
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function chooseZip(): Promise<File> {
+  return new Promise((resolve) => {
+    const input = Object.assign(document.createElement("input"), { type: "file", accept: ".zip" });
+    input.onchange = () => input.files?.[0] && resolve(input.files[0]);
+    input.click();
+  });
+}
+
+function backUp(files: Files): Promise<void> {
+  const name = `notebooks-${new Date().toISOString().slice(0, 10)}.zip`;
+  return withProgress("Packing your files", "No backup was made", async (progress) => {
+    const { pack } = await import("./backup");
+    download(await pack(files, (share) => progress("Packing your files", share)), name);
+    return `Your files are in ${name}.`;
+  });
+}
+
+function restore(files: Files, zip: File): Promise<void> {
+  return withProgress(`Checking ${zip.name}`, `${zip.name} could not be restored`, async (progress) => {
+    const { unpack } = await import("./backup");
+    const collection = await unpack(zip, (share) => progress(`Checking ${zip.name}`, share));
+    return `Restored ${await merge(files, collection, zip.name, (share) => progress(`Restoring ${zip.name}`, share))}`;
+  });
+}
+
+/** The file browser shows every client's changes, and one notice tells of the latest that did not fit. */
+function showChanges({ commands }: JupyterFrontEnd, { store }: Files): void {
+  let [timer, pause, refusal] = [0, REFRESH_MILLISECONDS, ""];
+  const refresh = async (): Promise<void> => {
+    timer = 0;
+    const began = performance.now();
+    if (commands.hasCommand("filebrowser:refresh")) await commands.execute("filebrowser:refresh");
+    // Listing a large folder holds up the kernel that is writing to it, so it gets a small share of the time.
+    pause = Math.max(REFRESH_MILLISECONDS, 10 * (performance.now() - began));
+  };
+  store.listen(({ news }) => {
+    for (const item of news.filter((item) => item.type === "refused")) {
+      if (refusal) Notification.dismiss(refusal);
+      refusal = Notification.error(`${item.path} was not saved: ${new DiskError("ENOSPC").message}`, STAYS);
+    }
+    if (timer === 0) timer = window.setTimeout(refresh, pause);
+  });
+}
+
+export const filesPlugin: JupyterFrontEndPlugin<void> = {
+  id: "borch-notebook:files",
+  description: "Keeps the user's files safe, and moves them in and out.",
+  autoStart: true,
+  requires: [IDefaultDrive, IDocumentManager],
+  optional: [IStatusBar],
+  activate(app: JupyterFrontEnd, drive: Drive, documents: IDocumentManager, statusBar: IStatusBar | null) {
+    const { files } = drive;
+    const saveDocuments = (): Promise<void> => saveOpenDocuments(app, documents);
+    // A save that fails, as on a full quota, is the very time for a backup of the rest.
+    const saveAndBackUp = (): Promise<void> =>
+      saveDocuments()
+        .catch(() => {})
+        .then(() => backUp(files));
+    const commands: Record<string, [label: string, execute: () => Promise<void>]> = {
+      "download-all": ["Download All Files as a Zip", saveAndBackUp],
+      restore: ["Restore Files from a Zip…", async () => restore(files, await chooseZip())],
+      "bring-back": ["Bring Back the Site's Files", () => bringBack(files)],
+      "bring-over": ["Bring Files from Another Address…", () => chooseOtherStore(files)],
+    };
+    for (const [name, [label, execute]] of Object.entries(commands))
+      app.commands.addCommand(`borch:${name}`, { label, execute });
+
+    const item = persistenceItem(files.store, saveAndBackUp);
+    if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 101 });
+    else app.shell.add(item, "menu", { rank: 10_002 });
+    showChanges(app, files);
+    followFiles(app, documents, drive);
+    offerBackWhatIsDeleted(drive);
+    void app.restored.then(() => {
+      offerNewVersions(files, saveDocuments);
+      return offerOtherStores(files);
+    });
+  },
+};

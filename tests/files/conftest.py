@@ -1,0 +1,31 @@
+import shutil
+
+import pytest
+from borch_notebook import contents, pages
+from harness.browsers import BROWSERS
+from harness.kernels import Kernel
+from harness.lab import Host, Lab, write_notebook
+
+
+@pytest.fixture(scope="module", params=BROWSERS)
+def kernels(request, playwright, site, tmp_path_factory):
+    """Two kernels on one empty drive, for all the tests of a file."""
+    host = Host(site)
+    with Lab(playwright, host.url, tmp_path_factory.mktemp("profile"), browser=request.param) as lab:
+        yield Kernel(lab), Kernel(lab)
+    host.stop()
+
+
+@pytest.fixture(scope="session")
+def next_edition(site, lessons, tmp_path_factory):
+    """The same site after its teacher has changed three files, added one and taken one away."""
+    folder = tmp_path_factory.mktemp("next")
+    shutil.copytree(site, folder / "site")
+    shutil.copytree(lessons, folder / "lessons")
+    write_notebook(folder / "lessons/welcome.ipynb", "print('second edition')")
+    write_notebook(folder / "lessons/part 2/수업 1.ipynb", "print('second lesson')")
+    (folder / "lessons/part 2/notes.txt").write_text("second notes")
+    (folder / "lessons/part 2/added.txt").write_text("added")
+    contents.write(contents.gather([folder / "lessons"]), folder / "site")
+    pages.seal(folder / "site")
+    return folder / "site"

@@ -1,0 +1,124 @@
+"""A backup comes back whole, once, and over nothing that is newer or the user's."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+from harness.lab import Host
+from playwright.sync_api import expect
+
+# File > Download All Files as a Zip, in a site that commit built.
+RELEASED = Path(__file__).parent / "released/backup-53c1e7e.zip"
+EVERYTHING = "import glob; print(sorted(glob.glob('**', recursive=True)))"
+RECORD_NOTICES = """() => {
+  window.notices = new Set();
+  const note = () => document.querySelectorAll(".Toastify__toast").forEach((toast) => notices.add(toast.textContent));
+  new MutationObserver(note).observe(document.body, { subtree: true, childList: true, characterData: true });
+}"""
+
+
+def restore(lab, path):
+    with lab.page.expect_file_chooser() as choosing:
+        lab.menu("File", "Restore Files from a Zip")
+    choosing.value.set_files(path)
+
+
+def zipped(path, members, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+@pytest.fixture
+def next_host(next_edition):
+    host = Host(next_edition)
+    yield host
+    host.stop()
+
+
+def test_a_backup_goes_to_another_browser_after_a_redeploy(each_browser, host, next_host, tmp_path):
+    with each_browser(host.url) as lab:
+        lab.open().run(
+            "import os; open('mine.txt', 'w').write('my work'); os.rename('part 2/notes.txt', 'val.txt')"
+        )
+        backup = lab.download("Download All Files as a Zip").read_bytes()
+    members = zipfile.ZipFile(io.BytesIO(backup))
+    assert members.testzip() is None and members.read("mine.txt") == b"my work"
+    assert "my work" in "".join(json.loads(members.read("welcome.ipynb"))["cells"][-1]["source"])
+    (tmp_path / "backup.zip").write_bytes(backup)
+
+    with each_browser(next_host.url, "other") as lab:
+        lab.open().run("open('mine.txt', 'w').write('newer')")
+        restore(lab, tmp_path / "backup.zip")
+        expect(lab.notice("Restored 4 files")).to_contain_text("see mine (restored).txt")
+        expect(lab.notice("Your unsaved changes to it are in welcome (my copy).ipynb")).to_be_visible()
+        expect(lab.notice("There is a new version of welcome.ipynb, which you have edited")).to_be_visible()
+        expect(lab.notebook).to_contain_text("my work")
+        restore(lab, tmp_path / "backup.zip")
+        expect(lab.notice("Restored 0 files")).to_be_visible()
+        assert lab.run(EVERYTHING) == str(
+            ["01-quick-start.ipynb", "mine (restored).txt", "mine.txt", "part 2", "part 2/added.txt"]
+            + ["part 2/수업 1.ipynb", "val.txt", "welcome (my copy).ipynb", "welcome.ipynb"]
+        )
+        lab.save()
+        expected = {
+            "mine.txt": "newer",
+            "mine (restored).txt": "my work",
+            "part 2/수업 1.ipynb": "second lesson",
+            "welcome.ipynb": "val.txt",
+            "welcome (my copy).ipynb": "newer",
+        }
+        assert lab.run(f"all(text in open(name).read() for name, text in {expected}.items())") == "True"
+
+
+def test_a_backup_of_the_first_release_comes_back_beside_newer_lessons(lab_in_each_browser):
+    lab = lab_in_each_browser
+    restore(lab, RELEASED)
+    expect(lab.notice("Restored 8 files")).to_be_visible()
+    expect(lab.notice("There may be a new version of welcome.ipynb")).to_be_visible()
+    expect(lab.notebook).to_contain_text("my first answer")
+    with zipfile.ZipFile(RELEASED) as archive:
+        sizes = {member.filename: member.file_size for member in archive.infolist() if not member.is_dir()}
+    sizes["part 2/notes (restored).txt"] = sizes.pop("part 2/notes.txt")
+    sizes["part 2/수업 1 (restored).ipynb"] = sizes.pop("part 2/수업 1.ipynb")
+    shown = lab.run(f"""
+        import os
+        print({{name: os.path.getsize(name) for name in {list(sizes)}}})
+        print(open("part 2/notes.txt").read(), os.listdir("empty folder"))""")
+    assert shown == f"{sizes}\nbeside the lesson []"
+    lab.notice("There may be a new version").get_by_role("button", name="Stay with mine").click()
+
+
+def test_a_zip_that_is_not_sound_changes_nothing(lab_in_each_browser, tmp_path):
+    lab = lab_in_each_browser
+    sound = zipped(
+        tmp_path / "sound.zip", {"fine.txt": "fine", "weights.bin": "0123456789" * 100}
+    ).read_bytes()
+    refused = {
+        "damaged.zip": (sound.replace(b"4567", b"XXXX", 1), "weights.bin in it is damaged"),
+        "cut.zip": (sound[:-200], "cut.zip could not be restored"),
+        "text.zip": (b"not a zip", "text.zip could not be restored"),
+        "legacy.zip": (sound.replace(b"weights", "사진".encode("cp949") + b"___"), "in an older encoding"),
+        "climbs.zip": (sound.replace(b"weights", b"../../x"), "leads out of the folder"),
+    }
+    for name, (content, message) in refused.items():
+        (tmp_path / name).write_bytes(content)
+        restore(lab, tmp_path / name)
+        expect(lab.notice(f"{name} could not be restored")).to_contain_text(message)
+        lab.notice(f"{name} could not be restored").get_by_role("button").click()
+    assert lab.run("import os; os.path.exists('fine.txt')") == "False"
+
+
+def test_a_restore_shows_its_progress_and_counts_in_plain_english(lab_in_each_browser, tmp_path):
+    lab = lab_in_each_browser
+    lab.page.evaluate(RECORD_NOTICES)
+    many = {f"photos\\{number}.txt": str(number) * 1000 for number in range(60)}
+    restore(lab, zipped(tmp_path / "many.zip", {**many, "__MACOSX/._0.txt": ""}, zipfile.ZIP_DEFLATED))
+    expect(lab.notice("Restored 60 files from many.zip.")).to_be_visible()
+    assert sum("Restoring many.zip: " in notice for notice in lab.page.evaluate("[...notices]")) > 2
+    restore(lab, zipped(tmp_path / "one.zip", {"photos/0.txt/inside": "a file has my folder's name"}))
+    expect(lab.notice("Restored 1 file from one.zip.")).to_contain_text("photos/0 (restored).txt/inside")
+    assert lab.run("import os; len(os.listdir('photos')), open('photos/7.txt').read(3)") == "(61, '777')"
