@@ -37,7 +37,7 @@ def operation(rng):
         (5, ("seek", slot, *rng.choice([(0, 0), (position, 0), (-position, 1), (-position, 2), (0, 2)]))),
         (1, ("resize", slot, rng.choice([0, size]))),
         (2, ("status", slot)),
-        (2, ("map", slot, rng.choice([0, position]), seed, size)),
+        (2, ("mapped", slot, rng.choice([0, position]), seed, size)),
         (3, ("put", path(), rng.choice(["wb", "ab", "xb", "r+b"]), seed, size)),
         (3, ("get", path())),
         (1, ("size", path())),

@@ -63,7 +63,7 @@ class Operations:
         status = os.fstat(self._descriptor(slot))
         return status.st_size, status.st_nlink
 
-    def map(self, slot, position, seed, size):
+    def mapped(self, slot, position, seed, size):
         if position + size > os.fstat(self._descriptor(slot)).st_size:
             return "too short"
         with mmap.mmap(self._descriptor(slot), 0) as mapped:

@@ -23,7 +23,7 @@ async function parseBash(source: string): Promise<string> {
 export class BorchRemoteKernel extends PyodideRemoteKernel {
   private parentHeader: unknown;
   private address!: DriveAddress;
-  private readonly drive = new KernelDrive();
+  private readonly drive = new KernelDrive(() => this.pauses.countAsPause());
   private python!: Record<string, PyCallable>;
   private statusDue = 0;
   private answerInput: ((value: string | undefined) => void) | null = null;
@@ -125,6 +125,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
 
   async interrupt(): Promise<void> {
     await this._initialized;
+    this.pauses.tickSoon();
     this.python.interrupt();
   }
 

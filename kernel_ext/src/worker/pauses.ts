@@ -30,6 +30,7 @@ export class Pauses {
   private readonly channel = new MessageChannel();
   private polls = 0;
   private nextTick = 0;
+  private isTickWanted = false;
 
   constructor(private readonly onTick: () => void) {}
 
@@ -49,10 +50,25 @@ export class Pauses {
     });
   }
 
+  /**
+   * Python has just been suspended in a file call, so messages have been delivered. A tick now would come while it
+   * still holds the file's buffer, and another task that used the file would fail.
+   */
+  countAsPause(): void {
+    this.onTick();
+    if (!this.isTickWanted) this.nextTick = performance.now() + TICK_MILLISECONDS;
+  }
+
+  /** Stop takes effect at a tick, so file calls may not put off the next one. */
+  tickSoon(): void {
+    this.isTickWanted = true;
+  }
+
   private poll(): number {
     if (!this.ticking || ++this.polls % POLLS_PER_CLOCK_READ !== 0 || performance.now() < this.nextTick)
       return 0;
     this.nextTick = performance.now() + TICK_MILLISECONDS;
+    this.isTickWanted = false;
     return SIGINT;
   }
 }

@@ -27,10 +27,13 @@ export class KernelDrive {
   private mount!: Mount;
   private failures!: Failures;
 
+  /** `onWaited` is told whenever Python has been suspended in a file call. */
+  constructor(private readonly onWaited: () => void) {}
+
   /** System calls can be replaced only before Python starts. */
   prepare(settings: Settings): void {
     this.module = settings as unknown as Emscripten;
-    this.syscalls = new Syscalls(this.calls, this.module);
+    this.syscalls = new Syscalls(this.calls, this.module, this.onWaited);
     const instantiate = settings.instantiateWasm;
     settings.instantiateWasm = (imports, done) => {
       for (const name of ["_msync_js", "_munmap_js"]) {

@@ -201,7 +201,11 @@ export class Mount {
 
   /** Emscripten's own refuses to rename the working folder, and would enter the node in its table. */
   private rename(from: string, to: string, elsewhere: (from: string, to: string) => void): void {
-    const folders = [from, to].map((path) => this.module.FS.lookupPath(path, { parent: true }).node);
+    const folders = [from, to].map((path) => {
+      const { node } = this.module.FS.lookupPath(path, { parent: true });
+      if (!this.module.FS.isDir(node.mode)) throw errnoError(this.module, "ENOTDIR");
+      return node;
+    });
     if (!folders.every((folder) => this.owns(folder))) {
       elsewhere(from, to);
       return;
@@ -210,7 +214,6 @@ export class Mount {
       parent: folders[i].id,
       name: nameOf(path.replace(/\/+$/, "")),
     }));
-    if (!folders.every(({ mode }) => this.module.FS.isDir(mode))) throw errnoError(this.module, "ENOTDIR");
     if ([source, target].some(({ name }) => /^\.\.?$/.test(name))) throw errnoError(this.module, "EBUSY");
     this.guarded(() => {
       const wantsFolder = from.endsWith("/") || to.endsWith("/");

@@ -32,6 +32,7 @@ export class Syscalls {
   constructor(
     private readonly calls: Calls,
     private readonly module: Emscripten,
+    private readonly onWaited: () => void,
   ) {}
 
   /** Before Pyodide's WebAssembly is instantiated with `imports`. */
@@ -55,12 +56,17 @@ export class Syscalls {
   /** To asyncio a file call is one step, so no other task may start in the middle of it. */
   holdBackTasks(): void {
     const schedule = this.module.API.scheduleCallback;
+    let turn = Promise.resolve();
     this.module.API.scheduleCallback = (callback, milliseconds) => {
       const run = (): void => {
-        if (this.suspended.size > 0) this.deferred.push(() => schedule(run));
+        if (this.suspended.size > 0) this.deferred.push(() => schedule(queue));
         else callback();
       };
-      schedule(run, milliseconds);
+      // Pyodide calls back many at once, and each enters Python a microtask later. So each looks after the one before.
+      const queue = (): void => {
+        turn = turn.then(run).catch(reportError);
+      };
+      schedule(queue, milliseconds);
     };
   }
 
@@ -69,13 +75,18 @@ export class Syscalls {
     this.suspended.delete(ticket);
     const result = this.calls.attempt(call, syscall);
     if (!call.waitingFor) {
-      if (ticket !== 0) for (const reschedule of this.deferred.splice(0)) reschedule();
+      if (ticket !== 0) this.afterWaiting();
       return result as number;
     }
     const next = (this.tickets++ % GAVE_UP) + 1;
     this.suspended.set(next, call);
     this.latest = call.waitingFor.then(() => next);
     return GAVE_UP;
+  }
+
+  private afterWaiting(): void {
+    for (const reschedule of this.deferred.splice(0)) reschedule();
+    this.onWaited();
   }
 
   /** Pyodide's own flag misses some of the calls from JavaScript, and suspending beneath one would be fatal. */
