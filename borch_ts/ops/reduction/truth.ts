@@ -1,7 +1,7 @@
 /** Questions about all the elements at once. */
 
 import { type Shape, sameShape } from "../../shape";
-import type { Task } from "../../task";
+import { patiently, type Task } from "../../task";
 import type { Tensor } from "../../tensor";
 import { compute, op } from "../declare";
 import { hostValues, readable } from "../runtime/transfer";
@@ -30,20 +30,24 @@ export const countNonzero = op(
 ).composite((input, dim) => input.cast("bool").sum(dim));
 
 /** Reads one flag back from the GPU, rather than the tensors that were compared. */
-function* holdsEverywhere(condition: Tensor): Task<boolean> {
-  return hostValues(yield* readable(all(condition)))[0] !== 0;
+function* holdsEverywhere(input: Tensor, other: Tensor, compare: () => Tensor): Task<boolean> {
+  const flag = yield* patiently(
+    () => all(compare()),
+    () => [input.storage, other.storage],
+  );
+  return hostValues(yield* readable(flag))[0] !== 0;
 }
 
 export const equal = op(
   "equal(input: Tensor, other: Tensor) -> Promise<bool>",
   "Whether the shapes and all the elements are the same.",
 ).task(function* (input, other) {
-  return sameShape(input.shape, other.shape) && (yield* holdsEverywhere(input.eq(other)));
+  return sameShape(input.shape, other.shape) && (yield* holdsEverywhere(input, other, () => input.eq(other)));
 });
 
 export const allclose = op(
   "allclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Promise<bool>",
   "Whether `isclose` holds everywhere.",
 ).task(function* (input, other, rtol, atol, equalNan) {
-  return yield* holdsEverywhere(input.isclose(other, rtol, atol, equalNan));
+  return yield* holdsEverywhere(input, other, () => input.isclose(other, rtol, atol, equalNan));
 });
