@@ -49,7 +49,7 @@ class Activity {
     const timer = stream?.timer;
     if (!stream || !timer) return { ops, kernels: [] };
     stream.timer = null;
-    await stream.read(null, 0);
+    await stream.finish();
     return { ops, kernels: await timer.collect() };
   }
 }

@@ -73,7 +73,7 @@ export function* retry<T>(first: MustWait, run: () => T, inputs: () => Storage[]
         yield { kind: "collect garbage" };
         gpuIfAny()?.pool.empty();
         // Destroyed buffers give their memory back only once the work that used them is done.
-        yield* waitFor(gpuIfAny()?.stream.read(null, 0) ?? Promise.resolve(null));
+        yield* waitFor(gpuIfAny()?.stream.finish() ?? Promise.resolve());
       }
     }
     outcome = tryOnce(run, driver.canWait && deviceWaits < MOST_DEVICE_WAITS, hasRead);

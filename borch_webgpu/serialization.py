@@ -1,10 +1,11 @@
 """`torch.save` and `torch.load`, in PyTorch's own format. The work is in `_checkpoints`, loaded when used."""
 
 import contextlib
-import io
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+from ._replacing import replacing
 
 __all__ = ["load", "save"]
 
@@ -15,20 +16,30 @@ def _is_path(f: Any) -> bool:
     return isinstance(f, (str, os.PathLike))
 
 
-def _write_file(path: str, data: memoryview) -> None:
-    """The old file stays until the new one is whole, in case the disk is full."""
+def _check_folder(path: str) -> None:
     folder = os.path.dirname(path)
     if folder and not os.path.isdir(folder):
         raise RuntimeError(f"Parent directory {folder} does not exist.")
-    partial = f"{path}.partial"
-    try:
-        with open(partial, "wb") as file:
-            file.write(data)
-        os.replace(partial, path)
-    except BaseException:
-        with contextlib.suppress(OSError):
-            os.remove(partial)
-        raise
+
+
+def _write_file(path: str, data: memoryview) -> None:
+    _check_folder(path)
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def _opened_to_save(path: str) -> Iterator[Any]:
+    """PyTorch opens the file in C++, so a bad path is a RuntimeError."""
+    _check_folder(path)
+    if not os.path.basename(path):
+        raise RuntimeError(f"invalid file name: {path}")
+    with contextlib.ExitStack() as stack:
+        try:
+            file = stack.enter_context(replacing(path))
+        except OSError as error:
+            raise RuntimeError(f"{path}: open file failed with strerror: {error.strerror}") from None
+        yield file
 
 
 def save(
@@ -47,13 +58,8 @@ def save(
         )
     if not _use_new_zipfile_serialization:
         raise NotImplementedError("The format from before PyTorch 1.6 can be read here, but not written")
-    # One large write: a browser's file system copies the whole file each time that it grows.
-    archive = io.BytesIO()
-    writing.write_archive(obj, archive, pickle_module, pickle_protocol)
-    if _is_path(f):
-        _write_file(os.fspath(f), archive.getbuffer())
-    else:
-        f.write(archive.getbuffer())
+    with _opened_to_save(os.fspath(f)) if _is_path(f) else contextlib.nullcontext(f) as file:
+        writing.write_archive(obj, file, pickle_module, pickle_protocol)
 
 
 def load(
@@ -71,21 +77,18 @@ def load(
     unpickling anything else can run code from the file.
     """
     from ._checkpoints import reading
+    from ._pieces import SMALLEST_PIECE
 
     if str(map_location).startswith("cuda"):
         raise RuntimeError(
             "Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False. "
             "Leave out map_location, or pass 'cpu'."
         )
-    if _is_path(f):
-        with open(f, "rb") as file:
-            data = file.read()
-    elif hasattr(f, "read"):
-        data = f.read()
-    else:
+    if not _is_path(f) and not hasattr(f, "read"):
         raise AttributeError(f"torch.load takes a path or a binary file, not {type(f).__name__}")
     restricted = pickle_module is None if weights_only is None else weights_only
-    return reading.read(data, _safe_globals if restricted else None, pickle_module, pickle_load_args)
+    with open(f, "rb", SMALLEST_PIECE) if _is_path(f) else contextlib.nullcontext(f) as file:
+        return reading.read(file, _safe_globals if restricted else None, pickle_module, pickle_load_args)
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:

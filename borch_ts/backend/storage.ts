@@ -121,7 +121,8 @@ export class Storage {
     const writes = this.gpuWrites;
     this.retain();
     try {
-      const bytes = await activeGpu().stream.read(this.buffer, this.length * this.gpuElementBytes);
+      const whole = { source: this.buffer, start: 0, bytes: this.length * this.gpuElementBytes };
+      const bytes = await activeGpu().stream.read(whole, (mapped) => mapped.slice(0, whole.bytes));
       if (this.gpuWrites !== writes) return await this.download();
       if (this.hostValid) return;
       this.array = this.narrow(bytes);
@@ -129,6 +130,14 @@ export class Storage {
     } finally {
       this.release();
     }
+  }
+
+  /** Lends `use` some elements of the GPU copy, as wide as they are there. The CPU copy stays as it is. */
+  peek(first: number, count: number, use: (elements: HostArray) => void): Promise<void> {
+    const type = this.gpuArrayType ?? DTYPES[this.dtype].array;
+    const [start, bytes] = [first * this.gpuElementBytes, count * this.gpuElementBytes];
+    const region = { source: this.buffer as PooledBuffer, start, bytes };
+    return activeGpu().stream.read(region, (mapped) => use(new type(mapped, 0, count)));
   }
 
   /** Moves the elements into `pin`'s memory, which stays their home until `unpin`. */

@@ -1,7 +1,6 @@
 """Reads a checkpoint, in the zip format or the one before it."""
 
 import _compat_pickle
-import array
 import functools
 import io
 import pickle
@@ -12,8 +11,8 @@ from typing import Any
 import torch
 
 from .._core.forwarding import runtime
-from .._core.handles import Memory
 from .._core.types import CONSTANTS
+from .._pieces import SMALLEST_PIECE, fill_tensor
 from ..nn import functional
 from ..storage import STORAGE_TYPES, TypedStorage
 
@@ -77,14 +76,6 @@ def _unpickler_class(base: Any) -> Any:
     return Unpickler
 
 
-def _elements(data: Any, dtype: Any, count: int) -> Any:
-    if len(data) != count * dtype.itemsize:
-        raise RuntimeError("The checkpoint is cut short or damaged: a tensor's data has the wrong length.")
-    raw = array.array("B")
-    raw.frombytes(data)
-    return runtime.from_memory(Memory.of(raw), dtype, (count,))
-
-
 def _read_zip(archive: zipfile.ZipFile, unpickle: Callable[..., Any]) -> Any:
     records = {name.partition("/")[2]: name for name in archive.namelist()}
     if "constants.pkl" in records:
@@ -100,33 +91,42 @@ def _read_zip(archive: zipfile.ZipFile, unpickle: Callable[..., Any]) -> Any:
     def storage_for(key: str, dtype: Any, count: int) -> TypedStorage:
         if f"data/{key}" not in records:
             raise zipfile.BadZipFile(f"it has no record data/{key}")
-        return TypedStorage(_elements(archive.read(records[f"data/{key}"]), dtype, count))
+        record = archive.getinfo(records[f"data/{key}"])
+        if record.file_size != count * dtype.itemsize:
+            raise zipfile.BadZipFile("a tensor's data has the wrong length")
+        elements = runtime.blank((count,), dtype)
+        with archive.open(record) as member:
+            try:
+                fill_tensor(elements, member.read)
+            except EOFError:
+                raise zipfile.BadZipFile(f"the record data/{key} ends early") from None
+        return TypedStorage(elements)
 
     return unpickle(io.BytesIO(archive.read(records["data.pkl"])), storage_for)
 
 
-def _read_legacy(data: bytes, unpickle: Callable[..., Any]) -> Any:
+def _read_legacy(file: Any, unpickle: Callable[..., Any]) -> Any:
     """The bytes come after the object, so the storages are made empty and filled at the end."""
-    file, storages = io.BytesIO(data), dict[str, TypedStorage]()
+    storages = dict[str, TypedStorage]()
 
     def storage_for(key: str, dtype: Any, count: int) -> TypedStorage:
         if key not in storages:
-            storages[key] = TypedStorage(torch.empty(count, dtype=dtype))
+            storages[key] = TypedStorage(runtime.blank((count,), dtype))
         return storages[key]
 
     try:
         _, _, _, obj, keys = (unpickle(file, storage_for) for _ in range(5))
+        for key in keys:
+            file.seek(8, io.SEEK_CUR)
+            fill_tensor(storages[key]._elements, file.read)
     except EOFError:
         raise RuntimeError("The checkpoint is cut short. Download or save it again.") from None
-    for storage in map(storages.__getitem__, keys):
-        file.seek(8, io.SEEK_CUR)
-        storage._elements.copy_(_elements(file.read(storage.nbytes()), storage.dtype, len(storage)))
     return obj
 
 
 def _explain(data: bytes) -> str:
     for start, kind in _OTHER_FORMATS.items():
-        if data[:64].lstrip().startswith(start):
+        if data.lstrip().startswith(start):
             return f"it is {kind}"
     if data[8:10] == b'{"':
         return "it is in the safetensors format"
@@ -137,10 +137,23 @@ def _explain(data: bytes) -> str:
     )
 
 
-def read(data: bytes, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]) -> Any:
-    """With `safe_globals` None, the file may name any class or function."""
+def _can_seek(file: Any) -> bool:
+    return all(hasattr(file, name) for name in ("seekable", "seek", "tell", "readline")) and file.seekable()
 
-    def unpickle(file: io.BytesIO, storage_for: Callable[..., TypedStorage]) -> Any:
+
+def read(file: Any, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]) -> Any:
+    """With `safe_globals` None, the file may name any class or function."""
+    if not _can_seek(file):
+        import shutil
+        import tempfile
+
+        # A zip file's index is at its end. A temporary file lies outside Python's heap, and is given back.
+        with tempfile.TemporaryFile(buffering=SMALLEST_PIECE) as copy:
+            shutil.copyfileobj(file, copy, SMALLEST_PIECE)
+            copy.seek(0)
+            return read(copy, safe_globals, pickle_module, options)
+
+    def unpickle(file: Any, storage_for: Callable[..., TypedStorage]) -> Any:
         unpickler = _unpickler_class((pickle_module or pickle).Unpickler)(
             file, **{"encoding": "utf-8", **options}
         )
@@ -148,17 +161,22 @@ def read(data: bytes, safe_globals: list[Any] | None, pickle_module: Any, option
         unpickler.storage_for = storage_for
         return unpickler.load()
 
+    start = file.tell()
+    data = file.read(64)
+    file.seek(start)
     if not data:
         raise EOFError("Ran out of input: the file is empty, or is already at its end (try seek(0)).")
     if _LEGACY_MAGIC.to_bytes(10, "little") in data[:32]:
-        return _read_legacy(data, unpickle)
+        return _read_legacy(file, unpickle)
     if not data.startswith(b"PK"):
         raise pickle.UnpicklingError(f"This file was not written by torch.save: {_explain(data)}.")
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            return _read_zip(archive, unpickle)
+        with zipfile.ZipFile(file) as archive:
+            obj = _read_zip(archive, unpickle)
     except zipfile.BadZipFile as error:
         raise RuntimeError(
             f"PytorchStreamReader failed reading zip archive: the file is cut short or damaged ({error}). "
             "Download or save it again."
         ) from None
+    file.seek(0, io.SEEK_END)
+    return obj

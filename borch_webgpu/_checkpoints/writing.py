@@ -4,13 +4,17 @@ import io
 import pickle
 import struct
 import zipfile
-from typing import Any
+from typing import IO, Any
 
+from .._pieces import Gatherer, piece_bytes, write_tensor
 from ..storage import STORAGE_TYPES, TypedStorage
 
 # PyTorch can map a file into memory if each record's bytes start at a multiple of this.
 ALIGNMENT = 64
 _LOCAL_HEADER_BYTES = 30
+_ZIP64_FIELD_BYTES = 20
+# Below the size from which `zipfile` would add that field unasked.
+_ZIP64_FROM = 2**30
 
 
 def _pickle(obj: object, pickle_module: Any, protocol: int) -> tuple[bytes, list[TypedStorage]]:
@@ -32,18 +36,30 @@ def _pickle(obj: object, pickle_module: Any, protocol: int) -> tuple[bytes, list
         found.clear()
 
 
-def write_archive(obj: object, file: io.BytesIO, pickle_module: Any, protocol: int) -> None:
+def write_archive(obj: object, file: Any, pickle_module: Any, protocol: int) -> None:
+    """Only ever appends: each record's checksum follows its bytes, as in PyTorch's own files."""
     pickled, storages = _pickle(obj, pickle_module, protocol)
-    with zipfile.ZipFile(file, "w") as archive:
+    piece = piece_bytes(sum(storage.nbytes() for storage in storages))
+    output: Any = Gatherer(file, piece)
+    with zipfile.ZipFile(output, "w") as archive:
 
-        def add(name: str, data: Any) -> None:
-            record = zipfile.ZipInfo(f"archive/{name}")
-            padding = -(file.tell() + _LOCAL_HEADER_BYTES + len(record.filename) + 4) % ALIGNMENT
-            record.extra = struct.pack("<2sH", b"FB", padding) + bytes(padding)
-            archive.writestr(record, data)
+        def record(name: str, size: int) -> IO[bytes]:
+            entry, large = zipfile.ZipInfo(f"archive/{name}"), size >= _ZIP64_FROM
+            header = _LOCAL_HEADER_BYTES + len(entry.filename) + 4 + large * _ZIP64_FIELD_BYTES
+            padding = -(output.tell() + header) % ALIGNMENT
+            entry.extra = struct.pack("<2sH", b"FB", padding) + bytes(padding)
+            return archive.open(entry, "w", force_zip64=large)
+
+        def add(name: str, data: bytes) -> None:
+            with record(name, len(data)) as member:
+                member.write(data)
 
         add("data.pkl", pickled)
         add("byteorder", b"little")
         for key, storage in enumerate(storages):
-            add(f"data/{key}", storage._bytes())
+            with record(f"data/{key}", storage.nbytes()) as member:
+                write_tensor(storage._elements, member.write, piece)
         add("version", b"3\n")
+    output.drain()
+    if hasattr(file, "flush"):
+        file.flush()

@@ -18,6 +18,16 @@ export interface Pipeline {
   readonly reportsFaults: boolean;
 }
 
+/** Bytes of a buffer. */
+export interface Region {
+  source: PooledBuffer;
+  start: number;
+  bytes: number;
+}
+
+/** Is given memory that begins with a region's bytes, and is gone once this returns. */
+type Reader<T> = (mapped: ArrayBuffer) => T;
+
 /** The window of parameters that a kernel sees, and the alignment of its start. */
 export const PARAMETER_WORDS = 256;
 const ALIGNMENT_WORDS = 64;
@@ -161,40 +171,46 @@ export class Stream {
   congestion(): Promise<unknown> | null {
     if (this.unconfirmedLoad < 1) return null;
     const earlier = this.checkpoint;
-    this.checkpoint = this.readBack(null, 0, false);
+    this.checkpoint = this.readBack(null, () => {}, false);
     // A fault is raised by whoever awaits this next.
     this.checkpoint.catch(() => {});
     return earlier;
   }
 
-  /** The first `bytes` of `source` after all queued work; with no source, only the wait. */
-  async read(source: PooledBuffer | null, bytes: number): Promise<ArrayBuffer> {
+  /** Waits for all queued work, and raises its faults. */
+  finish(): Promise<void> {
+    return this.read(null, () => {});
+  }
+
+  /** What `reader` makes of `region` after all queued work. */
+  async read<T>(region: Region | null, reader: Reader<T>): Promise<T> {
     const earlier = this.checkpoint;
     this.checkpoint = null;
     this.sinceRead = 0;
-    const [, data] = await Promise.all([earlier, this.readBack(source, bytes, true)]);
+    const [, data] = await Promise.all([earlier, this.readBack(region, reader, true)]);
     return data;
   }
 
-  private async readBack(source: PooledBuffer | null, bytes: number, urgent: boolean): Promise<ArrayBuffer> {
+  private async readBack<T>(region: Region | null, reader: Reader<T>, urgent: boolean): Promise<T> {
     this.faults.raiseIfLost();
     const checks = this.faults.takeChecks();
     this.unconfirmedLoad = 0;
     this.counts.reads++;
-    return this.inOrder(() => this.copyAndMap(source, bytes, checks, urgent));
+    return this.inOrder(() => this.copyAndMap(region, reader, checks, urgent));
   }
 
-  private async copyAndMap(
-    source: PooledBuffer | null,
-    bytes: number,
+  private async copyAndMap<T>(
+    region: Region | null,
+    reader: Reader<T>,
     checks: Fault[],
     urgent: boolean,
-  ): Promise<ArrayBuffer> {
+  ): Promise<T> {
+    const bytes = region?.bytes ?? 0;
     const staging = this.staging(bytes);
     this.endPass();
     this.encoder ??= this.device.createCommandEncoder();
-    if (source) this.encoder.copyBufferToBuffer(source.buffer, 0, staging, 0, bytes);
-    const flagged = checks.length > 0 || !source;
+    if (region) this.encoder.copyBufferToBuffer(region.source.buffer, region.start, staging, 0, bytes);
+    const flagged = checks.length > 0 || !region;
     const flagStaging = flagged && bytes + FLAG_BYTES > staging.size ? this.staging(FLAG_BYTES) : staging;
     const flagAt = flagStaging === staging ? bytes : 0;
     if (flagged) {
@@ -204,13 +220,20 @@ export class Stream {
     this.flush();
     const buffers = flagStaging === staging ? [staging] : [staging, flagStaging];
     const mapped = this.faults.guard(Promise.all(buffers.map((buffer) => buffer.mapAsync(GPUMapMode.READ))));
-    await (urgent ? this.hurry(mapped) : mapped);
-    const ranges = buffers.map((buffer) => buffer.getMappedRange());
-    const data = ranges[0].slice(0, bytes);
-    const [ticket, value] = flagged ? new Int32Array(ranges[buffers.length - 1], flagAt, 2) : [0, 0];
-    for (const buffer of buffers) this.recycle(buffer);
-    if (ticket > 0) throw checks[ticket - 1](value);
-    return data;
+    try {
+      await (urgent ? this.hurry(mapped) : mapped);
+    } catch (error) {
+      for (const buffer of buffers) buffer.destroy();
+      throw error;
+    }
+    try {
+      const ranges = buffers.map((buffer) => buffer.getMappedRange());
+      const [ticket, value] = flagged ? new Int32Array(ranges[buffers.length - 1], flagAt, 2) : [0, 0];
+      if (ticket > 0) throw checks[ticket - 1](value);
+      return reader(ranges[0]);
+    } finally {
+      for (const buffer of buffers) this.recycle(buffer);
+    }
   }
 
   /**

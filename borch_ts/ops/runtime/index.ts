@@ -5,4 +5,5 @@ export * from "./graph";
 export * from "./session";
 export * from "./sharing";
 export * from "./storage";
+export * from "./streaming";
 export * from "./transfer";

@@ -68,7 +68,7 @@ export const synchronize = op(
   "Waits for all queued GPU work, and raises its faults.",
 ).task(function* () {
   const gpu = gpuIfAny();
-  if (gpu) yield* waitFor(gpu.stream.read(null, 0));
+  if (gpu) yield* waitFor(gpu.stream.finish());
 });
 
 export const statistics = op(

@@ -127,9 +127,8 @@ export const fromMemory = op(
     throw new ValueError(`${bytes} bytes do not make a ${dtype} tensor of shape ${showShape(shape)}`);
   }
   const stored = externalView(memory, dtype);
-  if (stored instanceof Uint16Array) {
-    return fromArray(new Float32Array(Uint32Array.from(stored, (bits) => bits << 16).buffer), shape, dtype);
-  }
+  if (stored instanceof Uint16Array)
+    return fromArray(importElements(stored, new Float32Array(stored.length)), shape, dtype);
   if (!convertTo || convertTo === dtype) return fromArray(stored.slice(), shape, dtype);
   if (DTYPES[convertTo].category === "int")
     for (const value of stored) checkScalarFits(value, convertTo, convertTo);
@@ -145,15 +144,29 @@ export const promoteAll = op(
   (dtypes as DType[]).reduce(promoteTypes, (dtypes as DType[])[0] ?? dtypeOfScalar(0.5)),
 );
 
+const bitsOf = ({ buffer, byteOffset, length }: HostArray) => new Uint32Array(buffer, byteOffset, length);
+
+/** Copies an `externalView` into `elements`. */
+export function importElements(stored: HostArray | Uint16Array, elements: HostArray): HostArray {
+  if (stored instanceof Uint16Array) {
+    const bits = bitsOf(elements);
+    for (let i = 0; i < bits.length; i++) bits[i] = stored[i] << 16;
+  } else elements.set(stored as never);
+  return elements;
+}
+
+/** `elements` may be as wide as the GPU holds them. */
+export function exportElements(elements: HostArray, memory: Memory, dtype: DType): void {
+  const target = externalView(memory, dtype);
+  if (target instanceof Uint16Array) {
+    const bits = bitsOf(elements);
+    for (let i = 0; i < bits.length; i++) target[i] = bits[i] >>> 16;
+  } else target.set(elements as never);
+}
+
 /** Writes the elements as row-major bytes. This throws `NeedsRead` if it must. */
 export function writeExternal(input: Tensor, memory: Memory): void {
-  const elements = hostValues(input);
-  const target = externalView(memory, input.dtype);
-  if (target instanceof Uint16Array) {
-    target.set(
-      new Uint32Array(elements.buffer, elements.byteOffset, elements.length).map((bits) => bits >>> 16),
-    );
-  } else target.set(elements as never);
+  exportElements(hostValues(input), memory, input.dtype);
 }
 
 export const toMemory = op(

@@ -1,13 +1,14 @@
 """Reading and writing the format."""
 
+import io
 import json
 import math
 import os
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import torch
-from torch._bytes import from_bytes, to_bytes
+from torch._core.forwarding import runtime
+from torch._pieces import SMALLEST_PIECE, Gatherer, fill_tensor, piece_bytes, write_tensor
 
 # Widest first, which is the order in a file and keeps every tensor aligned.
 _DTYPES = {
@@ -53,27 +54,30 @@ def _span(name: str, entry: Any) -> tuple[int, int]:
 
 
 class Reader:
-    """The tensors in a file's contents, each made when it is asked for."""
+    """The tensors in a file, each read when it is asked for."""
 
-    def __init__(self, data: bytes) -> None:
-        if data.startswith(b"PK\x03\x04"):
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        length = file.read(_LENGTH_BYTES)
+        if length.startswith(b"PK\x03\x04"):
             raise _bad_header("this is a zip file. If torch.save wrote it, read it with torch.load")
-        header_end = _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
-        if header_end > len(data):
+        self._body_start = _LENGTH_BYTES + int.from_bytes(length, "little")
+        if self._body_start > size:
             raise _bad_header("the file is cut short, or is not a safetensors file")
         try:
-            self._entries = dict(json.loads(data[_LENGTH_BYTES:header_end]).items())
+            self._entries = dict(json.loads(file.read(self._body_start - _LENGTH_BYTES)).items())
         except (ValueError, AttributeError):
             raise _bad_header("it is not a JSON object, so this is not a safetensors file") from None
         self._metadata = self._entries.pop(_METADATA, None)
-        self._body = memoryview(data)[header_end:]
         covered = 0
         for start, end in sorted(_span(*item) for item in self._entries.items()):
             if start != covered:
                 raise _bad_header("the tensors overlap or leave gaps")
             covered = end
-        if covered != len(self._body):
-            raise _bad_header(f"the tensors take {covered:,} bytes, but the file has {len(self._body):,}")
+        if covered != (body := size - self._body_start):
+            raise _bad_header(f"the tensors take {covered:,} bytes, but the file has {body:,}")
 
     def keys(self) -> list[str]:
         return sorted(self._entries)
@@ -87,8 +91,16 @@ class Reader:
     def get_tensor(self, name: str) -> torch.Tensor:
         if name not in self._entries:
             raise SafetensorError(f"File does not contain tensor {name}")
+        if self._file.closed:
+            raise SafetensorError("File is closed")
         entry = self._entries[name]
-        return from_bytes(self._body[slice(*entry["data_offsets"])], _DTYPES[entry["dtype"]], entry["shape"])
+        tensor = runtime.blank(entry["shape"], _DTYPES[entry["dtype"]])
+        self._file.seek(self._body_start + entry["data_offsets"][0])
+        try:
+            fill_tensor(tensor, self._file.read)
+        except EOFError:
+            raise SafetensorError(f"The file was cut short while it was open, and lacks {name}") from None
+        return tensor
 
     def get_tensors(self) -> dict[str, torch.Tensor]:
         return {name: self.get_tensor(name) for name in self.offset_keys()}
@@ -102,26 +114,35 @@ class safe_open(Reader):
             raise SafetensorError(f"framework {framework} is not supported here: use framework='pt'")
         # Every tensor is on the one device, and this raises for any other.
         torch.empty(0, device=device)
-        super().__init__(Path(filename).read_bytes())
+        super().__init__(open(filename, "rb", SMALLEST_PIECE))  # noqa: SIM115
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._body.release()
+        self._file.close()
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
 
 
-def serialize(tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None) -> bytes:
+def write(tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None, file: BinaryIO) -> None:
+    if not isinstance(tensors, dict):
+        raise ValueError(f"Expected a dict of [str, torch.Tensor] but received {type(tensors)}")
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, torch.Tensor):
+            raise ValueError(f"Key `{name}` is invalid, expected torch.Tensor but received {type(tensor)}")
     if not all(isinstance(text, str) for pair in (metadata or {}).items() for text in pair):
         raise TypeError("The keys and values of `metadata` must be strings")
     if unknown := {tensor.dtype for tensor in tensors.values()} - _CODES.keys():
         raise ValueError(f"safetensors cannot hold {unknown.pop()}")
     header: dict[str, Any] = {} if metadata is None else {_METADATA: metadata}
-    chunks, start = [], 0
-    for name in sorted(tensors, key=lambda name: (list(_CODES).index(tensors[name].dtype), name)):
+    names = sorted(tensors, key=lambda name: (list(_CODES).index(tensors[name].dtype), name))
+    start = 0
+    for name in names:
         tensor = tensors[name]
-        chunks.append(to_bytes(tensor))
-        end = start + len(chunks[-1])
+        end = start + tensor.numel() * tensor.dtype.itemsize
         header[name] = {
             "dtype": _CODES[tensor.dtype],
             "shape": list(tensor.shape),
@@ -130,4 +151,9 @@ def serialize(tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None)
         start = end
     text = json.dumps(header, separators=(",", ":"), ensure_ascii=False).encode()
     text += b" " * (-len(text) % _LENGTH_BYTES)
-    return b"".join([len(text).to_bytes(_LENGTH_BYTES, "little"), text, *chunks])
+    piece = piece_bytes(start)
+    output = Gatherer(file, piece)
+    output.write(len(text).to_bytes(_LENGTH_BYTES, "little") + text)
+    for name in names:
+        write_tensor(tensors[name], output.write, piece)
+    output.drain()
