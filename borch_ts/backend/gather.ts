@@ -23,6 +23,10 @@ export interface Lookup {
 export type Combine = "set" | "add" | "multiply" | "max" | "min";
 
 const THREADS = 256;
+/** Scattered positions miss the cache. */
+const STEPS_PER_LOOKUP = 2;
+/** Updates of one element queue up, and all of them may be of one. */
+const UPDATES_PER_TURN = 64;
 
 function axesOf({ dense, walk, offsets }: Lookup): Axes {
   const through: Geometry = { shape: dense.shape, strides: walk, offset: 0 };
@@ -43,7 +47,8 @@ function onGpu(
     ...bindings,
     integers: { count: axes.count, at_size: axes.sizes, at_step: axes.strides.flat() },
     groups: Math.ceil(axes.count / THREADS),
-    work: axes.count,
+    work: axes.count * STEPS_PER_LOOKUP,
+    turns: bindings.atomic ? axes.count / UPDATES_PER_TURN : 1,
   });
 }
 

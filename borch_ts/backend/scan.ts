@@ -44,6 +44,7 @@ function scanOnGpu(how: Scan, input: Strided, output: Strided, rows: Rows): void
       integers: { rows: rows.count, length: rows.length, step: rows.step, chunks },
       groups: Math.ceil(threads / THREADS),
       work: rows.count * rows.length,
+      turns: Math.min(rows.length, CHUNK),
     });
   };
   if (chunks === 1) {

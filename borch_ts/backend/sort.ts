@@ -25,6 +25,8 @@ export interface Sort {
 
 const THREADS = 64;
 const WAYS = 8;
+/** Neighbouring threads probe much the same keys, which the cache then holds. */
+const PROBES_PER_STEP = 2;
 
 const PRECEDES = { f32: "ordered_bits(a) < ordered_bits(b)", i32: "a < b", i64: "lt_i64(a, b)" };
 
@@ -88,6 +90,7 @@ function sortOnGpu({ input, rows, descending, keep, values, indices }: Sort): vo
       const outputs = isLast
         ? { values, indices }
         : { values: scratch(input.dtype, count), indices: scratch("int32", count) };
+      const turns = Math.min(WAYS, length / run) * Math.log2(2 * run);
       launch({
         name: "sort",
         variant: `${isFirst}${isLast}`,
@@ -104,7 +107,8 @@ function sortOnGpu({ input, rows, descending, keep, values, indices }: Sort): vo
           descending: Number(descending),
         },
         groups: Math.ceil((rows.count * length) / THREADS),
-        work: rows.count * length * WAYS * Math.log2(2 * run),
+        work: (rows.count * length * turns) / PROBES_PER_STEP,
+        turns,
       });
       if (!isFirst) for (const { storage } of held.splice(0, 2)) storage.release();
       inputs = { keys: outputs.values, origins: outputs.indices };

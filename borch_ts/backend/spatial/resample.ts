@@ -3,7 +3,8 @@
 import { product } from "../../shape";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
-import { launch, main } from "../webgpu/launch";
+import { main } from "../webgpu/launch";
+import { type Carry, launchLooping } from "../webgpu/stages";
 
 /**
  * `out[a, o, b]` is the sum of `weights[o, j] * source[a, first + j, b]` for `j` below `count`, where
@@ -28,16 +29,22 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
     out.dtype === "uint8"
       ? ["0", "clamp((total + (1 << u32(p.bits - 1))) >> u32(p.bits), 0, 255)"]
       : ["0.0", "total"];
-  launch({
+  const sum = (carry: Carry | null): string => {
+    const [start, end] = carry ? ["p.stage_start", "min(p.stage_end, terms)"] : ["0", "terms"];
+    const loop = `for (var j = ${start}; j < ${end}; j++) { total += weights(o * p.width + j) * source(first + j * p.inner); }`;
+    return carry?.around(loop, { total: out.dtype === "uint8" ? "i32" : "f32" }) ?? loop;
+  };
+  launchLooping({
     name: "resample",
-    source: () =>
+    source: (carry) =>
       main(
         THREADS,
         `if (thread >= p.count) { return; }
         let o = thread / p.inner % p.new_size;
         let first = (thread / (p.inner * p.new_size) * p.old_size + spans(2 * o)) * p.inner + thread % p.inner;
         var total = ${zero};
-        for (var j = 0; j < spans(2 * o + 1); j++) { total += weights(o * p.width + j) * source(first + j * p.inner); }
+        let terms = spans(2 * o + 1);
+        ${sum(carry)}
         set_out(thread, ${finished});`,
       ),
     inputs: { source, spans, weights },
@@ -51,7 +58,9 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
       bits: fractionBits,
     },
     groups: Math.ceil(count / THREADS),
+    threads: count,
     work: count * weights.shape[1],
+    turns: weights.shape[1],
   });
 }
 

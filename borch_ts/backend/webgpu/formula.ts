@@ -13,8 +13,10 @@ import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device";
 import * as wgsl from "./dialect";
 import { locate } from "./indexing";
-import { type Launch, launch, main, type Prepared, relaunch, WGSL_TYPES } from "./launch";
+import { launch, main, type Prepared, relaunch, WGSL_TYPES } from "./launch";
+import { type Carry, launchInStages, needsStages } from "./stages";
 import { tuning } from "./tuning";
+import { weightOf } from "./weight";
 
 const THREADS = 256;
 const SLOT_NAMES = range(64).map((slot) => `slot${slot}`);
@@ -32,6 +34,9 @@ class Shader implements Dialect {
   readonly convert = wgsl.convert;
   readonly apply = wgsl.apply;
   readonly select = wgsl.select;
+  /** How many loops over the row have been written, and how many of those reduce. */
+  loops = 0;
+  private passes = 0;
   private readonly shared: string[] = [];
   private readonly lane: Lane;
   private readonly placed: number[];
@@ -39,6 +44,7 @@ class Shader implements Dialect {
   constructor(
     private readonly call: FormulaCall,
     private readonly cooperative: boolean,
+    private readonly carry: Carry | null = null,
   ) {
     this.lane = DTYPES[call.request.compute].lane;
     this.placed = range(call.slots.length).filter((slot) => !isScalar(call.slots[slot]));
@@ -86,13 +92,16 @@ class Shader implements Dialect {
 
   failUnless(condition: string, value: string): string {
     const live = this.call.request.formula.reductions.length === 0 ? "" : "live && ";
-    return `if (${live}!${condition}) { fail(${value}); }`;
+    const known = this.carry ? `(p.stage_loop >= ${this.passes} || p.stage_is_last != 0) && ` : "";
+    return `if (${live}${known}!${condition}) { fail(${value}); }`;
   }
 
   reduce(accumulators: Accumulator[], body: string[]): string {
     const each = (line: (accumulator: Accumulator) => string): string => accumulators.map(line).join("\n");
-    const alone = `${each(({ name, start }) => `var ${name} = ${start};`)}
-      ${this.eachElement([...body, each(({ name, element, combine }) => `${name} = ${combine(name, element)};`)], this.cooperative ? tuning.unrolled : 1)}`;
+    const steps = [...body, each(({ name, element, combine }) => `${name} = ${combine(name, element)};`)];
+    const loop = this.eachElement(steps, this.cooperative ? tuning.unrolled : 1);
+    const alone = `${each(({ name, start }) => `var ${name} = ${start};`)}\n${this.resumed(accumulators, loop)}`;
+    this.passes++;
     if (!this.cooperative) return alone;
     this.shared.push(
       each(({ name, lane }) => `var<workgroup> ${name}s: array<${WGSL_TYPES[lane]}, ${THREADS}>;`),
@@ -110,19 +119,36 @@ class Shader implements Dialect {
       ${each(({ name }) => `${name} = ${name}s[local - lane * p.lane_step];`)}`;
   }
 
+  /** Each thread keeps its own totals, so a later stage joins them again as one dispatch would have. */
+  private resumed(accumulators: Accumulator[], loop: string): string {
+    const { carry, passes } = this;
+    if (!carry) return loop;
+    const kept = accumulators.map(({ name, lane }) => carry.keep(name, lane));
+    return `if (live && (p.stage_loop > ${passes} || (p.stage_loop == ${passes} && p.stage_start > 0))) {
+        ${kept.map(({ restore }) => restore).join("\n")}
+      }
+      ${loop}
+      if (live && p.stage_loop == ${passes}) { ${kept.map(({ save }) => save).join("\n")} }`;
+  }
+
   /** With `unrolled`, several loads are under way at once, which hides their latency. */
   eachElement(body: string[], unrolled = 1): string {
     const moving = this.placed.filter((slot) => this.call.plan.varies[slot]);
     const step = `{\n${locate("inner", this.call.plan.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
-    const bulk = `while (at + ${unrolled - 1} * p.lanes < end) {\n${step.repeat(unrolled)}}`;
-    return `{\nvar at = split * p.chunk + lane;\n${unrolled > 1 ? bulk : ""}\nwhile (at < end) {\n${step}}\n}`;
+    const bulk = `while (at + ${unrolled - 1} * p.lanes < stop) {\n${step.repeat(unrolled)}}`;
+    const number = this.loops++;
+    const bounds = this.carry
+      ? `var at = split * p.chunk + p.stage_start * p.lanes + lane;
+        let stop = select(0, min(end, split * p.chunk + p.stage_end * p.lanes), p.stage_loop == ${number});`
+      : "var at = split * p.chunk + lane; let stop = end;";
+    return `{\n${bounds}\n${unrolled > 1 ? bulk : ""}\nwhile (at < stop) {\n${step}}\n}`;
   }
 
   oncePerRow(body: string[]): string {
     const lines = body.join("\n");
     return this.call.request.formula.reductions.length === 0
       ? lines
-      : `if (live && lane == 0) {\n${lines}\n}`;
+      : `if (live && lane == 0${this.carry ? " && p.stage_is_last != 0" : ""}) {\n${lines}\n}`;
   }
 
   private cursor(slot: number): string {
@@ -159,8 +185,29 @@ function repeat({ request, plan }: FormulaCall): boolean {
 const wordsOf = (value: number | bigint): number[] =>
   typeof value === "bigint" ? [Number(value & 0xffffffffn), Number(value >> 32n)] : [value];
 
+function hasBindingToSpare({ request, slots }: FormulaCall): boolean {
+  const bindings = slots.filter(isStrided).length + (faultOf(request) ? 1 : 0);
+  return bindings < activeGpu().device.limits.maxStorageBuffersPerShaderStage;
+}
+
+const loopCounts = new Map<string, number>();
+
+/** How many times a thread goes along its row, which only writing the shader tells. */
+function loopsOf(call: FormulaCall): number {
+  let loops = loopCounts.get(call.plan.key);
+  if (loops === undefined) {
+    const shader = new Shader(call, false);
+    shader.source();
+    loops = shader.loops;
+    loopCounts.set(call.plan.key, loops);
+  }
+  return loops;
+}
+
 function dispatch(call: FormulaCall, teams: Teams | null): void {
-  if (repeat(call)) return;
+  const turns = teams ? Math.ceil(teams.chunk / teams.lanes) : 1;
+  const staged = needsStages(turns) && hasBindingToSpare(call);
+  if (!staged && repeat(call)) return;
   const { request, plan } = call;
   const { rows, inner } = plan;
   const [inputs, outputs]: Record<string, Strided>[] = [{}, {}];
@@ -188,19 +235,22 @@ function dispatch(call: FormulaCall, teams: Teams | null): void {
       else (DTYPES[request.compute].lane === "f32" ? floats : integers)[name] = value;
     }
   });
-  const kernel: Launch = {
+  const loops = teams ? loopsOf(call) : 1;
+  const weight = weightOf(request.formula, DTYPES[request.compute].lane, call.slots.filter(isStrided).length);
+  const kernel = {
     name: teams ? "reduce" : "map",
     variant: call.plan.key,
-    source: () => new Shader(call, !activeGpu().avoidBarriers).source(),
+    source: (carry?: Carry) => new Shader(call, !activeGpu().avoidBarriers, carry).source(),
     inputs,
     outputs,
     integers,
     floats,
     fault: faultOf(request),
     groups,
-    work: rows.count * inner.count,
+    work: rows.count * Math.max(inner.count, 1) * loops * weight,
   };
-  plan.gpu = launch(kernel, true);
+  if (staged) launchInStages({ ...kernel, threads: groups * THREADS, loops, turns });
+  else plan.gpu = launch({ ...kernel, turns: loops * turns }, true);
 }
 
 const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));

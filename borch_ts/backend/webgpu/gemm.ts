@@ -8,9 +8,11 @@ import { Memo } from "../memo";
 import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device";
 import { runFormulaOnGpu } from "./formula";
-import { type Addressing, gemmSource, SOFTWARE_THREADS, type Tile } from "./gemmShader";
-import { type Launch, launch, type Prepared, relaunch } from "./launch";
+import { type Addressing, gemmSource, SOFTWARE_THREADS, THREADS, type Tile } from "./gemmShader";
+import { launch, type Prepared, relaunch } from "./launch";
+import { type Carry, launchInStages, needsStages, type Staged } from "./stages";
 import { tuning } from "./tuning";
+import { OPERATIONS_PER_STEP } from "./weight";
 
 export interface Gemm {
   name: string;
@@ -22,7 +24,7 @@ export interface Gemm {
 }
 
 interface Plan {
-  kernel: Omit<Launch, "inputs" | "outputs">;
+  kernel: Omit<Staged, "inputs" | "outputs" | "source"> & { source(carry?: Carry): string };
   /** How many workgroups share each tile's `k`. Their parts are then summed. */
   splits: number;
   prepared: Prepared | null;
@@ -47,7 +49,8 @@ function chunkOf(k: number, tiles: number): number {
 function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided): Plan {
   const { m, n, k, batches } = sizes;
   const tile = activeGpu().avoidBarriers ? null : chooseTile(sizes);
-  const [row_tiles, column_tiles] = [Math.ceil(m / (tile?.rows ?? 4)), Math.ceil(n / (tile?.columns ?? 4))];
+  const { rows, columns } = tile ?? { rows: 4, columns: 4 };
+  const [row_tiles, column_tiles] = [Math.ceil(m / rows), Math.ceil(n / columns)];
   const tiles = row_tiles * column_tiles * batches;
   const chunk = chunkOf(k, tiles);
   const splits = Math.ceil(k / chunk);
@@ -55,17 +58,23 @@ function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided):
   const kernel = {
     name,
     variant: tile ? `${variant}/${tile.rows}x${tile.columns}x${tile.depth}` : variant,
-    source: () => gemmSource(describe(), tile),
+    source: (carry?: Carry) => gemmSource(describe(), tile, carry ?? null),
     integers: { m, n, k, ...shares, out_size: product(out.shape), ...integers },
     groups: tile ? tiles * splits : Math.ceil((tiles * splits) / SOFTWARE_THREADS),
-    work: m * n * k * batches,
+    threads: tiles * splits * (tile ? THREADS : 1),
+    // A tile costs the same however little of it lies within the output.
+    work: (tiles * rows * columns * k) / OPERATIONS_PER_STEP,
+    loops: 1,
+    turns: chunk,
   };
   return { kernel, splits, prepared: null };
 }
 
 function run(planned: Plan, inputs: Record<string, Strided>, out: Strided): void {
-  if (planned.prepared && relaunch(planned.prepared, [out, ...Object.values(inputs)])) return;
-  planned.prepared = launch({ ...planned.kernel, inputs, outputs: { out } }, true);
+  const { kernel, prepared } = planned;
+  if (needsStages(kernel.turns)) launchInStages({ ...kernel, inputs, outputs: { out } });
+  else if (!prepared || !relaunch(prepared, [out, ...Object.values(inputs)]))
+    planned.prepared = launch({ ...kernel, inputs, outputs: { out } }, true);
 }
 
 const plans = new Memo<Plan>(4096);

@@ -7,6 +7,7 @@
 
 import { range } from "../../shape";
 import { main } from "./launch";
+import type { Carry } from "./stages";
 
 /** WGSL function bodies. A "line" is a row of `a` or a column of `b`. */
 export interface Side {
@@ -37,7 +38,7 @@ export interface Tile {
   depth: number;
 }
 
-const THREADS = 256;
+export const THREADS = 256;
 /** A workgroup is a square of threads, each with a quad of lines in every 64 of the tile. */
 const SPAN = 16;
 const QUAD = range(4);
@@ -64,15 +65,23 @@ fn finish(m: i32, n: i32, batch: i32, split: i32, at: i32, total: f32) {
 }
 
 /** Splits the flat `index` of a tile. Tiles that share columns are neighbours, to share the cache. */
-const locateTile = (index: string, rows: number, columns: number): string => `
+const locateTile = (index: string, rows: number, columns: number, carry: Carry | null): string => `
   let first_m = ${index} % p.row_tiles * ${rows};
   let first_n = ${index} / p.row_tiles % p.column_tiles * ${columns};
   let layer = ${index} / (p.row_tiles * p.column_tiles);
   if (layer >= p.layers) { return; }
   let batch = layer / p.splits;
   let split = layer % p.splits;
-  let start = split * p.chunk;
-  let end = min(start + p.chunk, p.k);`;
+  let start = split * p.chunk${carry ? " + p.stage_start" : ""};
+  let end = min(split * p.chunk + ${carry ? "p.stage_end" : "p.chunk"}, p.k);`;
+
+/** Declares `sum${row}_${quad}`, and runs the `loop` that adds to them. */
+function accumulate(rows: number, quads: number, carry: Carry | null, loop: string): string {
+  const sums = range(rows).flatMap((r) => range(quads).map((q) => `sum${r}_${q}`));
+  const scalars = sums.flatMap((sum) => QUAD.map((i) => [`${sum}[${i}]`, "f32"]));
+  return `${sums.map((sum) => `var ${sum} = vec4f();`).join("\n")}
+    ${carry?.around(loop, Object.fromEntries(scalars)) ?? loop}`;
+}
 
 /** Stores `sum${row}_${quad}`, given the line that each row and column of the thread stands for. */
 function storeAll(
@@ -91,21 +100,21 @@ function storeAll(
 }
 
 /** Each thread keeps a 4 x 4 block in registers and reads memory directly. */
-function barrierFreeSource(): string {
+function barrierFreeSource(carry: Carry | null): string {
   const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
+  const loop = `for (var k = start; k < end; k++) {
+    let a_k = a_step(k);
+    let b_k = b_step(k);
+    let left = ${quad("a")};
+    let right = ${quad("b")};
+    ${lines(QUAD, (i) => `sum${i}_0 += left[${i}] * right;`)}
+  }`;
   return main(
     SOFTWARE_THREADS,
-    `${locateTile("thread", 4, 4)}
+    `${locateTile("thread", 4, 4, carry)}
     ${lines(QUAD, (i) => `let a${i} = a_line(min(first_m + ${i}, p.m - 1), batch);`)}
     ${lines(QUAD, (i) => `let b${i} = b_line(min(first_n + ${i}, p.n - 1), batch);`)}
-    ${lines(QUAD, (i) => `var sum${i}_0 = vec4f();`)}
-    for (var k = start; k < end; k++) {
-      let a_k = a_step(k);
-      let b_k = b_step(k);
-      let left = ${quad("a")};
-      let right = ${quad("b")};
-      ${lines(QUAD, (i) => `sum${i}_0 += left[${i}] * right;`)}
-    }
+    ${accumulate(4, 1, carry, loop)}
     ${storeAll(
       4,
       1,
@@ -153,7 +162,7 @@ function staging(name: string, side: Side, size: number, depth: number, first: s
 }
 
 /** The next slice of `k` is fetched into registers while the current one is multiplied. */
-function tiledSource(sides: Addressing, { rows, columns, depth }: Tile): string {
+function tiledSource(sides: Addressing, { rows, columns, depth }: Tile, carry: Carry | null): string {
   const a = staging("a", sides.a, rows, depth, "first_m", "p.m");
   const b = staging("b", sides.b, columns, depth, "first_n", "p.n");
   const [aQuads, bQuads] = [range(a.quads / SPAN), range(b.quads / SPAN)];
@@ -165,16 +174,7 @@ function tiledSource(sides: Addressing, { rows, columns, depth }: Tile): string 
   }`;
   const lineOf = (first: string, thread: string, quads: number) => (i: number) =>
     `${first} + i32(${thread}) + ${(i >> 2) * SPAN + (i & 3) * quads}`;
-  return `${a.declare}\n${b.declare}${main(
-    THREADS,
-    `${locateTile("group", rows, columns)}
-    // 32 neighbouring threads cover 8 x 4 of the square, which reads less workgroup memory than 16 x 2.
-    let x = (local_index & 7u) | ((local_index >> 2u) & 8u);
-    let y = ((local_index >> 3u) & 3u) | ((local_index >> 4u) & 12u);
-    ${a.prepare}
-    ${b.prepare}
-    ${lines(myRows, (r) => lines(bQuads, (q) => `var sum${r}_${q} = vec4f();`))}
-    var base = start;
+  const loop = `var base = start;
     ${a.fetch}
     ${b.fetch}
     while (base < end) {
@@ -188,11 +188,20 @@ function tiledSource(sides: Addressing, { rows, columns, depth }: Tile): string 
       }
       ${lines(range(depth), multiply)}
       workgroupBarrier();
-    }
+    }`;
+  return `${a.declare}\n${b.declare}${main(
+    THREADS,
+    `${locateTile("group", rows, columns, carry)}
+    // 32 neighbouring threads cover 8 x 4 of the square, which reads less workgroup memory than 16 x 2.
+    let x = (local_index & 7u) | ((local_index >> 2u) & 8u);
+    let y = ((local_index >> 3u) & 3u) | ((local_index >> 4u) & 12u);
+    ${a.prepare}
+    ${b.prepare}
+    ${accumulate(myRows.length, bQuads.length, carry, loop)}
     ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}`,
   )}`;
 }
 
 /** With no `tile`, the variant for software adapters. */
-export const gemmSource = (addressing: Addressing, tile: Tile | null): string =>
-  sharedFunctions(addressing) + (tile ? tiledSource(addressing, tile) : barrierFreeSource());
+export const gemmSource = (addressing: Addressing, tile: Tile | null, carry: Carry | null): string =>
+  sharedFunctions(addressing) + (tile ? tiledSource(addressing, tile, carry) : barrierFreeSource(carry));

@@ -7,14 +7,15 @@ import type { Strided } from "../storage";
 import { activeGpu } from "./device";
 import { withFunctions } from "./functions";
 import type { PooledBuffer } from "./pool";
-import { PARAMETER_WORDS, type Pipeline } from "./stream";
+import { FIRST_GROUP, type Grid, PARAMETER_WORDS, type Pipeline } from "./stream";
 
 /**
  * In `source`, a tensor named `x` is read with `x(i)` and written with `set_x(i, value)`, where `i`
  * counts storage elements from the tensor's offset. A parameter `n` is `p.n`, and the items of a
  * list `shape` are `p.shape0`, `p.shape1`, ... Start the entry point with `main(threads, body)`.
+ * The stream may run the workgroups in several dispatches.
  */
-export interface Launch {
+export interface Launch extends Grid {
   /** What the profiler calls the kernel. */
   name: string;
   /** With `name`, tells apart everything that `source` and the list lengths depend on but dtypes. */
@@ -28,20 +29,17 @@ export interface Launch {
   floats?: Record<string, number>;
   /** Lets the kernel call `fail(value)`, which makes the next read throw `fault(value)`. */
   fault?: Fault;
-  groups: number;
-  /** Roughly how many element-steps it takes, so that the stream can bound a batch. */
-  work: number;
 }
 
 export const WGSL_TYPES: Record<Lane, string> = { f32: "f32", i32: "i32", i64: "vec2u" };
 export const wgslType = (dtype: DType): string => WGSL_TYPES[DTYPES[dtype].lane];
 
-/** An entry point in which `group`, `local` and `thread` are flat indices, however the grid was folded. */
+/** An entry point in which `group`, `local` and `thread` are flat indices, however the grid was cut and folded. */
 export const main = (threads: number, body: string): string => `
 @compute @workgroup_size(${threads})
 fn main(@builtin(workgroup_id) cell: vec3u, @builtin(num_workgroups) grid: vec3u,
         @builtin(local_invocation_index) local_index: u32) {
-  let group = i32(cell.x + cell.y * grid.x);
+  let group = p.${FIRST_GROUP} + i32(cell.x + cell.y * grid.x);
   let local = i32(local_index);
   let thread = group * ${threads} + local;
   ${body}
@@ -61,7 +59,7 @@ function parameterStruct({ inputs, outputs, integers = {}, floats = {} }: Launch
     typeof value === "number" ? [name] : value.map((_, i) => `${name}${i}`),
   );
   const offsets = Object.keys({ ...outputs, ...inputs }).map((name) => `${name}_offset`);
-  const fields = ["zero", "ticket", ...offsets, ...integerNames].map((name) => `${name}: i32`);
+  const fields = [FIRST_GROUP, "zero", "ticket", ...offsets, ...integerNames].map((name) => `${name}: i32`);
   fields.push(...Object.keys(floats).map((name) => `${name}: f32`));
   if (fields.length > PARAMETER_WORDS) throw new Error("too many kernel parameters");
   return `struct Parameters { ${fields.join(", ")} }\n@group(0) @binding(0) var<uniform> p: Parameters;`;
@@ -165,8 +163,7 @@ export interface Prepared {
   /** The parameters after the offsets: `integers`, then `floats`. The caller may change their values. */
   readonly words: Int32Array;
   readonly floats: Float32Array;
-  readonly groups: number;
-  readonly work: number;
+  readonly grid: Grid;
 }
 
 function pipelineFor(
@@ -187,7 +184,7 @@ function pipelineFor(
 /** Writes the parameters that every kernel begins with, and returns where its own go. */
 function writeHeader(tensors: readonly Strided[], fault?: Fault): number {
   const { integers, cursor, faults } = activeGpu().stream;
-  let at = cursor;
+  let at = cursor + 1;
   integers[at++] = 0;
   integers[at++] = fault ? faults.ticket(fault) : 0;
   for (let i = 0; i < tensors.length; i++) integers[at++] = tensors[i].offset;
@@ -196,8 +193,9 @@ function writeHeader(tensors: readonly Strided[], fault?: Fault): number {
 
 /** With `toRepeat`, returns what `relaunch` needs. */
 export function launch(request: Launch, toRepeat = false): Prepared | null {
-  const { groups, work } = request;
+  const { groups, work, turns } = request;
   if (groups === 0) return null;
+  const grid = { groups, work, turns };
   const { stream } = activeGpu();
   const outputs = Object.values(request.outputs);
   const tensors = outputs.concat(Object.values(request.inputs));
@@ -211,7 +209,7 @@ export function launch(request: Launch, toRepeat = false): Prepared | null {
   }
   for (const name in request.floats) stream.floats[at++] = request.floats[name];
   const words = toRepeat ? stream.integers.slice(start, at) : null;
-  stream.dispatch(pipeline, bindings.buffers, at - stream.cursor, groups, work);
+  stream.dispatch(pipeline, bindings.buffers, at - stream.cursor, grid);
   for (const output of outputs) output.storage.wroteOnGpu();
   const { bindingOf } = bindings;
   return (
@@ -221,8 +219,7 @@ export function launch(request: Launch, toRepeat = false): Prepared | null {
       outputs: outputs.length,
       words,
       floats: new Float32Array(words.buffer),
-      groups,
-      work,
+      grid,
     }
   );
 }
@@ -232,10 +229,10 @@ export function relaunch(prepared: Prepared, tensors: readonly Strided[], fault?
   const { buffers, bindingOf } = bind(tensors, prepared.outputs);
   if (!sameShape(bindingOf, prepared.bindingOf)) return false;
   const { stream } = activeGpu();
-  const { pipeline, words, groups, work } = prepared;
+  const { pipeline, words, grid } = prepared;
   let at = writeHeader(tensors, fault);
   for (let i = 0; i < words.length; i++) stream.integers[at++] = words[i];
-  stream.dispatch(pipeline, buffers, at - stream.cursor, groups, work);
+  stream.dispatch(pipeline, buffers, at - stream.cursor, grid);
   for (let i = 0; i < prepared.outputs; i++) tensors[i].storage.wroteOnGpu();
   return true;
 }

@@ -1,11 +1,13 @@
 /** Pooling with a thread for each window, and its gradient with a thread for each pixel: no atomics. */
 
+import type { Lane } from "../../dtype";
 import { contiguousStrides, product, range } from "../../shape";
 import type { Pooling, Windows } from "../spatial/pooling";
 import { reachOf } from "../spatial/sliding";
 import type { Strided } from "../storage";
 import { listed, unravel } from "./coordinates";
-import { launch, main } from "./launch";
+import { main } from "./launch";
+import { type Carry, launchLooping } from "./stages";
 
 const THREADS = 256;
 
@@ -36,37 +38,64 @@ function divisorOf({ divisor }: Windows, axes: number[]): string {
 const flat = (name: string, steps: string, axes: number[]): string =>
   axes.map((axis) => `${name}${axis} * p.${steps}${axis}`).join(" + ");
 
-function forwardSource({ winners, windows }: Pooling, axes: number[]): string {
-  const eachPixel = (body: string): string =>
-    axes.reduceRight(
-      (inside, axis) => `let span${axis} = pixels${axis}(o${axis});
-      for (var x${axis} = span${axis}.x; x${axis} < span${axis}.y; x${axis} += ${windows.dilation[axis]}) {
-        if (u32(x${axis}) < u32(p.extent${axis})) { ${inside} }
-      }`,
-      `let pixel = ${flat("x", "image_step", axes)}; let value = image(plane * p.pixels + pixel); ${body}`,
-    );
+/** One axis of a box: its coordinate's name, its half-open range, and the step between its points. */
+type Edge = [name: string, span: string, step: number];
+
+/** Runs `body` at the points of a box in row-major order. A stage takes its own run of them. */
+function eachPoint(edges: Edge[], body: string, carry: Carry | null, totals: Record<string, Lane>): string {
+  const spans = edges.map(([, span], axis) => `let span${axis} = ${span};`).join("\n");
+  if (!carry) {
+    const nest = (inside: string, [name, , step]: Edge, axis: number): string =>
+      `for (var ${name} = span${axis}.x; ${name} < span${axis}.y; ${name} += ${step}) { ${inside} }`;
+    return spans + edges.reduceRight(nest, body);
+  }
+  const sizes = edges.map(
+    ([, , step], axis) => `(max(span${axis}.y - span${axis}.x + ${step - 1}, 0) / ${step})`,
+  );
+  const loop = `for (var point = p.stage_start; point < min(p.stage_end, ${sizes.join(" * ")}); point++) {
+    ${unravel("point", "beyond", "t", sizes)}
+    ${edges.map(([name, , step], axis) => `let ${name} = span${axis}.x + t${axis} * ${step};`).join("\n")}
+    ${body}
+  }`;
+  return spans + carry.around(loop, totals);
+}
+
+function forwardSource({ winners, windows }: Pooling, axes: number[], carry: Carry | null): string {
+  const edges = axes.map((axis): Edge => [`x${axis}`, `pixels${axis}(o${axis})`, windows.dilation[axis]]);
+  const inside = axes.map((axis) => `u32(x${axis}) < u32(p.extent${axis})`).join(" && ");
+  const read = `let pixel = ${flat("x", "image_step", axes)}; let value = image(plane * p.pixels + pixel);`;
+  const eachPixel = (body: string, totals: Record<string, Lane>): string =>
+    eachPoint(edges, `if (${inside}) { ${read} ${body} }`, carry, totals);
   const start = unravel("thread", "plane", "o", listed("grid", axes));
   if (!winners) {
-    return `${start} var total = 0.0; ${eachPixel("total += value;")}
+    return `${start} var total = 0.0; ${eachPixel("total += value;", { total: "f32" })}
       set_pooled(thread, total / ${divisorOf(windows, axes)});`;
   }
+  const compare = "if (winner < 0 || value > best || isnan_f32(value)) { best = value; winner = pixel; }";
   return `${start} var best = -infinity(); var winner = -1;
-    ${eachPixel("if (winner < 0 || value > best || isnan_f32(value)) { best = value; winner = pixel; }")}
+    ${eachPixel(compare, { best: "f32", winner: "i32" })}
     set_pooled(thread, best);
     set_winners(thread, max(winner, 0));`;
 }
 
-function backwardSource({ winners, windows }: Pooling, axes: number[]): string {
+function backwardSource({ winners, windows }: Pooling, axes: number[], carry: Carry | null): string {
   const share = winners
     ? "select(0.0, pooled(at), winners(at) == thread - plane * p.pixels)"
     : `pooled(at) / ${divisorOf(windows, axes)}`;
-  const eachWindow = axes.reduceRight(
-    (inside, axis) => `let span${axis} = windows${axis}(x${axis});
-    for (var o${axis} = span${axis}.x; o${axis} < span${axis}.y; o${axis}++) { ${inside} }`,
-    `let at = plane * p.places + ${flat("o", "grid_step", axes)}; total += ${share};`,
-  );
+  const edges = axes.map((axis): Edge => [`o${axis}`, `windows${axis}(x${axis})`, 1]);
+  const add = `let at = plane * p.places + ${flat("o", "grid_step", axes)}; total += ${share};`;
   return `${unravel("thread", "plane", "x", listed("extent", axes))}
-    var total = 0.0; ${eachWindow} set_image(thread, total);`;
+    var total = 0.0; ${eachPoint(edges, add, carry, { total: "f32" })} set_image(thread, total);`;
+}
+
+/** Along one axis, the most pixels in a window; or, going backward, the most windows that hold a pixel. */
+function mostPoints(windows: Windows, axis: number, backward: boolean): number {
+  const { adaptive, image, grid, kernel, stride, dilation } = windows;
+  const [from, to] = backward ? [grid[axis], image[axis]] : [image[axis], grid[axis]];
+  if (adaptive) return Math.min(Math.ceil(from / to) + 1, from);
+  return backward
+    ? Math.min(Math.ceil(reachOf(kernel[axis], dilation[axis]) / stride[axis]), from)
+    : kernel[axis];
 }
 
 export function poolOnGpu(pooling: Pooling, backward: boolean): void {
@@ -76,14 +105,15 @@ export function poolOnGpu(pooling: Pooling, backward: boolean): void {
   const results: Record<string, Strided> = winners ? { pooled, winners } : { pooled };
   const count = product((backward ? image : pooled).shape);
   const fixed = typeof divisor === "number";
-  launch({
+  const turns = product(axes.map((axis) => mostPoints(windows, axis, backward)));
+  launchLooping({
     name: `${winners ? "max" : "average"}_pool${backward ? "_backward" : ""}`,
     variant: `${adaptive}/${kernel}/${stride}/${dilation}/${fixed || divisor}`,
-    source: () =>
+    source: (carry) =>
       axes.map((axis) => rangeFunctions(windows, axis)).join("\n") +
       main(
         THREADS,
-        `if (thread >= p.count) { return; }\n${(backward ? backwardSource : forwardSource)(pooling, axes)}`,
+        `if (thread >= p.count) { return; }\n${(backward ? backwardSource : forwardSource)(pooling, axes, carry)}`,
       ),
     inputs: backward ? results : { image },
     outputs: backward ? { image } : results,
@@ -99,6 +129,8 @@ export function poolOnGpu(pooling: Pooling, backward: boolean): void {
       divisor: fixed ? divisor : 0,
     },
     groups: Math.ceil(count / THREADS),
-    work: Math.max(product(image.shape), product(pooled.shape) * product(kernel)),
+    threads: count,
+    work: count * turns,
+    turns,
   });
 }

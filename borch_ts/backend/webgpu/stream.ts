@@ -3,7 +3,9 @@
 import type { HostArray } from "../../dtype";
 import type { Fault } from "../formula/call";
 import { Memo } from "../memo";
+import { Backlog, type Command } from "./backlog";
 import { Faults, FLAG_BYTES } from "./faults";
+import { type Cost, Pace } from "./pace";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
 import { tuning } from "./tuning";
@@ -16,6 +18,11 @@ export interface Pipeline {
   /** Pipelines with the same bindings share a layout, and so their bind groups. */
   readonly layoutId: number;
   readonly reportsFaults: boolean;
+}
+
+/** A kernel's workgroups, and what they cost together. */
+export interface Grid extends Cost {
+  groups: number;
 }
 
 /** Bytes of a buffer. */
@@ -31,19 +38,29 @@ type Reader<T> = (mapped: ArrayBuffer) => T;
 /** The window of parameters that a kernel sees, and the alignment of its start. */
 export const PARAMETER_WORDS = 256;
 const ALIGNMENT_WORDS = 64;
+/** The first parameter is the stream's to write: the workgroup at which this part of the grid begins. */
+export const FIRST_GROUP = "first_group";
 
-/** The most in one submit: little enough that no watchdog fires. */
-const BATCH = { dispatches: 128, work: 2e9 };
+/** A batch this large is submitted, so that even the fastest GPU has work while the caller runs ahead. */
+const BATCH = { dispatches: 128, work: 1e8 };
 /** Past this much unconfirmed work the caller waits, so that a loop with no reads stays bounded. */
-const IN_FLIGHT = { dispatches: 4096, work: 1e12, softwareWork: 2e8, uploadedBytes: 2 ** 29 };
+const IN_FLIGHT = { dispatches: 4096, seconds: 2, uploadedBytes: 2 ** 29 };
 const MOST_BIND_GROUPS = 16_384;
 const WIDEST_GRID = 32_768;
 const STAGING_BYTES = 4096;
 /** Past this, a poll's delay no longer matters and the wait should not keep a core busy. */
 const NUDGE_MILLISECONDS = 100;
 
+/** How many of the `left` workgroups go next, when `most` would fit. */
+function partOf(left: number, most: number): number {
+  if (left <= most) return left;
+  // A folded grid is rounded up to whole rows, and the extra workgroups would do the next part's work.
+  return most > WIDEST_GRID ? most - (most % WIDEST_GRID) : Math.max(Math.floor(most), 1);
+}
+
 export class Stream {
   readonly faults: Faults;
+  readonly pace: Pace;
   readonly counts = { dispatches: 0, submits: 0, reads: 0, uploads: 0, pipelines: 0 };
   timer: KernelTimer | null = null;
   /** The next dispatch's parameters go into these two views of one buffer, from `cursor` on. */
@@ -60,11 +77,13 @@ export class Stream {
   private current: Pipeline | null = null;
   private batch = 0;
   private batchLoad = 0;
+  private readonly batchCost: Cost = { work: 0, turns: 0 };
   private sinceRead = 0;
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
-  /** Commands that wait, in order, behind a pipeline that is still compiling. */
-  private backlog: Promise<unknown> | null = null;
+  /** Holds what comes after a kernel that is still compiling, or that the GPU's queue has no room for. */
+  private readonly backlog = new Backlog((error) => this.faults.reject(String(error)));
+  private waitsForRoom = false;
 
   constructor(
     private readonly device: GPUDevice,
@@ -73,103 +92,141 @@ export class Stream {
     const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
     this.parameters = device.createBuffer({ size: this.integers.byteLength, usage });
     this.faults = new Faults(device);
+    this.pace = new Pace(software);
   }
 
   /** Queues one kernel, whose `words` parameters have been written at `cursor`. */
-  dispatch(kernel: Pipeline, buffers: PooledBuffer[], words: number, groups: number, work: number): void {
+  dispatch(kernel: Pipeline, buffers: PooledBuffer[], words: number, grid: Grid): void {
     this.faults.raiseIfLost();
     this.counts.dispatches++;
-    this.unconfirmedLoad +=
-      1 / IN_FLIGHT.dispatches + work / (this.software ? IN_FLIGHT.softwareWork : IN_FLIGHT.work);
-    const timed = this.timer?.passFor(kernel.name);
-    if (!this.backlog && !(kernel.pipeline instanceof Promise)) {
-      this.encode(kernel, buffers, words, groups, work, timed);
-      return;
-    }
+    const seconds = this.pace.seconds(grid);
+    this.unconfirmedLoad += 1 / IN_FLIGHT.dispatches + seconds / IN_FLIGHT.seconds;
+    const isReady = !(this.backlog.progress || kernel.pipeline instanceof Promise || this.timer);
+    if (isReady && seconds <= this.secondsLeft && !this.pace.room()) {
+      this.encode(kernel, buffers, words, grid, 0, grid.groups);
+    } else this.backlog.run(this.inParts(kernel, buffers, words, grid));
+  }
+
+  private get secondsLeft(): number {
+    return tuning.submitSeconds - this.pace.seconds(this.batchCost);
+  }
+
+  /** Each part is sized when its turn comes, by what the parts before it have shown of the GPU. */
+  private inParts(kernel: Pipeline, buffers: PooledBuffer[], words: number, grid: Grid): Command {
     const parameters = this.integers.slice(this.cursor, this.cursor + words);
-    const encode = (): void => {
-      this.integers.set(parameters, this.cursor);
-      this.encode(kernel, buffers, words, groups, work, timed);
+    const { timer } = this;
+    const time = timer?.add(kernel.name);
+    let [first, hasWaited] = [0, false];
+    return () => {
+      if (kernel.pipeline instanceof Promise) {
+        if (!hasWaited) {
+          hasWaited = true;
+          return kernel.pipeline;
+        }
+        this.faults.reject(`the kernel ${kernel.name} did not compile`);
+        return null;
+      }
+      while (first < grid.groups && !this.faults.isLost) {
+        const [left, each] = [grid.groups - first, this.pace.seconds(grid) / grid.groups];
+        if (left * each > this.secondsLeft) this.submit();
+        const room = this.pace.room();
+        if (room) return this.waitForRoom(room);
+        const count = partOf(left, tuning.submitSeconds / each);
+        if (first > 0) this.counts.dispatches++;
+        this.integers.set(parameters, this.cursor);
+        this.encode(kernel, buffers, words, grid, first, count, time && timer?.passFor(time));
+        first += count;
+      }
+      return null;
     };
-    void this.defer(encode, kernel.pipeline);
+  }
+
+  private async waitForRoom(room: Promise<void>): Promise<void> {
+    this.waitsForRoom = true;
+    await this.polling(room);
+    this.waitsForRoom = false;
   }
 
   upload(target: PooledBuffer, byteOffset: number, source: HostArray): void {
     this.faults.raiseIfLost();
-    const data = this.backlog ? source.slice() : source;
+    const data = this.backlog.progress ? source.slice() : source;
     this.unconfirmedLoad += data.byteLength / IN_FLIGHT.uploadedBytes;
     this.counts.uploads++;
-    void this.inOrder(() => {
+    this.inOrder(() => {
       // `writeBuffer` overtakes work that is encoded but not yet submitted.
-      if (target.batch === this.batch) this.flush();
+      if (target.batch === this.batch) this.submit();
       this.device.queue.writeBuffer(target.buffer, byteOffset, data.buffer, data.byteOffset, data.byteLength);
     });
   }
 
   destroy({ buffer }: PooledBuffer): void {
-    void this.inOrder(() => {
+    this.inOrder(() => {
       // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
-      this.flush();
+      this.submit();
       buffer.destroy();
     });
   }
 
-  private inOrder<T>(command: () => T): T | Promise<T> {
-    return this.backlog ? this.defer(command) : command();
+  private inOrder(command: () => void): void {
+    if (!this.backlog.progress) command();
+    else {
+      this.backlog.run(() => {
+        command();
+        return null;
+      });
+    }
   }
 
-  /** The caller runs on meanwhile, so all the kernels of a first step compile side by side. */
-  private defer<T>(command: () => T, after?: unknown): Promise<T> {
-    let result: T;
-    const done: Promise<void> = Promise.all([this.backlog, after]).then(() => {
-      if (this.backlog === done) this.backlog = null;
-      result = command();
-    });
-    this.backlog = done;
-    return done.then(() => result);
-  }
-
+  /** Encodes `count` of the grid's workgroups, from `first` on. The pipeline has compiled. */
   private encode(
     kernel: Pipeline,
     buffers: PooledBuffer[],
     words: number,
-    groups: number,
-    work: number,
-    timed: GPUComputePassDescriptor | undefined,
+    grid: Grid,
+    first: number,
+    count: number,
+    timed?: GPUComputePassDescriptor,
   ): void {
-    // It failed to compile, which the next read raises.
-    if (kernel.pipeline instanceof Promise) {
-      this.faults.reject(`the kernel ${kernel.name} did not compile`);
-      return;
-    }
     if (timed) this.endPass();
     this.encoder ??= this.device.createCommandEncoder();
     this.pass ??= this.encoder.beginComputePass(timed);
-    if (kernel !== this.current) this.pass.setPipeline(kernel.pipeline);
+    if (kernel !== this.current) this.pass.setPipeline(kernel.pipeline as GPUComputePipeline);
     this.current = kernel;
+    this.integers[this.cursor] = first;
     this.dynamicOffset[0] = this.cursor * 4;
     this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
-    this.pass.dispatchWorkgroups(Math.min(groups, WIDEST_GRID), Math.ceil(groups / WIDEST_GRID));
+    this.pass.dispatchWorkgroups(Math.min(count, WIDEST_GRID), Math.ceil(count / WIDEST_GRID));
     this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
+    const work = (grid.work * count) / grid.groups;
+    this.batchCost.work += work;
+    this.batchCost.turns += (grid.turns * count) / grid.groups;
     const wanted = tuning.firstBatch + tuning.batchGrowth * this.sinceRead++;
     this.batchLoad += 1 / Math.min(wanted, BATCH.dispatches) + work / BATCH.work;
-    if (this.batchLoad >= 1) this.flush();
+    if (this.batchLoad >= 1) this.submit();
+  }
+
+  /** A flush that no read follows, so the end of a full lot has to be asked for. */
+  private submit(): void {
+    this.flush();
+    if (this.pace.lotIsFull) this.pace.endLot(this.device.queue.onSubmittedWorkDone());
   }
 
   private flush(): void {
     if (!this.encoder) return;
     this.endPass();
     if (this.cursor > 0) this.device.queue.writeBuffer(this.parameters, 0, this.integers, 0, this.cursor);
+    this.pace.submitting(this.batchCost);
     this.device.queue.submit([this.encoder.finish()]);
     this.encoder = null;
-    this.cursor = this.batchLoad = 0;
+    this.cursor = this.batchLoad = this.batchCost.work = this.batchCost.turns = 0;
     this.batch++;
     this.counts.submits++;
   }
 
   /** What to wait for before queueing more, or null. One lot stays in flight to keep the GPU busy. */
   congestion(): Promise<unknown> | null {
-    if (this.unconfirmedLoad < 1) return null;
+    // The backlog moves only while the caller waits.
+    if (this.unconfirmedLoad < 1) return this.waitsForRoom ? this.backlog.progress : null;
     const earlier = this.checkpoint;
     this.checkpoint = this.readBack(null, () => {}, false);
     // A fault is raised by whoever awaits this next.
@@ -196,7 +253,9 @@ export class Stream {
     const checks = this.faults.takeChecks();
     this.unconfirmedLoad = 0;
     this.counts.reads++;
-    return this.inOrder(() => this.copyAndMap(region, reader, checks, urgent));
+    return new Promise((resolve) =>
+      this.inOrder(() => resolve(this.copyAndMap(region, reader, checks, urgent))),
+    );
   }
 
   private async copyAndMap<T>(
@@ -220,6 +279,7 @@ export class Stream {
     this.flush();
     const buffers = flagStaging === staging ? [staging] : [staging, flagStaging];
     const mapped = this.faults.guard(Promise.all(buffers.map((buffer) => buffer.mapAsync(GPUMapMode.READ))));
+    this.pace.endLot(mapped);
     try {
       await (urgent ? this.hurry(mapped) : mapped);
     } catch (error) {
@@ -242,18 +302,21 @@ export class Stream {
    */
   private async hurry(mapped: Promise<void>): Promise<void> {
     let waiting = true;
-    const poll = setInterval(() => this.device.queue.submit([]), 1);
     const stop = (): void => {
       waiting = false;
-      clearInterval(poll);
     };
-    mapped.then(stop, stop);
+    this.polling(mapped).then(stop, stop);
     const deadline = performance.now() + (this.software ? 0 : NUDGE_MILLISECONDS);
     while (waiting && performance.now() < deadline) {
       this.device.pushErrorScope("validation");
       await Promise.race([this.device.popErrorScope(), mapped]);
     }
     await mapped;
+  }
+
+  private polling(done: Promise<void>): Promise<void> {
+    const poll = setInterval(() => this.device.queue.submit([]), 1);
+    return done.finally(() => clearInterval(poll));
   }
 
   private staging(bytes: number): GPUBuffer {

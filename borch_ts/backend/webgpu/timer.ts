@@ -12,16 +12,23 @@ const QUERIES_PER_SET = 4096;
 export class KernelTimer {
   private readonly sets: GPUQuerySet[] = [];
   private readonly times: KernelTime[] = [];
+  /** For each pass, the kernel that it is a part of. */
+  private readonly passes: KernelTime[] = [];
 
   constructor(
     private readonly device: GPUDevice,
     private readonly currentOp: () => string,
   ) {}
 
-  /** Describes a pass of its own for one dispatch. Without the feature, kernels are only counted. */
-  passFor(kernel: string): GPUComputePassDescriptor {
-    const query =
-      (2 * (this.times.push({ kernel, op: this.currentOp(), microseconds: 0 }) - 1)) % QUERIES_PER_SET;
+  add(kernel: string): KernelTime {
+    const time = { kernel, op: this.currentOp(), microseconds: 0 };
+    this.times.push(time);
+    return time;
+  }
+
+  /** Describes a pass of its own for one of a kernel's dispatches. Without the feature, kernels are only counted. */
+  passFor(time: KernelTime): GPUComputePassDescriptor {
+    const query = (2 * (this.passes.push(time) - 1)) % QUERIES_PER_SET;
     if (!this.device.features.has("timestamp-query")) return {};
     if (query === 0)
       this.sets.push(this.device.createQuerySet({ type: "timestamp", count: QUERIES_PER_SET }));
@@ -36,8 +43,8 @@ export class KernelTimer {
     for (const [index, set] of this.sets.entries()) {
       const stamps = await this.resolve(set);
       const first = (index * QUERIES_PER_SET) / 2;
-      this.times.slice(first, first + QUERIES_PER_SET / 2).forEach((time, i) => {
-        time.microseconds = Math.max(Number(stamps[2 * i + 1] - stamps[2 * i]), 0) / 1000;
+      this.passes.slice(first, first + QUERIES_PER_SET / 2).forEach((time, i) => {
+        time.microseconds += Math.max(Number(stamps[2 * i + 1] - stamps[2 * i]), 0) / 1000;
       });
     }
     return this.times;

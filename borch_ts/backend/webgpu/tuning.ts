@@ -6,6 +6,15 @@ export const tuning = {
    */
   firstBatch: 8,
   batchGrowth: 0.1,
+  /**
+   * Windows resets a GPU whose submission runs for 2 s. One is planned to take far less, since the guess at
+   * a kernel's cost can be out by a factor of ten.
+   */
+  submitSeconds: 0.05,
+  /** The most that the GPU's queue holds. The rest waits on our side, and is cut to size when its turn comes. */
+  queueSeconds: 0.5,
+  /** The most turns that a thread's loop takes in one dispatch. */
+  longestLoop: 16_384,
   /** About as many threads as a large GPU runs at once. */
   enoughThreads: 131_072,
   /** A thread's share of a row beyond which a second dispatch pays for itself, and its share after that. */

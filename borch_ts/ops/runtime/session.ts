@@ -77,7 +77,12 @@ export const statistics = op(
 ).composite(() => {
   const gpu = gpuIfAny();
   const peaks = { peak_bytes: usage.peakBytes, peak_gpu_bytes: gpu?.pool.peakReservedBytes ?? 0 };
-  return { ...gpu?.stream.counts, ...peaks, pool_bound: gpu?.pool.bound ?? 0 };
+  return {
+    ...gpu?.stream.counts,
+    ...peaks,
+    pool_bound: gpu?.pool.bound ?? 0,
+    steps_a_second: gpu?.stream.pace.rate ?? 0,
+  };
 });
 
 export const startProfile = op("runtime.startProfile() -> None", "Starts timing ops and kernels.").composite(
