@@ -111,6 +111,35 @@ def test_a_fault_is_raised_once_and_work_goes_on(tab):
     assert tab.run("torch.ones(3)[torch.tensor([2, 0]) * 1].sum().item()", "webgpu") == 2
 
 
+# WGSL lets a weak compare-exchange fail for no reason. In shaders made meanwhile, each thread's first one does.
+SPURIOUS_FAILURE = """
+const { device } = borch.gpuIfAny();
+globalThis.rewritten = 0;
+device.createShaderModule = ({ code }) => {
+  const flaky = code.replace(/atomicCompareExchangeWeak\\(&fault_flag\\[0\\],/g, () => (rewritten++, "flaky("));
+  return GPUDevice.prototype.createShaderModule.call(device, { code: flaky === code ? code : `${flaky}
+    struct Swap { old_value: i32, exchanged: bool }
+    var<private> has_failed = false;
+    fn flaky(expected: i32, value: i32) -> Swap {
+      if (!has_failed) { has_failed = true; return Swap(atomicLoad(&fault_flag[0]), false); }
+      let swap = atomicCompareExchangeWeak(&fault_flag[0], expected, value);
+      return Swap(swap.old_value, swap.exchanged);
+    }` });
+};
+"""
+
+
+def test_a_fault_is_reported_when_the_first_exchange_fails(tab):
+    # No other test divides these dtypes, so the shader is new.
+    source = "(torch.ones(3, dtype=torch.int16) // torch.tensor([1, 0, 0], dtype=torch.int8)).tolist()"
+    tab.javascript(SPURIOUS_FAILURE)
+    try:
+        with pytest.raises(RemoteError, match="ZeroDivisionError"):
+            tab.run(source, "webgpu")
+    finally:
+        assert tab.javascript("delete borch.gpuIfAny().device.createShaderModule; return rewritten") == 1
+
+
 def test_sizes_are_parameters_and_compile_nothing_new(tab):
     source = (
         "[(torch.ones(n, 8) @ torch.ones(8, n)).softmax(1).relu().sum(0).tolist() for n in sizes] and None"

@@ -91,7 +91,12 @@ function declarations(launch: Launch, bindingOf: number[], written: number): str
 const faultDeclarations = (binding: number): string => `
 @group(0) @binding(${binding}) var<storage, read_write> fault_flag: array<atomic<i32>, 2>;
 fn fail(value: i32) {
-  if (atomicCompareExchangeWeak(&fault_flag[0], 0, p.ticket).exchanged) { atomicStore(&fault_flag[1], value); }
+  // The exchange may fail though the flag is clear, so it is tried until some thread's has gone through.
+  loop {
+    let swap = atomicCompareExchangeWeak(&fault_flag[0], 0, p.ticket);
+    if (swap.exchanged) { atomicStore(&fault_flag[1], value); }
+    if (swap.exchanged || swap.old_value != 0) { break; }
+  }
 }`;
 
 const layouts = new Map<string, GPUBindGroupLayout>();
