@@ -105,7 +105,19 @@ const CPU_UPDATES: Record<Combine, string> = {
   min: "const value = dense[at]; if (value < table[entry] || value !== value) table[entry] = value;",
 };
 
-/** WGSL has no float atomics, so an update is retried until nothing came between its read and write. */
+const INTEGER_ATOMICS: Partial<Record<Combine, string>> = {
+  add: "atomicAdd",
+  max: "atomicMax",
+  min: "atomicMin",
+};
+/** The bits of the float that each update leaves unchanged: -0, 1 and the infinities. */
+const NEUTRAL_BITS = { set: 0, add: 0x80000000, multiply: 0x3f800000, max: 0xff800000, min: 0x7f800000 };
+
+/**
+ * WGSL has no float atomics. A thread takes the element, leaving a neutral value, and puts the result back;
+ * what others left there meanwhile is its next update. Retrying a compare-exchange would take, for an
+ * element that many threads update, as many turns as the GPU has threads.
+ */
 function atomicUpdate(combine: Combine, dtype: DType): string | null {
   const word = "&table_atomic[table_word(entry)]";
   if (dtype === "int64" && combine === "add") {
@@ -115,15 +127,16 @@ function atomicUpdate(combine: Combine, dtype: DType): string | null {
   }
   if (dtype !== "float32" && dtype !== "int32") return null;
   const { lane } = DTYPES[dtype];
-  const extreme = `${combine}${lane === "f32" ? "_f32" : ""}(old, value)`;
+  if (lane === "i32" && INTEGER_ATOMICS[combine]) return `${INTEGER_ATOMICS[combine]}(${word}, dense(at0));`;
+  const neutral = `bitcast<i32>(${lane === "i32" ? 1 : NEUTRAL_BITS[combine]}u)`;
+  const extreme = `${combine}_f32(old, value)`;
   const updated = combine === "add" ? "old + value" : combine === "multiply" ? "old * value" : extreme;
-  return `let value = dense(at0);
-    var bits = atomicLoad(${word});
+  return `var value = dense(at0);
     loop {
-      let old = bitcast<${lane}>(bits);
-      let swap = atomicCompareExchangeWeak(${word}, bits, bitcast<i32>(${updated}));
-      if (swap.exchanged) { break; }
-      bits = swap.old_value;
+      let old = bitcast<${lane}>(atomicExchange(${word}, ${neutral}));
+      let left = atomicExchange(${word}, bitcast<i32>(${updated}));
+      if (left == ${neutral}) { break; }
+      value = bitcast<${lane}>(left);
     }`;
 }
 

@@ -50,6 +50,16 @@ CASES = [
     ),
     Case("scatter-add-without-float-atomics", "w = x(3, 5); grads(F.embedding(torch.arange(400) % 3, w), w)"),
     Case(
+        "many-threads-update-one-element",
+        """
+        at, values = torch.arange(20_000) % 3, torch.arange(20_000) % 7 - 3
+        def reduced(values, how, dtype): return torch.ones(4, dtype=dtype).scatter_reduce(0, at, values.to(dtype), how)
+        [
+            (reduced(values, "sum", d), reduced(values, "amax", d), reduced(values, "amin", d), reduced(values.sign() | 1, "prod", d))
+            for d in (torch.float32, torch.int32)
+        ]""",
+    ),
+    Case(
         "a-bad-label-raises", "F.cross_entropy(x(4, 3), torch.tensor([0, 1, 2, 7]) * 1).item()", raises=True
     ),
 ]
