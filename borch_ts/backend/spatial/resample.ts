@@ -5,6 +5,7 @@ import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { main } from "../webgpu/launch";
 import { type Carry, launchLooping } from "../webgpu/stages";
+import { OPERANDS_PER_STEP } from "../webgpu/weight";
 
 /**
  * `out[a, o, b]` is the sum of `weights[o, j] * source[a, first + j, b]` for `j` below `count`, where
@@ -59,7 +60,7 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
     },
     groups: Math.ceil(count / THREADS),
     threads: count,
-    work: count * weights.shape[1],
+    work: (count * (weights.shape[1] + 1)) / OPERANDS_PER_STEP,
     turns: weights.shape[1],
   });
 }

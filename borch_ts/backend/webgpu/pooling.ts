@@ -8,6 +8,7 @@ import type { Strided } from "../storage";
 import { listed, unravel } from "./coordinates";
 import { main } from "./launch";
 import { type Carry, launchLooping } from "./stages";
+import { OPERANDS_PER_STEP } from "./weight";
 
 const THREADS = 256;
 
@@ -130,7 +131,7 @@ export function poolOnGpu(pooling: Pooling, backward: boolean): void {
     },
     groups: Math.ceil(count / THREADS),
     threads: count,
-    work: count * turns,
+    work: (count * (turns + 1)) / OPERANDS_PER_STEP,
     turns,
   });
 }

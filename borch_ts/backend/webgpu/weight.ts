@@ -5,7 +5,7 @@ import type { Formula, Term } from "../formula/parse";
 
 /** A GPU does about this much arithmetic in the time that the loads and the store of one step take. */
 export const OPERATIONS_PER_STEP = 32;
-const OPERANDS_PER_STEP = 3;
+export const OPERANDS_PER_STEP = 3;
 const FUNCTION_OPERATIONS = 16;
 const PLAIN = new Set(["neg", "abs", "max", "min", "sum", "prod", "amax", "amin", "stored"]);
 /** These loop over bits. */
