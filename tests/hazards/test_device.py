@@ -50,6 +50,16 @@ CASES = [
     ),
     Case("scatter-add-without-float-atomics", "w = x(3, 5); grads(F.embedding(torch.arange(400) % 3, w), w)"),
     Case(
+        "many-threads-update-one-element",
+        """
+        at, values = torch.arange(20_000) % 3, torch.arange(20_000) % 7 - 3
+        def reduced(values, how, dtype): return torch.ones(4, dtype=dtype).scatter_reduce(0, at, values.to(dtype), how)
+        [
+            (reduced(values, "sum", d), reduced(values, "amax", d), reduced(values, "amin", d), reduced(values.sign() | 1, "prod", d))
+            for d in (torch.float32, torch.int32)
+        ]""",
+    ),
+    Case(
         "a-bad-label-raises", "F.cross_entropy(x(4, 3), torch.tensor([0, 1, 2, 7]) * 1).item()", raises=True
     ),
 ]
@@ -109,6 +119,35 @@ def test_a_fault_is_raised_once_and_work_goes_on(tab):
     with pytest.raises(RemoteError, match="index 9 is out of bounds"):
         tab.run("torch.ones(3)[torch.tensor([9, 0]) * 1].sum().item()", "webgpu")
     assert tab.run("torch.ones(3)[torch.tensor([2, 0]) * 1].sum().item()", "webgpu") == 2
+
+
+# WGSL lets a weak compare-exchange fail for no reason. In shaders made meanwhile, each thread's first one does.
+SPURIOUS_FAILURE = """
+const { device } = borch.gpuIfAny();
+globalThis.rewritten = 0;
+device.createShaderModule = ({ code }) => {
+  const flaky = code.replace(/atomicCompareExchangeWeak\\(&fault_flag\\[0\\],/g, () => (rewritten++, "flaky("));
+  return GPUDevice.prototype.createShaderModule.call(device, { code: flaky === code ? code : `${flaky}
+    struct Swap { old_value: i32, exchanged: bool }
+    var<private> has_failed = false;
+    fn flaky(expected: i32, value: i32) -> Swap {
+      if (!has_failed) { has_failed = true; return Swap(atomicLoad(&fault_flag[0]), false); }
+      let swap = atomicCompareExchangeWeak(&fault_flag[0], expected, value);
+      return Swap(swap.old_value, swap.exchanged);
+    }` });
+};
+"""
+
+
+def test_a_fault_is_reported_when_the_first_exchange_fails(tab):
+    # No other test divides these dtypes, so the shader is new.
+    source = "(torch.ones(3, dtype=torch.int16) // torch.tensor([1, 0, 0], dtype=torch.int8)).tolist()"
+    tab.javascript(SPURIOUS_FAILURE)
+    try:
+        with pytest.raises(RemoteError, match="ZeroDivisionError"):
+            tab.run(source, "webgpu")
+    finally:
+        assert tab.javascript("delete borch.gpuIfAny().device.createShaderModule; return rewritten") == 1
 
 
 def test_sizes_are_parameters_and_compile_nothing_new(tab):
