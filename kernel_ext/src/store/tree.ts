@@ -130,7 +130,8 @@ export class Tree {
   async shippedAt(path: string): Promise<Node[]> {
     const index = this.nodes.index("shipped");
     const below = IDBKeyRange.bound(`${path}/`, `${path}0`, false, true);
-    return (await Promise.all([index.getAll(path), index.getAll(below)])).flat();
+    const nodes = (await Promise.all([index.getAll(path), index.getAll(below)])).flat();
+    return nodes.filter(({ parent }) => parent !== LIMBO);
   }
 
   checkpointOf({ id }: Node): Promise<Node | undefined> {
