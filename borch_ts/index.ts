@@ -40,7 +40,7 @@ export interface InitOptions extends GpuOptions {
 
 /** Brings up the GPU, if there is one, and says what will compute. */
 export async function init({ backend: mode = "auto", ...options }: InitOptions = {}): Promise<string> {
-  if (mode !== "cpu") await openGpu(options);
+  if (mode !== "cpu") await openGpu(options, mode === "webgpu");
   ops.setBackend(mode);
   return backend();
 }

@@ -38,16 +38,29 @@ export function activeGpu(): Gpu {
   return active;
 }
 
-/** Null when the browser offers no adapter. */
-export async function openGpu({ defaultLimits, hardwareKernels }: GpuOptions): Promise<Gpu | null> {
+/** Null when the browser offers no adapter, or when it refuses a GPU that is not `required`. */
+export async function openGpu(
+  { defaultLimits, hardwareKernels }: GpuOptions,
+  required: boolean,
+): Promise<Gpu | null> {
   if (active) return active;
-  const adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) return null;
-  const raised = defaultLimits ? [] : RAISED_LIMITS.map((name) => [name, adapter.limits[name]]);
-  const device = await adapter.requestDevice({
-    requiredLimits: Object.fromEntries(raised),
-    requiredFeatures: adapter.features.has("timestamp-query") ? ["timestamp-query"] : [],
-  });
+  let adapter: GPUAdapter | null;
+  let device: GPUDevice;
+  try {
+    adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+    if (!adapter) return null;
+    const { limits, features } = adapter;
+    const raised = defaultLimits ? [] : RAISED_LIMITS.map((name) => [name, limits[name]]);
+    device = await adapter.requestDevice({
+      requiredLimits: Object.fromEntries(raised),
+      requiredFeatures: features.has("timestamp-query") ? ["timestamp-query"] : [],
+    });
+  } catch (error) {
+    const refusal = `this browser refused to start WebGPU (${error})`;
+    if (required) throw new RuntimeError(refusal);
+    console.warn(refusal);
+    return null;
+  }
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
   const name = description || `${vendor} ${architecture}`.trim() || "unnamed adapter";
   const software = isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic render/i.test(name);
