@@ -23,6 +23,7 @@ from packaging.utils import parse_wheel_filename
 ROOT = Path(__file__).resolve().parents[1]
 BUILD, MODULES = ROOT / "build", ROOT / "node_modules"
 ASSETS = ROOT / "kernel_ext/borch_notebook/assets"
+INTERPRETER = ASSETS / "borch/pyodide/pyodide.asm.wasm.gzip"
 KERNEL_PINS, SITE_PINS = "kernel-packages.txt", "site-packages.txt"
 COMPILED = ["matplotlib", "pillow", "kiwisolver"]
 PYODIDE_CORE = [
@@ -100,12 +101,13 @@ def pack_python() -> None:
     pack_archives("third-party")
     for name in ("pyodide.mjs", "pyodide.asm.mjs"):
         shutil.copy(BUILD / "pyodide" / name, target)
-    (target / "pyodide.asm.wasm.gzip").write_bytes(
-        gzip.compress((BUILD / "pyodide/pyodide.asm.wasm").read_bytes(), mtime=0)
-    )
     stock_lock = runtime.read_lock(BUILD / "pyodide/pyodide-lock.json")
     described = {**stock_lock, "url": PUBLISHED_AT, "unneeded": sorted(UNNEEDED)}
     (target / "distribution.json").write_text(json.dumps(described), encoding="utf-8")
+
+
+def pack_interpreter() -> None:
+    run(sys.executable, "tools/stack_padding.py", BUILD / "pyodide/pyodide.asm.wasm", INTERPRETER)
 
 
 def pack_packages() -> None:
@@ -180,6 +182,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
         ASSETS / "borch/pyodide/distribution.json",
         [LOCK, PINS, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
     ),
+    (pack_interpreter, INTERPRETER, [LOCK, "tools/stack_padding.py"]),
     (
         pack_packages,
         ASSETS / "borch/pyodide/pyodide-lock.json",

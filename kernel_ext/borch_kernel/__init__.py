@@ -16,7 +16,12 @@ def handle(request: str, *args: Any) -> Any:
     with stop.stoppable():
         if not request.startswith("comm_"):
             return getattr(_kernel, request)(*args)
-        getattr(_kernel.comm_manager, request)(None, None, args[0].to_py())
+        console.claim_input()
+        try:
+            getattr(_kernel.comm_manager, request)(None, None, args[0].to_py())
+        except (KeyboardInterrupt, SystemExit):
+            # Widgets show every other exception themselves.
+            _kernel.interpreter.showtraceback()
     try:
         shell.store_files()
     except OSError as error:

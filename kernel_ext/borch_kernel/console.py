@@ -28,7 +28,11 @@ class Stream(io.TextIOBase):
 
 
 def _ask(prompt: object, hidden: bool) -> str:
-    answer = wait(host.ask(str(prompt), hidden))
+    try:
+        answer = wait(host.ask(str(prompt), hidden))
+    except KeyboardInterrupt:
+        host.withdrawInput()
+        raise
     if answer is None:
         raise EOFError("EOF when reading a line")
     return str(answer)

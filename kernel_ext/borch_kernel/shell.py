@@ -1,12 +1,14 @@
 """The shell's differences from the stock one: errors, magics and the cell's life."""
 
 import asyncio
+import json
 import os
 import sys
 import types
 from typing import Any
 
 import _borch_host as host
+from IPython.core.autocall import ZMQExitAutocall
 from pyodide.ffi import JsException, JsProxy, run_sync
 from pyodide_kernel.interpreter import Interpreter
 from torch._core.bridge import wait
@@ -15,6 +17,8 @@ from . import console, packages, stop
 
 SHELL_ARCHIVE = "/lib/shell.zip"
 LIBRARY_FILES = ("/lib/borch.zip/", f"{SHELL_ARCHIVE}/", "/pyodide/webloop.py")
+# A raised recursion limit can leave a million frames, which IPython would take an hour to format.
+MOST_FRAMES = 1000
 
 
 def store_files() -> None:
@@ -22,15 +26,20 @@ def store_files() -> None:
         raise OSError(failures)
 
 
-def _without_library(traceback: types.TracebackType | None) -> types.TracebackType | None:
-    kept = []
+def _shorten_traceback(error: BaseException) -> None:
+    # With BORCH_TRACEBACKS set, the library's own frames are shown too.
+    hidden = () if os.environ.get("BORCH_TRACEBACKS") else LIBRARY_FILES
+    kept, traceback = [], error.__traceback__
     while traceback is not None:
-        if not any(part in traceback.tb_frame.f_code.co_filename for part in LIBRARY_FILES):
+        if not any(part in traceback.tb_frame.f_code.co_filename for part in hidden):
             kept.append(traceback)
         traceback = traceback.tb_next
+    if len(kept) > MOST_FRAMES:
+        error.add_note(f"{len(kept) - MOST_FRAMES} more frames in the middle are not shown.")
+        del kept[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
     for entry in reversed(kept):
         traceback = types.TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    return traceback
+    error.__traceback__ = traceback
 
 
 def as_shown(error: BaseException) -> BaseException:
@@ -44,18 +53,28 @@ def as_shown(error: BaseException) -> BaseException:
         error.msg = f"No module named '{error.name}'. {packages.advice_for(error.name.partition('.')[0])}"
         error.args = (error.msg,)
         error.__notes__ = []
+    if isinstance(error, RecursionError) and str(error).startswith("Stack overflow"):
+        error.args = (
+            f"maximum recursion depth exceeded: the browser's stack is full{str(error).partition(')')[2]}",
+        )
     link: BaseException | None = error
     for _ in range(8):
         if link is None:
             break
-        # With BORCH_TRACEBACKS set, the library's own frames are shown too.
-        if not os.environ.get("BORCH_TRACEBACKS"):
-            link.__traceback__ = _without_library(link.__traceback__)
+        _shorten_traceback(link)
         link = link.__cause__ or link.__context__
     return error
 
 
 class Shell(Interpreter):
+    keepkernel_on_exit = False
+    _last_traceback: dict[str, Any] | None
+
+    def ask_exit(self) -> None:
+        """As in Jupyter, the cell runs to its end first."""
+        if not self.keepkernel_on_exit:
+            host.exit()
+
     async def run_code(self, code_obj: Any, result: Any = None, *, async_: bool = False) -> Any:
         console.claim_input()
         with stop.stoppable(asyncio.current_task() if async_ else None):
@@ -76,10 +95,18 @@ class Shell(Interpreter):
         if error is not None:
             shown = as_shown(error)
             exc_tuple = (type(shown), shown, shown.__traceback__)
+        failure = self._last_traceback
         super().showtraceback(exc_tuple, *args, **keywords)
+        # What a widget has caught does not fail the cell that it happened in.
+        if sys._getframe(1).f_globals.get("__name__", "").startswith("ipywidgets."):
+            self._last_traceback = failure
+            caught = {"source": "widget_error", "ename": type(error).__name__, "evalue": str(error)}
+            self.payload_manager.write_payload(caught)
 
     def _showtraceback(self, etype: type, evalue: BaseException, stb: list[str]) -> None:
+        """It is sent at once, since an Output widget takes only what comes while it is entered."""
         super()._showtraceback(etype.__name__, evalue, stb)
+        host.showError(json.dumps(self._last_traceback))
 
     def show_usage_error(self, error: BaseException) -> None:
         """An unknown magic fails its cell, as in Jupyter."""
@@ -110,4 +137,6 @@ def install(shell: Any) -> None:
     shell.Completer.use_jedi = False
     shell.kernel.lite_transform_manager.line_transforms = []
     sys.modules["pyodide_kernel.kernel"]._load_packages_from_imports = _nothing_to_preload  # type: ignore[attr-defined]
+    shell.exiter = ZMQExitAutocall(shell)
+    shell.push({"exit": shell.exiter, "quit": shell.exiter}, interactive=False)
     shell.register_magic_function(borchjs, "cell")

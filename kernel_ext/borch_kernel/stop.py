@@ -32,6 +32,8 @@ _UNSAFE_FILES = (
 )
 # The outermost frames of the event loop's turns, and of the kernel's other requests.
 _SUSPENDABLE_ENTRIES = ("run_handle", "handle")
+# Only the user's code goes deeper, and a million frames would take minutes to walk.
+_DEEPEST_CALLBACK = 1000
 
 
 class _State:
@@ -85,18 +87,32 @@ def _on_instruction(code: CodeType, offset: int) -> None:
 
 def _may_suspend(frame: FrameType) -> bool:
     """`can_run_sync` alone is not enough: it stays true while a promise's callback runs outside of any task."""
-    while frame.f_back is not None:
+    for _ in range(_DEEPEST_CALLBACK):
+        if frame.f_back is None:
+            if frame.f_code.co_name not in _SUSPENDABLE_ENTRIES:
+                return False
+            break
         frame = frame.f_back
-    return frame.f_code.co_name in _SUSPENDABLE_ENTRIES and can_run_sync() and not host.isBeneathJavaScript()
+    return bool(can_run_sync()) and not host.isBeneathJavaScript()
 
 
 def _on_tick(number: int, frame: FrameType | None) -> None:
+    # Code that is near the recursion limit must not be pushed over it by chance.
+    try:
+        _pause(frame)
+    except RecursionError:
+        return
+
+
+def _pause(frame: FrameType | None) -> None:
     if not _State.depth or frame is None or not _may_suspend(frame):
         return
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
         _State.is_paused = True
-        run_sync(host.breathe())
-        _State.is_paused = False
+        try:
+            run_sync(host.breathe())
+        finally:
+            _State.is_paused = False
     # Armed from here, since code that is suspended at the time would not be instrumented.
     if _State.requested:
         _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)

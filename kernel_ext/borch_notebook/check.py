@@ -27,6 +27,13 @@ def _failed_lines(reply: headless.Reply) -> Iterator[str]:
             yield f"`{line}` exited with {one['status']}: {one['said']}".removesuffix(": ")
 
 
+def _error(reply: headless.Reply) -> str | None:
+    """A widget shows its callback's error and lets the cell go on, but the lesson is broken all the same."""
+    shown = (one for one in reply["payload"] if one["source"] == "widget_error")
+    error = next(shown, None) if reply["status"] == "ok" else reply
+    return None if error is None else f"{error['ename']}: {error['evalue']}".removesuffix(": ")
+
+
 def _outcome(browser: headless.Chromium, name: str, path: Path, timeout: float) -> tuple[bool, list[str]]:
     """Whether the notebook runs to its end. Then the first shell line that failed, and what stopped it."""
     try:
@@ -39,8 +46,7 @@ def _outcome(browser: headless.Chromium, name: str, path: Path, timeout: float) 
             kernel.call("failed_lines", "report")
             for reply in kernel.replies(notebook):
                 lines += [f"cell {kernel.cell_number}: {line}" for line in _failed_lines(reply)]
-                if reply["status"] != "ok":
-                    stop = f"{reply['ename']}: {reply['evalue']}".removesuffix(": ")
+                if stop := _error(reply):
                     break
     except headless.KernelStopped as error:
         stop = str(error)

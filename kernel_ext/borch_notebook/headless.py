@@ -56,7 +56,8 @@ class Kernel:
         try:
             reply: Reply = self._page.evaluate(script, [*args, left])
         except Error as error:
-            reason = error.message.removeprefix("Page.evaluate: ").partition("\n    at ")[0]
+            reason = error.message.removeprefix("Page.evaluate: ").removeprefix("Error: ")
+            reason = reason.partition("\n    at ")[0]
             raise KernelStopped(f"The kernel stopped: {reason[:2000]}") from None
         if reply.get("status") == "timeout":
             raise KernelStopped(f"The run timed out after {self._timeout:g} s. Allow more with --timeout.")

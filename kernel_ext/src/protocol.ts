@@ -27,6 +27,14 @@ export interface RemoteKernel extends IPyodideWorkerKernel {
 export interface WorkerEvent {
   kernelMessage?: { type: string; bundle?: Record<string, unknown> };
   status?: Status;
+  /** Why Python can run no more. */
+  died?: string;
+  /** The name of a lock that the worker holds for as long as it lives. */
+  lifeline?: string;
+  /** `exit()` was called, so the kernel is to end with the request that it is serving. */
+  exiting?: true;
+  /** Python no longer waits for the input that it asked for. */
+  inputWithdrawn?: true;
 }
 
 /** Left on `window` by `boot.ts`, which runs before JupyterLite does. */

@@ -1,6 +1,7 @@
 /** The page behind `borch-notebook run` and `check`: the kernel's worker, driven without the notebook interface. */
 
 import { wrap } from "comlink";
+import { deathOf } from "./page/death";
 import { type DriveAddress, type RemoteKernel, type WorkerEvent, workerUrl } from "./protocol";
 import { Shipped, type ShippedFile } from "./store/shipped";
 import { Store } from "./store/store";
@@ -28,15 +29,18 @@ export async function start(
 ): Promise<(code: string) => Promise<unknown>> {
   const worker = new Worker(workerUrl(new URL("..", import.meta.url).href, backend), { type: "module" });
   const kernel = wrap<RemoteKernel>(worker);
+  let hasExited = false;
   worker.addEventListener("message", ({ data }: MessageEvent<WorkerEvent>) => {
+    hasExited ||= data.exiting === true;
     // Nobody is there to answer, and Python then raises EOFError as it does with no terminal.
     if (data.kernelMessage?.type === "input_request") void kernel.inputReply({ status: "abort" }, null);
     else if (data.kernelMessage || data.status) report(data);
   });
-  const broken = new Promise<never>((_, reject) => {
-    worker.onerror = ({ message }) => reject(new Error(message ?? "the kernel's worker did not load"));
-  });
+  const broken = deathOf(worker).then((cause) => Promise.reject(new Error(cause)));
   await Promise.race([kernel.connect(await driveWith(beside), Infinity), broken]);
   await Promise.race([kernel.initialize({ location: folder } as never), broken]);
-  return (code) => Promise.race([kernel.execute({ code }, { header: {} }), broken]);
+  return async (code) => {
+    if (hasExited) throw new Error("an earlier cell called exit()");
+    return Promise.race([broken, kernel.execute({ code }, { header: {} })]);
+  };
 }

@@ -26,6 +26,8 @@ ADAPTERS: dict[str, str] = {
     "httpx": "httpx_transports",
     "httpx2": "httpx_transports",
     "torch._fetch.progress": "download_progress",
+    # Debugging
+    "pdb": "debugger",
     # Threads and processes
     "concurrent.futures.process": "processes",
     "concurrent.futures.thread": "thread_executor",

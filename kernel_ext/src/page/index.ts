@@ -11,9 +11,10 @@ import { saveOpenDocuments } from "./files/documents";
 import type { Drive } from "./files/drive";
 import { followKernelFolders } from "./files/kernel-folders";
 import { drivePlugin, filesPlugin } from "./files/plugin";
-import { BorchKernel, type KernelOptions } from "./kernel";
+import { BorchKernel, type Ending, type KernelOptions } from "./kernel";
 import { KERNEL_SPEC } from "./language";
 import { Offline } from "./offline";
+import { removeInputBoxes, replaceKernel } from "./sessions";
 import { StatusItem } from "./status";
 
 /** Saving the site waits for the first kernel, or for this long where none starts, and then a little more. */
@@ -51,12 +52,20 @@ function activateKernel(
   specs.register({
     spec: { ...KERNEL_SPEC, argv: [], resources },
     async create(options) {
-      const onFailure = (message: string) => Notification.error(message, { autoClose: false });
+      const listeners = {
+        onFailure: (message: string) => Notification.error(message, { autoClose: false }),
+        onEnd(ending: Ending): void {
+          if (!ending.wasAsked) item.showDeath(ending.message);
+          void replaceKernel(app, kernel, ending);
+        },
+        removeInputBoxes: (): void => removeInputBoxes(app, kernel),
+      };
+      item.showDeath(null);
       const kernel = new BorchKernel({
         ...options,
+        ...listeners,
         location: folderOf(options.id, options.location),
         drive: files.address,
-        onFailure,
       } as unknown as KernelOptions);
       kernels.set(kernel.id, kernel);
       clearTimeout(saveTimer);

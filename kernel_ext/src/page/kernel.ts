@@ -1,16 +1,31 @@
 /** The page's side of the kernel. */
 
-import type { KernelMessage } from "@jupyterlab/services";
+import { KernelMessage } from "@jupyterlab/services";
 import { type IPyodideWorkerKernel, PyodideKernel } from "@jupyterlite/pyodide-kernel";
 import { type ISignal, Signal } from "@lumino/signaling";
 import { wrap } from "comlink";
 import type { DriveAddress, RemoteKernel, Status, WorkerEvent } from "../protocol";
+import { deathOf } from "./death";
 import { LANGUAGE_INFO } from "./language";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
   drive: DriveAddress;
   onFailure(message: string): void;
+  /** Called just before the kernel says that it is dead. */
+  onEnd(ending: Ending): void;
+  removeInputBoxes(): void;
 }
+
+export interface Ending {
+  message: string;
+  /** By `exit()`. */
+  wasAsked: boolean;
+}
+
+const EXITED: Ending = {
+  message: "exit() ended the kernel, so a new one starts with no variables.",
+  wasAsked: true,
+};
 
 /** More lines than this in one cell make the page sluggish. */
 const MOST_LINES = 5000;
@@ -26,6 +41,24 @@ interface Internals {
 export class BorchKernel extends PyodideKernel {
   status: Status | null = null;
   private readonly statusSignal = new Signal<this, Status>(this);
+  private ending: Ending | null = null;
+  private failCell: ((error: Error) => void) | null = null;
+  private serving: Promise<void> = Promise.resolve();
+  /** The id of the request for input that Python waits on. */
+  private question: string | null = null;
+
+  constructor(private readonly options: KernelOptions) {
+    super(options);
+    const { _worker: worker, _ready: ready } = this.internals;
+    worker.addEventListener("message", ({ data }) => this.receive(data));
+    const death = deathOf(worker);
+    void death.then((cause) => ready.reject(cause));
+    this.ready.then(
+      async () =>
+        this.end({ message: `The kernel died: ${await death}. Its variables are lost.`, wasAsked: false }),
+      (message) => this.isDisposed || options.onFailure(`Python could not start: ${message}`),
+    );
+  }
 
   get statusChanged(): ISignal<this, Status> {
     return this.statusSignal;
@@ -41,30 +74,14 @@ export class BorchKernel extends PyodideKernel {
 
   /** Comlink, whether or not the page is isolated: nothing here blocks. */
   protected override initRemote(options: PyodideKernel.IOptions): IPyodideWorkerKernel {
-    const { drive, onFailure } = options as KernelOptions;
+    const { drive } = options as KernelOptions;
     const { _worker: worker, _ready: ready } = this.internals;
     const remote = wrap<RemoteKernel>(worker);
-    worker.addEventListener("message", ({ data: { kernelMessage, status } }: MessageEvent<WorkerEvent>) => {
-      if (kernelMessage) this.internals._processWorkerMessage(kernelMessage);
-      if (!status) return;
-      this.status = status;
-      this.statusSignal.emit(status);
-    });
-    let started = false;
-    const failed = ({ message = "its worker did not load" }: { message?: string }): void => {
-      onFailure(
-        started
-          ? `Python has stopped, so restart the kernel: ${message}`
-          : `Python could not start: ${message}`,
-      );
-      ready.reject(message);
-    };
-    worker.addEventListener("error", failed);
     void remote.connect(drive, MOST_LINES);
-    remote.initialize({ location: this.location } as IPyodideWorkerKernel.IOptions).then(() => {
-      started = true;
-      ready.resolve();
-    }, failed);
+    remote.initialize({ location: this.location } as IPyodideWorkerKernel.IOptions).then(
+      () => ready.resolve(),
+      ({ message }) => ready.reject(message),
+    );
     return remote as unknown as IPyodideWorkerKernel;
   }
 
@@ -78,11 +95,97 @@ export class BorchKernel extends PyodideKernel {
     };
   }
 
-  override async inputReply(content: KernelMessage.IInputReplyMsg["content"]): Promise<void> {
-    await this.internals._remoteKernel.inputReply(content, null);
+  override async handleMessage(message: KernelMessage.IMessage): Promise<void> {
+    // The stock kernel would report itself idle after an answer, though the cell goes on.
+    if (KernelMessage.isInputReplyMsg(message)) return this.answer(message);
+    if (this.ending) return;
+    this.serving = super.handleMessage(message).catch((error) => {
+      console.error(error);
+      this.announce("idle", message.header);
+    });
+    return this.serving;
+  }
+
+  /** A cell gets its reply whatever becomes of Python. */
+  override async executeRequest(
+    content: KernelMessage.IExecuteRequestMsg["content"],
+  ): Promise<KernelMessage.IExecuteReplyMsg["content"]> {
+    try {
+      return await new Promise((resolve, reject) => {
+        this.failCell = reject;
+        super.executeRequest(content).then(resolve, reject);
+      });
+    } catch (error) {
+      const { name, message } = error as Error;
+      const failure = { ename: name, evalue: message, traceback: [message] };
+      this.publishExecuteError(failure);
+      return { status: "error", execution_count: this.executionCount, ...failure };
+    } finally {
+      this.failCell = null;
+    }
+  }
+
+  override inputRequest(
+    content: KernelMessage.IInputRequestMsg["content"],
+    parentHeader: KernelMessage.IHeader,
+  ): void {
+    const request = KernelMessage.createMessage<KernelMessage.IInputRequestMsg>({
+      channel: "stdin",
+      msgType: "input_request",
+      session: parentHeader.session,
+      parentHeader,
+      content,
+    });
+    this.question = request.header.msg_id;
+    this.options.sendMessage(request);
   }
 
   interrupt(): Promise<void> {
     return this.internals._remoteKernel.interrupt();
+  }
+
+  private receive({ kernelMessage, status, exiting, inputWithdrawn }: WorkerEvent): void {
+    if (kernelMessage) this.internals._processWorkerMessage(kernelMessage);
+    if (inputWithdrawn) this.withdrawInput();
+    if (exiting) void this.serving.then(() => this.end(EXITED));
+    if (!status) return;
+    this.status = status;
+    this.statusSignal.emit(status);
+  }
+
+  private async answer({ content, parent_header }: KernelMessage.IInputReplyMsg): Promise<void> {
+    if ((parent_header as KernelMessage.IHeader).msg_id !== this.question) return;
+    this.question = null;
+    await this.internals._remoteKernel.inputReply(content, null);
+  }
+
+  private withdrawInput(): void {
+    if (this.question !== null) this.options.removeInputBoxes();
+    this.question = null;
+  }
+
+  private async end(ending: Ending): Promise<void> {
+    if (this.ending || this.isDisposed) return;
+    this.ending = ending;
+    this.internals._worker.terminate();
+    this.withdrawInput();
+    if (this.failCell) {
+      this.failCell(Object.assign(new Error(ending.message), { name: "DeadKernelError" }));
+      await this.serving;
+    }
+    this.options.onEnd(ending);
+    if (this.parent) this.announce("dead", this.parent.header);
+  }
+
+  private announce(state: "idle" | "dead", parentHeader: KernelMessage.IHeader): void {
+    this.options.sendMessage(
+      KernelMessage.createMessage<KernelMessage.IStatusMsg>({
+        channel: "iopub",
+        msgType: "status",
+        session: parentHeader.session,
+        parentHeader,
+        content: { execution_state: state },
+      }),
+    );
   }
 }

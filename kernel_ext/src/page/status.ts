@@ -12,6 +12,7 @@ const NO_ADAPTER =
   "No WebGPU adapter, so this runs on the CPU. To use the GPU, turn on graphics acceleration and WebGPU in the browser's settings.";
 
 export class StatusItem extends Widget {
+  private readonly death = this.part("borch-death");
   private readonly compute = this.part("borch-compute");
   private readonly offline = this.part("borch-offline");
   private hasWarned = false;
@@ -23,6 +24,8 @@ export class StatusItem extends Widget {
       "display: flex; gap: 16px; align-items: center; padding: 0 8px; white-space: nowrap";
     this.node.style.font = "var(--jp-ui-font-size1) var(--jp-ui-font-family)";
     this.node.style.color = "var(--jp-ui-font-color1)";
+    this.death.style.color = "var(--jp-error-color1)";
+    this.showDeath(null);
     if (!isSecureContext) this.warnOnce(INSECURE);
   }
 
@@ -35,6 +38,15 @@ export class StatusItem extends Widget {
     this.compute.textContent = first ? `${name} · ${total("bytes")}` : "";
     this.compute.title = `${total("bytes")} in tensors, and ${total("pooledBytes")} pooled for reuse`;
     if (first?.lacksAdapter) this.warnOnce(NO_ADAPTER);
+  }
+
+  /** Null takes it away. */
+  showDeath(message: string | null): void {
+    Object.assign(this.death, {
+      hidden: !message,
+      textContent: message && "Kernel died",
+      title: message ?? "",
+    });
   }
 
   showOffline(text: string, detail: string): void {

@@ -5,9 +5,11 @@ import { PyodideRemoteKernel } from "@jupyterlite/pyodide-kernel/lib/worker";
 import type { PyCallable, PyProxy } from "pyodide/ffi";
 import type { DriveAddress, WorkerEvent } from "../protocol";
 import { KernelDrive } from "./drive";
+import { holdLifeline, onFatalError } from "./fatal";
 import { Output } from "./output";
 import { isBeneathJavaScript, Pauses } from "./pauses";
 import { currentStatus, fetchArchive, loadRuntime, runScript } from "./runtime";
+import { limitStack } from "./stack";
 
 type Content = Record<string, unknown>;
 type Parent = { header: unknown };
@@ -26,6 +28,8 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   private readonly drive = new KernelDrive(() => this.pauses.countAsPause());
   private python!: Record<string, PyCallable>;
   private statusDue = 0;
+  /** Only a cell has a place for an input box. */
+  private canAsk = false;
   private answerInput: ((value: string | undefined) => void) | null = null;
   private readonly output = new Output((name, text) =>
     this.publish({ type: "stream", bundle: { name, text } }),
@@ -41,6 +45,9 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     isBeneathJavaScript,
     sleep: (seconds: number) => new Promise((resolve) => setTimeout(resolve, seconds * 1000)),
     ask: (prompt: string, password: boolean) => this.ask(prompt, password),
+    withdrawInput: () => post({ inputWithdrawn: true }),
+    showError: (json: string) => this.showError(JSON.parse(json)),
+    exit: () => post({ exiting: true }),
     storeFiles: async () => (await this.drive.settle()).join("\n"),
     parseBash,
     fetchArchive: (name: string) => fetchArchive(this._pyodide, name),
@@ -54,7 +61,9 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     // `initialize` reports a failure to load.
     this.loading.catch(() => {});
     this._sendWorkerMessage = (message) => {
-      if (message.type === "clear_output" || message.type === "execute_error") this.output.finish();
+      // The stock kernel sends a cell's last error when the cell ends. `showError` has sent each in its place.
+      if (message.type === "execute_error") return;
+      if (message.type === "clear_output") this.output.finish();
       else this.output.flush();
       post({ kernelMessage: message });
     };
@@ -63,11 +72,17 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   connect(address: DriveAddress, mostLines: number): void {
     this.address = address;
     this.output.mostLines = mostLines;
+    holdLifeline((lifeline) => post({ lifeline }));
   }
 
   protected override async initRuntime(): Promise<void> {
     this._pyodide = await this.loading;
     this._pyodide.setInterruptBuffer(this.pauses.interruptBuffer);
+    limitStack(this._pyodide);
+    onFatalError(this._pyodide, (died) => {
+      this.output.finish();
+      post({ died });
+    });
   }
 
   protected override async initFilesystem({ location }: { location: string }): Promise<void> {
@@ -82,6 +97,11 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   protected override async initKernel(): Promise<void> {
     this.python = this._pyodide.pyimport("borch_kernel");
     this.pauses.ticking = true;
+    // From here on, an error in a timer or a listener is the user's, and the kernel lives on.
+    addEventListener("error", (event) => {
+      event.preventDefault();
+      this.output.write("stderr", `${event.message}\n`);
+    });
     this.reportStatus();
   }
 
@@ -96,6 +116,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   ): Promise<unknown> {
     await this._initialized;
     await this.drive.beginCell();
+    this.canAsk = true;
     return this.finishing(super.execute(content, parent));
   }
 
@@ -134,12 +155,18 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     return undefined;
   }
 
-  private ask(prompt: string, password: boolean): Promise<string | undefined> {
+  private async ask(prompt: string, password: boolean): Promise<string | undefined> {
+    if (!this.canAsk) return undefined;
     this.output.flush();
     this.publish({ type: "input_request", content: { prompt, password } });
     return new Promise((resolve) => {
       this.answerInput = resolve;
     });
+  }
+
+  private showError(bundle: Content): void {
+    this.output.finish();
+    this.publish({ type: "execute_error", bundle });
   }
 
   /** Calls into Python in the way that lets it suspend. */
@@ -157,6 +184,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     try {
       return await work;
     } finally {
+      this.canAsk = false;
       this.output.finish();
       this.reportStatus();
     }
