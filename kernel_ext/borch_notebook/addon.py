@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from jupyterlite_core.addons.base import BaseAddon
-from traitlets import Bool, List, Unicode
+from traitlets import Bool, Int, List, Unicode
 
-from . import contents, course_kernel, notebooks, pages
+from . import contents, course_kernel, notebooks, offline, pages
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
+from .survey import survey
 
 Tasks = Iterator[dict[str, Any]]
 
@@ -24,6 +25,9 @@ class BorchAddon(BaseAddon):
         config=True
     )
     no_internet = Bool(help="Lets code reach nothing but the site.").tag(config=True)
+    offline_limit = Int(
+        offline.DEFAULT_LIMIT_MB, min=0, help="The most MB of data that browsers save unasked."
+    ).tag(config=True)
     title = Unicode("borch-notebook", help="The site's name.").tag(config=True)
     storage_name = Unicode(help="Names the students' files in the browser. By default, the site's path.").tag(
         config=True
@@ -32,6 +36,7 @@ class BorchAddon(BaseAddon):
     aliases = {
         "with": "BorchAddon.extras",
         "pyodide-dist": "BorchAddon.pyodide_dist",
+        "offline-limit": "BorchAddon.offline_limit",
         "title": "BorchAddon.title",
         "storage-name": "BorchAddon.storage_name",
     }
@@ -55,9 +60,10 @@ class BorchAddon(BaseAddon):
             for path in contents.notebooks_in(files).values():
                 notebooks.read(path)
             if course:
-                course_kernel.write(files, site, self.extras, dist, self.no_internet)
+                needs = course_kernel.write(files, site, self.extras, dist, self.no_internet)
             else:
                 write_kernel(site, self.extras, dist, no_internet=self.no_internet)
+                needs, _ = survey(files)
         except UsageError as error:
             print(f"error: {error}", file=sys.stderr)
             return False
@@ -67,5 +73,5 @@ class BorchAddon(BaseAddon):
             settings["contentsStorageName"] = self.storage_name
         pages.configure(site, self.title, settings)
         pages.add_boot_script(site, self.title)
-        pages.seal(site)
+        pages.seal(site, offline.plan(site, needs, self.offline_limit))
         return True

@@ -67,6 +67,7 @@ def build(
     title: str | None = None,
     storage_name: str | None = None,
     no_internet: bool = False,
+    offline_limit: int | None = None,
 ) -> None:
     output = output.resolve()
     _check_replaceable(output, contents)
@@ -79,6 +80,7 @@ def build(
     }
     options += [f"--{name}={value}" for name, value in named.items() if value]
     options += ["--no-internet"] if no_internet else []
+    options += [] if offline_limit is None else [f"--offline-limit={offline_limit}"]
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copy(ASSETS / "jupyter_lite_config.json", scratch)
         _run_jupyter_lite(options, scratch)

@@ -14,6 +14,7 @@ from . import notebooks, settings
 from .build import build
 from .check import check
 from .errors import UsageError
+from .offline import DEFAULT_LIMIT_MB
 from .output_folder import is_site
 from .run import run, run_script
 from .server import serving
@@ -21,7 +22,14 @@ from .server import serving
 
 def _build_into(output: Path, args: argparse.Namespace) -> None:
     build(
-        output, args.contents, args.extras, args.pyodide_dist, args.title, args.storage_name, args.no_internet
+        output,
+        args.contents,
+        args.extras,
+        args.pyodide_dist,
+        args.title,
+        args.storage_name,
+        args.no_internet,
+        args.offline_limit,
     )
 
 
@@ -33,9 +41,15 @@ def _build(args: argparse.Namespace) -> int:
     return 0
 
 
+def _megabytes(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number of megabytes")
+    return int(text)
+
+
 def _serve(args: argparse.Namespace) -> int:
     customised = args.contents or args.extras or args.title or args.storage_name or args.no_internet
-    if args.site and (customised or not is_site(args.site)):
+    if args.site and (customised or args.offline_limit is not None or not is_site(args.site)):
         raise UsageError(
             f"--site {args.site} must be a site made by `borch-notebook build`, which is served as it is."
         )
@@ -125,6 +139,12 @@ def parser() -> argparse.ArgumentParser:
         help="notebooks and files to publish, in place of the bundled course, with the packages and data they name",
     )
     site.add_argument("--title", help="the site's name")
+    site.add_argument(
+        "--offline-limit",
+        type=_megabytes,
+        metavar="MB",
+        help=f"the most data that a browser saves for offline use unasked (default: {DEFAULT_LIMIT_MB})",
+    )
     site.add_argument(
         "--storage-name",
         metavar="NAME",

@@ -76,8 +76,11 @@ def _suggest(heading: str, counts: Counter[str], settled: set[str], separator: s
 
 def write(
     contents: Contents, site: Path, extras: Sequence[str], pyodide_dist: str | None, no_internet: bool
-) -> None:
-    """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not."""
+) -> Needs:
+    """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not.
+
+    Returns what the lessons need.
+    """
     needed, aside = _needs_of(contents)
     mentioned = {*needed.known, *needed.unknown, *needed.addresses, *aside.known, *aside.unknown}
     settled = _given(extras, mentioned) | packages.UNNEEDED
@@ -109,3 +112,4 @@ def write(
         aside.unknown,
         settled | needed.unknown.keys(),
     )
+    return needed

@@ -7,13 +7,15 @@ import re
 from pathlib import Path
 from typing import Any
 
-from . import no_internet
+from . import no_internet, offline
 from .kernel_files import ASSETS
 
 ICON = "./borch/icon.svg"
 # The pages that open with a kernel, and so should start one at once.
 KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html"}
 PAGES = [*KERNEL_PAGES, "index.html", "tree/index.html", "edit/index.html"]
+# A page's address names the open file, and would otherwise go with each request.
+REFERRER = '<meta name="referrer" content="strict-origin">'
 # Tells the next build which files are this one's.
 RECORD = "borch/built.json"
 UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS", RECORD}
@@ -54,15 +56,15 @@ def add_boot_script(site: Path, title: str) -> None:
         attributes = (
             f'data-root="{".." if "/" in page else "."}"{" data-kernel" if page in KERNEL_PAGES else ""}'
         )
-        text = text.replace(no_internet.POLICY, "")
+        text = text.replace(no_internet.POLICY, "").replace(REFERRER, "")
         text = text.replace(
-            "<head>", f'<head>{policy}<script id="borch-boot" {attributes}>{script}</script>', 1
+            "<head>", f'<head>{policy}{REFERRER}<script id="borch-boot" {attributes}>{script}</script>', 1
         )
         text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
         (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
 
 
-def seal(site: Path) -> None:
+def seal(site: Path, plan: offline.Plan) -> None:
     """Writes the service worker, with the hash of every file. Nothing may change afterwards."""
     files = {}
     for path in sorted(site.rglob("*")):
@@ -71,8 +73,8 @@ def seal(site: Path) -> None:
         if path.is_file() and name not in UNLISTED and not path.name.startswith("."):
             content = path.read_bytes()
             files[name] = (hashlib.sha256(content).hexdigest()[:24], len(content))
-    build = hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]
-    manifest = json.dumps({"build": build, "files": files})
+    build = hashlib.sha256(json.dumps([files, plan]).encode()).hexdigest()[:16]
+    manifest = json.dumps({"build": build, "files": files, **plan})
     worker = (ASSETS / "service-worker.js").read_text(encoding="utf-8")
     (site / "service-worker.js").write_text(f"const MANIFEST = {manifest};\n{worker}", encoding="utf-8")
     (site / RECORD).write_text(manifest, encoding="utf-8")

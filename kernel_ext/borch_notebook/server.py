@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -18,8 +18,13 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(folders: dict[str, Path], port: int = 0) -> Iterator[str]:
-    """Serves each folder under its URL prefix, the first that matches, and yields the origin."""
+def serving(
+    folders: dict[str, Path], port: int = 0, watch: Callable[[SimpleHTTPRequestHandler], None] | None = None
+) -> Iterator[str]:
+    """Serves each folder under its URL prefix, the first that matches, and yields the origin.
+
+    `watch` is shown each request as it is answered.
+    """
 
     class Handler(SimpleHTTPRequestHandler):
         extensions_map = {".mjs": "text/javascript", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -30,6 +35,10 @@ def serving(folders: dict[str, Path], port: int = 0) -> Iterator[str]:
                 return ""
             self.directory = str(folders[prefix])
             return super().translate_path(path[len(prefix) - 1 :])
+
+        def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
+            if watch:
+                watch(self)
 
         def log_message(self, format: str, *args: object) -> None:
             pass

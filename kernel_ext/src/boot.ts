@@ -3,7 +3,10 @@
  * run the site, and otherwise starts the kernel's worker while JupyterLite is still loading.
  */
 
-import { askServiceWorker, workerUrl } from "./protocol";
+import { keepBackend } from "./backend-choice";
+import { answerApiCallsHere } from "./no-server";
+import { workerUrl } from "./protocol";
+import { Updates } from "./updates";
 
 const { root = ".", kernel } = (document.currentScript as HTMLScriptElement).dataset;
 const siteUrl = new URL(`${root}/`, location.href).href;
@@ -19,30 +22,22 @@ function refuse(title: string, remedy: string): void {
   document.documentElement.replaceChildren(document.head, body);
 }
 
-async function useServiceWorker(): Promise<void> {
-  const { serviceWorker } = navigator;
-  serviceWorker.onmessage = ({ data }) => {
-    if (data === "stale") (borchBoot.onStale ?? (() => location.reload()))();
-  };
-  // A finished update waits until no tab runs the old build. A lone tab that is only loading loses nothing.
-  const { waiting } = (await serviceWorker.getRegistration(siteUrl)) ?? {};
-  if (waiting?.scriptURL === `${siteUrl}service-worker.js` && serviceWorker.controller) {
-    serviceWorker.addEventListener("controllerchange", () => location.reload());
-    await askServiceWorker(waiting, { type: "activate" });
-  }
-  const registration = await serviceWorker.register(`${siteUrl}service-worker.js`, {
-    updateViaCache: "none",
-  });
-  await registration.update();
-}
-
 function start(): void {
-  const url = workerUrl(siteUrl, new URLSearchParams(location.search).get("backend"));
+  const backend = new URLSearchParams(location.search).get("backend");
+  const url = workerUrl(siteUrl, backend);
   const newWorker = (): Worker => new Worker(url, { type: "module" });
   const early = kernel === undefined ? [] : [newWorker()];
-  globalThis.borchBoot = { siteUrl, takeWorker: () => early.pop() ?? newWorker() };
+  const onStale = (): void => (borchBoot.onStale ?? (() => location.reload()))();
+  const updates = "serviceWorker" in navigator ? new Updates(siteUrl, onStale) : null;
+  globalThis.borchBoot = {
+    siteUrl,
+    takeWorker: () => early.pop() ?? newWorker(),
+    switchBuild: async () => updates?.switchBuild() ?? "done",
+  };
+  answerApiCallsHere(siteUrl);
+  if (backend) keepBackend(siteUrl, backend);
   // With the host gone the update check fails, and the saved build goes on serving.
-  if ("serviceWorker" in navigator) useServiceWorker().catch(console.info);
+  updates?.start().catch(console.info);
 }
 
 if (location.protocol === "file:") {

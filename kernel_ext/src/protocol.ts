@@ -44,16 +44,33 @@ export interface Boot {
   takeWorker(): Worker;
   /** Set once the application can tell the user of a redeploy itself. */
   onStale?(): void;
+  /** Lets a build that is waiting take over, after which the page has to reload. */
+  switchBuild(): Promise<Switch>;
 }
 
-export type OfflineRequest = { type: "save"; data: boolean } | { type: "activate" };
+export type Switch = "done" | "other tabs";
+
+/** A page asks the next build's worker to take over, so no release may drop a way of asking that. */
+export type OfflineRequest =
+  | { type: "save"; allData: boolean }
+  | { type: "abort" }
+  | { type: "take over" }
+  /** As "take over", from the first release's pages, which leave the counting of tabs to the worker. */
+  | { type: "activate" };
 
 export interface OfflineProgress {
+  /** In bytes, of what was asked for. */
   saved: number;
   total: number;
-  /** Bytes of data sets and weights that are not saved yet. */
-  missingData: number;
+  /** Whether all but data is saved. */
+  hasApplication: boolean;
+  /** The site's data sets, weights and copies that are not saved. */
+  unsaved: { name: string; bytes: number }[];
+  /** What the lessons need and the site does not have. */
+  absent: string[];
   error?: string;
+  /** Whether the error is that the browser has no more room. */
+  isFull?: boolean;
 }
 
 /**
@@ -67,11 +84,16 @@ export function workerUrl(siteUrl: string, backend: string | null): string {
   return URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
 }
 
-export async function askServiceWorker<T>(worker: ServiceWorker, request: OfflineRequest): Promise<T> {
+/** Browsers end a worker's event after five minutes at the latest, and tell no one. */
+const LONGEST_EVENT = 300_000;
+
+/** Has `worker` save some more of the site. Null if it never answers. */
+export function askToSave(worker: ServiceWorker, allData: boolean): Promise<OfflineProgress | null> {
   const { port1, port2 } = new MessageChannel();
-  worker.postMessage(request, [port2]);
+  worker.postMessage({ type: "save", allData } satisfies OfflineRequest, [port2]);
   return new Promise((resolve) => {
     port1.onmessage = ({ data }) => resolve(data);
+    setTimeout(resolve, LONGEST_EVENT, null);
   });
 }
 

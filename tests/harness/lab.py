@@ -8,12 +8,11 @@ import textwrap
 from pathlib import Path
 
 import nbformat
-from borch_notebook.server import serving
 from playwright.sync_api import expect
 
 from . import browsers
+from .host import Host
 
-SUB_PATH = "/course/week one/"
 PATIENCE = 180_000
 expect.set_options(timeout=PATIENCE)
 
@@ -26,27 +25,6 @@ def write_notebook(path, *sources, **metadata):
     path.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), path)
     return path
-
-
-class Host:
-    """A plain file server with the site under a sub-path. It can go away, and come back with another build."""
-
-    def __init__(self, site, **neighbours):
-        self.folders = {
-            SUB_PATH.replace(" ", "%20"): site,
-            **{f"/{name}/": path for name, path in neighbours.items()},
-        }
-        self._stack = contextlib.ExitStack()
-        self.origin = self._stack.enter_context(serving(self.folders))
-        self.url = self.origin + next(iter(self.folders))
-
-    def stop(self):
-        self._stack.close()
-
-    def deploy(self, site):
-        self.stop()
-        self.folders[next(iter(self.folders))] = site
-        self._stack.enter_context(serving(self.folders, int(self.origin.rpartition(":")[2])))
 
 
 class LabTab:
@@ -146,7 +124,8 @@ class LabTab:
 
 
 class Lab(LabTab):
-    """A browser and its first tab. Closing it fails if any request left the site's origin.
+    """A browser and its first tab. Closing it fails if any request left the site's origin, or if the
+    `Host` was asked for anything but the site's own files.
 
     `quota` is the most bytes that the site may store. `flags` and `without` are Chromium's, and
     `preferences` are Firefox's.
@@ -179,6 +158,8 @@ class Lab(LabTab):
     def __exit__(self, kind, *_):
         self._stack.close()
         assert kind or not self.foreign, f"requests left the origin: {self.foreign}"
+        strays = Host.at[self.url].strays if self.url in Host.at else []
+        assert kind or not strays, f"the host saw more than requests for its own files: {strays}"
 
     def new_tab(self):
         """A blank tab in the same browser, on which `open` comes next."""

@@ -7,8 +7,6 @@ from borch_notebook.build import build
 from harness.lab import Host, write_notebook
 from playwright.sync_api import expect
 
-MNIST = "import torchvision; len(torchvision.datasets.MNIST('data', train={}, download=True))"
-
 
 @pytest.fixture(scope="module")
 def second_edition(lessons, tmp_path_factory):
@@ -21,8 +19,7 @@ def second_edition(lessons, tmp_path_factory):
 
 def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
     with browse(host.url) as lab:
-        assert lab.open().run(MNIST.format(False)) == "10000"
-        lab.run("open('work.txt', 'w').write('kept')")
+        lab.open().run("open('work.txt', 'w').write('kept')")
         lab.save()
         lab.wait_until_saved_offline()
         errors = lab.context.new_cdp_session(lab.page).send("Page.getInstallabilityErrors")[
@@ -39,19 +36,11 @@ def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
             == "kept tensor(3., dtype=torch.float64)"
         )
         assert "already satisfied" in lab.run("!pip install torch")
-        assert lab.run(MNIST.format(False)) == "10000"
-        assert "ConnectionError" in lab.run(MNIST.format(True))
         expect(
             lab.start("import ipywidgets; ipywidgets.Button(description='Drawn')").get_by_role(
                 "button", name="Drawn"
             )
         ).to_be_visible()
-
-        host.deploy(next(iter(host.folders.values())))
-        lab.menu("File", "Save All Data for Offline Use")
-        lab.wait_until_saved_offline("with all data")
-        host.stop()
-        assert lab.run(MNIST.format(True)).endswith("60000")
         lab.open("part 2/수업 1.ipynb", app="notebooks")
         assert lab.run("print(open('notes.txt').read())") == "beside the lesson"
 

@@ -42,6 +42,13 @@ function protectPercentSigns(router: IRouter): void {
   });
 }
 
+/** After a rename, the single-document views take an address that only a Jupyter server could reload. */
+function keepPathsInQuery(router: IRouter): void {
+  const navigate = router.navigate.bind(router);
+  router.navigate = (address, options) =>
+    navigate(address.replace(/^\/(notebooks|edit)\/([^/?]+)$/, "/$1/index.html?path=$2"), options);
+}
+
 export const entrancePlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:entrance",
   description: "Shows the site's icon, and opens its first notebook when nothing else is open.",
@@ -50,6 +57,7 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
   optional: [ILabShell],
   activate(app: JupyterFrontEnd, documents: IDocumentManager, router: IRouter, shell: ILabShell | null) {
     protectPercentSigns(router);
+    keepPathsInQuery(router);
     app.shell.add(new Widget({ node: shell ? labLogo() : linkToFiles() }), "top", { rank: 0 });
     if (!shell) return;
     const path = PageConfig.getOption("borchWelcomePath");

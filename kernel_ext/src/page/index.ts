@@ -6,6 +6,7 @@ import { IDocumentManager } from "@jupyterlab/docmanager";
 import { IDefaultDrive } from "@jupyterlab/services";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { IKernelClient, IKernelSpecs } from "@jupyterlite/services";
+import { embeddedFilesPlugin } from "./embedded-files";
 import { entrancePlugin, iconUrl } from "./entrance";
 import { saveOpenDocuments } from "./files/documents";
 import type { Drive } from "./files/drive";
@@ -95,4 +96,4 @@ const kernelPlugin: JupyterFrontEndPlugin<void> = {
   activate: activateKernel,
 };
 
-export default [drivePlugin, kernelPlugin, filesPlugin, entrancePlugin];
+export default [drivePlugin, kernelPlugin, filesPlugin, entrancePlugin, embeddedFilesPlugin];

@@ -1,56 +1,83 @@
-/** Has the service worker save the site, and tells the user how far that is and when a new build is ready. */
+/** Has the service worker save the site, and tells the user what works offline and when a new build is ready. */
 
 import { Notification } from "@jupyterlab/apputils";
-import { askServiceWorker, type OfflineProgress } from "../protocol";
+import { askToSave, type OfflineProgress } from "../protocol";
 
 export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB`;
 
 const RETRY_MILLISECONDS = 30_000;
+const LONGEST_NAME = 28;
+const NEW_VERSION = "A new version of this site is ready.";
+
+/** The status bar's text, and its tooltip. */
+function readiness({ unsaved, absent, error }: OfflineProgress): [string, string] {
+  const [first, ...more] = [...absent, ...unsaved.map(({ name }) => name)];
+  // After a forced reload, the browser keeps this one page from what is saved.
+  let text = navigator.serviceWorker.controller ? "Ready offline" : "Ready offline after a reload";
+  if (first) text += `, except ${first.length > LONGEST_NAME ? `${first.slice(0, LONGEST_NAME)}…` : first}`;
+  if (more.length) text += ` and ${more.length} more`;
+  const sizes = unsaved.map(({ name, bytes }) => `${name} (${megabytes(bytes)})`).join(", ");
+  const lines = [
+    absent.length && `Lessons need the internet for: ${absent.join(", ")}.`,
+    sizes && `Saved when first used, or by File > Save All Data for Offline Use: ${sizes}.`,
+    error,
+    "What your own code downloads or installs from other sites needs the internet.",
+  ];
+  return [text, lines.filter(Boolean).join("\n")];
+}
 
 export class Offline {
   private saving: Promise<void> = Promise.resolve();
+  private hasBegun = false;
+  private isSwitching = false;
+  private retry = 0;
+  private notice = "";
 
   constructor(
     private readonly show: (text: string, detail: string) => void,
     private readonly saveDocuments: () => Promise<void>,
   ) {
-    borchBoot.onStale = () =>
-      this.offerReload("This site has been updated. Reload to go on.", async () => location.reload());
-    if ("serviceWorker" in navigator) void this.watchForUpdates();
+    borchBoot.onStale = () => {
+      if (!this.isSwitching) this.offerReload("This site has been updated. Reload to go on.");
+    };
+    if ("serviceWorker" in navigator) void this.watchWorker();
     else show("Not available offline", "Offline use needs https:// or localhost.");
   }
 
-  save(withData: boolean): Promise<void> {
-    if ("serviceWorker" in navigator) this.saving = this.saving.then(() => this.saveNow(withData));
+  save(allData: boolean): Promise<void> {
+    this.hasBegun = true;
+    if ("serviceWorker" in navigator) this.saving = this.saving.then(() => this.saveNow(allData));
     return this.saving;
   }
 
-  private async saveNow(data: boolean): Promise<void> {
-    for (;;) {
+  private async saveNow(allData: boolean): Promise<void> {
+    clearTimeout(this.retry);
+    // Each request is work that would hold up a new build.
+    while (!this.isSwitching) {
       const { active } = await navigator.serviceWorker.ready;
-      const { saved, total, missingData, error } = await askServiceWorker<OfflineProgress>(
-        active as ServiceWorker,
-        { type: "save", data },
-      );
+      const progress = await askToSave(active as ServiceWorker, allData);
+      if (!progress) break;
+      const { saved, total, hasApplication, error } = progress;
+      if (saved === total) return this.show(...readiness(progress));
       if (error) {
-        this.show("Not saved for offline use yet", error);
-        setTimeout(() => this.save(data), RETRY_MILLISECONDS);
-        return;
-      }
-      if (saved === total) {
-        const rest = `Data sets are saved when first used. File > Save All Data for Offline Use fetches the other ${megabytes(missingData)}.`;
-        this.show(missingData ? "Ready offline" : "Ready offline, with all data", missingData ? rest : "");
-        return;
+        if (hasApplication) this.show(...readiness(progress));
+        else this.show("Not saved for offline use yet", error);
+        // Another try would download as much again, only to find the same.
+        if (progress.isFull) return;
+        break;
       }
       this.show(`Saving for offline use: ${Math.floor((100 * saved) / total)}%`, "");
     }
+    this.retry = window.setTimeout(() => this.save(allData), RETRY_MILLISECONDS);
   }
 
-  private async watchForUpdates(): Promise<void> {
+  private async watchWorker(): Promise<void> {
+    navigator.serviceWorker.addEventListener("message", ({ data }) => {
+      if (data === "saved data" && this.hasBegun) void this.save(false);
+    });
     const registration = await navigator.serviceWorker.ready;
     const offer = (): void => {
-      const { waiting } = registration;
-      if (waiting) this.offerReload("A new version of this site is ready.", () => this.switchTo(waiting));
+      if (registration.waiting && !this.isSwitching) this.offerReload(NEW_VERSION);
     };
     const follow = (): void => registration.installing?.addEventListener("statechange", offer);
     registration.addEventListener("updatefound", follow);
@@ -58,14 +85,28 @@ export class Offline {
     offer();
   }
 
-  private async switchTo(waiting: ServiceWorker): Promise<void> {
-    navigator.serviceWorker.addEventListener("controllerchange", () => location.reload());
-    if (await askServiceWorker<boolean>(waiting, { type: "activate" })) return;
-    Notification.warning("Close this site's other tabs first, and then reload.", { autoClose: false });
+  /** A click takes the notice away, so whatever keeps the page from reloading has to offer it again. */
+  private async saveAndReload(): Promise<void> {
+    this.isSwitching = true;
+    try {
+      await this.saveDocuments();
+      if ((await borchBoot.switchBuild()) === "other tabs") {
+        this.offerReload(`${NEW_VERSION} Close this site's other tabs first.`);
+      } else {
+        // The switch can take seconds, in which the user may type on.
+        await this.saveDocuments();
+        location.reload();
+      }
+    } catch (error) {
+      this.offerReload(`${NEW_VERSION} Your work could not be saved: ${(error as Error).message}`);
+    } finally {
+      this.isSwitching = false;
+    }
   }
 
-  private offerReload(message: string, reload: () => Promise<void>): void {
-    const actions = [{ label: "Save and reload", callback: () => void this.saveDocuments().then(reload) }];
-    Notification.info(message, { autoClose: false, actions });
+  private offerReload(message: string): void {
+    if (this.notice) Notification.dismiss(this.notice);
+    const actions = [{ label: "Save and reload", callback: () => void this.saveAndReload() }];
+    this.notice = Notification.info(message, { autoClose: false, actions });
   }
 }
