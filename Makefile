@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve test test-pandas lint conformance benchmark startup soak course reference screenshot
+.PHONY: assets setup site serve test test-pandas lint conformance benchmark startup drive soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -48,7 +48,7 @@ conformance: setup
 benchmark: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-startup soak course: setup
+startup drive soak course: setup
 	$(BIN)/python -m benchmarks.$@ $(ARGS)
 
 reference: setup

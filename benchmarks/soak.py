@@ -2,7 +2,7 @@
 
     python -m benchmarks.soak [--only reads|steps|restarts] [--site DIR]
 
-After the restarts, it times the Stop button and a 100 MB checkpoint.
+After the restarts, it times the Stop button.
 """
 
 import argparse
@@ -69,21 +69,6 @@ def is_flat(lab: Lab, soak: str) -> bool:
     return all(last[name] <= first[name] + SPARE_OBJECTS * (name == "Python objects") for name in first)
 
 
-def seconds_for(lab: Lab, source: str) -> float:
-    start = time.perf_counter()
-    if shown := lab.run(source):
-        sys.exit(shown)
-    return time.perf_counter() - start
-
-
-def time_checkpoint(lab: Lab) -> None:
-    lab.run("big = torch.arange(25_000_000.0) + 1")
-    saving = seconds_for(lab, "torch.save(big, 'big.pt')")
-    lab.restart()
-    loading = seconds_for(lab, "import torch; assert torch.load('big.pt')[9].item() == 10")
-    print(f"a 100 MB checkpoint: saved in {saving:.1f} s, loaded after a restart in {loading:.1f} s")
-
-
 def time_stop(lab: Lab) -> None:
     for source in ("train(10**9)", "time.sleep(600)", "while True: pass"):
         cell = lab.start(f"print('begun')\n{source}")
@@ -115,7 +100,6 @@ def main() -> None:
             flat = [is_flat(lab, name) for name in chosen]
             if "restarts" in chosen:
                 time_stop(lab)
-                time_checkpoint(lab)
     sys.exit(None if all(flat) else "Memory did not stay flat.")
 
 
