@@ -12,7 +12,8 @@ from pathlib import Path
 
 import psutil
 from borch_notebook.build import build
-from harness.lab import Host, Lab
+from harness.host import Host
+from harness.lab import Lab
 from playwright.sync_api import sync_playwright
 
 PREPARE = """

@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 
 from borch_notebook.build import build
-from harness.lab import Host, Lab
+from harness.host import Host
+from harness.lab import Lab
 from playwright.sync_api import expect, sync_playwright
 
 # Each soak's cell, and how often it runs.

@@ -8,7 +8,8 @@ from borch_notebook.build import build
 from borch_notebook.kernel_files import ASSETS
 from harness import Case, Tab
 from harness.browsers import BROWSERS
-from harness.lab import Host, Lab, write_notebook
+from harness.host import Host
+from harness.lab import Lab, write_notebook
 from playwright.sync_api import sync_playwright
 
 # Spinning worker threads would starve the browser on a small machine.

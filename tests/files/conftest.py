@@ -1,10 +1,11 @@
 import shutil
 
 import pytest
-from borch_notebook import contents, pages
+from borch_notebook import contents
 from harness.browsers import BROWSERS
+from harness.host import Host, reseal
 from harness.kernels import Kernel
-from harness.lab import Host, Lab, write_notebook
+from harness.lab import Lab, write_notebook
 
 
 @pytest.fixture(scope="module", params=BROWSERS)
@@ -27,5 +28,5 @@ def next_edition(site, lessons, tmp_path_factory):
     (folder / "lessons/part 2/notes.txt").write_text("second notes")
     (folder / "lessons/part 2/added.txt").write_text("added")
     contents.write(contents.gather([folder / "lessons"]), folder / "site")
-    pages.seal(folder / "site")
+    reseal(folder / "site")
     return folder / "site"

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from harness.lab import Host
+from harness.host import Host
 from playwright.sync_api import expect
 
 # File > Download All Files as a Zip, in a site that commit built.

@@ -3,7 +3,7 @@
 import re
 import time
 
-from harness.lab import Host
+from harness.host import Host
 from playwright.sync_api import expect
 
 EVERYTHING = "import glob; print(sorted(glob.glob('**', recursive=True)))"

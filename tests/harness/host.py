@@ -6,11 +6,17 @@ import re
 import threading
 from urllib.parse import urlsplit
 
+from borch_notebook import pages
 from borch_notebook.server import serving
 
 SUB_PATH = "/course/week one/"
 # Versions, cache busters and the back end.
 PLAIN_QUERY = re.compile(r"((_|v)=\w+|\d+|backend=\w+)?")
+
+
+def reseal(site):
+    """After a test has changed a built site."""
+    pages.seal(site, {"data": [], "absent": []})
 
 
 class Host:

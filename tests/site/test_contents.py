@@ -6,10 +6,11 @@ import re
 import shutil
 
 import pytest
-from borch_notebook import contents, no_internet, output_folder, pages
+from borch_notebook import contents, no_internet, output_folder
 from borch_notebook.build import build
 from borch_notebook.errors import UsageError
-from harness.lab import Host, write_notebook
+from harness.host import Host, reseal
+from harness.lab import write_notebook
 from playwright.sync_api import expect
 
 
@@ -79,7 +80,7 @@ def test_a_file_of_the_users_in_the_new_builds_way_stops_it_with_nothing_changed
 def old_site(tmp_path):
     write(tmp_path, "new/index.html")
     write(tmp_path / "site", "jupyter-lite.json", "borch/files.json", "files/solutions.ipynb")
-    pages.seal(tmp_path / "site")
+    reseal(tmp_path / "site")
     return tmp_path / "site"
 
 

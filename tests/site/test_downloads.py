@@ -11,7 +11,8 @@ from borch_notebook import copies, no_internet, notebooks, pages
 from borch_notebook.build import build
 from borch_notebook.kernel_files import write_kernel
 from borch_notebook.run import run
-from harness.lab import Host, Lab, write_notebook
+from harness.host import Host, reseal
+from harness.lab import Lab, write_notebook
 from harness.publisher import Publisher
 from playwright.sync_api import expect
 
@@ -328,7 +329,7 @@ def test_no_internet_holds_from_the_first_visit_and_offline(playwright, site, pu
     exam = shutil.copytree(site, tmp_path / "exam")
     no_internet.impose(exam)
     pages.add_boot_script(exam, "Exam")
-    pages.seal(exam)
+    reseal(exam)
     publisher.requests.clear()
     host = Host(exam)
     source = f"URL = {publisher.url!r}; await eval(compile({WAYS_OUT!r}, '', 'exec', 0x2000))"

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 from borch_notebook.build import build
-from harness.lab import Host, write_notebook
+from harness.host import Host
+from harness.lab import write_notebook
 from playwright.sync_api import expect
 
 

@@ -8,7 +8,8 @@ from borch_notebook import copies, offline, settings
 from borch_notebook.build import build
 from borch_notebook.kernel_files import ASSETS, write_kernel
 from borch_notebook.survey import survey
-from harness.lab import Host, write_notebook
+from harness.host import Host
+from harness.lab import write_notebook
 from playwright.sync_api import expect
 
 WEB = "https://example.invalid"
@@ -60,7 +61,10 @@ def test_the_lessons_run_offline_also_after_an_update_and_the_rest_is_named(each
         host.stop()
         assert lab.run(READ.format("marks.csv")) == "b'First'"
         assert "If you are offline" in lab.run(READ.format("spare.bin"))
-        assert lab.run("from torch import _site; _site.read('fonts/Pretendard-Regular.ttf', False)[:4].hex()") == "'00010000'"
+        assert (
+            lab.run("from torch import _site; _site.read('fonts/Pretendard-Regular.ttf', False)[:4].hex()")
+            == "'00010000'"
+        )
 
         host.deploy(editions[0])
         lab.menu("File", "Save All Data for Offline Use")
@@ -128,7 +132,11 @@ def test_the_bundled_course_lacks_only_its_weights(tmp_path):
     needs, _ = survey({path.name: path for path in (ASSETS / "notebooks").iterdir()})
     plan = offline.plan(tmp_path, needs, offline.DEFAULT_LIMIT_MB)
     assert plan["absent"] == ["ResNet-18 weights"]
-    assert {one["name"] for one in plan["data"] if one["unasked"]} == {"MNIST", "the Korean font", "Moby-Dick"}
+    assert {one["name"] for one in plan["data"] if one["unasked"]} == {
+        "MNIST",
+        "the Korean font",
+        "Moby-Dick",
+    }
 
 
 def test_a_package_that_only_the_internet_has_is_named(editions, tmp_path):

@@ -214,7 +214,8 @@ export class Tree {
     if (taken?.id === node.id) return node;
     if (folders.some(({ id }) => id === node.id)) throw new DiskError("EINVAL");
     if (taken) {
-      if ((await this.lineage(node.parent)).some(({ id }) => id === taken.id)) throw new DiskError("ENOTEMPTY");
+      if ((await this.lineage(node.parent)).some(({ id }) => id === taken.id))
+        throw new DiskError("ENOTEMPTY");
       await this.checkRemovable(taken, node.isFolder);
       await this.discard(taken);
     }

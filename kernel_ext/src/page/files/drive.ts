@@ -119,7 +119,10 @@ export class Drive implements Contents.IDrive {
     const [node, folder] = await Promise.all([this.node(from), this.node(folderOf(to))]);
     await this.files.disk.move(node, { parent: folder.id, name: nameOf(to) }, "hand").catch((error) => {
       const isTaken = hasCode(error, "EEXIST");
-      throw refusal(isTaken ? 409 : 500, isTaken ? `File already exists: ${to}` : `${from} was not moved: ${error.message}`);
+      throw refusal(
+        isTaken ? 409 : 500,
+        isTaken ? `File already exists: ${to}` : `${from} was not moved: ${error.message}`,
+      );
     });
     return this.announce("rename", { path: from }, to, node);
   }
