@@ -99,6 +99,10 @@ def test_a_zip_that_is_not_sound_changes_nothing(lab_in_each_browser, tmp_path):
     ).read_bytes()
     refused = {
         "damaged.zip": (sound.replace(b"4567", b"XXXX", 1), "weights.bin in it is damaged"),
+        "name.zip": (
+            b"wights!".join(sound.rsplit(b"weights", 1)),
+            "the name of wights!.bin in it is damaged",
+        ),
         "cut.zip": (sound[:-200], "cut.zip could not be restored"),
         "text.zip": (b"not a zip", "text.zip could not be restored"),
         "legacy.zip": (sound.replace(b"weights", "사진".encode("cp949") + b"___"), "in an older encoding"),

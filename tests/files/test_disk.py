@@ -179,6 +179,42 @@ def test_sqlite_keeps_its_database_on_the_drive(kernels):
     )
 
 
+def test_two_kernels_take_turns_at_one_database(kernels):
+    connect = "import os, sqlite3, time; turns = sqlite3.connect('turns.db', timeout=100)"
+    kernels[0].run(f"{connect}; turns.executescript('create table turns (n); insert into turns values (0)')")
+    for name, kernel in zip("CD", kernels, strict=True):
+        kernel.start(f"""
+            {connect}
+            open("{name} is ready", "w").close()
+            while not (os.path.exists("C is ready") and os.path.exists("D is ready")): time.sleep(0.01)
+            for _ in range(12):
+                with turns: turns.execute("insert into turns select max(n) + 1 from turns"); time.sleep(0.01)""")
+    for kernel in kernels:
+        kernel.finish()
+    assert kernels[0].run("print([n for n, in turns.execute('select n from turns')])") == str([*range(25)])
+
+
+def test_a_lock_keeps_other_kernels_out_until_its_file_is_closed(kernels):
+    first, second = kernels
+    attempts = """
+        def is_free(kind, *span):
+            try: fcntl.lockf(guarded, kind | fcntl.LOCK_NB, *span)
+            except BlockingIOError: return False
+            fcntl.lockf(guarded, fcntl.LOCK_UN); return True
+        print([is_free(kind, 5, start) for kind in (fcntl.LOCK_SH, fcntl.LOCK_EX) for start in (0, 5, 10)])"""
+    for kernel in kernels:
+        kernel.run("import fcntl; guarded = open('guarded', 'a+')")
+    first.run("fcntl.flock(guarded, fcntl.LOCK_EX); open('guarded').close()")
+    assert second.run(attempts) == str([False] * 6)
+    first.run("fcntl.lockf(guarded, fcntl.LOCK_SH, 5); fcntl.lockf(guarded, fcntl.LOCK_UN, 5, 5)")
+    assert second.run(attempts) == str([True, True, False, False, True, False])
+    second.start(
+        "fcntl.flock(guarded, fcntl.LOCK_EX); guarded.seek(0); print(guarded.read()); guarded.close()"
+    )
+    first.run("import time; time.sleep(0.3); guarded.write('last words'); guarded.close()")
+    assert second.finish() == "last words"
+
+
 def test_an_append_and_a_small_read_cost_the_same_at_ten_times_the_size(kernels):
     kernel, costs = kernels[0], []
     append = "for _ in range(10):\n    with open('steps.log', 'a') as log: log.write('step\\n')"

@@ -185,9 +185,9 @@ def test_work_goes_on_in_a_folder_that_is_renamed(lab):
 
 def test_no_blob_is_stored_since_safari_refuses_them_in_private_windows(lab, tmp_path):
     (tmp_path / "uploaded.txt").write_text("uploaded")
-    lab.upload(tmp_path / "uploaded.txt")
     lab.run("open('written.txt', 'w').write('written')")
     lab.page.keyboard.press("Control+s")
+    lab.upload(tmp_path / "uploaded.txt")
     records, blobs = lab.page.evaluate(COUNT_BLOBS)
     assert records > 5 and blobs == 0
 

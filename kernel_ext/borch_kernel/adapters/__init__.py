@@ -29,6 +29,7 @@ ADAPTERS: dict[str, str] = {
     # Debugging
     "pdb": "debugger",
     # Threads and processes
+    "fcntl": "file_locks",
     "concurrent.futures.process": "processes",
     "concurrent.futures.thread": "thread_executor",
     "IPython.core.magics.packaging": "pip_magic",

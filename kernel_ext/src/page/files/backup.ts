@@ -8,6 +8,7 @@ import {
   type FileEntry,
   TextReader,
   TextWriter,
+  WARNING_MISMATCHED_LOCAL_FILE_HEADER_FILENAME,
   ZipReader,
   ZipWriter,
 } from "@zip.js/zip.js/lib/zip-core-custom.js";
@@ -62,7 +63,13 @@ function pathOf({ filename, rawFilename, filenameUTF8 }: Entry): string {
 
 /** Nothing is inflated here, so a zip past the limits is refused at once. */
 async function membersOf(zip: Blob): Promise<[string, Entry][]> {
-  const reader = new ZipReader(new BlobReader(zip), { filenameValidation: "tolerant", checkCrc32: true });
+  const reader = new ZipReader(new BlobReader(zip), {
+    filenameValidation: "tolerant",
+    checkCrc32: true,
+    // The first release's backups have other flags in a member's header than in the directory.
+    checkLocalDirectory: false,
+    checkLocalFilename: true,
+  });
   const members: [string, Entry][] = [];
   let bytes = 0;
   for await (const entry of reader.getEntriesGenerator()) {
@@ -86,18 +93,21 @@ async function readRecord(
   }
 }
 
+async function check(path: string, entry: FileEntry): Promise<void> {
+  await entry.getData(new WritableStream()).catch((error) => {
+    throw new Error(`${path} in it is damaged, or packed in a way that cannot be read (${error.message})`);
+  });
+  if (entry.warnings?.some(({ reason }) => reason === WARNING_MISMATCHED_LOCAL_FILE_HEADER_FILENAME))
+    throw new Error(`the name of ${path} in it is damaged`);
+}
+
 /** Reads the whole zip first, so that a damaged one changes nothing. */
 export async function unpack(zip: Blob, progress: (share: number) => void): Promise<Collection> {
   const members = await membersOf(zip);
   for (const [done, [path, entry]] of members.entries()) {
     progress(done / members.length);
     if (entry.encrypted) throw new Error("it is protected by a password");
-    if (isFile(entry))
-      await entry.getData(new WritableStream()).catch((error) => {
-        throw new Error(
-          `${path} in it is damaged, or packed in a way that cannot be read (${error.message})`,
-        );
-      });
+    if (isFile(entry)) await check(path, entry);
   }
   const [, recorded] = members.find(([path]) => path === RECORD) ?? [];
   const record = recorded && isFile(recorded) ? await readRecord(recorded) : undefined;

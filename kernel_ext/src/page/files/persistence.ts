@@ -23,7 +23,8 @@ export function persistenceItem(store: Store, backUp: () => Promise<unknown>): W
     "font: var(--jp-ui-font-size1) var(--jp-ui-font-family); color: var(--jp-warn-color0)";
   const item = new Widget({ node });
   const refusedBefore = `borch-notebook ${store.name} is not persistent`;
-  const show = (isKept: boolean): void => item.setHidden(isKept);
+  // The status bar calls `show` on each item that it is given.
+  const show = (isKept: boolean): void => node.style.setProperty("display", isKept ? "none" : "");
 
   const ask = async (): Promise<void> => {
     const isKept = (await navigator.storage?.persist().catch(() => false)) ?? false;

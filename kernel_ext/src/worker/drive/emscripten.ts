@@ -19,7 +19,11 @@ export interface Stream {
   shared: object;
   /** The names that `getdents` hands out. */
   getdents?: string[];
-  stream_ops: { dup?(stream: Stream): void; close?(stream: Stream): void };
+  stream_ops: {
+    llseek(stream: Stream, offset: number, whence: number): number;
+    dup?(stream: Stream): void;
+    close?(stream: Stream): void;
+  };
 }
 
 export type Heap = Int8Array | Uint8Array;
@@ -38,6 +42,7 @@ export interface FileSystem {
   isDir(mode: number): boolean;
   isFile(mode: number): boolean;
   open(path: string, flags: number, mode?: number): Stream;
+  getStream(descriptor: number): Stream | null;
   close(stream: Stream): void;
   rename(from: string, to: string): void;
   doTruncate(stream: Stream | null, node: FsNode, length: number): void;

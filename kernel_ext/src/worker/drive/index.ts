@@ -7,6 +7,7 @@ import { Calls } from "./calls";
 import type { Emscripten } from "./emscripten";
 import { errnoOf } from "./emscripten";
 import { Failures } from "./failures";
+import { Locks } from "./locks";
 import { Mappings } from "./mappings";
 import { MOUNT, Mount } from "./mount";
 import { type Syscall, Syscalls } from "./syscalls";
@@ -24,6 +25,7 @@ export class KernelDrive {
   private module!: Emscripten;
   private syscalls!: Syscalls;
   private mappings?: Mappings;
+  private locks?: Locks;
   private mount!: Mount;
   private failures!: Failures;
 
@@ -41,6 +43,11 @@ export class KernelDrive {
           this.mappings?.msync(Number(address) >>> 0, name === "_munmap_js") ?? 0;
         imports.env[name] = Object.assign(sync, { sig: imports.env[name].sig });
       }
+      const stock = imports.env.__syscall_fcntl64;
+      const fcntl = (descriptor: number | bigint, command: number | bigint, rest: number | bigint): number =>
+        this.locks?.fcntl(Number(descriptor), Number(command), Number(rest) >>> 0) ??
+        stock(descriptor, command, rest);
+      imports.env.__syscall_fcntl64 = Object.assign(fcntl, { sig: stock.sig });
       this.syscalls.intercept(imports.env);
       return instantiate(imports, (instance, module) => {
         this.syscalls.connect(instance.exports);
@@ -55,6 +62,7 @@ export class KernelDrive {
     this.failures = new Failures(store, print);
     this.mount = new Mount(this.module, this.calls, new Disk(store, address.shippedUrl), this.failures);
     this.mappings = new Mappings(this.module, this.calls);
+    this.locks = new Locks(this.module, this.calls, () => this.mount.refresh());
     this.syscalls.holdBackTasks();
     for (const folder of [...folders, ""])
       if (await this.succeeds(() => this.module.FS.chdir(`${MOUNT}/${folder}`))) return;

@@ -33,7 +33,7 @@ interface DriveNode extends FsNode {
   entries?: Map<string, Node>;
 }
 
-interface DriveStream extends Stream {
+export interface DriveStream extends Stream {
   file?: OpenFile;
 }
 

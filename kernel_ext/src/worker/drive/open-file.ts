@@ -11,11 +11,13 @@ const READ_AHEAD = 256 * 1024;
 export class OpenFile {
   /** How many descriptors and mappings share it. */
   users = 1;
+  /** Resolves once all writes so far have ended. */
+  written: Promise<unknown> = Promise.resolve();
+  onClose?: () => void;
   private window = { version: 0, start: 0, bytes: new Uint8Array() };
   private kept: Kept | null = null;
   /** Once its old contents are back, nothing that follows belongs in them. */
   private refusal: unknown = null;
-  private writing: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly disk: Disk,
@@ -45,7 +47,7 @@ export class OpenFile {
 
   /** Returns where the bytes end. If the quota has no room for them, a file that was emptied gets its contents back. */
   write(position: number | undefined, bytes: Bytes): Promise<number> {
-    const written = this.writing.then(async () => {
+    const written = this.written.then(async () => {
       if (this.refusal) throw this.refusal;
       try {
         const { size } = await this.disk.write(this.id, position, bytes);
@@ -59,7 +61,7 @@ export class OpenFile {
         throw error;
       }
     });
-    this.writing = written.catch(() => {});
+    this.written = written.catch(() => {});
     return written;
   }
 
@@ -72,11 +74,12 @@ export class OpenFile {
 
   /** Waits for the writes that Python could not wait for. */
   async settle(): Promise<void> {
-    await this.writing;
+    await this.written;
     await this.accept();
   }
 
   async close(): Promise<void> {
+    this.onClose?.();
     await this.settle();
     await this.hold.release();
   }

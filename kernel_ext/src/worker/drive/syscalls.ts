@@ -14,7 +14,7 @@ export type Syscall = ((...args: Arguments) => number) & { sig: string };
 
 const WAITING = new RegExp(
   "^(fd_(p?read|p?write|seek|sync)|_m(map|sync|unmap)_js|__syscall_(openat|f?chdir|getcwd|getdents64|faccessat|" +
-    "[fl]?stat64|newfstatat|f?statfs64|f?chmod(at2)?|fchown(at|32)|f?truncate64|fallocate|fdatasync|" +
+    "[fl]?stat64|newfstatat|f?statfs64|f?chmod(at2)?|fchown(at|32)|f?truncate64|fallocate|fdatasync|fcntl64|" +
     "(mkdir|mknod|readlink|unlink|rename|symlink|utimens)at|rmdir))$",
 );
 /** No system call returns this. */
