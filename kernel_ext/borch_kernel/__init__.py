@@ -30,6 +30,8 @@ def handle(request: str, *args: Any) -> Any:
 
 
 sys.dont_write_bytecode = True
+# The stock kernel has put an empty module in the place of the real one.
+del sys.modules["fcntl"]
 shell.install(pyodide_kernel.ipython_shell)
 bash.install()
 console.install()

@@ -51,8 +51,8 @@ export class Ranges {
       await this.state(id, overlaid(this.own.get(id)?.ranges ?? [], wanted));
       return true;
     };
-    const outcome = Promise.allSettled([this.turn, after]).then(() =>
-      navigator.locks.request(`borch-notebook locking ${id}`, attempt),
+    const outcome = Promise.allSettled([this.turn, after]).then(
+      async () => await navigator.locks.request(`borch-notebook locking ${id}`, attempt),
     );
     this.turn = outcome;
     return outcome;
