@@ -1,4 +1,5 @@
 import shutil
+import time
 
 import pytest
 from borch_notebook import contents
@@ -21,6 +22,8 @@ def kernels(request, playwright, site, tmp_path_factory):
 def next_edition(site, lessons, tmp_path_factory):
     """The same site after its teacher has changed three files, added one and taken one away."""
     folder = tmp_path_factory.mktemp("next")
+    # The host tells a browser that a file has changed by its time, in whole seconds.
+    time.sleep(1)
     shutil.copytree(site, folder / "site")
     shutil.copytree(lessons, folder / "lessons")
     write_notebook(folder / "lessons/welcome.ipynb", "print('second edition')")

@@ -20,9 +20,7 @@ RECORD_NOTICES = """() => {
 
 
 def restore(lab, path):
-    with lab.page.expect_file_chooser() as choosing:
-        lab.menu("File", "Restore Files from a Zip")
-    choosing.value.set_files(path)
+    lab.choose(path, lambda: lab.menu("File", "Restore Files from a Zip"))
 
 
 def zipped(path, members, compression=zipfile.ZIP_STORED):

@@ -23,11 +23,11 @@ LOAD = """({ name, version, stores }) => new Promise((resolve) => {
 # Five nodes into the upgrade, the browser either refuses or gets no further until the tab is closed.
 INTERRUPT = """{
   const put = IDBObjectStore.prototype.put;
-  let count = 0;
   IDBObjectStore.prototype.put = function (...args) {
     const request = put.apply(this, args);
     const spin = () => { this.count().onsuccess = spin; window.isStuck = true; };
-    if (this.transaction.mode === "versionchange" && ++count === 5) %s;
+    this.transaction.puts = (this.transaction.puts ?? 0) + 1;
+    if (this.transaction.mode === "versionchange" && this.transaction.puts === 5) %s;
     return request;
   };
 }"""

@@ -166,8 +166,10 @@ def test_work_goes_on_in_a_folder_that_is_renamed(lab):
     assert other.run(shown) == "/drive/week (2) beside the lesson"
     other.page.close()
 
-    row(lab, "week (2)").dblclick()
-    row(lab, "수업 1.ipynb").dblclick()
+    lab.page.bring_to_front()
+    for name in ("week (2)", "수업 1.ipynb"):
+        row(lab, name).click()
+        lab.page.keyboard.press("Enter")
     expect(lab.notebook).to_contain_text("notes.txt")
     lab.wait_for_kernel().run("2")
     lab.page.locator(".jp-BreadCrumbs-home").click()

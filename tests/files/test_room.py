@@ -14,9 +14,7 @@ def test_a_full_quota_is_reported_and_the_old_file_stays(each_browser, host):
         shown = lab.run("block = os.urandom(1_000_000); open('model.pt', 'wb').write(block * 170)")
         assert "OSError: model.pt could not be stored" in shown and "quota is full" in shown
         expect(lab.notice("model.pt was not saved")).to_be_visible()
-        lab.run(
-            "import gzip; open('a.gz', 'wb').write(gzip.compress(block, 1) + gzip.compress(block[:20_000] * 8000, 1))"
-        )
+        lab.run("import gzip; open('a.gz', 'wb').write(gzip.compress(block * 30, 0))")
         assert lab.run("open('model.pt').read(), open('a.gz', 'rb').read(2).hex()") == "('old', '1f8b')"
         shown = lab.run("""
             with open("filler", "ab") as filler:

@@ -21,6 +21,8 @@ FIREFOX_PREFERENCES = {
     # Nobody is there to answer `storage.persist()`, so it is refused, as in a headless Chromium.
     "dom.storageManager.prompt.testing": True,
     "dom.storageManager.prompt.testing.allow": False,
+    # The panel would take the keyboard.
+    "browser.download.alwaysOpenPanel": False,
     "network.proxy.type": 1,
     "network.proxy.failover_direct": False,
     "network.proxy.allow_bypass": False,

@@ -15,6 +15,13 @@ from .host import Host
 
 PATIENCE = 180_000
 expect.set_options(timeout=PATIENCE)
+CATCH_CHOOSER = """() => {
+  window.chooser = null;
+  HTMLInputElement.prototype.click = function () {
+    delete HTMLInputElement.prototype.click;
+    window.chooser = this;
+  };
+}"""
 
 
 def write_notebook(path, *sources, **metadata):
@@ -88,11 +95,15 @@ class LabTab:
         self.notebook.locator("[data-command='docmanager:save']").click()
         expect(self.page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
 
+    def choose(self, path, action):
+        """Calls `action`, and answers its file chooser. Playwright now and then misses Firefox's own."""
+        self.page.evaluate(CATCH_CHOOSER)
+        action()
+        self.page.wait_for_function("window.chooser").as_element().set_input_files(path)
+
     def upload(self, path):
         """Returns the file's row in the file browser."""
-        with self.page.expect_file_chooser() as choosing:
-            self.page.locator("[data-jp-item-name=uploader] jp-button").click()
-        choosing.value.set_files(path)
+        self.choose(path, self.page.locator("[data-jp-item-name=uploader] jp-button").click)
         item = self.page.locator(".jp-DirListing-item", has_text=path.name)
         expect(item).to_be_visible()
         return item

@@ -19,6 +19,7 @@ OUTPUTS = """
     open("secret_module.py", "w").write("1 / 0")
     display(Image(url="secret plot.png", alt="shown"), Video(url="secret.mp4"), IFrame("secret.html", 200, 50))
     display(HTML('<img srcset="/secret-2x.png 2x"><object data="/secret.svg"></object>'))
+    import ipywidgets; display(ipywidgets.HTML('<img src="secret-widget.png">'))
     import secret_module"""
 
 
@@ -103,4 +104,5 @@ def test_the_back_end_is_kept_on_every_move(browse, host):
             for item in ("New", "Console"):
                 lab.page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}$")).click()
             lab.page.locator(".jp-Dialog .jp-mod-accept").click()
+        opening.value.locator(".jp-Dialog .jp-mod-accept").click()
         computes_on_cpu(opening.value)

@@ -9,10 +9,12 @@ import { type IRenderMime, RenderedHTMLCommon } from "@jupyterlab/rendermime";
 /** The attributes that make a browser fetch with no click, by the elements that have them. */
 const FETCHED = {
   src: "[src]",
+  srcset: "[srcset]",
   poster: "video[poster]",
   data: "object[data]",
   href: "link[href], image[href]",
 };
+const MAY_FETCH = new RegExp(`\\b(${Object.keys(FETCHED).join("|")})\\s*=`, "i");
 const DRIVE = /^\/drive\//;
 /** A frame shows a blob by its type alone. */
 const FRAME_TYPES: Record<string, string> = { html: "text/html", htm: "text/html", pdf: "application/pdf" };
@@ -29,26 +31,24 @@ async function addressOf(file: string, resolver: IRenderMime.IResolver): Promise
   return URL.createObjectURL(new Blob([await (await fetch(url)).blob()], { type })) + fragment;
 }
 
-/** What is in a template fetches nothing. */
-function parse(html: string, resolver: IRenderMime.IResolver | null): DocumentFragment {
+/** Null if `html` names no file. What is in a template fetches nothing. */
+function parse(html: string, resolver: IRenderMime.IResolver | null): DocumentFragment | null {
   const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
-  for (const element of content.querySelectorAll("[srcset]")) {
-    if (namesFile(element.getAttribute("srcset") ?? "")) element.removeAttribute("srcset");
+  const references = Object.entries(FETCHED).flatMap(([attribute, selector]) =>
+    [...content.querySelectorAll(selector)]
+      .map((element) => ({ element, attribute, file: element.getAttribute(attribute) ?? "" }))
+      .filter(({ file }) => namesFile(file)),
+  );
+  for (const { element, attribute, file } of references) {
+    element.removeAttribute(attribute);
+    if (!resolver || attribute === "srcset") continue;
+    addressOf(file, resolver).then((address) => {
+      element.setAttribute(attribute, address);
+      // A player reads its list of sources once.
+      if (element.parentElement instanceof HTMLMediaElement) element.parentElement.load();
+    }, console.info);
   }
-  for (const [attribute, selector] of Object.entries(FETCHED)) {
-    for (const element of content.querySelectorAll(selector)) {
-      const file = element.getAttribute(attribute) ?? "";
-      if (!namesFile(file)) continue;
-      element.removeAttribute(attribute);
-      if (!resolver) continue;
-      addressOf(file, resolver).then((address) => {
-        element.setAttribute(attribute, address);
-        // A player reads its list of sources once.
-        if (element.parentElement instanceof HTMLMediaElement) element.parentElement.load();
-      }, console.info);
-    }
-  }
-  return content;
+  return references.length > 0 ? content : null;
 }
 
 export const embeddedFilesPlugin: JupyterFrontEndPlugin<void> = {
@@ -56,16 +56,22 @@ export const embeddedFilesPlugin: JupyterFrontEndPlugin<void> = {
   description: "Shows the user's files in Markdown and outputs without asking the host for them.",
   autoStart: true,
   activate() {
-    const { prototype } = RenderedHTMLCommon;
-    const { renderModel } = prototype;
-    // The renderers have no hook between the sanitizer and the page but this assignment.
-    prototype.renderModel = function (...given) {
-      Object.defineProperty(this.node, "innerHTML", {
-        configurable: true,
-        get: () => this.node.getHTML(),
-        set: (html: string) => this.node.replaceChildren(parse(html, this.resolver)),
-      });
+    const resolvers = new WeakMap<Element, IRenderMime.IResolver | null>();
+    const { renderModel } = RenderedHTMLCommon.prototype;
+    RenderedHTMLCommon.prototype.renderModel = function (...given) {
+      resolvers.set(this.node, this.resolver);
       return renderModel.apply(this, given);
     };
+    // The renderers have no hook before this assignment, and the table of contents and widgets make their own.
+    const stock = Object.getOwnPropertyDescriptor(Element.prototype, "innerHTML") as PropertyDescriptor;
+    Object.defineProperty(HTMLElement.prototype, "innerHTML", {
+      ...stock,
+      set(this: HTMLElement, html: string) {
+        const isInert = this instanceof HTMLTemplateElement || this.ownerDocument !== document;
+        const content = isInert || !MAY_FETCH.test(html) ? null : parse(html, resolvers.get(this) ?? null);
+        if (content) this.replaceChildren(content);
+        else stock.set?.call(this, html);
+      },
+    });
   },
 };

@@ -1,9 +1,10 @@
 /** The one store that every tab and kernel opens: its transactions, its announcements, and its tidying. */
 
-import { openDB } from "idb";
+import { openDB, unwrap } from "idb";
 import { DiskError, hasCode } from "./errors";
 import { unheld } from "./holds";
 import {
+  ABOVE_ROOT,
   DATABASE_PREFIX,
   type Database,
   FORMAT,
@@ -37,12 +38,19 @@ type Work<T> = (tree: Tree) => Promise<T>;
 /** Removals that follow each other are swept up together. */
 const SWEEP_MILLISECONDS = 300;
 
+const isQuotaError = (error: unknown): boolean => (error as Error | null)?.name === "QuotaExceededError";
+
 /** A failed request says only that its transaction was aborted, and the transaction says why. */
 function outcomeOf(transaction: Transaction): Promise<void> {
   unawaited(transaction.done);
   return new Promise((resolve, reject) => {
     transaction.addEventListener("complete", () => resolve());
-    transaction.addEventListener("abort", () => reject(transaction.error));
+    transaction.addEventListener("abort", () => {
+      reject(transaction.error);
+      // Firefox then lets the next transaction only delete, so that is one which has nothing else to do.
+      if (isQuotaError(transaction.error))
+        unwrap(transaction.db).transaction("nodes", "readwrite").objectStore("nodes").delete(ABOVE_ROOT);
+    });
   });
 }
 
@@ -167,7 +175,7 @@ export class Store {
     } catch (error) {
       abandon(transaction);
       const cause = (await outcome.catch((reason) => reason)) ?? error;
-      throw (cause as Error).name === "QuotaExceededError" ? new DiskError("ENOSPC") : cause;
+      throw isQuotaError(cause) ? new DiskError("ENOSPC") : cause;
     }
   }
 }

@@ -38,7 +38,9 @@ export function action(label: string, work: () => Promise<unknown>): Notificatio
 
 /** For what the user must know while the application cannot start. Returns what takes it away. */
 export function banner(text: string): () => void {
-  const node = Object.assign(document.createElement("p"), { textContent: text, role: "alert" });
+  const id = "borch-banner";
+  document.getElementById(id)?.remove();
+  const node = Object.assign(document.createElement("p"), { id, textContent: text, role: "alert" });
   node.style.cssText =
     "position: fixed; inset: 0 0 auto; z-index: 10000; margin: 0; padding: 1em 2em; " +
     "font: 18px/1.5 system-ui, sans-serif; color: #000; background: #ffe9a8";
