@@ -1,10 +1,9 @@
 /** The one store that every tab and kernel opens: its transactions, its announcements, and its tidying. */
 
-import { openDB, unwrap } from "idb";
+import { openDB } from "idb";
 import { DiskError, hasCode } from "./errors";
 import { unheld } from "./holds";
 import {
-  ABOVE_ROOT,
   DATABASE_PREFIX,
   type Database,
   FORMAT,
@@ -37,20 +36,15 @@ type Work<T> = (tree: Tree) => Promise<T>;
 
 /** Removals that follow each other are swept up together. */
 const SWEEP_MILLISECONDS = 300;
-
-const isQuotaError = (error: unknown): boolean => (error as Error | null)?.name === "QuotaExceededError";
+/** The second follows a sweep, and the third follows Firefox's giving back what that freed. */
+const ATTEMPTS_WHEN_FULL = 3;
 
 /** A failed request says only that its transaction was aborted, and the transaction says why. */
 function outcomeOf(transaction: Transaction): Promise<void> {
   unawaited(transaction.done);
   return new Promise((resolve, reject) => {
     transaction.addEventListener("complete", () => resolve());
-    transaction.addEventListener("abort", () => {
-      reject(transaction.error);
-      // Firefox then lets the next transaction only delete, so that is one which has nothing else to do.
-      if (isQuotaError(transaction.error))
-        unwrap(transaction.db).transaction("nodes", "readwrite").objectStore("nodes").delete(ABOVE_ROOT);
-    });
+    transaction.addEventListener("abort", () => reject(transaction.error));
   });
 }
 
@@ -109,7 +103,7 @@ export class Store {
     return work(new Tree(transaction));
   }
 
-  /** All of `work` happens, or none of it. It may run twice. A strict change outlasts a power cut too. */
+  /** All of `work` happens, or none of it. It may run again. A strict change outlasts a power cut too. */
   async change<T>(work: Work<T>, durability: IDBTransactionDurability = "relaxed"): Promise<T> {
     const counted = async (tree: Tree): Promise<{ result: T; change: Change }> => {
       const [before, result] = await Promise.all([tree.state("revision"), work(tree)]);
@@ -119,10 +113,7 @@ export class Store {
         change: { revision: before + 1, news: tree.news, written: [...tree.written.values()] },
       };
     };
-    const { result, change } = await this.transact(counted, durability).catch(async (error) => {
-      if (!hasCode(error, "ENOSPC") || !(await this.sweep())) throw error;
-      return this.transact(counted, durability);
-    });
+    const { result, change } = await this.makingRoom(() => this.transact(counted, durability));
     this.announce(change);
     if (change.written?.some(({ parent }) => parent === LIMBO)) this.sweepSoon();
     return result;
@@ -130,7 +121,7 @@ export class Store {
 
   /** For work that only deletes, and so must not write even the revision: that succeeds when the quota is full. */
   async free(work: Work<void>): Promise<void> {
-    await this.transact(work, "relaxed");
+    await this.deleting(work);
     this.announce({ news: [] });
   }
 
@@ -146,17 +137,38 @@ export class Store {
     }, SWEEP_MILLISECONDS);
   }
 
-  /** Erases what has no name and is not open, and says whether there was any. */
-  async sweep(): Promise<boolean> {
+  /** Erases what has no name and is not open. */
+  async sweep(): Promise<void> {
     const unwanted = await unheld(await this.look((tree) => tree.children(LIMBO)));
-    if (unwanted.length === 0) return false;
+    if (unwanted.length === 0) return;
     const erase = async (tree: Tree, { id }: Node): Promise<void> => {
       // A draft may have been named, or have changed its contents, since the list was made.
       const node = await tree.get(id);
       if (node?.parent === LIMBO) await tree.erase(node);
     };
-    await this.transact((tree) => Promise.all(unwanted.map((node) => erase(tree, node))), "relaxed");
-    return true;
+    await this.deleting((tree) => Promise.all(unwanted.map((node) => erase(tree, node))));
+  }
+
+  /** After a quota error, Firefox lets the next transaction only delete, and gives back unused room as that one ends. */
+  private async makingRoom<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let left = ATTEMPTS_WHEN_FULL; ; ) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!hasCode(error, "ENOSPC")) throw error;
+        await this.deleting((tree) => tree.get(LIMBO));
+        if (--left === 0) throw error;
+        await this.sweep();
+      }
+    }
+  }
+
+  /** Firefox may refuse the first attempt for lack of room, and never the next. */
+  private async deleting(work: Work<unknown>): Promise<void> {
+    await this.transact(work, "relaxed").catch((error) => {
+      if (!hasCode(error, "ENOSPC")) throw error;
+      return this.transact(work, "relaxed");
+    });
   }
 
   private tell(change: Change): void {
@@ -175,7 +187,7 @@ export class Store {
     } catch (error) {
       abandon(transaction);
       const cause = (await outcome.catch((reason) => reason)) ?? error;
-      throw isQuotaError(cause) ? new DiskError("ENOSPC") : cause;
+      throw (cause as Error).name === "QuotaExceededError" ? new DiskError("ENOSPC") : cause;
     }
   }
 }
