@@ -19,6 +19,7 @@ _PLAIN_TYPES = {
     float: ("float64", "d"),
     complex: ("complex128", "d"),
 }
+_MOST_DIMENSIONS = 128
 
 
 def _is_array(data: Any) -> bool:
@@ -40,6 +41,8 @@ def _flatten(data: Any) -> tuple[list[int], list[Any]]:
     while level and _is_sequence(level[0]):
         if isinstance(level[0], Tensor):
             raise ValueError("only one element tensors can be converted to Python scalars")
+        if len(shape) == _MOST_DIMENSIONS:
+            raise ValueError(f"too many dimensions '{type(level[0]).__name__}'")
         shape.append(len(level[0]))
         below: list[Any] = []
         for item in level:

@@ -59,6 +59,11 @@ def interrupt_waits() -> bool:
     return bool(wakeups)
 
 
+def _need_frames(count: int) -> None:
+    if count:
+        _need_frames(count - 1)
+
+
 def _sleep(key: object, subscribe: Callable[[], object]) -> None:
     """Suspends Python until `_wake(key)`, which `subscribe` arranges."""
     if not can_run_sync():
@@ -66,6 +71,8 @@ def _sleep(key: object, subscribe: Callable[[], object]) -> None:
             "This code was called directly from JavaScript, so it cannot wait for the GPU. "
             "Call it through `callPromising`, or schedule it with `asyncio.ensure_future`."
         )
+    # Pyodide would report a RecursionError inside `run_sync` as a failed conversion.
+    _need_frames(20)
     wakeup = _sleeping[key] = _Wakeup()
     try:
         # Only now, since a pause for Stop may let the wake-up come at any point after this call.

@@ -5,8 +5,12 @@ from typing import Any
 
 import pyodide_kernel
 
-from . import adapters, bash, console, display, drive_imports, packages, shell, stop
-from .stop import interrupt
+# The stock kernel has just put an empty module in the place of the real one, which `torch` imports.
+del sys.modules["fcntl"]
+
+from . import adapters, bash, console, display, drive_imports, packages, shell, stop  # noqa: E402
+from .exiting import finalize  # noqa: E402
+from .stop import interrupt  # noqa: E402
 
 _kernel = pyodide_kernel.kernel_instance
 
@@ -30,8 +34,6 @@ def handle(request: str, *args: Any) -> Any:
 
 
 sys.dont_write_bytecode = True
-# The stock kernel has put an empty module in the place of the real one.
-del sys.modules["fcntl"]
 shell.install(pyodide_kernel.ipython_shell)
 bash.install()
 console.install()

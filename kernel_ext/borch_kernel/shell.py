@@ -19,6 +19,8 @@ SHELL_ARCHIVE = "/lib/shell.zip"
 LIBRARY_FILES = ("/lib/borch.zip/", f"{SHELL_ARCHIVE}/", "/pyodide/webloop.py")
 # A raised recursion limit can leave a million frames, which IPython would take an hour to format.
 MOST_FRAMES = 1000
+# Recursion through `except` chains a thousand exceptions.
+LONGEST_CHAIN = 20
 
 
 def store_files() -> None:
@@ -57,12 +59,15 @@ def as_shown(error: BaseException) -> BaseException:
         error.args = (
             f"maximum recursion depth exceeded: the browser's stack is full{str(error).partition(')')[2]}",
         )
-    link: BaseException | None = error
-    for _ in range(8):
-        if link is None:
-            break
+    link = error
+    for _ in range(LONGEST_CHAIN):
         _shorten_traceback(link)
-        link = link.__cause__ or link.__context__
+        last, earlier = link, link.__cause__ or link.__context__
+        if earlier is None:
+            return error
+        link = earlier
+    last.__cause__ = last.__context__ = None
+    last.add_note("The exceptions before this one are not shown.")
     return error
 
 

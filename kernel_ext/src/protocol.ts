@@ -21,6 +21,8 @@ export interface RemoteKernel extends IPyodideWorkerKernel {
   /** `mostLines` bounds what one cell may print. */
   connect(drive: DriveAddress, mostLines: number): Promise<void>;
   interrupt(): Promise<void>;
+  /** Does what Python does as it exits. It can run no cell afterwards. */
+  finalize(): Promise<void>;
 }
 
 /** Posted outside of Comlink, so that they leave the worker even while Python is busy. */

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -124,3 +125,22 @@ def test_a_restore_shows_its_progress_and_counts_in_plain_english(lab_in_each_br
     restore(lab, zipped(tmp_path / "one.zip", {"photos/0.txt/inside": "a file has my folder's name"}))
     expect(lab.notice("Restored 1 file from one.zip.")).to_contain_text("photos/0 (restored).txt/inside")
     assert lab.run("import os; len(os.listdir('photos')), open('photos/7.txt').read(3)") == "(61, '777')"
+
+
+def test_a_backup_mends_what_was_lost_since_and_a_trimmed_one_removes_nothing(lab_in_each_browser, tmp_path):
+    lab = lab_in_each_browser
+    from_windows = ["C:\\Users\\me\\model.pt", "..\\out.csv", "models\\best.pt"]
+    lab.run(f"import os\nfor name in {from_windows}: open(name, 'w').write(name)")
+    backup = shutil.copy(lab.download("Download All Files as a Zip"), tmp_path / "whole.zip")
+    lab.run(f"for name in {from_windows}: os.remove(name)")
+    with zipfile.ZipFile(backup) as whole:
+        trimmed = {name: whole.read(name) for name in (".borch-backup.json", from_windows[0])}
+    restore(lab, zipped(tmp_path / "trimmed.zip", trimmed))
+    expect(lab.notice("Restored 1 file from trimmed.zip")).to_be_visible()
+    lab.run("os.remove('01-quick-start.ipynb'); open('part 2/notes.txt', 'w').write('oops')")
+    restore(lab, backup)
+    expect(lab.notice("Restored 4 files from whole.zip")).to_contain_text("see part 2/notes (restored)")
+    shown = lab.run(
+        f"print(os.path.exists('01-quick-start.ipynb'), [open(name).read() for name in {from_windows}])"
+    )
+    assert shown == f"True {from_windows}"

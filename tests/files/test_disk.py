@@ -1,9 +1,16 @@
 """`/drive` as Python finds it: shared by kernels, mapped into memory, and no dearer than the work."""
 
 import ast
+import textwrap
 
 import pytest
 
+MEET = """
+import os, time
+name = "{name}"
+open(f"/drive/ready/{{name}}", "w").close()
+while len(os.listdir("/drive/ready")) < 2: time.sleep(0.01)
+"""
 COUNT_TRAFFIC = """
 %%borchjs
 const weigh = (value) => value?.bytes?.length ?? value?.content?.size ?? 0;
@@ -23,6 +30,16 @@ globalThis.counting ??= [IDBObjectStore, IDBIndex].map(({ prototype }) => {
 """
 
 
+def at_once(kernels, source):
+    """Runs `source` in both kernels, with `name` telling them apart, and returns what they print."""
+    kernels[0].run(
+        "import os, shutil; shutil.rmtree('/drive/ready', ignore_errors=True); os.mkdir('/drive/ready')"
+    )
+    for name, kernel in zip("AB", kernels, strict=True):
+        kernel.start(MEET.format(name=name) + textwrap.dedent(source))
+    return [kernel.finish() for kernel in kernels]
+
+
 def traffic(kernel, source):
     """The records and the bytes of files that `source` moves to and from IndexedDB."""
     kernel.run(COUNT_TRAFFIC)
@@ -30,15 +47,12 @@ def traffic(kernel, source):
 
 
 def test_rows_that_two_kernels_append_at_once_are_all_there(kernels):
-    for name, kernel in zip("AB", kernels, strict=True):
-        kernel.start(f"""
-            import os, time
-            open("{name} is ready", "w").close()
-            while not (os.path.exists("A is ready") and os.path.exists("B is ready")): time.sleep(0.01)
-            for row in range(60):
-                with open("rows.csv", "a") as rows: rows.write(f"{name},{{row}}\\n")""")
-    for kernel in kernels:
-        kernel.finish()
+    at_once(
+        kernels,
+        """
+        for row in range(60):
+            with open("rows.csv", "a") as rows: rows.write(f"{name},{row}\\n")""",
+    )
     rows = kernels[0].run("print(open('rows.csv').read())").split()
     for name in "AB":
         assert [row for row in rows if row[0] == name] == [f"{name},{row}" for row in range(60)]
@@ -180,18 +194,46 @@ def test_sqlite_keeps_its_database_on_the_drive(kernels):
 
 
 def test_two_kernels_take_turns_at_one_database(kernels):
-    connect = "import os, sqlite3, time; turns = sqlite3.connect('turns.db', timeout=100)"
-    kernels[0].run(f"{connect}; turns.executescript('create table turns (n); insert into turns values (0)')")
-    for name, kernel in zip("CD", kernels, strict=True):
-        kernel.start(f"""
-            {connect}
-            open("{name} is ready", "w").close()
-            while not (os.path.exists("C is ready") and os.path.exists("D is ready")): time.sleep(0.01)
-            for _ in range(12):
-                with turns: turns.execute("insert into turns select max(n) + 1 from turns"); time.sleep(0.01)""")
     for kernel in kernels:
-        kernel.finish()
+        kernel.run("import sqlite3; turns = sqlite3.connect('turns.db', timeout=100)")
+    kernels[0].run("turns.executescript('create table turns (n); insert into turns values (0)')")
+    at_once(
+        kernels,
+        """
+        for _ in range(12):
+            with turns: turns.execute("insert into turns select max(n) + 1 from turns"); time.sleep(0.01)""",
+    )
     assert kernels[0].run("print([n for n, in turns.execute('select n from turns')])") == str([*range(25)])
+
+
+def test_a_database_in_wal_mode_is_refused_to_a_second_kernel_until_the_first_is_done(kernels):
+    first, second = kernels
+    connect = "import sqlite3; wal = sqlite3.connect('wal.db', isolation_level=None, timeout=0)"
+    first.run(
+        f"{connect}; wal.executescript('pragma journal_mode=wal; create table t (n); insert into t values (1)')"
+    )
+    with pytest.raises(AssertionError, match="in WAL mode only one at a time"):
+        second.run(f"{connect}; wal.execute('insert into t values (2)')")
+    first.run("wal.execute('insert into t values (3)'); wal.close()")
+    assert second.run(f"wal.close(); {connect}; print(*wal.execute('select n from t'))") == "(1,) (3,)"
+
+
+def test_two_kernels_make_the_same_folders_and_save_the_same_checkpoint(kernels):
+    for kernel in kernels:
+        kernel.run("import torch")
+    source = """
+        for run in range(60): os.makedirs(f"runs/{run}/best", exist_ok=True)
+        seen = set()
+        for _ in range(5):
+            torch.save(torch.full([1_500_000], float(ord(name))), "runs/0/best/model.pt")
+            loaded = torch.load("runs/0/best/model.pt"); seen.add((loaded.max() - loaded.min()).item())
+        print(seen)"""
+    assert at_once(kernels, source) == ["{0.0}"] * 2
+    shown = kernels[0].run("""
+        open("runs/0/best/model.pt.saving", "w").write("left by a restart"); os.utime("runs/0/best/model.pt.saving", (0, 0))
+        torch.save(1, "runs/0/best/model.pt"); torch.save(2, "가" * 85)
+        print(os.listdir("runs/0/best"), torch.load("가" * 85))""")
+    assert shown == "['model.pt'] 2"
 
 
 def test_a_lock_keeps_other_kernels_out_until_its_file_is_closed(kernels):

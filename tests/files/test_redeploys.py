@@ -2,6 +2,7 @@
 
 import re
 import time
+import zipfile
 
 from harness.host import Host
 from playwright.sync_api import expect
@@ -74,3 +75,15 @@ def test_a_site_that_has_moved_offers_to_bring_the_files_over(each_browser, site
         expect(lab.notice("Copied 0 files")).to_be_visible()
         assert offer.count() == 0 and lab.notice("new version").count() == 0
     host.stop()
+
+
+def test_with_no_service_worker_a_changed_or_absent_site_costs_no_work(browse, host, next_edition):
+    with browse(host.url) as lab:
+        lab.page.add_init_script("delete Navigator.prototype.serviceWorker")
+        lab.open().run("open('mine.txt', 'w').write('my work')")
+        host.deploy(next_edition)
+        shown = lab.run("open('part 2/notes.txt').read()")
+        assert "The site has a new version of part 2/notes.txt" in shown and "OSError" in shown
+        host.stop()
+        assert zipfile.ZipFile(lab.download("Download All Files as a Zip")).read("mine.txt") == b"my work"
+        expect(lab.notice("The site is out of reach")).to_contain_text("3 files")

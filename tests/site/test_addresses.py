@@ -19,7 +19,7 @@ OUTPUTS = """
     open("secret_module.py", "w").write("1 / 0")
     display(Image(url="secret plot.png", alt="shown"), Video(url="secret.mp4"), IFrame("secret.html", 200, 50))
     display(HTML('<img srcset="/secret-2x.png 2x"><object data="/secret.svg"></object>'))
-    import ipywidgets; display(ipywidgets.HTML('<img src="secret-widget.png">'))
+    import ipywidgets; display(ipywidgets.HTML('<img alt="widget" src="secret plot.png"><img alt="site" src="../files/secret plot.png">'))
     import secret_module"""
 
 
@@ -43,7 +43,8 @@ def test_the_host_learns_no_name_of_the_users(browse, host, tmp_path, service_wo
             expect(lab.notebook.get_by_alt_text(name)).to_have_js_property("naturalWidth", 7)
         cell = lab.start(OUTPUTS)
         assert "/drive/secret_module.py" in lab.finish(cell)
-        expect(cell.get_by_alt_text("shown")).to_have_js_property("naturalWidth", 7)
+        for name in ("shown", "widget", "site"):
+            expect(cell.get_by_alt_text(name)).to_have_js_property("naturalWidth", 7)
         expect(cell.frame_locator("iframe").locator("p")).to_have_text("my report")
         lab.save()
         if service_workers == "allow":

@@ -137,11 +137,27 @@ def test_an_error_in_a_timer_is_shown_and_kills_nothing(lab):
 
 
 def test_exit_ends_the_cell_and_then_gives_a_new_kernel(lab):
-    lab.run("kept = 1; quit(keep_kernel=True)")
+    lab.run("""
+        import atexit, gzip, json, zipfile
+        kept, json.rows, archive = 1, gzip.open("rows.gz", "wt"), zipfile.ZipFile("all.zip", "w")
+        json.rows.write("unflushed"); archive.writestr("member", "")
+        atexit.register(lambda: open("bye.txt", "w").write("bye"))
+        quit(keep_kernel=True)""")
     assert lab.run("exit()\nprint('after', kept)") == "after 1"
     expect(lab.notice("exit() ended the kernel")).to_be_visible()
     expect(lab.page.locator("#jp-main-statusbar")).to_contain_text("| Idle")
-    assert lab.run("'kept' in globals()") == "False"
+    left = "gzip.open('rows.gz', 'rt').read(), zipfile.ZipFile('all.zip').namelist(), open('bye.txt').read()"
+    assert (
+        lab.run(f"import gzip, zipfile; print('kept' in globals(), {left})")
+        == "False unflushed ['member'] bye"
+    )
+
+
+def test_a_restart_removes_the_input_box(lab):
+    cell = lab.start("input()")
+    expect(box(cell)).to_be_visible()
+    lab.restart()
+    expect(cell.locator(".jp-Stdin")).to_have_count(0)
 
 
 @pytest.mark.parametrize(

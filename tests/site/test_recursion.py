@@ -37,6 +37,10 @@ class Node:
 
 def plain(n): return n and 1 + plain(n - 1)
 cached = functools.cache(lambda n: n and 1 + cached(n - 1))
+def patient(): time.sleep(0); patient()
+def retry():
+    try: int('x')
+    except ValueError: retry()
 def partial(): return functools.partial(partial)()
 def mapped(x): return list(map(mapped, [x]))
 def summed(): return sum(summed() for _ in "x")
@@ -50,6 +54,7 @@ RUNAWAY = [
     "Odd() + 1",
     "Odd().size",
     "plain(-1)",
+    "patient()",
     "cached(-1)",
     "partial()",
     "mapped(1)",
@@ -94,6 +99,11 @@ def test_a_module_that_calls_itself_raises_and_variables_survive(lab):
 def test_every_way_through_c_raises(lab, limit):
     assert lab.run(f"sys.setrecursionlimit({limit})") == ""
     assert outcomes(lab, RUNAWAY) == dict.fromkeys(RUNAWAY, "RecursionError")
+
+
+def test_a_long_chain_of_exceptions_is_cut(lab):
+    shown = lab.run("retry()")
+    assert "The exceptions before this one are not shown" in shown and 5 < shown.count("During handling") < 25
 
 
 def test_depth_that_ends_is_allowed(lab):

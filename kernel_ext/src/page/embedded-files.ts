@@ -19,12 +19,17 @@ const DRIVE = /^\/drive\//;
 /** A frame shows a blob by its type alone. */
 const FRAME_TYPES: Record<string, string> = { html: "text/html", htm: "text/html", pdf: "application/pdf" };
 
+const shippedUrl = (): string => `${borchBoot.siteUrl}files/`;
 const namesFile = (address: string): boolean => !/^\s*([a-z][a-z\d+.-]*:|\/\/|#|$)/i.test(address);
 
 async function addressOf(file: string, resolver: IRenderMime.IResolver): Promise<string> {
   const [, path, fragment = ""] = /^([^?#]*)[^#]*(#.*)?/s.exec(file.trim()) as RegExpExecArray;
   const fromRoot = path.startsWith("/") ? path.replace(DRIVE, "").replace(/^\//, "") : null;
-  const url = await resolver.getDownloadUrl(fromRoot ?? (await resolver.resolveUrl(path)));
+  const onSite = new URL(file, location.href).href;
+  const url = await resolver.getDownloadUrl(fromRoot ?? (await resolver.resolveUrl(path))).catch(() => file);
+  // As the browser reads it, `../files/logo.png` is where the site has a teacher's file.
+  if (namesFile(url) && onSite.startsWith(shippedUrl()))
+    return addressOf(`/${onSite.slice(shippedUrl().length)}`, resolver);
   if (namesFile(url)) throw new Error(`${file} is no file's name`);
   const type = FRAME_TYPES[path.slice(path.lastIndexOf(".") + 1).toLowerCase()];
   if (!type || !url.startsWith("blob:")) return url + fragment;
@@ -55,7 +60,11 @@ export const embeddedFilesPlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:embedded-files",
   description: "Shows the user's files in Markdown and outputs without asking the host for them.",
   autoStart: true,
-  activate() {
+  activate({ shell }) {
+    /** For HTML that no renderer is behind, as a widget's. */
+    const currentResolver = (): IRenderMime.IResolver | null =>
+      (shell.currentWidget as { context?: { urlResolver: IRenderMime.IResolver } } | null)?.context
+        ?.urlResolver ?? null;
     const resolvers = new WeakMap<Element, IRenderMime.IResolver | null>();
     const { renderModel } = RenderedHTMLCommon.prototype;
     RenderedHTMLCommon.prototype.renderModel = function (...given) {
@@ -68,7 +77,8 @@ export const embeddedFilesPlugin: JupyterFrontEndPlugin<void> = {
       ...stock,
       set(this: HTMLElement, html: string) {
         const isInert = this instanceof HTMLTemplateElement || this.ownerDocument !== document;
-        const content = isInert || !MAY_FETCH.test(html) ? null : parse(html, resolvers.get(this) ?? null);
+        const content =
+          isInert || !MAY_FETCH.test(html) ? null : parse(html, resolvers.get(this) ?? currentResolver());
         if (content) this.replaceChildren(content);
         else stock.set?.call(this, html);
       },

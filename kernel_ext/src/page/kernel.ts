@@ -41,6 +41,7 @@ interface Internals {
 export class BorchKernel extends PyodideKernel {
   status: Status | null = null;
   private readonly statusSignal = new Signal<this, Status>(this);
+  private isExiting = false;
   private ending: Ending | null = null;
   private failCell: ((error: Error) => void) | null = null;
   private serving: Promise<void> = Promise.resolve();
@@ -98,7 +99,7 @@ export class BorchKernel extends PyodideKernel {
   override async handleMessage(message: KernelMessage.IMessage): Promise<void> {
     // The stock kernel would report itself idle after an answer, though the cell goes on.
     if (KernelMessage.isInputReplyMsg(message)) return this.answer(message);
-    if (this.ending) return;
+    if (this.ending || this.isExiting) return;
     this.serving = super.handleMessage(message).catch((error) => {
       console.error(error);
       this.announce("idle", message.header);
@@ -140,6 +141,11 @@ export class BorchKernel extends PyodideKernel {
     this.options.sendMessage(request);
   }
 
+  override dispose(): void {
+    this.withdrawInput();
+    super.dispose();
+  }
+
   interrupt(): Promise<void> {
     return this.internals._remoteKernel.interrupt();
   }
@@ -147,7 +153,7 @@ export class BorchKernel extends PyodideKernel {
   private receive({ kernelMessage, status, exiting, inputWithdrawn }: WorkerEvent): void {
     if (kernelMessage) this.internals._processWorkerMessage(kernelMessage);
     if (inputWithdrawn) this.withdrawInput();
-    if (exiting) void this.serving.then(() => this.end(EXITED));
+    if (exiting) void this.exit();
     if (!status) return;
     this.status = status;
     this.statusSignal.emit(status);
@@ -162,6 +168,18 @@ export class BorchKernel extends PyodideKernel {
   private withdrawInput(): void {
     if (this.question !== null) this.options.removeInputBoxes();
     this.question = null;
+  }
+
+  private async exit(): Promise<void> {
+    if (this.isExiting) return;
+    this.isExiting = true;
+    await this.serving;
+    await this.internals._remoteKernel
+      .finalize()
+      .catch(({ message }) =>
+        this.options.onFailure(`Python did not exit cleanly: ${message.trim().split("\n").at(-1)}`),
+      );
+    await this.end(EXITED);
   }
 
   private async end(ending: Ending): Promise<void> {

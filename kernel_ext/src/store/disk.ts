@@ -9,7 +9,8 @@ import type { Place, Tree } from "./tree";
 
 /** The most that one transaction carries, and so the most that a large file needs in memory. */
 export const PIECE = 2 * 2 ** 20;
-const SOURCES_REMEMBERED = 8;
+/** Sources are forgotten once they exceed both. */
+const REMEMBERED = { sources: 16, bytes: 256e6 };
 const COPIES_AT_A_TIME = 16;
 
 /** A file's former contents, kept in case the new ones do not fit. */
@@ -25,7 +26,9 @@ interface SaveOptions {
 }
 
 export class Disk {
+  /** The least recently used comes first. */
   private readonly sources = new Map<string, Blob>();
+  private sourceBytes = 0;
 
   constructor(
     readonly store: Store,
@@ -209,13 +212,21 @@ export class Disk {
   }
 
   /** The browser keeps a Blob on its disk, so a slice of one costs only the slice. */
-  private async blobOf({ body, version }: Node, source: Source): Promise<Blob> {
+  private async blobOf({ body, version, size }: Node, source: Source): Promise<Blob> {
     const key = `${body} ${version}`;
     const blob = this.sources.get(key) ?? (await this.load(source));
-    this.sources.delete(key);
+    // With no service worker, nothing holds a page to its build.
+    if ("shipped" in source && blob.size !== size)
+      throw new Error(
+        `The site has a new version of ${source.shipped}. Save your work, and reload the page.`,
+      );
+    if (!this.sources.delete(key)) this.sourceBytes += blob.size;
     this.sources.set(key, blob);
-    if (this.sources.size > SOURCES_REMEMBERED)
-      this.sources.delete(this.sources.keys().next().value as string);
+    for (const [oldKey, old] of this.sources) {
+      if (this.sources.size <= REMEMBERED.sources || this.sourceBytes <= REMEMBERED.bytes) break;
+      this.sources.delete(oldKey);
+      this.sourceBytes -= old.size;
+    }
     return blob;
   }
 

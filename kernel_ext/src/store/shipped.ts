@@ -79,11 +79,11 @@ export class Shipped {
     });
   }
 
-  /** Puts back what was removed or moved away, at or below `path`. Returns how many files that was. */
-  bringBack(path?: string): Promise<number> {
+  /** Puts back those of `paths` that were removed or moved away. Returns how many files that was. */
+  bringBack(paths: string[]): Promise<number> {
     return this.changing(async (tree, delivered) => {
       const present = new Set((await tree.walk()).map(([other]) => other));
-      const missing = this.under(path).filter((other) => !present.has(other));
+      const missing = paths.filter((other) => !present.has(other));
       for (const other of missing) delivered.delete(other);
       await this.place(tree, missing, delivered);
       return missing.filter((other) => delivered.has(other) && this.files.get(other)?.hash).length;
@@ -135,15 +135,18 @@ export class Shipped {
     return { ...content, id: old?.id ?? newId(), parent, name: nameOf(path), isFolder: !hash };
   }
 
-  /** Removes those of `paths` that are untouched, and the folders that this leaves empty and `staying` lacks. */
-  async withdraw(tree: Tree, paths: string[], staying: { has(path: string): boolean }): Promise<void> {
+  /** Removes those of `paths` that are untouched, and counts them. Folders that this empties go too, unless `staying`. */
+  async withdraw(tree: Tree, paths: string[], staying: { has(path: string): boolean }): Promise<number> {
+    let files = 0;
     for (const path of paths) {
       let [at, node] = [path, await tree.find(path)];
       while (at && node && !staying.has(at) && (await this.isNotTheUsers(tree, node))) {
         await tree.discard(node);
+        if (!node.isFolder) files++;
         [at, node] = [folderOf(at), await tree.get(node.parent)];
       }
     }
+    return files;
   }
 
   private async isNotTheUsers(tree: Tree, node: Node): Promise<boolean> {

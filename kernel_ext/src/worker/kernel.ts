@@ -150,6 +150,10 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     this.python.interrupt();
   }
 
+  async finalize(): Promise<void> {
+    await this.finishing(this.python.finalize.callPromising());
+  }
+
   /** Python's `input` waits on `ask` instead, which needs no blocking call. */
   protected override sendInputRequest(): undefined {
     return undefined;

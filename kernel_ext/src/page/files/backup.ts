@@ -14,12 +14,14 @@ import {
 } from "@zip.js/zip.js/lib/zip-core-custom.js";
 import { isShipped } from "../../store/schema";
 import type { Files } from "./files";
-import type { Collection, Incoming } from "./merge";
+import { type Collection, type Incoming, removedFrom } from "./merge";
 
 configure({ useWebWorkers: false });
 
 const MOST = { bytes: 16 * 2 ** 30, files: 200_000 };
 const CLUTTER = /(^|\/)(__MACOSX|\.DS_Store|Thumbs\.db)(\/|$)/;
+/** No zip program writes such a Windows path, but code from Windows makes a file of that very name here. */
+const BEYOND_THE_FOLDER = /^(\w:)?\\|(^|[/\\])\.\.([/\\]|$)/;
 const RECORD = ".borch-backup.json";
 
 /** How the backup's files stand to the site's. It is a released format. Backups of the first release have none. */
@@ -28,15 +30,25 @@ interface BackupRecord {
   delivered: [string, string][];
   /** A path that was as the site shipped it, and its CRC-32, since a zip may have been edited since. */
   untouched: [string, number][];
+  /** Paths of the site's that the student had removed or moved away. */
+  removed: string[];
 }
 
 /** Stored without compression: checkpoints and photos do not shrink, and the page would stall. */
-export async function pack(files: Files, progress: (share: number) => void): Promise<Blob> {
+export async function pack(
+  files: Files,
+  progress: (share: number) => void,
+): Promise<{ zip: Blob; unreached: number }> {
   const [nodes, delivered] = await files.store.look((tree) =>
     Promise.all([tree.walk(), tree.state("delivered")]),
   );
   const zip = new ZipWriter(new BlobWriter("application/zip"), { level: 0 });
-  const record: BackupRecord = { delivered: [...delivered], untouched: [] };
+  const record: BackupRecord = {
+    delivered: [...delivered],
+    untouched: [],
+    removed: removedFrom(nodes, delivered),
+  };
+  let unreached = 0;
   for (const [done, [path, node]] of nodes.entries()) {
     progress(done / nodes.length);
     const options = { directory: node.isFolder, lastModDate: new Date(node.modified) };
@@ -44,20 +56,24 @@ export async function pack(files: Files, progress: (share: number) => void): Pro
     const now = node.isFolder || path === RECORD ? undefined : await files.find(path);
     if (node.isFolder) await zip.add(`${path}/`, undefined, options);
     if (!now || now.isFolder) continue;
-    const { node: read, blob } = await files.disk.snapshot(now.id);
-    const { crc32 = 0 } = await zip.add(path, new BlobReader(blob), options);
-    if (isShipped(read)) record.untouched.push([path, crc32]);
+    // The user's own files must not depend on the site being in reach.
+    const read = await files.disk.snapshot(now.id).catch((error) => {
+      if (!isShipped(now)) throw error;
+      unreached++;
+    });
+    if (!read) continue;
+    const { crc32 = 0 } = await zip.add(path, new BlobReader(read.blob), options);
+    if (isShipped(read.node)) record.untouched.push([path, crc32]);
   }
   await zip.add(RECORD, new TextReader(JSON.stringify(record)));
-  return zip.close();
+  return { zip: await zip.close(), unreached };
 }
 
-function pathOf({ filename, rawFilename, filenameUTF8 }: Entry): string {
+function pathOf({ filename, rawFilename, filenameUTF8 }: Entry, splitsAtBackslashes: boolean): string {
   if (!filenameUTF8 && filename !== new TextDecoder().decode(rawFilename))
     throw new Error(`the name ${filename} is in an older encoding, and the zip does not say which`);
-  const names = filename.split(/[/\\]/);
-  if (names.includes("..") || /^([/\\]|\w:[/\\])/.test(filename))
-    throw new Error(`the path ${filename} leads out of the folder`);
+  if (filename.split("/").includes("..")) throw new Error(`the path ${filename} leads out of the folder`);
+  const names = filename.split(splitsAtBackslashes && !BEYOND_THE_FOLDER.test(filename) ? /[/\\]/ : "/");
   return names.filter((name) => name && name !== ".").join("/");
 }
 
@@ -70,24 +86,35 @@ async function membersOf(zip: Blob): Promise<[string, Entry][]> {
     checkLocalDirectory: false,
     checkLocalFilename: true,
   });
-  const members: [string, Entry][] = [];
+  const entries: Entry[] = [];
   let bytes = 0;
   for await (const entry of reader.getEntriesGenerator()) {
     bytes += entry.uncompressedSize;
-    if (members.push([pathOf(entry), entry]) > MOST.files || bytes > MOST.bytes)
+    if (entries.push(entry) > MOST.files || bytes > MOST.bytes)
       throw new Error(`it holds more than 16 GiB or ${MOST.files.toLocaleString("en")} files`);
   }
-  return members.filter(([path]) => path && !CLUTTER.test(path));
+  // Some of Windows' programs write backslashes for slashes. In a backup, one is part of a name.
+  const isFromWindows = !entries.some(
+    ({ filename: name }) => name === RECORD || (name.includes("/") && !CLUTTER.test(name)),
+  );
+  return entries
+    .map((entry): [string, Entry] => [pathOf(entry, isFromWindows), entry])
+    .filter(([path]) => path && !CLUTTER.test(path));
 }
 
-const isFile = (entry: Entry): entry is FileEntry => !entry.directory && !entry.filename.endsWith("\\");
+const isFile = (entry: Entry): entry is FileEntry =>
+  !entry.directory && !(entry.filename.endsWith("\\") && entry.uncompressedSize === 0);
 
 async function readRecord(
   entry: FileEntry,
-): Promise<{ delivered: Map<string, string>; untouched: Map<string, number> }> {
+): Promise<{ delivered: Map<string, string>; untouched: Map<string, number>; removed: string[] }> {
   try {
-    const { delivered, untouched }: BackupRecord = JSON.parse(await entry.getData(new TextWriter()));
-    return { delivered: new Map([...delivered]), untouched: new Map([...untouched]) };
+    const { delivered, untouched, removed }: BackupRecord = JSON.parse(await entry.getData(new TextWriter()));
+    return {
+      delivered: new Map([...delivered]),
+      untouched: new Map([...untouched]),
+      removed: removed.map(String),
+    };
   } catch {
     throw new Error(`its ${RECORD} cannot be read. Take that out of the zip, and try again`);
   }
@@ -118,5 +145,5 @@ export async function unpack(zip: Blob, progress: (share: number) => void): Prom
       const isUntouched = record !== undefined && record.untouched.get(path) === (entry.crc32 ?? 0);
       return { path, isUntouched, read: () => entry.getData(new BlobWriter()) };
     });
-  return { entries, delivered: record?.delivered };
+  return { entries, delivered: record?.delivered, removed: record?.removed };
 }

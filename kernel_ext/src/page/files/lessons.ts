@@ -40,7 +40,7 @@ export function offerNewVersions({ store, shipped }: Files, saveDocuments: () =>
 }
 
 export async function bringBack({ shipped }: Files, path?: string): Promise<void> {
-  const count = await shipped.bringBack(path);
+  const count = await shipped.bringBack(shipped.under(path));
   const none = "None of the site's files is missing. To get one back as it came, rename your copy first.";
   Notification.info(count > 0 ? `Brought back ${counted(count)}.` : none, PASSES);
 }

@@ -19,8 +19,10 @@ export interface Incoming {
 
 export interface Collection {
   entries: Incoming[];
-  /** The versions of its site's files that its owner had been given. One that is not among `entries` was removed. */
+  /** The versions of its site's files that its owner had been given. */
   delivered?: Map<string, string>;
+  /** Those of them that its owner had removed or moved away. */
+  removed?: string[];
 }
 
 const RESTORED = " (restored)";
@@ -41,6 +43,8 @@ async function wasSavedInTheInterface(blob: Blob): Promise<boolean> {
 class Merge {
   added = 0;
   readonly beside: string[] = [];
+  /** Files that were as the site shipped them, and are gone here. They come back in the site's version. */
+  readonly missing: string[] = [];
 
   constructor(
     private readonly files: Files,
@@ -48,7 +52,11 @@ class Merge {
   ) {}
 
   async add({ path: given, read, isUntouched }: Incoming): Promise<void> {
-    if (isUntouched && this.files.shipped.files.has(given)) return;
+    if (isUntouched && this.files.shipped.files.has(given)) {
+      const node = await this.files.find(given);
+      if (!node) this.missing.push(given);
+      if (!node || isShipped(node)) return;
+    }
     const path = await this.files.store.look((tree) => this.pastFiles(tree, given, !read));
     const old = await this.files.find(path);
     if (!read)
@@ -116,7 +124,7 @@ class Merge {
 /** Returns what happened, to go after a verb such as "Restored". */
 export async function merge(
   files: Files,
-  { entries, delivered }: Collection,
+  { entries, delivered, removed = [] }: Collection,
   source: string,
   progress: (share: number) => void,
 ): Promise<string> {
@@ -126,10 +134,23 @@ export async function merge(
     await merging.add(entry);
   }
   const present = new Set(entries.map(({ path }) => path));
-  const removed = [...(delivered?.keys() ?? [])].filter((path) => !present.has(path));
-  await files.store.change((tree) => files.shipped.withdraw(tree, removed, present), "strict");
-  const { added, beside } = merging;
+  const gone = await files.store.change((tree) => files.shipped.withdraw(tree, removed, present), "strict");
+  const { beside, missing } = merging;
+  const added = merging.added + (missing.length > 0 ? await files.shipped.bringBack(missing) : 0);
   const others = beside.length > 1 ? ` and ${counted(beside.length - 1, "other")}` : "";
-  const clash = beside.length > 0 ? ` Where a name was taken, both are kept: see ${beside[0]}${others}.` : "";
-  return `${counted(added)} from ${source}.${added > 0 ? clash : " All of them are here already."}`;
+  return [
+    `${counted(added)} from ${source}.`,
+    added === 0 && "All of them are here already.",
+    beside.length > 0 && `Where a name was taken, both are kept: see ${beside[0]}${others}.`,
+    gone > 0 &&
+      `${counted(gone)} of the site's, removed there, ${gone === 1 ? "is" : "are"} removed here too.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Those of the site's paths that were delivered, and are no longer among `nodes`. */
+export function removedFrom(nodes: [string, Node][], delivered: Map<string, string>): string[] {
+  const present = new Set(nodes.map(([path]) => path));
+  return [...delivered.keys()].filter((path) => !present.has(path));
 }

@@ -9,7 +9,7 @@ import { Disk } from "../../store/disk";
 import { DATABASE_PREFIX, FORMAT, type Format1Record, isShipped } from "../../store/schema";
 import { Store } from "../../store/store";
 import type { Files } from "./files";
-import { type Collection, merge } from "./merge";
+import { type Collection, merge, removedFrom } from "./merge";
 import { action, counted, STAYS, withProgress } from "./notices";
 
 interface OtherStore {
@@ -45,15 +45,14 @@ async function withFilesOf<T>(
     const [nodes, delivered] = await store.look((tree) =>
       Promise.all([tree.walk(), tree.state("delivered")]),
     );
-    // What that site shipped is not the user's, and is neither brought over nor counted as removed.
-    for (const [path, node] of nodes) if (isShipped(node)) delivered.delete(path);
+    // What that site shipped is not the user's.
     const entries = nodes
       .filter(([, node]) => !isShipped(node))
       .map(([path, { id, isFolder }]) => ({
         path,
         read: isFolder ? undefined : async () => (await disk.snapshot(id)).blob,
       }));
-    return await use({ entries, delivered });
+    return await use({ entries, delivered, removed: removedFrom(nodes, delivered) });
   } finally {
     store.close();
   }

@@ -12,7 +12,7 @@ import { Drive } from "./drive";
 import { Files } from "./files";
 import { bringBack, offerBackWhatIsDeleted, offerNewVersions } from "./lessons";
 import { merge } from "./merge";
-import { banner, STAYS, withProgress } from "./notices";
+import { banner, counted, STAYS, withProgress } from "./notices";
 import { chooseOtherStore, offerOtherStores } from "./other-sites";
 import { persistenceItem } from "./persistence";
 
@@ -72,8 +72,10 @@ function backUp(files: Files): Promise<void> {
   const name = `notebooks-${new Date().toISOString().slice(0, 10)}.zip`;
   return withProgress("Packing your files", "No backup was made", async (progress) => {
     const { pack } = await import("./backup");
-    download(await pack(files, (share) => progress("Packing your files", share)), name);
-    return `Your files are in ${name}.`;
+    const { zip, unreached } = await pack(files, (share) => progress("Packing your files", share));
+    download(zip, name);
+    const lack = ` The site is out of reach, so ${counted(unreached)} that came with it unchanged could not be added.`;
+    return `Your files are in ${name}.${unreached > 0 ? lack : ""}`;
   });
 }
 
@@ -134,6 +136,8 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
     followFiles(app, documents, drive);
     offerBackWhatIsDeleted(drive);
     void app.restored.then(() => {
+      // With no service worker, the host may be gone by the time that a backup is wanted.
+      if (!navigator.serviceWorker) void import("./backup");
       offerNewVersions(files, saveDocuments);
       return offerOtherStores(files);
     });

@@ -62,7 +62,12 @@ export class KernelDrive {
     this.failures = new Failures(store, print);
     this.mount = new Mount(this.module, this.calls, new Disk(store, address.shippedUrl), this.failures);
     this.mappings = new Mappings(this.module, this.calls);
-    this.locks = new Locks(this.module, this.calls, () => this.mount.refresh());
+    this.locks = new Locks(
+      this.module,
+      this.calls,
+      () => this.mount.refresh(),
+      (reason) => this.failures.explain(reason),
+    );
     this.syscalls.holdBackTasks();
     for (const folder of [...folders, ""])
       if (await this.succeeds(() => this.module.FS.chdir(`${MOUNT}/${folder}`))) return;

@@ -3,6 +3,7 @@
 import { type Range, Ranges } from "../../store/ranges";
 import type { Calls } from "./calls";
 import { type Emscripten, errnoOf } from "./emscripten";
+import { isSharedMemory } from "./mappings";
 import type { DriveStream } from "./mount";
 import type { OpenFile } from "./open-file";
 
@@ -22,6 +23,7 @@ export class Locks {
     private readonly module: Emscripten,
     private readonly calls: Calls,
     private readonly refresh: () => void,
+    private readonly explain: (reason: string) => void,
   ) {}
 
   /** As the system call, or undefined if that is not about a lock on the drive. Plain http:// has no locks. */
@@ -38,6 +40,8 @@ export class Locks {
       if (!wanted.kind || wanted.start < 0) return -EINVAL;
       if (command !== F_GETLK) return this.calls.ask(() => this.set(file, wanted, command)) ? 0 : -EAGAIN;
       const obstacle = this.calls.ask(() => this.calls.wait(() => this.ranges.obstacle(file.id, wanted)));
+      if (obstacle && isSharedMemory(stream))
+        this.explain("Another kernel has this database open, and in WAL mode only one at a time can.");
       describe(obstacle ?? { ...wanted, kind: "free" }, flock);
       return 0;
     } catch (error) {
@@ -49,10 +53,11 @@ export class Locks {
   private rangeIn(flock: DataView, stream: DriveStream): Range {
     const [offset, length] = [FLOCK.start, FLOCK.length].map((at) => Number(flock.getBigInt64(at, true)));
     const from = stream.stream_ops.llseek(stream, 0, flock.getInt16(FLOCK.whence, true)) + offset;
+    const kind = KINDS[flock.getInt16(FLOCK.type, true)];
     return {
       start: Math.min(from, from + length),
       stop: length === 0 ? END : Math.max(from, from + length),
-      kind: KINDS[flock.getInt16(FLOCK.type, true)],
+      kind: kind === "shared" && isSharedMemory(stream) ? "exclusive" : kind,
     };
   }
 

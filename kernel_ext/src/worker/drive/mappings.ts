@@ -31,6 +31,12 @@ interface Mapping {
   modified: number;
 }
 
+/**
+ * SQLite's WAL mode counts on a mapping that processes see at once, which kernels cannot have. So one kernel at a
+ * time may lock that file, and keeps the mapping to itself. SQLite fills it anew for the next.
+ */
+export const isSharedMemory = ({ node }: Stream): boolean => node.name.endsWith("-shm");
+
 /** Both begin on a multiple of four. */
 function areEqual(first: Uint8Array, second: Uint8Array): boolean {
   const [a, b] = [first, second].map(
@@ -116,7 +122,7 @@ export class Mappings {
     protection: number,
     flags: number,
   ): Allocation {
-    const isShared = (flags & MAP_PRIVATE) === 0;
+    const isShared = (flags & MAP_PRIVATE) === 0 && !isSharedMemory(stream);
     const writes = isShared && (protection & PROT_WRITE) !== 0;
     const access = stream.flags & O_ACCMODE;
     if (access === O_WRONLY || (writes && access !== O_RDWR)) throw errnoError(this.module, "EACCES");

@@ -156,7 +156,12 @@ export class Mount {
 
   /** Waits for a change to the file `about`, and notes it if the browser refuses. */
   private storing<T>(about: Id | Place, work: () => Promise<T>): T {
-    return this.calls.ask(() => this.calls.wait(() => this.failures.watching(about, work())));
+    const doubt = (error: unknown): never => {
+      // The store may have refused for a change that has not been announced yet.
+      this.view.forget();
+      throw error;
+    };
+    return this.calls.ask(() => this.calls.wait(() => this.failures.watching(about, work()).catch(doubt)));
   }
 
   private changing<T>(about: Id | Place, work: (tree: Tree) => Promise<T>): T {
