@@ -5,6 +5,8 @@ python -m benchmarks.drive [--browser firefox] [--backend webgpu] [--site DIR]
 
 import argparse
 import contextlib
+import itertools
+import operator
 import tempfile
 import threading
 import time
@@ -44,6 +46,7 @@ timed("open, read 100 bytes and close, {size:,} bytes", lambda n: read("log", {s
 MANY_FILES = """
 os.mkdir("{count}")
 timed("make a 1 kB file, {count:,} times", lambda n: write(f"{count}/{{n}}", "wb", bytes(1000)), {count})
+timed("read one of {count:,}", lambda n: read(f"{count}/{{n}}", 0, 1000))
 timed("rename among {count:,}", lambda n: os.rename(f"{count}/{{n}}", f"{count}/r{{n}}"))
 """
 # As many parameters as multilingual MiniLM, most of them in one table.
@@ -80,20 +83,23 @@ def cost_of(lab: Lab, source: str) -> str:
     if shown := lab.run(source):
         raise SystemExit(shown)
     done.set()
-    return f"{time.perf_counter() - start:.1f} s, and the peak is {(max(samples) - samples[0]) / 1e6:.0f} MB higher"
+    seconds = time.perf_counter() - start
+    # From the lowest point so far, or the collection of earlier garbage would hide it.
+    rise = max(map(operator.sub, samples, itertools.accumulate(samples, min)))
+    return f"{seconds:.1f} s, and memory rises by {rise / 1e6:.0f} MB"
 
 
 def measure(lab: Lab, backend: str) -> None:
     lab.open().wait_until_saved_offline()
     lab.run(PREPARE)
-    for size in (20_000_000, 200_000_000):
-        print(lab.run(ONE_FILE.format(size=size)), flush=True)
-    for count in (500, 5000):
-        print(lab.run(MANY_FILES.format(count=count)), flush=True)
     lab.run(MODEL.format(backend=backend))
     print("torch.save:", cost_of(lab, SAVE))
     print("the file:", lab.run("print(os.path.getsize('model.pt') // 10**6, 'MB')"))
     print("torch.load, its tensors included:", cost_of(lab, LOAD))
+    for size in (20_000_000, 200_000_000):
+        print(lab.run(ONE_FILE.format(size=size)), flush=True)
+    for count in (500, 5000):
+        print(lab.run(MANY_FILES.format(count=count)), flush=True)
 
 
 def main() -> None:

@@ -38,6 +38,7 @@ FROM_DATA = [
     ),
     *refused(
         "torch.tensor([[1, 2], [3]])",
+        "looped = []; looped.append(looped); torch.tensor(looped)",
         "torch.tensor([[1], 2])",
         "torch.tensor([1.0, [2]])",
         "torch.tensor(None)",

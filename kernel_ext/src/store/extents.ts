@@ -9,6 +9,9 @@ const GATHERED = 4096;
 
 const startOf = ({ end, bytes }: Extent): number => end - bytes.length;
 
+/** Frees the memory now. Firefox would let hundreds of megabytes wait for its collector. */
+export const dispose = ({ buffer }: Bytes): void => void buffer.transfer(0);
+
 export class Extents {
   private readonly store;
 
@@ -25,6 +28,7 @@ export class Extents {
       const offset = startOf(extent) - start;
       if (offset < bytes.length)
         bytes.set(extent.bytes.subarray(Math.max(-offset, 0), bytes.length - offset), Math.max(offset, 0));
+      dispose(extent.bytes);
     }
     return bytes;
   }
@@ -71,5 +75,6 @@ export class Extents {
     // A view would be stored with all of its buffer.
     const bytes = view.length === view.buffer.byteLength ? view : view.slice();
     unawaited(this.store.put({ body: this.body, end: start + bytes.length, bytes }));
+    if (bytes !== view) dispose(bytes);
   }
 }

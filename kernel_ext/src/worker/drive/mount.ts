@@ -23,7 +23,7 @@ import { View } from "./view";
 export const MOUNT = "/drive";
 
 const [FILE, FOLDER, KIND, PERMISSIONS] = [0o100000, 0o40000, 0o170000, 0o7777];
-const [O_CREAT, O_EXCL, O_TRUNC] = [0o100, 0o200, 0o1000];
+const [O_RDONLY, O_ACCMODE, O_CREAT, O_EXCL, O_TRUNC] = [0, 3, 0o100, 0o200, 0o1000];
 const [SEEK_CUR, SEEK_END] = [1, 2];
 /** Tells the drive's inodes from those of the folders in memory. */
 const DEVICE = 2;
@@ -281,21 +281,22 @@ export class Mount {
     }
     const file = isNew
       ? new OpenFile(this.disk, node.id, hold(node.id))
-      : this.storing(node.id, () => this.openExisting(node.id, (flags & O_TRUNC) !== 0));
+      : this.storing(node.id, () => this.openExisting(node.id, flags));
     if (file) this.files.add(file);
     stream.file = file;
     return file !== undefined;
   }
 
   /** Once it is held and still has its name, nobody will erase it. */
-  private async openExisting(id: Id, empties: boolean): Promise<OpenFile | undefined> {
+  private async openExisting(id: Id, flags: number): Promise<OpenFile | undefined> {
     const held = hold(id);
     const file = new OpenFile(this.disk, id, held);
     try {
       await held.granted;
-      const node = await this.view.reload(id);
+      const known = (flags & O_ACCMODE) === O_RDONLY ? this.view.remembered(id) : undefined;
+      const [node] = await Promise.all([this.view.reload(id), known && file.readEarly(known)]);
       if (node && node.parent !== LIMBO) {
-        if (empties) await file.empty();
+        if (flags & O_TRUNC) await file.empty();
         return file;
       }
     } catch (error) {

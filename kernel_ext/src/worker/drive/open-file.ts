@@ -2,8 +2,9 @@
 
 import { type Disk, type Kept, PIECE } from "../../store/disk";
 import { hasCode } from "../../store/errors";
+import { dispose } from "../../store/extents";
 import type { Hold } from "../../store/holds";
-import type { Bytes, Id } from "../../store/schema";
+import type { Bytes, Id, Node } from "../../store/schema";
 
 /** Small reads in a row are served from one trip to the store. */
 const READ_AHEAD = 256 * 1024;
@@ -37,15 +38,24 @@ export class OpenFile {
     const isOnward = position === this.window.start + this.window.bytes.length;
     const wanted = Math.min(Math.max(length, isOnward ? READ_AHEAD : 0), PIECE);
     const { node, bytes } = await this.disk.read(this.id, position, wanted);
+    dispose(this.window.bytes);
     this.window = { version: node.version, start: position, bytes };
     return bytes;
+  }
+
+  /** Saves a small file's first read its own wait. That read meets any failure again. */
+  async readEarly({ size }: Node): Promise<void> {
+    if (size <= READ_AHEAD) await this.read(0, size).catch(() => {});
   }
 
   async empty(): Promise<void> {
     this.kept = await this.disk.empty(this.id);
   }
 
-  /** Returns where the bytes end. If the quota has no room for them, a file that was emptied gets its contents back. */
+  /**
+   * Takes `bytes` for good, and returns where they end. If the quota has no room for them, a file that was emptied
+   * gets its contents back.
+   */
   write(position: number | undefined, bytes: Bytes): Promise<number> {
     const written = this.written.then(async () => {
       if (this.refusal) throw this.refusal;
@@ -59,6 +69,8 @@ export class OpenFile {
           await this.accept();
         }
         throw error;
+      } finally {
+        dispose(bytes);
       }
     });
     this.written = written.catch(() => {});
