@@ -62,9 +62,9 @@ LOAD = "loaded = torch.load('model.pt'); assert total(loaded) == expected"
 
 
 def browser_bytes() -> int:
-    """Of all this process's descendants, with shared pages counted once."""
-    total = 0
-    for process in psutil.Process().children(recursive=True):
+    """Of all that Playwright's driver has started, with shared pages counted once."""
+    total, (driver,) = 0, psutil.Process().children()
+    for process in driver.children(recursive=True):
         with contextlib.suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total

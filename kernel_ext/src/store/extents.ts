@@ -74,7 +74,8 @@ export class Extents {
   private put(start: number, view: Bytes): void {
     // A view would be stored with all of its buffer.
     const bytes = view.length === view.buffer.byteLength ? view : view.slice();
-    unawaited(this.store.put({ body: this.body, end: start + bytes.length, bytes }));
+    const end = start + bytes.length;
+    unawaited(this.store.put({ end, bytes }, [this.body, end]));
     if (bytes !== view) dispose(bytes);
   }
 }

@@ -43,7 +43,6 @@ export interface Node extends Content {
 
 /** A run of a file's bytes. Where a file has none, it reads as zeros. No Blob: Safari's private windows refuse them. */
 export interface Extent {
-  body: Id;
   end: number;
   bytes: Bytes;
 }
@@ -67,7 +66,7 @@ export interface State {
 
 export type Schema = {
   nodes: { key: Id; value: Node; indexes: { place: [Id, string]; shipped: string } };
-  extents: { key: [Id, number]; value: Extent };
+  extents: { key: [body: Id, end: number]; value: Extent };
   state: { key: keyof State; value: State[keyof State] };
 } & Record<Format1Store, { key: string; value: Format1Record }>;
 

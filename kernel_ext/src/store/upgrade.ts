@@ -72,7 +72,8 @@ export async function upgrade(database: Database, from: number, transaction: Tra
   const nodes = database.createObjectStore("nodes", { keyPath: "id" });
   nodes.createIndex("place", ["parent", "name"], { unique: true });
   nodes.createIndex("shipped", "source.shipped");
-  database.createObjectStore("extents", { keyPath: ["body", "end"] });
+  // To follow a key path, a browser makes one more copy of each value.
+  database.createObjectStore("extents");
   database.createObjectStore("state");
   const tree = new Tree(transaction);
   tree.put({ ...emptyContent(), id: ROOT, parent: ABOVE_ROOT, name: "", isFolder: true });
