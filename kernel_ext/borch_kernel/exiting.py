@@ -9,7 +9,12 @@ from . import stop
 from .shell import store_files
 
 # A file is closed before the one that it writes to. In the middle are compressed files and the like.
-_CLOSING_ORDER = {io.TextIOWrapper: 0, io.BufferedWriter: 2, io.BufferedRandom: 2, io.FileIO: 3}
+_CLOSING_ORDER: dict[type, int] = {
+    io.TextIOWrapper: 0,
+    io.BufferedWriter: 2,
+    io.BufferedRandom: 2,
+    io.FileIO: 3,
+}
 
 
 def finalize() -> None:
