@@ -19,7 +19,7 @@ CATCH_CHOOSER = """() => {
   window.chooser = null;
   HTMLInputElement.prototype.click = function () {
     delete HTMLInputElement.prototype.click;
-    window.chooser = this;
+    window.chooser = Object.assign(this, { value: "" });
   };
 }"""
 
