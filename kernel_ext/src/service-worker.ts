@@ -174,9 +174,19 @@ async function saveSome(allData: boolean): Promise<OfflineProgress> {
   };
 }
 
+/**
+ * The claim at activation misses a kernel whose script was on its way. A tab that was reloaded by force may run
+ * another build, and a claim cannot leave it out.
+ */
+async function claimKernels(): Promise<void> {
+  const [all, served] = await Promise.all([tabs(), self.clients.matchAll({ type: "window" })]);
+  if (all.length === served.length) await self.clients.claim();
+}
+
 async function answer(request: OfflineRequest): Promise<OfflineProgress | boolean> {
   switch (request.type) {
     case "save":
+      await claimKernels();
       return saveSome(request.allData);
     case "abort":
       downloads.abort();

@@ -67,9 +67,12 @@ class Host:
         """Leaves each request with `part` in its path unanswered, until the host stops or deploys."""
         self._stalled, self._released = part, threading.Event()
 
-    def stop(self):
+    def release(self):
         self._stalled = None
         self._released.set()
+
+    def stop(self):
+        self.release()
         self._stack.close()
 
     def deploy(self, site):
