@@ -1,5 +1,7 @@
 /** The part of Emscripten's runtime, inside Pyodide, that the drive stands on. */
 
+export const [O_RDONLY, O_WRONLY, O_RDWR, O_ACCMODE] = [0, 1, 2, 3];
+
 export interface FsNode {
   id: number;
   name: string;

@@ -11,10 +11,13 @@ import {
   errnoError,
   errnoOf,
   type FsNode,
+  O_ACCMODE,
+  O_RDWR,
+  O_WRONLY,
   type Stream,
 } from "./emscripten";
 
-const [PROT_WRITE, MAP_PRIVATE, O_ACCMODE, O_WRONLY, O_RDWR] = [2, 2, 3, 1, 2];
+const [PROT_WRITE, MAP_PRIVATE] = [2, 2];
 /** Changes are looked for, and written, in blocks of this size. */
 const BLOCK = 64 * 1024;
 const PULLED_AT_A_TIME = 32 * BLOCK;

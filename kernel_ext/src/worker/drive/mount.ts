@@ -14,6 +14,8 @@ import {
   errnoOf,
   type FsNode,
   type Heap,
+  O_ACCMODE,
+  O_RDONLY,
   type Stream,
 } from "./emscripten";
 import type { Failures } from "./failures";
@@ -23,7 +25,7 @@ import { View } from "./view";
 export const MOUNT = "/drive";
 
 const [FILE, FOLDER, KIND, PERMISSIONS] = [0o100000, 0o40000, 0o170000, 0o7777];
-const [O_RDONLY, O_ACCMODE, O_CREAT, O_EXCL, O_TRUNC] = [0, 3, 0o100, 0o200, 0o1000];
+const [O_CREAT, O_EXCL, O_TRUNC] = [0o100, 0o200, 0o1000];
 const [SEEK_CUR, SEEK_END] = [1, 2];
 /** Tells the drive's inodes from those of the folders in memory. */
 const DEVICE = 2;
