@@ -26,6 +26,7 @@ _UNSAFE_FILES = (
     "/borch_kernel/",
     "/torch/_core/",
     "/grad_mode.py",
+    "/_fork/process.py",
     "/IPython/core/",
     "weakref",
     "importlib",
@@ -70,7 +71,7 @@ def _is_safe(frame: FrameType | None) -> bool:
         name = frame.f_code.co_name
         if name in ("run_code", "handle", "run_in_executor", "_outcome_of"):
             return True
-        if name == "__del__" or "weakref" in frame.f_code.co_filename:
+        if name in ("__del__", "_switch_process") or "weakref" in frame.f_code.co_filename:
             return False
         frame = frame.f_back
     return False

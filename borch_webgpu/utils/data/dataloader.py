@@ -1,19 +1,16 @@
 """`DataLoader`: a data set, an order and a way to collate, as an iterable of batches."""
 
-import copy
 import itertools
-from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Self
 
 from ... import Generator
 from ._collate import default_collate, default_convert
-from ._workers import Worker, WorkerInfo
-from .dataset import IterableDataset, Sample, fetch, fetch_collated
-from .sampler import BatchSampler, RandomSampler, SequentialSampler, batch_count, batched, draw_seed
+from ._fetcher import Fetcher
+from .dataset import IterableDataset, Sample
+from .sampler import BatchSampler, RandomSampler, SequentialSampler, batch_count, draw_seed
 
 _FIXED = ("batch_size", "batch_sampler", "sampler", "drop_last", "dataset", "persistent_workers")
-_END = object()
 
 
 def _check_workers(num_workers: int, timeout: float, prefetch_factor: int | None, persistent: bool) -> None:
@@ -102,7 +99,7 @@ class DataLoader(Generic[Sample]):
         self.multiprocessing_context = multiprocessing_context
         self.prefetch_factor = 2 if prefetch_factor is None and num_workers else prefetch_factor
         self.in_order = in_order
-        self._kept_workers: list[Worker] = []
+        self._iterator: Any = None
         self._is_built = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -117,55 +114,29 @@ class DataLoader(Generic[Sample]):
         return len(self._index_sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        keys = iter(() if self._is_stream else self._index_sampler)
-        workers = self._kept_workers or self._start_workers()
-        if self._is_stream:
-            batches = self._interleave(workers) if workers else self._stream(self.dataset)
-        elif workers:
-            # PyTorch's workers are given their first indices at once, which is when a shuffle is drawn.
-            keys = itertools.chain(list(itertools.islice(keys, 1)), keys)
-            batches = map(lambda key, worker: worker.run(self._load, key), keys, itertools.cycle(workers))
-        else:
-            batches = map(self._load, keys)
-        return _SingleProcessDataLoaderIter(self, batches)
+        if self._iterator is not None:
+            return self._iterator.restart(self._keys())
+        keys = self._keys()
+        # The seed is drawn even when there are no workers.
+        seed = draw_seed(self.generator)
+        is_batched = self.batch_sampler is not None
+        fetcher = Fetcher(self.dataset, self.collate_fn, is_batched, self.batch_size, self.drop_last)
+        if not self.num_workers:
+            batches = fetcher.stream() if self._is_stream else map(fetcher.load, keys)
+            return _SingleProcessDataLoaderIter(self, batches)
+        from ._workers import _MultiProcessingDataLoaderIter
+
+        iterator = _MultiProcessingDataLoaderIter(self, fetcher, seed).restart(keys)
+        if self.persistent_workers:
+            self._iterator = iterator
+        return iterator
+
+    def _keys(self) -> Iterator[Any]:
+        return itertools.repeat(None) if self._is_stream else iter(self._index_sampler)
 
     @property
     def _index_sampler(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
-
-    def _start_workers(self) -> list[Worker]:
-        # The seed is drawn even when there are no workers.
-        seed, count = draw_seed(self.generator), self.num_workers
-        workers = []
-        for index in range(count):
-            # A stream's workers each narrow their own copy to their share.
-            dataset = copy.copy(self.dataset) if self._is_stream else self.dataset
-            workers.append(Worker(WorkerInfo(index, count, seed + index, dataset)))
-            if self.worker_init_fn:
-                workers[-1].run(self.worker_init_fn, index)
-        if self.persistent_workers:
-            self._kept_workers = workers
-        return workers
-
-    def _load(self, key: Any) -> Any:
-        if self.batch_sampler is None:
-            return self.collate_fn(self.dataset[key])
-        batch = fetch_collated(self.dataset, key) if self.collate_fn is default_collate else None
-        return self.collate_fn(fetch(self.dataset, key)) if batch is None else batch
-
-    def _stream(self, dataset: Any) -> Iterator[Any]:
-        samples = iter(dataset)
-        return map(
-            self.collate_fn, batched(samples, self.batch_size, self.drop_last) if self.batch_size else samples
-        )
-
-    def _interleave(self, workers: list[Worker]) -> Iterator[Any]:
-        turns = deque((worker, worker.run(self._stream, worker.info.dataset)) for worker in workers)
-        while turns:
-            worker, batches = turn = turns.popleft()
-            if (batch := worker.run(next, batches, _END)) is not _END:
-                turns.append(turn)
-                yield batch
 
 
 class _SingleProcessDataLoaderIter:

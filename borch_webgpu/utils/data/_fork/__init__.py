@@ -1,0 +1,6 @@
+"""What `fork` gives a worker process, in a tab that has only one: its own copy of all that it can reach."""
+
+from .objects import Copier
+from .process import Process, Snapshot
+
+__all__ = ["Copier", "Process", "Snapshot"]
