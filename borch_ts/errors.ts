@@ -18,6 +18,10 @@ export class ArgumentError extends TorchError {
   override name = "TypeError";
 }
 
+export class OverflowError extends TorchError {
+  override name = "OverflowError";
+}
+
 export class AssertionError extends TorchError {
   override name = "AssertionError";
 }

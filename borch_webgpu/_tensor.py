@@ -3,6 +3,7 @@
 import array
 import copy
 import gc
+import itertools
 import sys
 import weakref
 from collections.abc import Callable, Iterator
@@ -13,6 +14,14 @@ from ._core.calls import invoke, type_name
 from ._core.forwarding import op_number, runtime
 from ._core.handles import Handle, Memory
 from ._core.operators import install_operators
+from ._core.overriding import (
+    DisableTorchFunctionSubclass,
+    ask,
+    disabled_torch_function,
+    overridable,
+    overriders_among,
+    plain_classes,
+)
 from ._core.types import CONSTANTS, CPU, DTYPES, Size
 from ._core.types import dtype as DType
 
@@ -20,7 +29,8 @@ _SHAPE, _DTYPE = op_number("property", "shape"), op_number("property", "dtype")
 _REQUIRES_GRAD = op_number("property", "requires_grad")
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
 _GRAD, _SET_GRAD = op_number("runtime", "grad_of"), op_number("runtime", "set_grad")
-_ITEM = op_number("Tensor", "item")
+_ITEM, _DETACH = op_number("Tensor", "item"), op_number("Tensor", "detach")
+_FIRST_ROWS = 64
 
 
 def _member(name: str) -> Any:
@@ -68,6 +78,23 @@ def _index_items(index: Any) -> tuple[Any, ...]:
     )
 
 
+def _runs_of_rows(whole: "Tensor") -> "Iterator[tuple[Tensor, ...]]":
+    """Each run is as long as all before it, since in a backward pass each costs as much as the whole."""
+    start = 0
+    while start < len(whole):
+        end = max(2 * start, _FIRST_ROWS)
+        yield whole[start:end].unbind(0)
+        start = end
+
+
+def _as_class(result: Any, cls: type) -> Any:
+    if isinstance(result, Tensor):
+        return result if isinstance(result, cls) else result.as_subclass(cls)
+    if isinstance(result, (tuple, list)):
+        return type(result)([_as_class(item, cls) for item in result])
+    return result
+
+
 class Tensor(Handle, metaclass=_TensorType):
     """An array of one dtype that can record the ops applied to it."""
 
@@ -84,6 +111,7 @@ class Tensor(Handle, metaclass=_TensorType):
     _shape: Size | None = None
     _dtype: DType | None = None
     _last_grad: "weakref.ref[Tensor] | None" = None
+    _sparse_grad: "Tensor | None" = None
     _outlives_scopes = False
     _hook_tables: "weakref.WeakValueDictionary[tuple[int, str], Any] | None" = None
 
@@ -101,12 +129,23 @@ class Tensor(Handle, metaclass=_TensorType):
             __add__
         )
 
-    def __init_subclass__(cls) -> None:
-        if vars(cls).keys() & {"__torch_function__", "__torch_dispatch__"}:
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "__torch_dispatch__" in vars(cls):
             raise NotImplementedError(
-                f"{cls.__name__} defines __torch_function__ or __torch_dispatch__, which borch never calls: "
-                "ops run in JavaScript and return plain tensors"
+                f"{cls.__name__} defines __torch_dispatch__, which borch never calls: "
+                "there are no ATen ops here. Use __torch_function__."
             )
+        if cls.__torch_function__ is disabled_torch_function:
+            plain_classes.add(cls)
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """Runs `func`, and gives its tensors this class."""
+        if not all(issubclass(cls, other) for other in types):
+            return NotImplemented
+        with DisableTorchFunctionSubclass():
+            return _as_class(func(*args, **(kwargs or {})), cls)
 
     def __new__(cls, *args: Any, **keywords: Any) -> Any:
         from ._construct import legacy_tensor
@@ -123,13 +162,13 @@ class Tensor(Handle, metaclass=_TensorType):
         return _listing(list(super().__dir__()))
 
     def as_subclass(self, cls: type) -> Any:
-        other = runtime.alias(self) if self.requires_grad else self.detach()
+        other = runtime.alias(self) if invoke(_REQUIRES_GRAD, (self,)) else invoke(_DETACH, (self,))
         other.__class__ = cls
         return other
 
     @staticmethod
     def _make_subclass(cls: type, data: "Tensor", require_grad: bool = False) -> Any:
-        made = data.detach().requires_grad_(require_grad)
+        made = invoke(_DETACH, (data,)).requires_grad_(require_grad)
         made.__class__ = cls
         return made
 
@@ -172,6 +211,8 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @property
     def grad(self) -> Any:
+        if self._sparse_grad is not None:
+            return self._sparse_grad
         gradient = invoke(_GRAD, (self, self._last_grad and self._last_grad()))
         if gradient is not None:
             gradient._outlives_scopes = True
@@ -185,6 +226,10 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @grad.setter
     def grad(self, gradient: "Tensor | None") -> None:
+        if getattr(gradient, "is_sparse", False):
+            self._sparse_grad, gradient = gradient, None
+        elif self._sparse_grad is not None:
+            self._sparse_grad = None
         invoke(_SET_GRAD, (self, gradient))
         self._last_grad = None if gradient is None else weakref.ref(gradient)
         if gradient is not None:
@@ -222,7 +267,8 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @property
     def data(self) -> "Tensor":
-        return runtime.data(self)
+        alias = runtime.data(self)
+        return alias if type(self) in plain_classes else _as_class(alias, type(self))
 
     @data.setter
     def data(self, source: "Tensor") -> None:
@@ -235,6 +281,7 @@ class Tensor(Handle, metaclass=_TensorType):
         value = invoke(_ITEM, (self,))
         return complex(*value) if type(value) is tuple else value
 
+    @overridable
     def tolist(self) -> Any:
         """The values as nested Python lists."""
         shape, dtype = self.shape, self.dtype
@@ -250,6 +297,7 @@ class Tensor(Handle, metaclass=_TensorType):
             values = [values[row * shape[dim] : (row + 1) * shape[dim]] for row in range(shape[:dim].numel())]
         return values
 
+    @overridable
     def numpy(self, *, force: bool = False) -> Any:
         """A NumPy array that shares this tensor's memory."""
         from ._numpy import array_over
@@ -277,12 +325,14 @@ class Tensor(Handle, metaclass=_TensorType):
     def cuda(self, *args: Any, **keywords: Any) -> "Tensor":
         return self.to("cuda")
 
+    @overridable
     def new(self, *args: Any, device: Any = None) -> "Tensor":
         """As `Tensor(...)`, with this tensor's dtype."""
         from ._construct import legacy_tensor
 
         return legacy_tensor(self.dtype, *args, device=device)
 
+    @overridable
     def new_tensor(self, data: Any, *, dtype: DType | None = None, **options: Any) -> "Tensor":
         """As `torch.tensor`, with this tensor's dtype by default."""
         from ._construct import tensor
@@ -311,6 +361,15 @@ class Tensor(Handle, metaclass=_TensorType):
     def untyped_storage(self) -> Any:
         return self.storage().untyped()
 
+    def to_sparse(self, *args: Any, **keywords: Any) -> "Tensor":
+        """The nonzero elements and their places, in COO layout."""
+        from .sparse._conversion import to_sparse
+
+        return to_sparse(self, *args, **keywords)
+
+    def to_dense(self, dtype: DType | None = None, *, masked_grad: bool = True) -> "Tensor":
+        return self if dtype is None else self.to(dtype)
+
     def get_device(self) -> int:
         return -1
 
@@ -328,12 +387,16 @@ class Tensor(Handle, metaclass=_TensorType):
     is_shared = is_inference = is_pinned
 
     def __getitem__(self, index: Any) -> "Tensor":
-        return invoke(_INDEX, (self, _index_items(index)))
+        if type(self) not in plain_classes and (overriders := overriders_among((self, index))):
+            return ask(overriders, Tensor.__getitem__, (self, index), None)
+        return invoke(_INDEX, (self, _index_items(index)), None, Tensor.__getitem__)
 
     def __setitem__(self, index: Any, value: Any) -> None:
+        if type(self) not in plain_classes and (overriders := overriders_among((self, index, value))):
+            return ask(overriders, Tensor.__setitem__, (self, index, value), None)
         if not isinstance(value, (Tensor, int, float, complex)) and getattr(value, "ndim", None) != 0:
             raise TypeError(f"can't assign a {type_name(value)} to a {self.type()}")
-        invoke(_ASSIGN, (self, _index_items(index), value))
+        invoke(_ASSIGN, (self, _index_items(index), value), None, Tensor.__setitem__)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -343,7 +406,9 @@ class Tensor(Handle, metaclass=_TensorType):
     def __iter__(self) -> Iterator["Tensor"]:
         if not self.shape:
             raise TypeError("iteration over a 0-d tensor")
-        return iter(self.unbind(0))
+        if self.shape[0] <= _FIRST_ROWS:
+            return iter(self.unbind(0))
+        return itertools.chain.from_iterable(_runs_of_rows(self[:]))
 
     def __invert__(self) -> "Tensor":
         if self.dtype.is_floating_point or self.dtype.is_complex:
@@ -386,6 +451,7 @@ class Tensor(Handle, metaclass=_TensorType):
     def __hash__(self) -> int:
         return id(self)
 
+    @overridable
     def __repr__(self) -> str:
         from ._printing import show
 
@@ -422,7 +488,9 @@ class Tensor(Handle, metaclass=_TensorType):
         return twin
 
     def __copy__(self) -> "Tensor":
-        return Tensor._make_subclass(type(self), self, self.requires_grad)
+        twin = Tensor._make_subclass(type(self), self.data, self.requires_grad)
+        vars(twin).update(self._attributes())
+        return twin
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         from ._utils import reduce_tensor
@@ -439,4 +507,5 @@ def _rebuild_from_type_v2(rebuild: Any, cls: type, args: tuple[Any, ...], state:
 
 
 calls.tensor_class = Tensor
+plain_classes.add(Tensor)
 install_operators(Tensor)

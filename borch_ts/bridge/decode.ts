@@ -7,7 +7,7 @@
  */
 
 import { float } from "../dtype";
-import { RuntimeError } from "../errors";
+import { OverflowError, RuntimeError } from "../errors";
 import type { Keywords } from "../ops/declare/bind";
 import { type Caller, typeNameOf } from "../ops/declare/mismatch";
 import { ELLIPSIS, Memory, Opaque, Slice } from "../ops/declare/values";
@@ -17,10 +17,18 @@ const RELEASED =
   "This tensor was released when its `torch.scope()` ended. To use it afterwards, mark it inside the scope: " +
   "`torch.keep_alive(t)` keeps it for good, and with `torch.scope() as s`, `s.keep(t)` hands it to the enclosing scope.";
 
+/** Ops would wrap a larger number. Those from 2^63 on are for uint64, and for seeds. */
+function withinInt64(value: unknown): unknown {
+  if (typeof value !== "bigint" || (value >= -(2n ** 63n) && value < 2n ** 64n)) return value;
+  throw new OverflowError(value < 0n ? "can't convert negative int to unsigned" : "int too big to convert");
+}
+
 export class Decoder implements Caller {
   readonly positional: unknown[] = [];
   keywords: Keywords | null = null;
   private readonly sequences: [items: unknown[], typeName: string][] = [];
+  private readonly handles: number[] = [];
+  private readonly objects: unknown[] = [];
   private tag = 0;
   private value = 0;
 
@@ -42,13 +50,7 @@ export class Decoder implements Caller {
 
   /** The handle under which `object` came in, or 0. */
   handleOf(object: unknown): number {
-    for (let [tag, value] = [0, 0]; tag < this.tags.length; tag++) {
-      const letter = this.tags[tag];
-      if (letter === "h" && objectAt(this.values[value] as number) === object)
-        return this.values[value] as number;
-      value += letter === "m" ? 2 : "hvfkl?<".includes(letter) ? 1 : 0;
-    }
-    return 0;
+    return this.handles[this.objects.indexOf(object)] ?? 0;
   }
 
   typeNameOf(value: unknown): string {
@@ -70,12 +72,15 @@ export class Decoder implements Caller {
   private next(): unknown {
     switch (this.tags[this.tag++]) {
       case "h": {
-        const object = objectAt(this.take());
+        const handle = this.take<number>();
+        const object = objectAt(handle);
         if (!object) throw new RuntimeError(RELEASED);
+        this.handles.push(handle);
+        this.objects.push(object);
         return object;
       }
       case "v":
-        return this.take();
+        return withinInt64(this.take());
       case "f":
         return float(this.take());
       case "n":

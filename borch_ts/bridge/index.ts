@@ -88,6 +88,17 @@ export class Bridge {
   call = (op: number, tags: string, ...values: unknown[]): Reply =>
     this.withWarnings(this.start(op, tags, values));
 
+  /** As `call`, for more values than the stack has room for. */
+  callWithList = (op: number, tags: string, values: unknown[]): Reply =>
+    this.withWarnings(this.start(op, tags, values));
+
+  /** Lets go of what a reply holds, when the caller will not read it. */
+  discard = (reply: Reply): void => {
+    if (typeof reply === "number" && reply > 0) releaseHandle(reply);
+    const task = /^\["(?:wait|call|collect garbage)",(\d+)/.exec(String(reply))?.[1];
+    if (task) this.abandon(Number(task));
+  };
+
   private withWarnings(reply: Reply): Reply {
     if (this.warned.size === 0) return reply;
     const messages = [...this.warned];

@@ -6,11 +6,12 @@ from typing import Any
 
 import _borch_bridge as runtime
 import js
-from pyodide.ffi import can_run_sync, create_proxy, run_sync
+from pyodide.ffi import can_run_sync, create_proxy, run_sync, to_js
 
 call: Callable[..., Any] = runtime.call
 resume: Callable[..., Any] = runtime.resume
 abandon: Callable[[int], None] = runtime.abandon
+discard: Callable[[Any], None] = runtime.discard
 release: Callable[[int], bool] = runtime.release
 take_returned: Callable[[], str] = runtime.takeReturned
 look_up: Callable[[str, str], str] = runtime.lookUp
@@ -19,6 +20,10 @@ _when_ready = runtime.whenReady
 
 page = js
 """The worker's global scope, for the few features that only the browser has."""
+
+
+def call_with_list(op: int, tags: str, values: list[Any]) -> Any:
+    return runtime.callWithList(op, tags, to_js(values))
 
 
 class _Wakeup(asyncio.Future[None]):

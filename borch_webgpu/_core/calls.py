@@ -4,7 +4,6 @@ The formats are described in `borch_ts/bridge/`.
 """
 
 import gc
-import json
 import sys
 import warnings
 from collections import deque
@@ -13,7 +12,8 @@ from typing import Any
 
 from . import bridge
 from .errors import error_named
-from .handles import Handle, Lent, Memory, collect_returned, lent_objects
+from .handles import Handle, Lent, Memory, collect_returned, lent_objects, parse
+from .overriding import ask, overriders_among, plain_classes
 from .results import result_type
 from .types import DTYPES, PYTHON_DTYPES, Named, Size, device
 
@@ -24,6 +24,8 @@ open_scopes: list[Any] = []
 _complex_arguments: deque[Any] = deque(maxlen=8)
 _PACKAGE = __file__.removesuffix("_core/calls.py")
 _new = object.__new__
+# Each argument of a JavaScript call takes room on the browser's stack.
+_MOST_ARGUMENTS = 1000
 
 
 def wrap(handle: int) -> Any:
@@ -42,7 +44,7 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
         if kind is int or kind is bool or kind is str:
             tags += "v"
             values.append(item)
-        elif isinstance(item, Handle):
+        elif kind in plain_classes:
             tags += "h"
             values.append(item._handle)
         elif item is None:
@@ -62,6 +64,9 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
 
 
 def _encode_rare(item: Any, values: list[Any]) -> str:
+    if isinstance(item, Handle):
+        values.append(item._handle)
+        return "H"
     if isinstance(item, (tuple, list, range)):
         values.append(type_name(item))
         return "<" + encode(item, values) + "]"
@@ -108,14 +113,24 @@ def _as_plain(item: Any) -> Any:
     return item.__index__() if hasattr(item, "__index__") else item
 
 
-def invoke(op: int, args: tuple[Any, ...], keywords: dict[str, Any] | None = None) -> Any:
+def invoke(
+    op: int, args: tuple[Any, ...], keywords: dict[str, Any] | None = None, function: Any = None
+) -> Any:
+    """`function` is the op as users know it, if their classes may take it over."""
     values: list[Any] = []
     tags = encode(args, values)
     if keywords:
         for keyword, value in keywords.items():
             values.append(keyword)
             tags += "k" + encode((value,), values)
-    reply = bridge.call(op, tags, *values)
+    if "H" in tags or "?" in tags:
+        if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
+            return ask(overriders, function, args, keywords)
+        tags = tags.replace("H", "h")
+    if len(values) > _MOST_ARGUMENTS:
+        reply = bridge.call_with_list(op, tags, values)
+    else:
+        reply = bridge.call(op, tags, *values)
     if type(reply) is int and reply > 0:
         return wrap(reply)
     return conclude(reply, (*args, *keywords.values()) if keywords else args)
@@ -151,9 +166,6 @@ def _revive(value: Any, args: tuple[Any, ...]) -> Any:
     return holder
 
 
-_parse = json.JSONDecoder().raw_decode
-
-
 def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
     """The value of a call whose first reply was `reply`."""
     while type(reply) is str:
@@ -161,7 +173,7 @@ def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
             return int(reply[1:])
         if reply[0] == "s":
             return Size(map(int, reply[1:].split(","))) if len(reply) > 1 else Size()
-        message = _parse(reply)[0]
+        message = parse(reply, 0)[0]
         if message[0] == "value":
             _, value, returns, op = message
             if returns == "dtype":
@@ -182,8 +194,12 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 
 def _warn(messages: list[str], reply: Any) -> Any:
-    for message in messages:
-        warn(message)
+    try:
+        for message in messages:
+            warn(message)
+    except BaseException:
+        bridge.discard(reply)
+        raise
     return reply
 
 
@@ -197,11 +213,12 @@ def _serve(need: str, task: int, callback: Any = None, tensors: Any = None) -> A
             answer = _revive(callback, ())(*_revive(tensors, ())) or ()
         else:
             _collect_garbage()
+        values: list[Any] = []
+        tags = encode(answer, values).replace("H", "h")
     except BaseException:
         bridge.abandon(task)
         raise
-    values: list[Any] = []
-    reply = bridge.resume(task, encode(answer, values), *values)
+    reply = bridge.resume(task, tags, *values)
     if need == "call":
         collect_returned()
     return reply

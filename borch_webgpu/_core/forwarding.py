@@ -64,8 +64,9 @@ def find(surface: str, name: str) -> Callable[..., Any] | None:
     op = found["number"]
 
     def forwarded(*args: Any, **keywords: Any) -> Any:
-        return invoke(op, args, keywords)
+        return invoke(op, args, keywords, public)
 
+    public = None if surface == "runtime" else forwarded
     forwarded.__name__ = forwarded.__qualname__ = name
     forwarded.__module__ = SPELLINGS.get(surface, "torch.{}").removesuffix(".{}").replace("Tensor", "torch")
     forwarded.__doc__ = describe(name, found["declarations"])

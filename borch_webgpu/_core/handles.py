@@ -8,6 +8,8 @@ from . import bridge
 
 lent_objects: dict[int, Any] = {}
 _ids = itertools.count(1)
+parse: Any = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
+"""Unlike `json.loads` it runs no Python, in which Stop could strike while a call is half made."""
 
 
 class Handle:
@@ -42,5 +44,5 @@ class Memory:
 
 
 def collect_returned() -> None:
-    for lent_id in json.loads(bridge.take_returned()):
-        del lent_objects[lent_id]
+    for lent_id in parse(bridge.take_returned(), 0)[0]:
+        lent_objects.pop(lent_id, None)

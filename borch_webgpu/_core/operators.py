@@ -5,68 +5,86 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import bridge
+from . import bridge, calls
 from .calls import conclude, invoke, wrap
 from .forwarding import op_number, snake_case
 from .handles import Handle
+from .overriding import overridable, plain_classes
 
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 UNARY = {"neg", "pos", "abs"}
+COMMUTATIVE = {"add", "mul"}
+Operator = Callable[[Any, Any], Any]
 
 
-def as_operand(tensor: Any, other: Any) -> Any:
-    """`other` as an op takes it, or NotImplemented so that Python can ask the other side."""
+def _is_array(value: Any) -> bool:
     numpy = sys.modules.get("numpy")
-    if numpy and isinstance(other, numpy.ndarray):
-        return tensor._of_array(other)
-    is_number = isinstance(other, (int, float, complex)) or (
-        numpy and isinstance(other, (numpy.number, numpy.bool_))
-    )
-    return other if is_number or isinstance(other, Handle) else NotImplemented
+    return numpy is not None and isinstance(value, numpy.ndarray)
 
 
-def _binary(op: int, in_place: bool) -> Callable[[Any, Any], Any]:
+def _is_operand(value: Any) -> bool:
+    if isinstance(value, (Handle, int, float, complex)) or hasattr(type(value), "__torch_function__"):
+        return True
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(value, (numpy.number, numpy.bool_))
+
+
+def _binary(op: int, name: str, takes_arrays: bool) -> Operator:
+    """Where an array is declined, Python asks NumPy next, which answers or refuses as it does for PyTorch."""
     call = bridge.call
 
     def operate(self: Any, other: Any) -> Any:
         # The three common cases skip the general encoder: they are most of what a small loop does.
-        if isinstance(other, Handle):
+        kind = type(other) if type(self) in plain_classes else None
+        if kind in plain_classes:
             reply = call(op, "hh", self._handle, other._handle)
-        elif type(other) is float:
+        elif kind is float:
             reply = call(op, "hf", self._handle, other)
-        elif type(other) is int:
+        elif kind is int:
             reply = call(op, "hv", self._handle, other)
-        elif in_place and getattr(other, "ndim", 0) > 0:
-            # As in PyTorch, `t += array` rebinds `t` to the sum and writes nothing.
-            return NotImplemented
         else:
-            operand = as_operand(self, other)
-            return NotImplemented if operand is NotImplemented else invoke(op, (self, operand))
+            operand = self._of_array(other) if takes_arrays and _is_array(other) else other
+            if not _is_operand(operand):
+                return NotImplemented
+            return invoke(op, (self, operand), None, _method(name))
         return wrap(reply) if type(reply) is int and reply > 0 else conclude(reply, (self, other))
 
     return operate
 
 
-def _reflected(op: int) -> Callable[[Any, Any], Any]:
+def _method(name: str) -> Any:
+    """What `__torch_function__` is told was called."""
+    return getattr(calls.tensor_class, name)
+
+
+def _reflected(op: int, operator: str) -> Operator:
     def operate(self: Any, other: Any) -> Any:
-        operand = as_operand(self, other)
-        return NotImplemented if operand is NotImplemented else invoke(op, (operand, self))
+        if operator == "truediv" and _is_array(other):
+            return self.reciprocal() * other
+        if not _is_operand(other):
+            return NotImplemented
+        if operator in COMMUTATIVE and type(self) not in plain_classes:
+            return _method(operator)(self, other)
+        return invoke(op, (other, self))
 
-    return operate
+    operate.__name__ = f"__r{operator}__"
+    return operate if operator in COMMUTATIVE else overridable(operate)
 
 
-def _unary(op: int) -> Callable[[Any], Any]:
-    return lambda self: invoke(op, (self,))
+def _unary(op: int, name: str) -> Callable[[Any], Any]:
+    return lambda self: invoke(op, (self,), None, _method(name))
 
 
 def install_operators(tensor_class: type) -> None:
-    for name, operator in json.loads(bridge.list_surface("Tensor")).items():
+    for spelling, operator in json.loads(bridge.list_surface("Tensor")).items():
+        name = snake_case(spelling)
         in_place = name.endswith("_")
         if operator is None or f"__{operator}__" in vars(tensor_class):
             continue
         if in_place and operator[1:] in COMPARISONS | UNARY:
             continue
-        op = op_number("Tensor", snake_case(name))
-        setattr(tensor_class, f"__{operator}__", _unary(op) if operator in UNARY else _binary(op, in_place))
+        op = op_number("Tensor", name)
+        method = _unary(op, name) if operator in UNARY else _binary(op, name, operator == "eq")
+        setattr(tensor_class, f"__{operator}__", method)
         if not in_place and operator not in COMPARISONS | UNARY:
-            setattr(tensor_class, f"__r{operator}__", _reflected(op))
+            setattr(tensor_class, f"__r{operator}__", _reflected(op, operator))

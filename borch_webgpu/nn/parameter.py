@@ -3,22 +3,34 @@
 from typing import Any, NoReturn
 
 from .._construct import legacy_tensor
+from .._core.overriding import disabled_torch_function, plain_classes
 from .._printing import show
-from .._tensor import Tensor
+from .._tensor import Tensor, _TensorType
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
-class Parameter(Tensor):
+class _ParameterType(_TensorType):
+    def __instancecheck__(cls, instance: object) -> bool:
+        if type.__instancecheck__(cls, instance):
+            return True
+        return cls is Parameter and isinstance(instance, Tensor) and "_is_param" in vars(instance)
+
+
+class Parameter(Tensor, metaclass=_ParameterType):
     """A leaf that a module registers when it is assigned as an attribute."""
 
+    __torch_function__: Any = staticmethod(disabled_torch_function)
     _outlives_scopes = True
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"Parameter() takes a Tensor, not {type(data).__name__}")
         parameter = legacy_tensor(None) if data is None else data.detach()
-        parameter.__class__ = cls
+        if type(parameter) in plain_classes:
+            parameter.__class__ = cls
+        else:  # The data's class has behaviour of its own, which must last.
+            parameter._is_param = parameter._outlives_scopes = True  # type: ignore[attr-defined]
         if requires_grad and not (parameter.dtype.is_floating_point or parameter.dtype.is_complex):
             raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
         return parameter.requires_grad_(requires_grad)
@@ -49,6 +61,7 @@ class Buffer(metaclass=_BufferType):
 class _Uninitialized(Tensor):
     """Has a dtype and no shape yet. The same object later becomes the tensor, so optimisers can hold it."""
 
+    __torch_function__: Any = staticmethod(disabled_torch_function)
     cls_to_become: type
     _outlives_scopes = True
 
