@@ -5,6 +5,7 @@ import textwrap
 import pytest
 from harness import Case, RemoteError, reference
 from harness.compare import HELPERS
+from torch.utils.data import DataLoader
 
 PRELUDE = """
 import collections, functools, io, itertools, random, tempfile, threading
@@ -144,6 +145,12 @@ CASES = {
             print(words)
         data.t, data.a, data.words
     """,
+    "a-long-list-of-samples": """
+        samples = [(torch.full((1,), float(i)), i) for i in range(300)]
+        def start(index): get_worker_info().dataset[index][0].add_(1000)
+        def double(batch): return default_collate([(image.mul_(2), label) for image, label in batch])
+        epochs(samples, 100, worker_init_fn=start), epochs(samples, 100, collate_fn=double), samples[:3]
+    """,
     "a-sampler-runs-ahead": """
         class Drawn(Sampler):
             def __iter__(self): return (int(torch.randint(6, ())) for _ in range(8))
@@ -179,6 +186,16 @@ WRITES = {
     "tensor-through-data": "s.t.data[0].add_(1)",
     "tensor-through-an-array": "s.t[0].numpy()[:] += 1",
 }
+
+
+@pytest.fixture(autouse=True)
+def end_the_oracles_workers(monkeypatch):
+    """One that lived on would hold the browser's pipes open."""
+    passes, begin = [], DataLoader._get_iterator
+    monkeypatch.setattr(DataLoader, "_get_iterator", lambda loader: passes.append(begin(loader)) or passes[-1])
+    yield
+    for one in passes:
+        one._shutdown_workers()
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -14,9 +14,11 @@ from types import FunctionType, GeneratorType, MemberDescriptorType, MethodType,
 from typing import Any
 
 from ...._core.handles import Handle
+from ...._core.overriding import DisableTorchFunctionSubclass
 from ...._core.types import Named, Size, device
 from ...._tensor import Tensor
 from ....random import Generator, default_generator
+from .._collate import default_collate
 from . import iterators
 from .buffers import Buffers, LooseBuffers, is_common_memory
 from .variables import Variable, named_by
@@ -41,7 +43,7 @@ class _LongList(list[Any]):
     """Its items are copied as they are taken, so that all the workers together copy each about once."""
 
     __slots__ = ("_copy", "_uncopied")
-    _copy: Callable[[Any], Any]
+    _copy: "Copier"
     _uncopied: dict[int, Any]
 
     def _own(self, item: Any) -> Any:
@@ -63,6 +65,11 @@ class _LongList(list[Any]):
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return list, (self[:],)
 
+    def _collated(self, indices: list[int]) -> Any:
+        """Collating writes to no sample, so it needs no copies."""
+        items = map(super().__getitem__, indices)
+        return default_collate([self._copy.made.get(id(item), item) for item in items])
+
     def copy(self) -> list[Any]:
         return self[:]
 
@@ -79,20 +86,21 @@ class Copier:
         self.shares_a_stream = False
         self._buffers = buffers or LooseBuffers()
         self._follows_code, self._is_lazy = follows_code, is_lazy
-        self._copies: dict[int, Any] = {}
+        self.made: dict[int, Any] = {}
+        """The copies so far, by the `id` of their originals."""
         self._originals: list[Any] = []
 
     def __call__(self, value: Any) -> Any:
         if type(value) in _ATOMS:
             return value
-        if id(value) not in self._copies:
+        if id(value) not in self.made:
             self._note(value, self._copy(value))
-        return self._copies[id(value)]
+        return self.made[id(value)]
 
     def _note(self, value: Any, twin: Any) -> Any:
         # An id is only unique while its object lives.
         self._originals.append(value)
-        return self._copies.setdefault(id(value), twin)
+        return self.made.setdefault(id(value), twin)
 
     def _copy(self, value: Any) -> Any:
         kind = type(value)
@@ -166,11 +174,13 @@ class Copier:
             return value if value is default_generator else value.clone_state()
         if not isinstance(value, Tensor) or not value._handle or value.is_shared():
             return value
-        kind = type(value)
-        twin = self._buffers.of_tensor(value if kind is Tensor else value.data)
-        twin = self._note(value, twin.requires_grad_() if value.requires_grad else twin)
-        twin.__class__, twin._outlives_scopes = kind, self._is_lazy
-        vars(twin).update(self(value._attributes()))
+        with DisableTorchFunctionSubclass():
+            twin = self._note(value, self._buffers.of_tensor(value))
+            if value.requires_grad:
+                twin.requires_grad_()
+        attributes = value._attributes()
+        twin.__class__, twin._outlives_scopes = type(value), self._is_lazy
+        vars(twin).update({name: self(item) for name, item in attributes.items()})
         return twin
 
     def _array(self, array: Any) -> Any:

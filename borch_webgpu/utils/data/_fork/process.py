@@ -124,8 +124,16 @@ class Process:
         set_rng_state(torchs)
         random.setstate(pythons)
         if numpy:
-            numpys, self._numpy_state = self._numpy_state, numpy.random.get_state()
-            if numpys is None:
-                numpy.random.seed(numpy.random.SeedSequence(self._numpy_seed).generate_state(4))
-            else:
-                numpy.random.set_state(numpys)
+            self._exchange_numpy_state(numpy.random)
+
+    def _exchange_numpy_state(self, generator: Any) -> None:
+        """`set_state` is slow, so it is kept for when a normal number has been drawn and not yet given out."""
+        state = generator.get_state(legacy=False)
+        ours, self._numpy_state = self._numpy_state, (generator.get_bit_generator(), state)
+        if ours is None:
+            generator.set_bit_generator(generator.MT19937(0))
+            generator.seed(generator.SeedSequence(self._numpy_seed).generate_state(4))
+            return
+        generator.set_bit_generator(ours[0])
+        if ours[1]["has_gauss"]:
+            generator.set_state(ours[1])
