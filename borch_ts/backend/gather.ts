@@ -1,7 +1,7 @@
 /** Reads and writes at computed positions: the two kernels behind all indexing by tensors. */
 
 import { DTYPES, type DType, isFloating } from "../dtype";
-import { type Geometry, product, range, type Shape } from "../shape";
+import { type Geometry, product, range, type Shape, span } from "../shape";
 import { type Axes, planAxes } from "./axes";
 import { movingWork, placement, runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
@@ -27,6 +27,8 @@ const THREADS = 256;
 const STEPS_PER_LOOKUP = 2;
 /** Updates of one element queue up, and all of them may be of one. */
 const UPDATES_PER_TURN = 64;
+/** Fetching the offsets from the GPU beats sending it a table of this many elements for each one wanted. */
+const WORTH_A_READ = 64;
 
 function axesOf({ dense, walk, offsets }: Lookup): Axes {
   const through: Geometry = { shape: dense.shape, strides: walk, offset: 0 };
@@ -37,7 +39,7 @@ function onGpu(
   name: string,
   axes: Axes,
   statement: string,
-  bindings: Pick<Launch, "inputs" | "outputs" | "atomic">,
+  bindings: Pick<Launch, "inputs" | "outputs" | "atomic" | "fault">,
 ): void {
   const locateAll = `if (thread >= p.count) { return; }\n${locate("at", axes, "thread", [0, 1, 2])}`;
   launch({
@@ -87,7 +89,11 @@ export function gather(lookup: Lookup): void {
   const axes = axesOf(lookup);
   // A table of embeddings that is no larger than what it yields is the cheaper of the two to upload.
   const isSmallTable = isFloating(table.dtype) && table.storage.length <= axes.count;
-  if (runsOnGpu(isSmallTable ? axes.count : movingWork(axes.count, table), [table, offsets], [dense])) {
+  // Memory that NumPy shares would have to be uploaded again for each lookup.
+  const staysOnHost =
+    table.storage.pin !== null && span(table.shape, table.strides) > WORTH_A_READ * axes.count;
+  const work = isSmallTable ? axes.count : movingWork(axes.count, table);
+  if (runsOnGpu(work, [table, offsets], [dense]) && !staysOnHost) {
     onGpu("gather", axes, "set_dense(at0, table(entry));", {
       inputs: { table, offsets },
       outputs: { dense },
@@ -140,6 +146,11 @@ function atomicUpdate(combine: Combine, dtype: DType): string | null {
     }`;
 }
 
+/** An index that failed its check stands as 0 until the next read raises, and nothing may be written there. */
+const UNLESS_REFUSED = "if (atomicLoad(&fault_flag[0]) != 0) { return; }\n";
+/** Only a kernel with a fault of its own is shown the flag. */
+const neverFails = (): Error => new Error("a scatter checks nothing");
+
 /** `table[...] = combine(table[...], dense)`. Under `set`, which of several writers wins is open. */
 export function scatter(lookup: Lookup, how: Combine): void {
   const { dense, table, offsets } = lookup;
@@ -149,13 +160,15 @@ export function scatter(lookup: Lookup, how: Combine): void {
   const statement = combine === "set" ? "set_table(entry, dense(at0));" : atomicUpdate(combine, table.dtype);
   const dependsOnOrder =
     combine === "set" || (isFloating(table.dtype) && ["add", "multiply"].includes(combine));
+  // A write on the CPU would waste the whole of a copy that the GPU has.
+  const work = Math.max(axes.count, movingWork(table.storage.length, table));
   if (
     statement &&
     !(placement.deterministic && dependsOnOrder) &&
-    runsOnGpu(axes.count, [dense, offsets], [table])
+    runsOnGpu(work, [dense, offsets], [table])
   ) {
     const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
-    onGpu(`scatter_${combine}`, axes, statement, bindings);
+    onGpu(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails });
   } else {
     onCpu(lookup, axes, CPU_UPDATES[combine], table);
   }

@@ -61,7 +61,7 @@ function paddingRow(weight: Tensor, index: number | null): number | null {
 
 export const embedding = op(
   "F.embedding(input: Tensor, weight: Tensor, padding_idx: int? = None, max_norm: float? = None, norm_type: float = 2.0, scale_grad_by_freq: bool = False, sparse: bool = False)",
-  "The row of `weight` for each index. The gradient is dense even with `sparse`.",
+  "The row of `weight` for each index. With `sparse`, Python makes the gradient of `weight` sparse.",
   { rewording: ["'input' (position 1)", "'indices' (position 2)"] },
 ).composite((input, weight, paddingIdx, maxNorm, normType, scaleGradByFreq) => {
   if (weight.rank !== 2) throw new RuntimeError("'weight' must be 2-D");

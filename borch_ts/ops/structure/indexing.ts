@@ -210,6 +210,14 @@ export const alias = op("runtime.alias(input: Tensor)", "A view of the whole ten
   derivative: { input: (grad) => grad },
 });
 
+export const nameGradFn = op(
+  "runtime.nameGradFn(input: Tensor, name: str)",
+  "Names the node that made `input`, for an op that is composed outside the runtime.",
+).composite((input, name) => {
+  if (input.gradFn) input.gradFn.name = name;
+  return input;
+});
+
 export const assign = op(
   "runtime.assign(input: Tensor, items: any, value: Operand) -> None",
   "`input[items] = value`",

@@ -47,6 +47,22 @@ function lookupOf(table: Tensor, dense: Tensor, indices: Tensor[], dims: Shape, 
   return { table, dense, offsets, walk: walk.map((dim) => table.strides[dim] ?? 0) };
 }
 
+/** For each element of a dense side of `shape`, where in storage its element lies from the table's start. */
+export function positionsOf(
+  table: Tensor,
+  indices: Tensor[],
+  dims: Shape,
+  walk: Shape,
+  shape: Shape,
+): Tensor {
+  const { offsets, walk: strides } = lookupOf(table, table, indices, dims, walk);
+  return compute(
+    "walked + offsets",
+    { walked: new Position(shape, strides, 0), offsets },
+    { compute: "int32" },
+  );
+}
+
 /** Real kernels move a complex number as a pair. */
 function asPairs(
   { table, dense }: { table: Tensor; dense: Tensor },

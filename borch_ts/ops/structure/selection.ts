@@ -2,7 +2,7 @@
 
 import { DTYPES, isComplex, labelOf } from "../../dtype";
 import { ArgumentError, IndexError, RuntimeError } from "../../errors";
-import { broadcastShapes, contiguousStrides, product, range, type Shape, showShape } from "../../shape";
+import { broadcastShapes, contiguousStrides, product, range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { compute, op } from "../declare";
 import { Slice } from "../declare/values";
@@ -11,7 +11,8 @@ import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";
 import { nonzeroCoordinates, Selection } from "./indexing";
 import { stack } from "./join";
-import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
+import { checkedIndex, isIndexType, lookUp } from "./lookup";
+import { defineTwin, type Places, updateOp, vector } from "./update";
 
 function coordinatesOf(input: Tensor): Tensor[] {
   const values = isComplex(input.dtype) ? input.cast("bool") : input;
@@ -56,65 +57,70 @@ export const maskedSelect = op(
   return input.expand(shape).index([mask.expand(shape)]);
 }, "MaskedSelectBackward0");
 
-export const maskedScatter = op(
-  "maskedScatter[_](input: Tensor, mask: Tensor, source: Tensor) -> Promise<Tensor>",
-  "Writes the elements of `source`, in order, where `mask` is true.",
-).composite((input, mask, source) => {
+function fillFromSource(target: Tensor, mask: Tensor, source: Tensor): Tensor {
   if (mask.dtype !== "bool") {
     throw new RuntimeError(
       `masked_scatter_ only supports boolean masks, but got mask with dtype ${labelOf(mask.dtype)}`,
     );
   }
-  if (source.dtype !== input.dtype) {
+  if (source.dtype !== target.dtype) {
     throw new RuntimeError(
-      `masked_scatter: expected self and source to have same dtypes but got${labelOf(input.dtype)} and ${labelOf(source.dtype)}`,
+      `masked_scatter: expected self and source to have same dtypes but got${labelOf(target.dtype)} and ${labelOf(source.dtype)}`,
     );
   }
-  const shape = broadcastShapes(input.shape, mask.shape);
-  const marks = hostValues(mask);
-  const wanted = mask.expand(shape);
-  const count = (marks.filter(Boolean).length * wanted.count) / (mask.count || 1);
+  const wanted = mask.expand(target.shape);
+  const count = (hostValues(mask).filter(Boolean).length * wanted.count) / (mask.count || 1);
   if (source.count < count) throw new RuntimeError("Number of elements of source < number of ones in mask");
-  const result = input.expand(shape).clone("contiguous_format");
-  new Selection(result, [wanted]).write(source.flatten().slice(0, 0, count), "set");
-  return result;
+  // The copy lets `source` be a part of `target`.
+  new Selection(target, [wanted]).write(source.flatten().slice(0, 0, count).clone(), "set");
+  return target;
+}
+
+export const maskedScatter = op(
+  "maskedScatter[_](input: Tensor, mask: Tensor, source: Tensor) -> Promise<Tensor>",
+  "Writes the elements of `source`, in order, where `mask` is true.",
+).composite((input, mask, source) => {
+  const whole = input.expand(broadcastShapes(input.shape, mask.shape));
+  return fillFromSource(whole.clone("contiguous_format"), mask, source);
 }, "MaskedScatterBackward0");
 
-function flatPlaces(name: string, input: Tensor, index: Tensor): [Tensor[], Shape, Shape] {
+defineTwin(maskedScatter, "MaskedScatterBackward0", fillFromSource);
+
+/** The elements of `table` at row-major positions, whatever its strides. */
+function flatPlaces(name: string, table: Tensor, index: Tensor): Places {
   if (!isIndexType(index))
     throw new RuntimeError(`${name}(): Expected a long tensor for index, but got ${labelOf(index.dtype)}`);
-  const { count } = input;
+  const { count, shape, rank } = table;
   if (count === 0 && index.count > 0) throw new IndexError(`${name}(): tried to index an empty tensor`);
   const fault = (value: number) =>
     new IndexError(`out of range: tried to access index ${value} on a tensor of ${count} elements.`);
-  return [[checkedIndex(index, count, "wrap", fault)], [0], index.shape.map(() => -1)];
+  const flat = checkedIndex(index, count, "wrap", fault);
+  const coordinates = contiguousStrides(shape).map((step, dim) =>
+    rank === 1 ? flat : compute("flat / step % size", { flat, step, size: shape[dim] }, { compute: "int32" }),
+  );
+  return { at: [coordinates, range(rank), index.shape.map(() => -1)], shape: index.shape };
 }
 
 export const take = op(
   "take(input: Tensor, index: Tensor)",
   "The elements at the given row-major positions.",
-).composite(
-  (input, index) => lookUp(input.flatten(), ...flatPlaces("take", input, index), index.shape),
-  "TakeBackward0",
-);
+).composite((input, index) => {
+  const table = input.packed ? input.flatten() : input;
+  return lookUp(table, ...flatPlaces("take", table, index).at, index.shape);
+}, "TakeBackward0");
 
-export const put = op(
+export const put = updateOp(
   "put[_](input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False)",
   "Writes or adds `source` at the given row-major positions.",
-).composite((input, index, source, accumulate) => {
+  "PutBackward0",
+).planned((input, index, source, accumulate) => {
   if (source.dtype !== input.dtype)
     throw new RuntimeError("put_(): self and source expected to have the same dtype");
   if (source.count !== index.count)
     throw new IndexError("put_(): Expected source and index to have the same number of elements");
-  const flat = input.flatten().clone();
-  putInto_(
-    flat,
-    ...flatPlaces("put_", input, index),
-    source.reshape(index.shape),
-    accumulate ? "add" : "set",
-  );
-  return flat.view(input.shape);
-}, "PutBackward0");
+  const places = flatPlaces("put_", vector(input), index);
+  return { ...places, source: source.reshape(index.shape), reduce: accumulate ? "sum" : "set" };
+});
 
 export const indexPut_ = op(
   "indexPut_(input: Tensor, indices: Tensor?[], values: Tensor, accumulate: bool = False)",
