@@ -32,11 +32,19 @@ from .compiler import compile
 from .func import vmap
 from .random import *
 from .serialization import *
+from .sparse._conversion import sparse_coo_tensor
+from .sparse._embedding import embedding_of_table as embedding
+from .sparse._products import spmm
+from .sparse._tensor import sparse_coo
 from .storage import STORAGE_TYPES as _STORAGE_TYPES
 from .storage import TypedStorage, UntypedStorage, is_storage
 from .version import __version__
 
 newaxis = None
+# No tensor has these layouts, but programs ask.
+sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
+    layout(f"sparse_{kind}") for kind in ("csr", "csc", "bsr", "bsc")
+)
 
 globals().update(_CONSTANTS, **_LEGACY_TYPES, **_STORAGE_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")

@@ -72,6 +72,10 @@ def _difference(actual: Any, expected: Any, limits: Any, equal_nan: bool, checks
         )
         if ours != theirs:
             return f"The values for attribute '{name}' do not match: {ours} != {theirs}."
+    if actual.is_sparse and expected.is_sparse:
+        places = _difference(actual._indices(), expected._indices(), (0, 0), False, ["shape"])
+        return places or _difference(actual._values(), expected._values(), limits, equal_nan, [])
+    actual, expected = actual.to_dense(), expected.to_dense()
     rtol, atol = limits or max(_TOLERANCES.get(one.dtype._name, (0, 0)) for one in (actual, expected))
     dtype = torch.promote_types(actual.dtype, expected.dtype)
     actual, expected = actual.to(dtype), expected.to(dtype)
@@ -96,8 +100,7 @@ def assert_close(
     if (rtol is None) != (atol is None):
         omitted = "rtol" if rtol is None else "atol"
         raise ValueError(f"Both 'rtol' and 'atol' must be either specified or omitted, but got no {omitted}.")
-    checks = [
-        name for name, on in (("shape", True), ("stride()", check_stride), ("dtype", check_dtype)) if on
-    ]
+    wanted = {"shape": True, "layout": check_layout, "stride()": check_stride, "dtype": check_dtype}
+    checks = [name for name, on in wanted.items() if on]
     if problem := _difference(actual, expected, None if rtol is None else (rtol, atol), equal_nan, checks):
         raise AssertionError(msg(problem) if callable(msg) else msg or problem)

@@ -46,6 +46,8 @@ class Adafactor(Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if (grad := parameter.grad) is not None:
+                    if grad.is_sparse:
+                        raise RuntimeError("Adafactor does not support sparse gradients")
                     self._update(parameter, -grad if group["maximize"] else grad, group)
         return loss
 

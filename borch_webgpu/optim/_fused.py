@@ -7,7 +7,9 @@ from typing import Any
 from .._core.forwarding import runtime
 from .._scopes import keep_alive
 from .._tensor import Tensor
-from ..autograd import enable_grad
+from ..autograd import enable_grad, no_grad
+from ..sparse._clearing import involves_sparse
+from ..sparse._tensor import SparseTensor
 from .optimizer import Group, Optimizer, Params
 
 _NON_NEGATIVE = {
@@ -87,7 +89,7 @@ class FusedOptimizer(Optimizer):
         settings, slots = _layout(self._rule)
         state = self.state
         for group in self.param_groups:
-            parameters = group["params"]
+            parameters = self._after_sparse_updates(group) if SparseTensor.in_use else group["params"]
             states = (
                 [list(map(own.get, slots)) if own else None for own in map(state.get, parameters)]
                 if state
@@ -97,3 +99,17 @@ class FusedOptimizer(Optimizer):
             for index, slot, tensor in made or ():
                 state[parameters[index]][slots[slot]] = tensor
         return loss
+
+    def _after_sparse_updates(self, group: Group) -> list[Tensor]:
+        """Steps the parameters that the runtime cannot, and returns those that it can be given."""
+        for parameter in filter(involves_sparse, group["params"]):
+            with no_grad():
+                self._update_sparse(
+                    parameter, -parameter.grad if group["maximize"] else parameter.grad, group
+                )
+        return [one for one in group["params"] if one.grad is not None and not involves_sparse(one)]
+
+    def _update_sparse(self, parameter: Tensor, grad: Any, group: Group) -> None:
+        if self._rule == "adam":
+            raise RuntimeError("Adam does not support sparse gradients, please consider SparseAdam instead")
+        raise RuntimeError(f"{type(self).__name__} does not support sparse gradients")

@@ -53,6 +53,8 @@ class Muon(Optimizer):
         for group in self.param_groups:
             for parameter in group["params"]:
                 if (grad := parameter.grad) is not None:
+                    if grad.is_sparse:
+                        raise RuntimeError("Muon does not support sparse gradients")
                     self._update(parameter, grad, group)
         return loss
 

@@ -74,7 +74,9 @@ class LBFGS(Optimizer):
         """The loss, and all gradients as one vector."""
         loss = evaluate(closure)
         self.state[self._params[0]]["func_evals"] += 1
-        grads = [one.new_zeros(one.shape) if one.grad is None else one.grad for one in self._params]
+        grads = [
+            one.new_zeros(one.shape) if one.grad is None else one.grad.to_dense() for one in self._params
+        ]
         return loss, cat([_real(grad).reshape(-1) for grad in grads])
 
     def _move(self, step: float, direction: Tensor) -> None:

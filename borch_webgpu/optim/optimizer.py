@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._core.calls import open_scopes, type_name
-from .._core.forwarding import runtime
 from .._hooks import RemovableHandle, add_hook
 from .._scopes import keep_alive
 from .._tensor import Tensor
+from ..sparse._clearing import clear_grads
 
 Group = dict[str, Any]
 Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
@@ -125,7 +125,7 @@ class Optimizer:
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drops the parameters' gradients, or fills them with zeros."""
         for group in self.param_groups:
-            runtime.clear_grads(group["params"], set_to_none)
+            clear_grads(group["params"], set_to_none)
 
     def add_param_group(self, param_group: Group) -> None:
         """Adds parameters, with options of their own. The others come from `defaults`."""

@@ -51,7 +51,7 @@ def test_agrees_with_torch(case, tab, backend):
         ("jit.load('model.pt')", "compiler"),
         ("onnx.export(None)", "compiler"),
         ("hub.load('owner/repo', 'model')", "GitHub"),
-        ("sparse.mm(None, None)", "dense"),
+        ("sparse.spsolve(None, None)", "dense"),
         ("nested.nested_tensor([])", "rectangular"),
         ("quantization.quantize_dynamic(None)", "quantised"),
         ("autograd.forward_ad.dual_level()", "reverse mode"),

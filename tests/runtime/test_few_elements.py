@@ -153,3 +153,10 @@ CASES = [
 @pytest.mark.parametrize("case", CASES)
 def test_case(tab, backend, case):
     case.check(tab, backend)
+
+
+def test_long_lists(tab):
+    source = """n = 130_000; t = x(3); places = list(range(n))
+joined = torch.cat([t] * n).view(n, 3)[places] + torch.stack([t.detach()] * n)
+joined[-2:], torch.autograd.grad(joined.sum(), t)"""
+    Case("long-lists", source).check(tab, "cpu")

@@ -7,6 +7,7 @@ from ..._core.forwarding import runtime
 from ..._tensor import Tensor
 from ...autograd import no_grad
 from ...autograd.passes import as_tuple
+from ...sparse._tensor import SparseTensor
 
 Tensors = Tensor | Iterable[Tensor]
 
@@ -23,7 +24,10 @@ def get_total_norm(
     tensors: Tensors, norm_type: float = 2.0, error_if_nonfinite: bool = False, foreach: bool | None = None
 ) -> Tensor:
     """The norm of all the elements, as if they were one vector."""
-    total = runtime.total_norm(as_tuple(tensors), float(norm_type))
+    listed = as_tuple(tensors)
+    if SparseTensor.in_use and any(tensor.is_sparse for tensor in listed):
+        raise NotImplementedError("The total norm is not available for sparse gradients, in PyTorch either.")
+    total = runtime.total_norm(listed, float(norm_type))
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(
             f"The total norm of order {float(norm_type)} for gradients from `parameters` is non-finite, "
