@@ -1,12 +1,13 @@
 """Sparse gradients. The runtime's backward pass carries only dense ones, so these reach `.grad` from Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from .._tensor import Tensor
 from ..autograd.function import Function
+from ._dispatch import unsupported
 
 
 def accumulate(leaf: Tensor, gradient: Tensor) -> None:
@@ -34,3 +35,18 @@ class Tap(Function):
     def backward(ctx: Any, gradient: Tensor) -> Any:
         ctx.deliver(gradient)
         return None, None, None
+
+
+def captured(differentiate: Callable[[Sequence[Tensor]], Any], targets: Sequence[Any]) -> Sequence[Any]:
+    """What `differentiate` finds for `targets`, of which some may be sparse leaves. No `.grad` changes."""
+    leaves = {target: target.grad for target in targets if target.is_sparse}
+    if any(leaf._token is None for leaf in leaves):
+        raise unsupported("The gradient of anything but a leaf that requires grad")
+    try:
+        for leaf in leaves:
+            leaf.grad = None
+        found = differentiate([target._token if target.is_sparse else target for target in targets])
+        return [one.grad if one.is_sparse else gradient for one, gradient in zip(targets, found, strict=True)]
+    finally:
+        for leaf, gradient in leaves.items():
+            leaf.grad = gradient
