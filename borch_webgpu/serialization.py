@@ -1,19 +1,39 @@
 """`torch.save` and `torch.load`, in PyTorch's own format. The work is in `_checkpoints`, loaded when used."""
 
 import contextlib
+import copyreg
+import functools
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ._core.types import device, layout
 from ._replacing import replacing
 
 __all__ = ["load", "save"]
 
 _safe_globals: list[Any] = []
+_options = {"compute_crc32": True}
 
 
 def _is_path(f: Any) -> bool:
     return isinstance(f, (str, os.PathLike))
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "y", "yes", "true")
+
+
+def _get_layout(name: str) -> Any:
+    """Checkpoints name a layout through this function."""
+    found = getattr(sys.modules["torch"], name.removeprefix("torch."), None)
+    if not isinstance(found, layout):
+        raise KeyError(name)
+    return found
+
+
+copyreg.pickle(layout, lambda value: (_get_layout, (str(value),)))
 
 
 def _check_folder(path: str) -> None:
@@ -56,10 +76,27 @@ def save(
         raise AttributeError(
             "expected 'f' to be string, path, or a file-like object with a 'write' attribute"
         )
-    if not _use_new_zipfile_serialization:
-        raise NotImplementedError("The format from before PyTorch 1.6 can be read here, but not written")
+    write = writing.write_archive if _use_new_zipfile_serialization else writing.write_legacy
     with _opened_to_save(os.fspath(f)) if _is_path(f) else contextlib.nullcontext(f) as file:
-        writing.write_archive(obj, file, pickle_module, pickle_protocol)
+        write(obj, file, pickle_module, pickle_protocol)
+        if hasattr(file, "flush"):
+            file.flush()
+
+
+def _check_place(map_location: Any, storage: Any, location: str) -> None:
+    """Refuses a `map_location` that sends a storage to a device that there is not."""
+    if callable(map_location):
+        map_location(storage.untyped(), location)
+        return
+    wanted = map_location.get(location) if isinstance(map_location, dict) else map_location
+    kind = "cpu" if wanted is None else device(wanted).type
+    if kind == "cuda":
+        raise RuntimeError(
+            "Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False. "
+            "Leave out map_location, or pass 'cpu'."
+        )
+    if kind != "cpu":
+        raise RuntimeError(f"There is no '{kind}' device here. Leave out map_location, or pass 'cpu'.")
 
 
 def load(
@@ -79,16 +116,27 @@ def load(
     from ._checkpoints import reading
     from ._pieces import SMALLEST_PIECE
 
-    if str(map_location).startswith("cuda"):
-        raise RuntimeError(
-            "Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False. "
-            "Leave out map_location, or pass 'cpu'."
-        )
+    if weights_only and pickle_module is not None:
+        raise RuntimeError("Can not safely load weights when explicit pickle_module is specified")
+    if mmap and not _is_path(f):
+        raise ValueError("f must be a file path in order to use the mmap argument")
     if not _is_path(f) and not hasattr(f, "read"):
         raise AttributeError(f"torch.load takes a path or a binary file, not {type(f).__name__}")
-    restricted = pickle_module is None if weights_only is None else weights_only
+    if weights_only is None:
+        weights_only = pickle_module is None and not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+    allowed = _safe_globals if weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD") else None
+    place = functools.partial(_check_place, map_location)
     with open(f, "rb", SMALLEST_PIECE) if _is_path(f) else contextlib.nullcontext(f) as file:
-        return reading.read(file, _safe_globals if restricted else None, pickle_module, pickle_load_args)
+        return reading.read(file, place, allowed, pickle_module, pickle_load_args)
+
+
+def set_crc32_options(compute_crc32: bool) -> None:
+    """Allows `save` to leave out checksums. It writes them all the same, and any reader accepts that."""
+    _options["compute_crc32"] = compute_crc32
+
+
+def get_crc32_options() -> bool:
+    return _options["compute_crc32"]
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:

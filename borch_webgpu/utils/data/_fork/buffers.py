@@ -5,7 +5,6 @@ from collections.abc import Container
 from typing import Any
 
 from ...._core.forwarding import runtime
-from ...._core.types import CONSTANTS
 from ...._tensor import Tensor
 
 
@@ -43,13 +42,13 @@ class Buffers:
         """Each original with its copy."""
 
     def of_tensor(self, tensor: Tensor) -> Tensor:
-        if tensor.layout is not CONSTANTS["strided"] or not tensor.numel():
+        if not tensor.numel() or tensor.is_conj() or tensor.is_neg():
             return tensor.detach().clone()
         block = runtime.whole_storage(tensor)
         if (key := key_of(block)) in self._shared:
             return tensor.detach()
         original, twin = self.blocks.get(key) or (block, block.clone())
-        if (original.dtype, original.shape) != (block.dtype, block.shape) or tensor.is_conj():
+        if (original.dtype, original.shape) != (block.dtype, block.shape):
             return tensor.detach().clone()
         original._outlives_scopes = twin._outlives_scopes = True
         self.blocks[key] = original, twin

@@ -172,8 +172,10 @@ class Copier:
     def _held_by_runtime(self, value: Any) -> Any:
         if isinstance(value, Generator):
             return value if value is default_generator else value.clone_state()
-        if not isinstance(value, Tensor) or not value._handle or value.is_shared():
+        if not isinstance(value, Tensor) or not (value._handle or value.is_sparse) or value.is_shared():
             return value
+        if value.is_sparse:
+            return value.detach().clone()
         with DisableTorchFunctionSubclass():
             twin = self._note(value, self._buffers.of_tensor(value))
             if value.requires_grad:

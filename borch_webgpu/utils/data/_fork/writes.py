@@ -68,7 +68,7 @@ class WriteWatch:
         self.saw_write |= self.memory_changed
         self._newest.clear()
 
-    def _wrap(self, owner: Any, name: str, wrapper: Callable[[Any, Any], Any]) -> None:
+    def _wrap(self, owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
         function = getattr(owner, name)
         setattr(owner, name, functools.partial(wrapper, function))
         self._undo.callback(setattr, owner, name, function)
@@ -93,8 +93,8 @@ class WriteWatch:
             array.flags.writeable = False
         return array
 
-    def _tensor_over(self, tensor_over: Callable[[Any], Tensor], array: Any) -> Tensor:
-        tensor = tensor_over(array)
+    def _tensor_over(self, tensor_over: Callable[..., Tensor], array: Any, *rest: Any) -> Tensor:
+        tensor = tensor_over(array, *rest)
         if not array.flags.writeable:
             self._aliases[id(tensor)] = tensor
             self._newest.append(tensor)
