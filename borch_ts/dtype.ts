@@ -1,5 +1,7 @@
 /** Element types, plain scalars, and PyTorch's rules for mixing them. */
 
+import { RuntimeError } from "./errors";
+
 /** In promotion order: an operand of a later category wins over one of an earlier category. */
 const CATEGORIES = ["bool", "int", "float", "complex"] as const;
 export type Category = (typeof CATEGORIES)[number];
@@ -8,8 +10,16 @@ export type Category = (typeof CATEGORIES)[number];
 export type Lane = "i32" | "i64" | "f32";
 
 export type NumberArray =
-  Uint8Array | Int8Array | Int16Array | Int32Array | Float16Array | Float32Array | Float64Array;
-export type HostArray = NumberArray | BigInt64Array;
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | Float16Array
+  | Float32Array
+  | Float64Array;
+export type HostArray = NumberArray | BigInt64Array | BigUint64Array;
 
 interface HostArrayType {
   new (length: number): HostArray;
@@ -38,9 +48,9 @@ function traits(
   label: string,
   cType: string,
 ): Traits {
-  const integerLane = bytes === 8 ? "i64" : "i32";
+  const integerLane = bytes === 8 || array === Uint32Array ? "i64" : "i32";
   const lane = category === "bool" || category === "int" ? integerLane : "f32";
-  return { category, bytes, lane, array, label, cType, code: "abcdefghijkl"[dtypeCount++] };
+  return { category, bytes, lane, array, label, cType, code: "abcdefghijklmno"[dtypeCount++] };
 }
 
 export const DTYPES = {
@@ -50,6 +60,9 @@ export const DTYPES = {
   int16: traits("int", 2, Int16Array, "Short", "short int"),
   int32: traits("int", 4, Int32Array, "Int", "int"),
   int64: traits("int", 8, BigInt64Array, "Long", "long int"),
+  uint16: traits("int", 2, Uint16Array, "UInt16", "short unsigned int"),
+  uint32: traits("int", 4, Uint32Array, "UInt32", "unsigned int"),
+  uint64: traits("int", 8, BigUint64Array, "UInt64", "long unsigned int"),
   float16: traits("float", 2, Float16Array, "Half", "c10::Half"),
   // JavaScript has no bfloat16 array, so values are rounded to it and held as float32.
   bfloat16: traits("float", 2, Float32Array, "BFloat16", "c10::BFloat16"),
@@ -63,6 +76,10 @@ export type DType = keyof typeof DTYPES;
 export const isFloating = (dtype: DType): boolean => DTYPES[dtype].category === "float";
 export const isComplex = (dtype: DType): boolean => DTYPES[dtype].category === "complex";
 export const isIntegral = (dtype: DType): boolean => DTYPES[dtype].lane !== "f32";
+/** These hold data, such as token files. They stay on the CPU, and as in PyTorch mix with no other integer. */
+const isWideUnsigned = (dtype: DType): boolean =>
+  dtype === "uint16" || dtype === "uint32" || dtype === "uint64";
+export const fitsGpu = (dtype: DType): boolean => dtype !== "float64" && !isWideUnsigned(dtype);
 export const labelOf = (dtype: DType): string => DTYPES[dtype].label;
 
 /** The dtype of a complex number's two parts; any other dtype is its own. */
@@ -114,6 +131,11 @@ export function toInt64(value: Scalar): bigint {
   return Math.abs(whole) < 2 ** 63 ? BigInt(whole) : -(2n ** 63n);
 }
 
+export function toUint64(value: Scalar): bigint {
+  const isHigh = typeof value !== "bigint" && Number(value) >= 2 ** 63 && Number(value) < 2 ** 64;
+  return isHigh ? BigInt(Number(value)) : BigInt.asUintN(64, toInt64(value));
+}
+
 const roundingFloat = new Float32Array(1);
 const roundingBits = new Uint32Array(roundingFloat.buffer);
 
@@ -127,6 +149,7 @@ export function roundToBfloat16(value: number): number {
 /** What to assign to an element of a `dtype` array so that it holds `value`. */
 export function toElement(value: Scalar, dtype: DType): number | bigint {
   if (dtype === "int64") return toInt64(value);
+  if (dtype === "uint64") return toUint64(value);
   if (dtype === "bool") return Number(value) === 0 ? 0 : 1;
   if (dtype === "bfloat16") return roundToBfloat16(Number(value));
   return typeof value === "bigint" && isIntegral(dtype) ? Number(BigInt.asIntN(32, value)) : Number(value);
@@ -139,6 +162,11 @@ export const canCast = (from: DType, to: DType): boolean => rankOf(from) <= rank
 export function promoteTypes(a: DType, b: DType): DType {
   if (a === b) return a;
   if (isComplex(a) || isComplex(b)) return complexOf(promoteTypes(realOf(a), realOf(b)));
+  if ((isWideUnsigned(a) || isWideUnsigned(b)) && rankOf(a) === rankOf(b)) {
+    throw new RuntimeError(
+      `Promotion for uint16, uint32, uint64 types is not supported, attempted to promote ${labelOf(a)} and ${labelOf(b)}`,
+    );
+  }
   if (rankOf(a) !== rankOf(b)) return rankOf(a) > rankOf(b) ? a : b;
   if (DTYPES[a].bytes !== DTYPES[b].bytes) return DTYPES[a].bytes > DTYPES[b].bytes ? a : b;
   return isFloating(a) ? "float32" : "int16";

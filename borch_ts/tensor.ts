@@ -1,11 +1,13 @@
 /** A tensor is a view of a storage, together with its place in the autograd graph. */
 
+import { gradMode } from "./autograd/mode";
 import { Accumulator, type Edge, type Node } from "./autograd/node";
+import type { LatestData } from "./autograd/saved";
 import { rebuildViewHistory } from "./autograd/views";
 import { placement } from "./backend/placement";
 import { Storage, type Strided } from "./backend/storage";
 import { gpuIfAny } from "./backend/webgpu/device";
-import { type DType, isComplex, realOf } from "./dtype";
+import { type DType, fitsGpu, isComplex, realOf } from "./dtype";
 import { RuntimeError } from "./errors";
 import { adopt } from "./lifetime";
 import type { Methods } from "./ops/declare/types";
@@ -40,6 +42,12 @@ export class Tensor implements Strided {
   base: Tensor | null = null;
   /** The version at which a view's history was last right, or -1 for one made under `no_grad`. */
   historyVersion = 0;
+  /** Set on an output of `split` or its kin, and on views of one: PyTorch refuses recorded writes to those. */
+  isOneOfMany = false;
+  /** Set on what `inference_mode` made. It can never be saved, and written later only once `detached`. */
+  inference: "made" | "detached" | null = gradMode.inference ? "made" : null;
+  /** Tells the nodes that saved this tensor when `.data` is replaced. */
+  latestData: LatestData | null = null;
   /** Set on a leaf whose gradient is wanted. */
   accumulator: Accumulator | null = null;
   retainsGradient = false;
@@ -67,7 +75,7 @@ export class Tensor implements Strided {
       );
     }
     const storage = new Storage(realOf(dtype), product(shape) * (isComplex(dtype) ? 2 : 1));
-    if (storage.length > 2 ** 24 && storage.dtype !== "float64" && placement.mode !== "cpu")
+    if (storage.length > 2 ** 24 && fitsGpu(storage.dtype) && placement.mode !== "cpu")
       gpuIfAny()?.pool.checkFits(storage.bytes);
     return new Tensor(storage, dtype, shape, strides, 0);
   }
@@ -84,9 +92,10 @@ export class Tensor implements Strided {
     return isContiguous(this.shape, this.strides);
   }
 
-  /** The same storage under another geometry, outside the graph. */
-  over({ shape, strides, offset }: Geometry, dtype = this.dtype): Tensor {
-    const other = new Tensor(this.storage, dtype, shape, strides, offset);
+  /** The same storage, or an alias of it, under another geometry and outside the graph. */
+  over({ shape, strides, offset }: Geometry, dtype = this.dtype, storage = this.storage): Tensor {
+    const other = new Tensor(storage, dtype, shape, strides, offset);
+    other.inference = this.inference;
     other.version = this.version;
     return other;
   }
@@ -96,6 +105,7 @@ export class Tensor implements Strided {
     storage.retain();
     this.storage.release();
     Object.assign(this, { storage, dtype, shape, strides, offset });
+    this.latestData?.replace({ storage, dtype, shape, strides, offset });
   }
 
   get requiresGrad(): boolean {
@@ -120,7 +130,7 @@ export class Tensor implements Strided {
   get origin(): Edge | null {
     const stale =
       this.base !== null && this.historyVersion >= 0 && this.historyVersion !== this.version.writes;
-    if (stale && !this.accumulator) rebuildViewHistory(this);
+    if (stale && !this.accumulator) rebuildViewHistory(this, this.history);
     return this.history;
   }
 
@@ -140,6 +150,10 @@ export class Tensor implements Strided {
   /** Where this tensor's gradient goes. */
   get edge(): Edge | null {
     return this.origin ?? this.accumulator?.edge ?? null;
+  }
+
+  holds(node: Node): boolean {
+    return node === (this.history?.node ?? this.accumulator ?? this.dormant);
   }
 
   get grad(): Tensor | null {

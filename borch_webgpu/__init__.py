@@ -3,6 +3,7 @@
 from math import e, inf, nan, pi
 
 from . import _aliases
+from ._autocast import autocast, get_autocast_dtype, is_autocast_enabled
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
 from ._construct import (
     as_tensor,
@@ -24,10 +25,8 @@ from ._scopes import keep_alive, scope
 from ._settings import *
 from ._submodules import load_on_use as _load_on_use
 from ._tensor import Tensor
-from .amp import autocast, get_autocast_dtype, is_autocast_enabled
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .autograd.anomaly_mode import is_anomaly_enabled
-from .autograd.grad_mode import is_inference_mode_enabled
 from .compiler import compile
 from .func import vmap
 from .random import *

@@ -92,6 +92,8 @@ def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
     floating = inferred.is_floating_point or getattr(dtype, "is_floating_point", False)
     widest = complex if inferred.is_complex else float if floating else int
     carrier, typecode = _PLAIN_TYPES[widest]
+    if widest is int and (dtype or inferred) is DTYPES["uint64"] and min(items, default=0) >= 0:
+        carrier, typecode = "uint64", "Q"
     if widest is complex:
         items = [part for item in items for part in (item.real, item.imag)]
     try:
@@ -135,7 +137,9 @@ def from_numpy(values: Any) -> Tensor:
 def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tensor:
     """`data` as a tensor, copied only if it must be."""
     if _is_array(data) and data.ndim > 0 and (dtype is None or data.dtype.name in DTYPES):
-        data = from_numpy(data)
+        from ._numpy import tensor_over
+
+        data = tensor_over(data, dtype)
     return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
 
 
@@ -151,6 +155,8 @@ def asarray(
     if copy is False and not (isinstance(obj, Tensor) or _is_array(obj)):
         raise ValueError("can't alias arbitrary sequence into a tensor.")
     source = as_tensor(obj) if isinstance(obj, Tensor) or _is_array(obj) else tensor(obj, dtype=dtype)
+    if _is_array(obj) and dtype is DTYPES["int32"] and obj.dtype.name == "int32":
+        source = as_tensor(obj, dtype)
     if copy is False and dtype not in (None, source.dtype):
         raise ValueError(f"can't alias tensor with dtype '{source.dtype}' into dtype '{dtype}'.")
     result = source.to(device, dtype, copy=bool(copy))
@@ -165,7 +171,10 @@ def frombuffer(
     """A vector that shares the memory of `buffer`."""
     import numpy
 
-    return from_numpy(numpy.frombuffer(buffer, dtype._name, count, offset)).requires_grad_(requires_grad)
+    # NumPy has no bfloat16.
+    values = numpy.frombuffer(buffer, "int16" if dtype is DTYPES["bfloat16"] else dtype._name, count, offset)
+    shared = as_tensor(values, DTYPES[values.dtype.name])
+    return (shared if shared.dtype is dtype else shared.view(dtype)).requires_grad_(requires_grad)
 
 
 def broadcast_shapes(*shapes: Any) -> Size:
@@ -193,9 +202,6 @@ def legacy_tensor(
     if data is not None or size is not None:
         args = (*args, Size(size) if data is None else data)
     if len(args) == 1 and isinstance(args[0], Tensor):
-        # NumPy's whole numbers are int32 in a browser, where a desktop's would be int64 already.
-        if (dtype, args[0].dtype) == (DTYPES["int64"], DTYPES["int32"]):
-            return args[0].long()
         if dtype is not None and args[0].dtype is not dtype:
             raise TypeError(f"expected a {dtype._label} tensor (got {args[0].dtype._label})")
         return args[0]
@@ -220,5 +226,5 @@ class _LegacyType(type):
 LEGACY_TYPES = {
     f"{dtype._label}Tensor": _LegacyType(f"{dtype._label}Tensor", (), {"dtype": dtype, "__module__": "torch"})
     for dtype in DTYPES.values()
-    if not dtype.is_complex
+    if not dtype.is_complex and not dtype._label.startswith("UInt")
 }

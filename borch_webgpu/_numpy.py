@@ -1,17 +1,29 @@
 """Sharing memory with NumPy. It is imported only once an array is in play."""
 
 import array
+import types
 import weakref
 from typing import Any
 
 import numpy as np
 
 from . import is_grad_enabled
+from ._core import bridge
 from ._core.forwarding import runtime
 from ._core.handles import Lent, Memory, collect_returned
 from ._core.types import DTYPES
 from ._core.types import dtype as DType
 from ._tensor import Tensor
+
+
+def _is_default_integer(values: Any) -> bool:
+    """It has 32 bits in a browser and 64 on a desktop. `np.int32` is the same type, but `np.intc` is not."""
+    return bool(values.dtype.char == "l")
+
+
+def numpy_type(dtype: DType) -> str:
+    """The type for an array that becomes a tensor of `dtype` again."""
+    return "intc" if dtype is DTYPES["int32"] else dtype._name
 
 
 def _dtype_name(values: Any) -> str:
@@ -34,16 +46,62 @@ def _memory_of(values: Any) -> Memory:
 
 def copy_of_array(data: Any, dtype: DType | None = None) -> Tensor:
     values = np.asarray(data)
-    # Token files are often uint16, which no tensor has here: they can only be converted.
-    if dtype is not None and values.dtype.kind == "u" and values.dtype.name not in DTYPES:
-        values = values.astype("float64" if dtype.is_floating_point else "int64")
-    name = _dtype_name(values)
+    name = "int64" if _is_default_integer(values) else _dtype_name(values)
     values = np.require(values, dtype=name, requirements=["C", "A"])
     copied = runtime.from_memory(_memory_of(values), name, values.shape)
     return copied.to(dtype) if dtype else copied
 
 
-def tensor_over(values: Any) -> Tensor:
+def _unpin(loan: Lent, stays: bool) -> None:
+    bridge.unpin(loan.id, stays)
+    collect_returned()
+
+
+class _ArrayHome:
+    """Memory that an array brought. It is held `weakly` where the tensor is better off once the array is gone."""
+
+    def __init__(self, values: Any, memory: Memory, weakly: bool) -> None:
+        owner = values
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        self._interface = {"data": (memory.address, False), "shape": (memory.length,), "typestr": "|u1"}
+        self.loan = loan = Lent(self)
+        self._held = None if weakly and owner.flags.owndata else owner
+        # NumPy calls back before it frees the memory.
+        self._owner = weakref.ref(owner, lambda _: _unpin(loan, stays=False))
+
+    def bytes(self, used: int) -> Any:
+        return np.asarray(types.SimpleNamespace(__array_interface__=self._interface, owner=self._owner()))
+
+
+class _TensorHome:
+    """Memory that a storage has moved to, so that arrays can show it."""
+
+    def __init__(self, tensor: Tensor, length: int) -> None:
+        # Doubles, so that the bytes are aligned for every dtype.
+        self._backing = array.array("d", [0.0]) * (length // 8 + 1)
+        self._length, self._stays = length, False
+        self._root: Any = lambda: None
+        self._loan = Lent(self)
+        try:
+            runtime.pin(tensor, Memory(self._backing.buffer_info()[0], length, self._backing), self._loan)
+        except BaseException:
+            _unpin(self._loan, stays=False)
+            raise
+
+    def bytes(self, used: int) -> Any:
+        # Moving out again after each row of a data set would copy all of it for each.
+        self._stays |= 2 * used < self._length
+        root = self._root()
+        if root is None:
+            root = np.frombuffer(self._backing, dtype=np.uint8, count=self._length)
+            self._root = weakref.ref(root)
+            weakref.finalize(root, lambda: _unpin(self._loan, self._stays))
+        return root
+
+
+def tensor_over(values: Any, dtype: DType | None = None) -> Tensor:
+    """`dtype` is the one that the caller wants in the end."""
     if not isinstance(values, np.ndarray):
         raise TypeError(f"expected np.ndarray (got {type(values).__name__})")
     name = _dtype_name(values)
@@ -62,30 +120,10 @@ def tensor_over(values: Any) -> Tensor:
             "given numpy array is not aligned, or not in native byte order. Pass array.copy() instead."
         )
     strides = [abs(stride) // values.itemsize for stride in values.strides]
+    widen = _is_default_integer(values) and dtype is not DTYPES["int32"]
     memory = _memory_of(values)
-    root = np.lib.stride_tricks.as_strided(values, (memory.length // values.itemsize,), (values.itemsize,))
-    return runtime.share_memory(memory, Lent(lambda: root), name, values.shape, strides)
-
-
-def _unpin(loan: Lent, _memory: Memory) -> None:
-    runtime.unpin(loan)
-    collect_returned()
-
-
-def _pinned_root(tensor: Tensor) -> Any:
-    """A flat array over the whole storage, which stays pinned until that array is gone."""
-    owner: Any = runtime.pin_owner(tensor)
-    if owner is not None:
-        return owner()
-    # Doubles, so that the bytes are aligned for every dtype.
-    length = runtime.storage_length(tensor) * tensor.dtype.itemsize
-    backing = array.array("d", [0.0]) * (length // 8 + 1)
-    memory = Memory(backing.buffer_info()[0], length, backing)
-    root = np.frombuffer(backing, dtype=np.uint8, count=length)
-    loan = Lent(weakref.ref(root))
-    runtime.pin(tensor, memory, loan)
-    weakref.finalize(root, _unpin, loan, memory)
-    return root
+    home = _ArrayHome(values, memory, weakly=widen)
+    return runtime.share_memory(memory, home.loan, name, values.shape, strides, widen)
 
 
 def array_over(tensor: Tensor) -> Any:
@@ -93,10 +131,29 @@ def array_over(tensor: Tensor) -> Any:
         raise RuntimeError(
             "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."
         )
-    if tensor.dtype is DTYPES["bfloat16"]:
+    dtype, shape = tensor.dtype, tensor.shape
+    if dtype is DTYPES["bfloat16"]:
         raise TypeError("Got unsupported ScalarType BFloat16")
-    name, size = tensor.dtype._name, tensor.dtype.itemsize
-    if tensor.numel() == 0:
-        return np.empty(tensor.shape, dtype=name)
-    strides = [stride * size for stride in tensor.stride()]
-    return np.ndarray(tensor.shape, name, _pinned_root(tensor), tensor.storage_offset() * size, strides)
+    if dtype.is_complex and tensor.is_conj():
+        raise RuntimeError(
+            "Can't call numpy() on Tensor that has conjugate bit set. Use tensor.resolve_conj().numpy() instead."
+        )
+    if shape.numel() == 0:
+        return np.empty(shape, dtype=numpy_type(dtype))
+    found = runtime.claim_home(tensor)
+    if found is None:
+        values = array_over(tensor.detach().clone())
+        values.flags.writeable = False
+        return values
+    home, length, is_narrower = found
+    kind = np.dtype("l" if is_narrower else numpy_type(dtype))
+    root = (home or _TensorHome(tensor, length)).bytes(shape.numel() * kind.itemsize)
+    strides = [stride * kind.itemsize for stride in tensor.stride()]
+    return np.ndarray(shape, kind, root, tensor.storage_offset() * kind.itemsize, strides)
+
+
+def linspace_between_tensors(start: Any, stop: Any, *args: Any, **options: Any) -> Any:
+    """The browser's NumPy would make a tensor of its scratch array, and then fail to write to it."""
+    bounds = [bound.numpy() if isinstance(bound, Tensor) else bound for bound in (start, stop)]
+    found = np.linspace(*bounds, *args, **options)
+    return tuple(map(copy_of_array, found)) if isinstance(found, tuple) else copy_of_array(found)

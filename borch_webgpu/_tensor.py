@@ -302,11 +302,18 @@ class Tensor(Handle, metaclass=_TensorType):
         """A NumPy array that shares this tensor's memory."""
         from ._numpy import array_over
 
-        return array_over(self.detach() if force else self)
+        return array_over(self.detach().resolve_conj() if force else self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         values = self.numpy()
         return values.astype(dtype or values.dtype, copy=bool(copy))
+
+    def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+        if func is not sys.modules["numpy"].linspace:
+            return func._implementation(*args, **kwargs)
+        from ._numpy import linspace_between_tensors
+
+        return linspace_between_tensors(*args, **kwargs)
 
     def __array_wrap__(self, values: Any, context: Any = None, return_scalar: bool = False) -> "Tensor":
         return Tensor._of_array(values.astype("uint8") if values.dtype == bool else values)
@@ -384,7 +391,7 @@ class Tensor(Handle, metaclass=_TensorType):
     def is_pinned(self) -> bool:
         return False
 
-    is_shared = is_inference = is_pinned
+    is_shared = is_pinned
 
     def __getitem__(self, index: Any) -> "Tensor":
         if type(self) not in plain_classes and (overriders := overriders_among((self, index))):
@@ -393,7 +400,8 @@ class Tensor(Handle, metaclass=_TensorType):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(self) not in plain_classes and (overriders := overriders_among((self, index, value))):
-            return ask(overriders, Tensor.__setitem__, (self, index, value), None)
+            ask(overriders, Tensor.__setitem__, (self, index, value), None)
+            return
         if not isinstance(value, (Tensor, int, float, complex)) and getattr(value, "ndim", None) != 0:
             raise TypeError(f"can't assign a {type_name(value)} to a {self.type()}")
         invoke(_ASSIGN, (self, _index_items(index), value), None, Tensor.__setitem__)

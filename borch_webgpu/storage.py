@@ -102,5 +102,6 @@ def is_storage(obj: object) -> bool:
 STORAGE_TYPES = {
     f"{dtype._label}Storage": type(f"{dtype._label}Storage", (), {"dtype": dtype, "__module__": "torch"})
     for dtype in DTYPES.values()
+    if not dtype._label.startswith("UInt")
 }
 """`torch.FloatStorage` and its kin, by which checkpoints give a storage's dtype."""

@@ -13,6 +13,7 @@ import { call, checkForNaN, checkUnchanged, hooksOf, releaseAll, replace, runHoo
 import { anomalyMode, gradMode } from "./mode";
 import { Accumulator, type Backward, type Edge, type Gradients, type Node } from "./node";
 import { alreadyFreed } from "./saved";
+import { awaitsVerdict, requestVerdict, verdict } from "./verdict";
 
 export interface PassOptions {
   retainGraph: boolean;
@@ -44,7 +45,9 @@ function conform(gradient: Tensor, edge: Edge, node: Node, index: number): Tenso
 function isUnshared(gradient: Tensor, leaf: Tensor): boolean {
   const { storage, base } = gradient;
   const alone = gradient.refs === 1 && storage.refs === (base ? 2 : 1) && (base?.refs ?? 1) === 1;
-  return alone && !storage.pin && storage.length === leaf.count && sameShape(gradient.strides, leaf.strides);
+  return (
+    alone && !storage.isShared && storage.length === leaf.count && sameShape(gradient.strides, leaf.strides)
+  );
 }
 
 function accumulate(holder: Tensor, gradient: Tensor): void {
@@ -76,15 +79,18 @@ interface Visit {
 class Pass {
   private readonly visits = new Map<Node, Visit>();
   private readonly captured: Gradients = [];
+  /** Those that got their first gradient before the batch was known to be sound. */
+  private readonly onTrust: Tensor[] = [];
 
   constructor(private readonly options: PassOptions) {}
 
   *run(roots: Edge[], seeds: Tensor[]): Task<Gradients> {
-    const before = gradMode.enabled;
-    gradMode.enabled = this.options.createGraph;
+    const before = { ...gradMode };
+    Object.assign(gradMode, { enabled: this.options.createGraph, inference: false });
     for (const { node } of roots) node.retain();
     for (const seed of seeds) seed.retain();
     try {
+      requestVerdict();
       this.explore(roots);
       yield* this.step(() => this.deliver(roots, seeds, roots[0].node), seeds);
       const ready: Visit[] = [];
@@ -96,11 +102,17 @@ class Pass {
           if (next && --next.waitingFor === 0) enqueue(ready, next);
         }
       }
+      yield* verdict();
+      for (const holder of this.onTrust.splice(0)) holder.release();
       return (this.options.targets ?? []).map((_, i) =>
         this.captured[i] ? adopt(this.captured[i].retain()) : null,
       );
     } finally {
-      gradMode.enabled = before;
+      Object.assign(gradMode, before);
+      for (const holder of this.onTrust) {
+        holder.grad = null;
+        holder.release();
+      }
       for (const { gradients } of this.visits.values()) releaseAll(gradients);
       releaseAll(this.captured);
       for (const seed of seeds) seed.release();
@@ -167,12 +179,21 @@ class Pass {
     }
     for (const { tensor, index } of [...node.retainers]) {
       const gradient = gradients[index];
-      if (gradient) yield* this.step(() => accumulate(tensor, gradient), [gradient, tensor.grad]);
+      if (gradient) yield* this.accumulate(tensor, gradient);
     }
     const { targets, capture } = this.options;
     targets?.forEach((target, i) => {
       if (capture && target.node === node) replace(this.captured, i, gradients[target.index]);
     });
+  }
+
+  /** A first gradient can be taken back if the batch is refused. A sum cannot, and so has to wait. */
+  private *accumulate(holder: Tensor, gradient: Tensor): Task<void> {
+    if (awaitsVerdict()) {
+      if (holder.grad) yield* verdict();
+      else this.onTrust.push(holder.retain());
+    }
+    yield* this.step(() => accumulate(holder, gradient), [gradient, holder.grad]);
   }
 
   private *finishLeaf(node: Accumulator, gradients: Gradients): Task<void> {
@@ -181,8 +202,9 @@ class Pass {
     const { leaf } = node;
     const [gradient] = gradients;
     if (!gradient || leaf?.accumulator !== node) return;
-    yield* this.step(() => accumulate(leaf, gradient), [gradient, leaf.grad]);
+    yield* this.accumulate(leaf, gradient);
     if (node.hooks.length === 0) return;
+    if (hooksOf(node, "accumulated").length > 0) yield* verdict();
     yield* runHooks(node, "accumulated", []);
     yield* runHooks(node, "after", [], gradients);
   }

@@ -1,6 +1,14 @@
-/** Whether ops are recorded for a backward pass. */
+/** The modes that blocks such as `no_grad` set. */
 
-export const gradMode = { enabled: true };
+import type { DType } from "../dtype";
+
+/** Ops are recorded for a backward pass while it is `enabled`, unless in `inference`. */
+export const gradMode = { enabled: true, inference: false };
+
+export const recordsOps = (): boolean => gradMode.enabled && !gradMode.inference;
+
+/** The lower precision in which products run, if any. */
+export const autocast = { dtype: null as DType | null };
 
 /** Whether the backward pass stops at the first gradient that holds a NaN. */
 export const anomalyMode = { enabled: false };

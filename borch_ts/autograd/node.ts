@@ -79,6 +79,10 @@ export class Node {
     for (const { callback } of this.hooks.splice(0)) callback.release();
   }
 
+  get isHeldOnce(): boolean {
+    return this.refs === 1;
+  }
+
   get alive(): boolean {
     return this.refs > 0;
   }

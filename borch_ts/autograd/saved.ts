@@ -1,6 +1,6 @@
 /** What a node remembers of a tensor. Never the tensor itself, which for an output would be a cycle. */
 
-import { Storage } from "../backend/storage";
+import { Storage, type Strided } from "../backend/storage";
 import { type DType, labelOf } from "../dtype";
 import { RuntimeError } from "../errors";
 import { type Shape, sameShape, showShape } from "../shape";
@@ -35,6 +35,36 @@ export const alreadyFreed = (): Error =>
       "graph a second time or if you need to access saved tensors after calling backward.",
   );
 
+export function checkSavable({ inference }: Tensor): void {
+  if (!inference) return;
+  throw new RuntimeError(
+    "Inference tensors cannot be saved for backward. This one was made under torch.inference_mode(): " +
+      "use a clone() of it, or make it under torch.no_grad().",
+  );
+}
+
+/** PyTorch saves an input itself, so its backward pass sees what `.data` was last set to. This follows that. */
+export class LatestData {
+  replacement: Strided | null = null;
+  private refs = 0;
+
+  replace(data: Strided | null): void {
+    const old = this.replacement;
+    this.replacement = this.refs > 0 ? data : null;
+    this.replacement?.storage.retain();
+    old?.storage.release();
+  }
+
+  retain(): this {
+    this.refs++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.refs === 0 && this.replacement) this.replace(null);
+  }
+}
+
 export class Saved {
   storage: Storage | null;
   private readonly dtype: DType;
@@ -43,6 +73,7 @@ export class Saved {
   private offset: number;
   private counter: VersionCounter;
   private version: number;
+  private latest: LatestData | null = null;
 
   /** `edge` is not counted: it is one of the owning node's own edges or outputs. */
   constructor(
@@ -59,11 +90,21 @@ export class Saved {
     this.version = tensor.version.writes;
   }
 
+  /** For an input of the node. */
+  following(tensor: Tensor): this {
+    if (this.hasValues) {
+      tensor.latestData ??= new LatestData();
+      this.latest = tensor.latestData.retain();
+    }
+    return this;
+  }
+
   /** While a backward pass is itself recorded, the tensor comes back with its history. */
   unpack(): Tensor {
     if (!this.storage) throw alreadyFreed();
     if (this.storage !== ABSENT && this.counter.writes !== this.version) throw this.overwritten();
     const tensor = new Tensor(this.storage, this.dtype, this.shape, this.strides, this.offset);
+    if (this.latest?.replacement) tensor.repoint(this.latest.replacement);
     tensor.version = this.counter;
     if (gradMode.enabled && this.storage !== ABSENT) tensor.origin = this.edge;
     return tensor;
@@ -83,7 +124,8 @@ export class Saved {
   free(): void {
     if (this.storage === ABSENT) return;
     this.storage?.release();
-    this.storage = null;
+    this.latest?.release();
+    this.storage = this.latest = null;
   }
 
   /** Takes the values of `twin`, which a repeat of the same computation saved. */

@@ -3,7 +3,7 @@
 import { RuntimeError } from "../errors";
 import { type Geometry, isDense, span } from "../shape";
 import { Tensor } from "../tensor";
-import { gradMode } from "./mode";
+import { gradMode, recordsOps } from "./mode";
 import { type Edge, layoutOf, Node } from "./node";
 
 const geometryOf = ({ shape, strides, offset }: Geometry): Geometry => ({ shape, strides, offset });
@@ -11,7 +11,8 @@ const geometryOf = ({ shape, strides, offset }: Geometry): Geometry => ({ shape,
 /** Marks `view`, which shares `input`'s storage, as a view of it. */
 export function linkView(view: Tensor, input: Tensor): void {
   view.setBase(input.base && !input.accumulator ? input.base : input);
-  const tracked = gradMode.enabled && (input.historyVersion >= 0 || input.accumulator !== null);
+  view.isOneOfMany = input.isOneOfMany;
+  const tracked = recordsOps() && (input.historyVersion >= 0 || input.accumulator !== null);
   view.historyVersion = tracked ? view.version.writes : -1;
 }
 
@@ -29,14 +30,27 @@ export function gradientThroughStorage(gradient: Tensor, input: Geometry, view: 
 }
 
 function requireSameDtype(view: Tensor, base: Tensor): void {
-  if (view.dtype === base.dtype) return;
-  throw new RuntimeError("in-place writes cannot be differentiated through a real view of a complex tensor");
+  if (view.dtype === base.dtype && view.storage.isConjugate === base.storage.isConjugate) return;
+  throw new RuntimeError(
+    "in-place writes cannot be differentiated through a real or conjugate view of a complex tensor",
+  );
+}
+
+function oneOfManyError(maker: Edge | null, what: string): Error {
+  const name = maker?.node.name.replace(/Backward\d*$/, "");
+  return new RuntimeError(
+    `${maker ? `Output ${maker.index} of ${name}` : "This tensor"} is a view and ${what} modified inplace. ` +
+      "It is one of several views that one function returned, and autograd cannot follow writes to those. " +
+      "Use an operation that is not in place.",
+  );
 }
 
 /** After a write, the ops that made `view` no longer describe it: it is now a window on its base. */
-export function rebuildViewHistory(view: Tensor): void {
-  view.historyVersion = view.version.writes;
+export function rebuildViewHistory(view: Tensor, stale: Edge | null = null): void {
   const base = view.base as Tensor;
+  if (view.isOneOfMany && base.edge)
+    throw oneOfManyError(stale, "its base or another view of its base has been");
+  view.historyVersion = view.version.writes;
   if (!base.edge) return;
   requireSameDtype(view, base);
   const [whole, part] = [geometryOf(base), geometryOf(view)];
@@ -71,6 +85,14 @@ export function rebaseHistory(target: Tensor, source: Edge | null): void {
 /** Outputs of custom functions that share an input's elements, with the function's name. */
 export const customViews = new WeakMap<Tensor, string>();
 
+/** Refuses any write, recorded or not. */
+export function checkNotInference({ inference }: Tensor): void {
+  if (inference !== "made" || gradMode.inference) return;
+  throw new RuntimeError(
+    "Inplace update to inference tensor outside InferenceMode is not allowed. Write to a clone() of it.",
+  );
+}
+
 /** Refuses a recorded write that would lose a leaf's values or bypass the graph. */
 export function checkWritable(target: Tensor): void {
   const maker = customViews.get(target.base ?? target);
@@ -80,6 +102,8 @@ export function checkWritable(target: Tensor): void {
         "function's backward: clone the output first.",
     );
   }
+  if (target.isOneOfMany && target.base && !target.accumulator)
+    throw oneOfManyError(target.origin, "is being");
   if (target.base && target.historyVersion < 0 && !target.accumulator) {
     throw new RuntimeError(
       "A view was created in no_grad mode and is being modified inplace with grad mode enabled. " +

@@ -1,6 +1,6 @@
 /** Decides, for each kernel, whether the GPU or JavaScript runs it. */
 
-import { isComplex } from "../dtype";
+import { fitsGpu, isComplex } from "../dtype";
 import { NotImplementedError } from "../errors";
 import type { Strided } from "./storage";
 import { attempt } from "./waiting";
@@ -31,7 +31,7 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
     const written = i >= inputs.length;
     const { dtype, storage } = written ? outputs[i - inputs.length] : inputs[i];
     if (isComplex(dtype)) throw new NotImplementedError("this op does not support complex tensors");
-    if (dtype === "float64" || (written && storage.pin)) possible = false;
+    if (!fitsGpu(dtype) || (written && storage.isShared)) possible = false;
     if (storage.onlyOnGpu) resident = true;
   }
   sinceLargeKernel = possible && work >= WORTH_A_DISPATCH ? 0 : sinceLargeKernel + 1;

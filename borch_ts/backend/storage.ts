@@ -15,10 +15,13 @@ export interface Strided extends Geometry {
 
 /** Memory that someone else owns and may write at any time, such as a NumPy array's. */
 export interface Pin {
-  /** Asked for on every use, because growing the WebAssembly heap detaches old views. */
-  view(): HostArray;
+  /** Asked for on every use, because growing the WebAssembly heap detaches old views. Only `part` need be right. */
+  view(part?: Geometry): HostArray;
+  willWrite?(part?: Geometry): void;
+  /** Set once nobody else can reach the memory. */
+  readonly isAlone?: boolean;
   /** Released when the storage no longer uses the memory. */
-  owner: { release(): void };
+  readonly owner: { release(): void };
 }
 
 export const usage = { tensors: 0, bytes: 0, peakBytes: 0 };
@@ -28,9 +31,14 @@ export class Storage {
   /** Counts in-place writes, for autograd. */
   writes = 0;
   pin: Pin | null = null;
+  /** How many other storages show these elements. */
+  aliases = 0;
+  /** Whether `conj()` made it, which PyTorch would have done lazily. */
+  isConjugate = false;
   /** Until the first write neither copy is valid, and either may be made without a transfer. */
   hostValid = false;
   gpuValid = false;
+  private pinIsIdle = false;
   private array: HostArray | null = null;
   private buffer: PooledBuffer | null = null;
   /** Counts every write to the GPU copy, so that a read that was overtaken is not trusted. */
@@ -61,6 +69,22 @@ export class Storage {
     return this.gpuValid && !this.hostValid;
   }
 
+  /** Whether the elements may change unseen, so that a GPU copy lasts for one kernel. */
+  get isLent(): boolean {
+    this.review();
+    return this.pin !== null && !this.pinIsIdle;
+  }
+
+  /** Whether others look at the CPU copy, so that writes have to go there. */
+  get isShared(): boolean {
+    return this.isLent || this.aliases > 0;
+  }
+
+  /** Becomes an ordinary storage if whoever it shared its elements with is gone. */
+  review(): void {
+    if (this.pin?.isAlone) this.unpin();
+  }
+
   retain(): this {
     if (this.refs++ === 0) {
       usage.tensors++;
@@ -75,35 +99,39 @@ export class Storage {
     usage.tensors--;
     usage.bytes -= this.bytes;
     this.dropGpuCopy();
-    this.pin?.owner.release();
-    this.pin = this.array = null;
+    this.dropPin();
+    this.array = null;
     this.hostValid = false;
   }
 
-  /** The CPU copy, to read. */
-  host(): HostArray {
-    if (this.pin) return this.pin.view();
+  /** The CPU copy, to read `part` or all of. */
+  host(part?: Geometry): HostArray {
+    this.review();
+    if (this.pin) return this.pin.view(part);
     if (this.onlyOnGpu) throw new NeedsRead(this);
     this.array ??= this.allocateHost();
     return this.array;
   }
 
-  hostForWrite(): HostArray {
-    const array = this.host();
+  hostForWrite(part?: Geometry): HostArray {
+    const array = this.host(part);
+    this.pin?.willWrite?.(part);
     this.hostValid = true;
     this.gpuValid = false;
     return array;
   }
 
-  /** The GPU copy, to read `part` of. */
-  gpu(part: Geometry): PooledBuffer {
+  /** The GPU copy, to read or write `part` of. */
+  gpu(part: Geometry, written: boolean): PooledBuffer {
     const { stream, pool } = activeGpu();
     this.buffer ??= pool.acquire(this.length * this.gpuElementBytes);
     if (this.gpuValid || !this.hostValid) return this.buffer;
-    const start = this.pin ? part.offset : 0;
-    const end = this.pin ? start + span(part.shape, part.strides) : this.length;
-    stream.upload(this.buffer, start * this.gpuElementBytes, this.widen(this.host().subarray(start, end)));
-    this.gpuValid = !this.pin;
+    const count = span(part.shape, part.strides);
+    // An idle pin is likely to be lent again, which would waste a whole upload.
+    const onlyPart = this.isLent || (this.pin !== null && !written && 2 * count < this.length);
+    const elements = onlyPart ? this.host(part).subarray(part.offset, part.offset + count) : this.host();
+    stream.upload(this.buffer, onlyPart ? part.offset * this.gpuElementBytes : 0, this.widen(elements));
+    this.gpuValid = !onlyPart;
     return this.buffer;
   }
 
@@ -113,6 +141,7 @@ export class Storage {
     this.gpuValid = true;
     this.hostValid = false;
     this.array = null;
+    this.dropPin();
   }
 
   /** Makes the CPU copy valid. */
@@ -149,6 +178,7 @@ export class Storage {
   /** Takes the elements to be whatever `pin`'s memory holds. */
   adopt(pin: Pin): void {
     this.pin = pin;
+    this.pinIsIdle = false;
     this.array = null;
     this.hostValid = true;
     this.gpuValid = false;
@@ -157,7 +187,16 @@ export class Storage {
   unpin(): void {
     if (!this.pin) return;
     this.array = this.pin.view().slice();
-    this.pin.owner.release();
+    this.dropPin();
+  }
+
+  /** Goes on using the pin's memory as if it were its own. */
+  leavePinIdle(): void {
+    this.pinIsIdle = true;
+  }
+
+  private dropPin(): void {
+    this.pin?.owner.release();
     this.pin = null;
   }
 

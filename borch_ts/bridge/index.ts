@@ -6,22 +6,27 @@
  * `["warn", messages, reply]` wraps any of them.
  */
 
+import { settleAliases } from "../backend/aliases";
 import { MustWait } from "../backend/waiting";
 import { gpuIfAny } from "../backend/webgpu/device";
 import { float } from "../dtype";
-import { TorchError } from "../errors";
+import { ArgumentError, TorchError } from "../errors";
 import { closeArena, openArena } from "../lifetime";
 import { choose } from "../ops/declare/bind";
-import { type Declaration, type Overloads, registry, run, storagesIn } from "../ops/declare/registry";
+import { type Declaration, type Overloads, registry, storagesIn } from "../ops/declare/registry";
 import { SURFACES, type Surface, snakeCase } from "../ops/declare/schema";
+import { hooksHeldForOneTensor } from "../ops/runtime/graph";
+import { unpin } from "../ops/runtime/sharing";
 import { activity } from "../profiler";
 import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
 import { warnings } from "../warnings";
+import { runForUser } from "./conventions";
 import { Decoder } from "./decode";
 import { encode } from "./encode";
 import { applyOptions } from "./options";
-import { handleFor, releaseHandle, returned } from "./table";
+import { handleFor, Lent, releaseHandle, returned } from "./table";
+import { type SetAside, Turns } from "./turns";
 
 type Reply = number | boolean | string | null;
 
@@ -31,8 +36,6 @@ interface Paused {
   /** How the awaited promise ended. */
   outcome?: PromiseSettledResult<unknown>;
 }
-
-const SCALINGS: unknown[] = ["mul", "truediv"];
 
 function failure(error: unknown): string {
   if (error instanceof TorchError) return JSON.stringify(["error", error.name, error.message]);
@@ -62,6 +65,7 @@ export class Bridge {
   private readonly paused = new Map<number, Paused>();
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
+  private readonly turns = new Turns();
   private tasks = 0;
 
   /** `heap` gives the caller's memory, in which its buffers lie. */
@@ -108,6 +112,7 @@ export class Bridge {
 
   private start(op: number, tags: string, values: unknown[]): Reply {
     const { name, overloads, receivers } = this.ops[op];
+    this.turns.begin();
     const mark = openArena();
     activity.enter(name);
     try {
@@ -168,18 +173,28 @@ export class Bridge {
 
   takeReturned = (): string => JSON.stringify(returned.splice(0));
 
+  // Finalisers and the collector call these two, so they are no ops, which may have to wait.
+  heldForOneTensor = (): string => JSON.stringify(hooksHeldForOneTensor(Lent.all()).map(({ id }) => id));
+  unpin = (owner: number, stays: boolean): void => unpin(Lent.of(owner), stays);
+
+  /** The caller brackets each wait with these, during which other tasks of its own may run. */
+  setModesAside = (): SetAside => this.turns.setAside();
+  takeUpModes = (modes: SetAside): void => this.turns.takeUp(modes);
+
   private attempt(name: string, overloads: Overloads, call: Decoder): Reply | Task<Reply> {
+    // NumPy passes it to methods, and by this refusal learns that it has no array before it.
+    if (call.receivers && call.keywords && "out" in call.keywords)
+      throw new ArgumentError(`${snakeCase(name)}() got an unexpected keyword argument 'out'`);
     const [declaration, args] = choose(name, overloads, call.positional, call.keywords, call);
-    const result = run(declaration, args);
-    // PyTorch saves a Python number that scales a tensor, and lessons on `retain_graph` rely on the error.
-    if (result instanceof Tensor && SCALINGS.includes(declaration.operator) && result.gradFn)
-      result.gradFn.singleUse = true;
+    const result = runForUser(declaration, args);
     if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
     return success(declaration, call.keywords ? applyOptions(result, call.keywords) : result, call);
   }
 
   private *finish(declaration: Declaration, task: Task<unknown>, call: Decoder): Task<Reply> {
-    return success(declaration, yield* task, call);
+    const result = yield* task;
+    settleAliases();
+    return success(declaration, result, call);
   }
 
   private *persevere(

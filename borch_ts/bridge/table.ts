@@ -37,6 +37,10 @@ export class Lent implements Callback {
     return lent.get(id) as Lent;
   }
 
+  static all(): Iterable<Lent> {
+    return lent.values();
+  }
+
   release(): void {
     if (lent.delete(this.id)) returned.push(this.id);
   }

@@ -14,6 +14,8 @@ abandon: Callable[[int], None] = runtime.abandon
 discard: Callable[[Any], None] = runtime.discard
 release: Callable[[int], bool] = runtime.release
 take_returned: Callable[[], str] = runtime.takeReturned
+held_for_one_tensor: Callable[[], str] = runtime.heldForOneTensor
+unpin: Callable[[int, bool], None] = runtime.unpin
 look_up: Callable[[str, str], str] = runtime.lookUp
 list_surface: Callable[[str], str] = runtime.list
 _when_ready = runtime.whenReady
@@ -69,6 +71,15 @@ def _need_frames(count: int) -> None:
         _need_frames(count - 1)
 
 
+def suspend(awaitable: Awaitable[Any]) -> Any:
+    """`run_sync` for a wait that a desktop would not have: the tasks that run meanwhile see none of our modes."""
+    modes = runtime.setModesAside()
+    try:
+        return run_sync(awaitable)
+    finally:
+        runtime.takeUpModes(modes)
+
+
 def _sleep(key: object, subscribe: Callable[[], object]) -> None:
     """Suspends Python until `_wake(key)`, which `subscribe` arranges."""
     if not can_run_sync():
@@ -82,7 +93,7 @@ def _sleep(key: object, subscribe: Callable[[], object]) -> None:
     try:
         # Only now, since a pause for Stop may let the wake-up come at any point after this call.
         subscribe()
-        run_sync(wakeup)
+        suspend(wakeup)
     finally:
         _sleeping.pop(key, None)
     if wakeup.interrupted:

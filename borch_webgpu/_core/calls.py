@@ -127,10 +127,8 @@ def invoke(
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
         tags = tags.replace("H", "h")
-    if len(values) > _MOST_ARGUMENTS:
-        reply = bridge.call_with_list(op, tags, values)
-    else:
-        reply = bridge.call(op, tags, *values)
+    is_long = len(values) > _MOST_ARGUMENTS
+    reply = bridge.call_with_list(op, tags, values) if is_long else bridge.call(op, tags, *values)
     if type(reply) is int and reply > 0:
         return wrap(reply)
     return conclude(reply, (*args, *keywords.values()) if keywords else args)

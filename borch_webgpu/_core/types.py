@@ -39,7 +39,7 @@ class dtype(Named):
         self.itemsize = itemsize
         self.is_floating_point = "float" in name
         self.is_complex = "complex" in name
-        self.is_signed = name not in ("bool", "uint8")
+        self.is_signed = name != "bool" and not name.startswith("uint")
         self._label = label
         """As in `FloatTensor`."""
         self._typecode = typecode
@@ -64,6 +64,9 @@ DTYPES = {
         ("int16", 2, "Short", "h"),
         ("int32", 4, "Int", "i"),
         ("int64", 8, "Long", "q"),
+        ("uint16", 2, "UInt16", "H"),
+        ("uint32", 4, "UInt32", "I"),
+        ("uint64", 8, "UInt64", "Q"),
         ("float16", 2, "Half", "e"),
         ("bfloat16", 2, "BFloat16", ""),
         ("float32", 4, "Float", "f"),

@@ -133,13 +133,11 @@ class Function:
                 bound.apply_defaults()
             args, kwargs = bound.args[0 if separate else 1 :], bound.kwargs
         ctx = FunctionCtx(cls, args)
-        recording = runtime.swap_grad_mode(False)
-        try:
+        recording = torch.is_grad_enabled() and not torch.is_inference_mode_enabled()
+        with no_grad():
             output = cls.forward(*args, **kwargs) if separate else cls.forward(ctx, *args, **kwargs)
             if separate:
                 cls.setup_context(ctx, args, output)
-        finally:
-            runtime.swap_grad_mode(recording)
         outputs = output if isinstance(output, tuple) else (output,)
         if recording and any(ctx.needs_input_grad):
             results = ctx._record(args, outputs)

@@ -7,8 +7,6 @@ from typing import Any
 
 from .._core.forwarding import runtime
 
-_inference = [False]
-
 
 class _GradMode:
     def __init__(self, enabled: bool) -> None:
@@ -21,29 +19,33 @@ class _GradMode:
     def __exit__(self, *exception: object) -> None:
         runtime.swap_grad_mode(self._outer.pop())
 
-    def _for_decorator(self) -> "_GradMode":
+    def _fresh(self) -> "_GradMode":
+        """The same mode, for one call of a decorated function. Calls may overlap, in generators and tasks."""
         return _GradMode(self._enabled)
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        mode = self._for_decorator()
-
         def plain(*args: Any, **keywords: Any) -> Any:
-            with mode:
+            with self._fresh():
                 return function(*args, **keywords)
 
         def generating(*args: Any, **keywords: Any) -> Generator[Any, Any, Any]:
             # The mode holds only while the generator itself runs, not while its caller does.
-            steps, sent = function(*args, **keywords), None
-            try:
-                while True:
-                    with mode:
-                        value = steps.send(sent)
-                    sent = yield value
-            except StopIteration as stop:
-                return stop.value
-            finally:
-                with mode:
-                    steps.close()
+            steps = function(*args, **keywords)
+            advance, given = steps.send, None
+            while True:
+                try:
+                    with self._fresh():
+                        value = advance(given)
+                except StopIteration as stop:
+                    return stop.value
+                try:
+                    advance, given = steps.send, (yield value)
+                except GeneratorExit:
+                    with self._fresh():
+                        steps.close()
+                    raise
+                except BaseException as error:
+                    advance, given = steps.throw, error
 
         return functools.wraps(function)(generating if inspect.isgeneratorfunction(function) else plain)
 
@@ -70,25 +72,21 @@ class enable_grad(_Switch):
 
 
 class inference_mode(_Switch):
-    """As `no_grad`. Unlike PyTorch's, its results may take part in autograd later."""
+    """As `no_grad`, and tensors made in this block can neither be saved by autograd nor be written after it."""
 
     def __init__(self, mode: bool = True) -> None:
         super().__init__(not mode)
 
     def __enter__(self) -> None:
         super().__enter__()
-        _inference.append(not self._enabled)
+        self._outer.append(runtime.swap_inference_mode(not self._enabled))
 
     def __exit__(self, *exception: object) -> None:
-        _inference.pop()
+        runtime.swap_inference_mode(self._outer.pop())
         super().__exit__()
 
-    def _for_decorator(self) -> _GradMode:
-        return self
-
-
-def is_inference_mode_enabled() -> bool:
-    return _inference[-1]
+    def _fresh(self) -> _GradMode:
+        return inference_mode(not self._enabled)
 
 
 class set_grad_enabled(_GradMode):
@@ -97,12 +95,12 @@ class set_grad_enabled(_GradMode):
     def __init__(self, mode: bool) -> None:
         super().__init__(mode)
         self._outer.append(runtime.swap_grad_mode(mode))
-        self._fresh = True
+        self._is_set = True
 
     def __enter__(self) -> None:
-        if not self._fresh:
+        if not self._is_set:
             super().__enter__()
-        self._fresh = False
+        self._is_set = False
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         self.__exit__()

@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
+from .._core.cycles import lend_for
 from .._core.forwarding import runtime
 from .._core.handles import Lent
 from .._hooks import Hooks, RemovableHandle, add_hook
@@ -92,7 +93,7 @@ def _check_answer(answer: Any) -> Any:
     return answer
 
 
-def _attach(node: Any, when: int | str, run: Hook) -> Hooks:
+def _attach(node: Any, when: int | str, run: Hook, tensor: Tensor | None = None) -> Hooks:
     """A new table of hooks. `run(hook, *gradients)` calls one, and gives the gradients that replace those."""
     table: Hooks = OrderedDict()
 
@@ -102,7 +103,7 @@ def _attach(node: Any, when: int | str, run: Hook) -> Hooks:
             answer = _check_answer(run(hook, *(answer or gradients))) or answer
         return answer
 
-    runtime.add_hook(node, when, Lent(run_all))
+    runtime.add_hook(node, when, Lent(run_all) if tensor is None else lend_for(tensor, run_all), tensor)
     return table
 
 
@@ -115,7 +116,7 @@ def _table_of(tensor: Tensor, when: str | None, run: Hook) -> Hooks:
     key = edge["id"], when or ""
     table = tables.get(key)
     if table is None:
-        table = tables[key] = _attach(edge["node"], when or edge["index"], run)
+        table = tables[key] = _attach(edge["node"], when or edge["index"], run, tensor)
     return table
 
 

@@ -3,6 +3,7 @@
 import textwrap
 
 import pytest
+from harness import Case
 
 MEASURE = """
 import contextlib, gc
@@ -113,3 +114,45 @@ def test_a_read_that_ends_during_a_pause_for_stop_still_wakes_its_caller(tab):
         finally: bridge._when_ready = subscribe
         value"""
     assert tab.run(source, "webgpu") == 6
+
+
+HOOKED = """
+import gc, weakref
+class Pruned(nn.Linear):
+    def __init__(self):
+        super().__init__(2, 2, bias=False)
+        self.mask = torch.tensor([0.0, 3.0])
+        self.weight.register_hook(lambda grad: grad * self.mask)
+"""
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(
+            "a-hook-that-names-its-model-does-not-keep-it",
+            HOOKED
+            + """
+models = [Pruned() for _ in range(4)]
+models[1](torch.ones(2)).sum().backward()
+models[2].requires_grad_(False)
+models[3].maps = x(2) * 2
+models[3].maps.register_hook(lambda grad, model=models[3]: setattr(model, "seen", grad))
+references = list(map(weakref.ref, models))
+del models
+gc.collect()
+[reference() is None for reference in references]""",
+        ),
+        Case(
+            "hooks-outlast-collections",
+            HOOKED + "m = Pruned()\ngc.collect()\nm(torch.ones(2)).sum().backward()\nm.weight.grad",
+        ),
+        Case(
+            "a-graph-keeps-the-hooks-that-it-will-call",
+            HOOKED
+            + "m = Pruned()\nloss, alive = m(torch.ones(2)).sum(), weakref.ref(m)\ndel m\ngc.collect()\nloss.backward()\nalive().weight.grad",
+        ),
+    ],
+)
+def test_the_collector_sees_through_hooks(case, tab):
+    case.check(tab, "cpu")

@@ -1,6 +1,6 @@
 /** Compiles formulas to JavaScript loops. Each is specialised on its dtypes, so it stays monomorphic. */
 
-import { DTYPES, type DType, isScalar, type Lane, type Scalar, toInt64 } from "../../dtype";
+import { DTYPES, type DType, isScalar, type Lane, type Scalar, toInt64, toUint64 } from "../../dtype";
 import { range } from "../../shape";
 import type { Axes } from "../axes";
 import { type Fault, type FormulaCall, Position } from "../formula/call";
@@ -52,7 +52,7 @@ class JavaScript implements Dialect {
     const body = loops(call.plan.rows, "rows", placed, "start", "row", render(call, this));
     const source = [
       ...this.functions,
-      "const { toInt64, roundToBfloat16 } = conversions;",
+      "const { toInt64, toUint64, roundToBfloat16 } = conversions;",
       "return (data, call, fault) => {",
       ...call.slots.map((_, slot) => `const data${slot} = data[${slot}];`),
       ...placed.map((slot) => `const start${slot} = call.slots[${slot}].offset | 0;`),
@@ -60,7 +60,10 @@ class JavaScript implements Dialect {
       ...loopConstants(call.plan.inner, "inner", placed),
       `${body}\n};`,
     ];
-    return new Function("functions", "conversions", source.join("\n"))(FUNCTIONS, CONVERSIONS);
+    return new Function("functions", "conversions", source.join("\n"))(FUNCTIONS, {
+      ...CONVERSIONS,
+      toUint64,
+    });
   }
 
   number(text: string, lane: Lane): string {
@@ -105,7 +108,8 @@ class JavaScript implements Dialect {
     const kind = DTYPES[this.compute].lane;
     if (isScalar(operand)) return { code: `data${slot}`, kind };
     if (operand instanceof Position) return { code: this.cursor(slot), kind: "i32" };
-    const code = `data${slot}[${this.cursor(slot)}]`;
+    const element = `data${slot}[${this.cursor(slot)}]`;
+    const code = operand.dtype === "uint32" ? `BigInt(${element})` : element;
     if (operand.dtype === "bool") return { code: `(${code} !== 0)`, kind: "bool" };
     if (operand.dtype === "float64" && this.compute === "float32")
       return { code: `Math.fround(${code})`, kind };
@@ -116,6 +120,8 @@ class JavaScript implements Dialect {
     const { dtype } = this.call.slots[slot] as Strided;
     let code = this.convert(value, DTYPES[dtype].lane);
     if (dtype === "bool") code = `${this.convert(value, "bool")} ? 1 : 0`;
+    if (dtype === "uint32") code = `Number(BigInt.asUintN(32, ${code}))`;
+    if (dtype === "uint64" && value.kind === "f32") code = `toUint64(${value.code})`;
     if (dtype === "bfloat16") code = `roundToBfloat16(${code})`;
     return `data${slot}[${this.cursor(slot)}] = ${code};`;
   }
@@ -148,6 +154,7 @@ class JavaScript implements Dialect {
 export function scalarIn(value: Scalar, compute: DType): number | bigint {
   const { lane } = DTYPES[compute];
   if (lane === "f32") return compute === "float64" ? Number(value) : Math.fround(Number(value));
+  if (compute === "uint64") return toUint64(value);
   return lane === "i64" ? toInt64(value) : Number(BigInt.asIntN(32, toInt64(value)));
 }
 
@@ -168,10 +175,10 @@ export function runFormulaOnCpu(call: FormulaCall): void {
         ? scalarIn(slot, request.compute)
         : slot instanceof Position
           ? null
-          : slot.storage.host(),
+          : slot.storage.host(slot),
     );
   }
   plan.cpu ??= compiledFor(call);
-  for (const output of request.outputs) output.storage.hostForWrite();
+  for (const output of request.outputs) output.storage.hostForWrite(output);
   (plan.cpu as Compiled)(data, call, request.fault);
 }

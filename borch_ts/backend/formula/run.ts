@@ -1,17 +1,19 @@
 /** Runs a formula on whichever back end suits it. */
 
+import { fitsGpu } from "../../dtype";
 import { product } from "../../shape";
 import { runFormulaOnCpu } from "../cpu/formula";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { runFormulaOnGpu } from "../webgpu/formula";
 import { FormulaCall, type Input, isStrided, type Request } from "./call";
+import { prechecked } from "./precheck";
 
 /** A single value that the CPU knows goes to the GPU as a parameter, which saves an upload. */
 const isParameter = ({ shape, storage }: Strided): boolean => shape.length === 0 && storage.hostValid;
 
 const asParameter = (input: Input): Input =>
-  isStrided(input) && isParameter(input) ? input.storage.host()[input.offset] : input;
+  isStrided(input) && isParameter(input) ? input.storage.host(input)[input.offset] : input;
 
 export function runFormula(request: Request): void {
   const { formula, outputs, shape } = request;
@@ -26,10 +28,10 @@ export function runFormula(request: Request): void {
   }
   const onlyMoves = tensors.length === 1 && formula.values.get("result")?.kind === "input";
   const work = onlyMoves && tensors[0].dtype === outputs[0].dtype ? movingWork(count, tensors[0]) : count;
-  if (!runsOnGpu(work, tensors, outputs) || request.compute === "float64")
+  if (!runsOnGpu(work, tensors, outputs) || !fitsGpu(request.compute)) {
     runFormulaOnCpu(new FormulaCall(request));
-  else
-    runFormulaOnGpu(
-      new FormulaCall(hasParameters ? { ...request, inputs: request.inputs.map(asParameter) } : request),
-    );
+    return;
+  }
+  const rest = prechecked(request);
+  runFormulaOnGpu(new FormulaCall(hasParameters ? { ...rest, inputs: rest.inputs.map(asParameter) } : rest));
 }

@@ -42,6 +42,10 @@ export class Faults {
     return this.checks.splice(0);
   }
 
+  get hasChecks(): boolean {
+    return this.checks.length > 0;
+  }
+
   get isLost(): boolean {
     return this.lost !== null;
   }

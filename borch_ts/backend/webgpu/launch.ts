@@ -152,7 +152,7 @@ function bind(tensors: readonly Strided[], outputs: number): Bindings {
   const bindings: Bindings = { buffers: [], bindingOf: [], written: 0 };
   const { buffers, bindingOf } = bindings;
   for (let i = 0; i < tensors.length; i++) {
-    const buffer = tensors[i].storage.gpu(tensors[i]);
+    const buffer = tensors[i].storage.gpu(tensors[i], i < outputs);
     const shared = buffers.indexOf(buffer);
     bindingOf.push(shared >= 0 && shared < bindings.written ? shared : buffers.push(buffer) - 1);
     if (i < outputs) bindings.written = buffers.length;

@@ -81,6 +81,7 @@ export class Stream {
   private sinceRead = 0;
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
+  private checkpointHasChecks = false;
   /** Holds what comes after a kernel that is still compiling, or that the GPU's queue has no room for. */
   private readonly backlog = new Backlog((error) => this.faults.reject(String(error)));
   private waitsForRoom = false;
@@ -228,10 +229,37 @@ export class Stream {
     // The backlog moves only while the caller waits.
     if (this.unconfirmedLoad < 1) return this.waitsForRoom ? this.backlog.progress : null;
     const earlier = this.checkpoint;
+    this.checkpointHasChecks = this.faults.hasChecks;
     this.checkpoint = this.readBack(null, () => {}, false);
     // A fault is raised by whoever awaits this next.
     this.checkpoint.catch(() => {});
     return earlier;
+  }
+
+  /** Whether a kernel has made a check whose outcome nobody has seen. */
+  get awaitsVerdict(): boolean {
+    return this.checkpointHasChecks || this.faults.hasChecks;
+  }
+
+  /** Starts to read the outcome of the checks so far. The next read raises it, if `takeVerdict` does not. */
+  requestVerdict(): void {
+    if (!this.faults.hasChecks) return;
+    this.checkpoint = Promise.all([this.checkpoint, this.readBack(null, () => {}, true)]);
+    this.checkpoint.catch(() => {});
+    this.checkpointHasChecks = true;
+  }
+
+  /** Rejects if a check so far has failed. Null if there were none. */
+  takeVerdict(): Promise<unknown> | null {
+    this.requestVerdict();
+    return this.checkpointHasChecks ? this.takeCheckpoint() : null;
+  }
+
+  private takeCheckpoint(): Promise<unknown> | null {
+    const { checkpoint } = this;
+    this.checkpoint = null;
+    this.checkpointHasChecks = false;
+    return checkpoint;
   }
 
   /** Waits for all queued work, and raises its faults. */
@@ -241,8 +269,7 @@ export class Stream {
 
   /** What `reader` makes of `region` after all queued work. */
   async read<T>(region: Region | null, reader: Reader<T>): Promise<T> {
-    const earlier = this.checkpoint;
-    this.checkpoint = null;
+    const earlier = this.takeCheckpoint();
     this.sinceRead = 0;
     const [, data] = await Promise.all([earlier, this.readBack(region, reader, true)]);
     return data;

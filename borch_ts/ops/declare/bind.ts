@@ -29,7 +29,7 @@ type Converter = (value: unknown, lenient: boolean) => unknown;
 export function scalarOf(tensor: Tensor): Scalar {
   if (isComplex(tensor.dtype))
     throw new NotImplementedError("a complex number is not supported for this argument");
-  const value = tensor.storage.host()[tensor.offset];
+  const value = tensor.storage.host(tensor)[tensor.offset];
   if (tensor.dtype === "bool") return value !== 0;
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   return isFloating(tensor.dtype) ? float(value) : value;

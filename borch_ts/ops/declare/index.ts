@@ -4,7 +4,8 @@
  */
 
 import { noGrad } from "../../autograd/mode";
-import { checkWritable, linkView } from "../../autograd/views";
+import { checkNotInference, checkWritable, linkView } from "../../autograd/views";
+import type { Storage } from "../../backend/storage";
 import type { DType } from "../../dtype";
 import type { Geometry } from "../../shape";
 import { drive, type Task } from "../../task";
@@ -32,7 +33,7 @@ interface Options {
 }
 
 type Forward<S> = (...args: Arguments<S>) => Result<S>;
-type Window = Geometry & { dtype?: DType };
+type Window = Geometry & { dtype?: DType; storage?: Storage };
 type Run = (args: unknown[]) => unknown;
 
 const spread =
@@ -60,10 +61,13 @@ function reshapingTwin(body: Run): Run {
   return (args) => {
     const target = args[0] as Tensor;
     const recording = isRecording([target]);
+    checkNotInference(target);
     if (recording) checkWritable(target);
     const view = body(args) as Tensor;
     if (recording) target.origin = view.origin;
     target.repoint(view);
+    target.version.writes++;
+    if (target.historyVersion >= 0) target.historyVersion = target.version.writes;
     return target;
   };
 }
@@ -135,7 +139,7 @@ class Builder<S extends string> {
     const geometryOf = spread(definition.geometry);
     const body: Run = (args) => {
       const open = (window: Window): Tensor => {
-        const view = (args[0] as Tensor).over(window, window.dtype);
+        const view = (args[0] as Tensor).over(window, window.dtype, window.storage);
         linkView(view, args[0] as Tensor);
         return view;
       };

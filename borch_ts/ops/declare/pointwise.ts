@@ -131,7 +131,8 @@ export class PointwiseOp {
 
   private evaluate(named: Values, dtype: DType, shape: Shape, into: Tensor | DType): Tensor {
     const { formula, fault, result } = this.spec;
-    const isNarrow = DTYPES[dtype].bytes < 4 && (isIntegral(dtype) || result === "bool");
+    const isNarrow =
+      (DTYPES[dtype].bytes < 4 || dtype === "uint32") && (isIntegral(dtype) || result === "bool");
     const operands = isNarrow ? this.narrowed(named, dtype) : named;
     return compute(pickSource(formula, named, dtype), operands, { compute: dtype, shape, into, fault });
   }

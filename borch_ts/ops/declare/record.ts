@@ -1,8 +1,8 @@
 /** Adds the node for one call of a primitive op to the graph. */
 
-import { gradMode } from "../../autograd/mode";
+import { recordsOps } from "../../autograd/mode";
 import { type Edge, type Gradients, layoutOf, Node } from "../../autograd/node";
-import { Saved } from "../../autograd/saved";
+import { checkSavable, Saved } from "../../autograd/saved";
 import { isIntegral } from "../../dtype";
 import { NotImplementedError } from "../../errors";
 import { Tensor } from "../../tensor";
@@ -23,6 +23,8 @@ export interface Differentiation<S> {
   gradFn?: GradFn<S>;
   /** Whose values the derivatives need: one list, or a list for each parameter's derivative. */
   saves?: Savable<S> | { [Name in ParameterName<S>]?: Savable<S> };
+  /** Those of which PyTorch saves a view, so that replacing their `.data` later changes no gradient. */
+  savedAsViews?(...args: Arguments<S>): readonly ParameterName<S>[];
   /**
    * For each tensor parameter, its gradient from the first output's, which is zeros if only other
    * outputs have one. The engine sums over broadcast dimensions and casts. Null marks a parameter
@@ -45,6 +47,7 @@ type Values = Record<string, unknown>;
 export interface Rules {
   gradFn?: string | ((...args: unknown[]) => string);
   saves?: readonly string[] | Record<string, readonly string[]>;
+  savedAsViews?(...args: unknown[]): readonly string[];
   derivative?: Record<string, ((grad: Tensor, context: Values) => unknown) | null>;
   backward?(grad: Tensor, context: Values, needed: Record<string, boolean>): Values;
 }
@@ -53,7 +56,7 @@ function requiresGrad(value: unknown): boolean {
   return value instanceof Tensor ? value.requiresGrad : Array.isArray(value) && value.some(requiresGrad);
 }
 
-export const isRecording = (args: unknown[]): boolean => gradMode.enabled && args.some(requiresGrad);
+export const isRecording = (args: unknown[]): boolean => recordsOps() && args.some(requiresGrad);
 
 export function nodeName({ name }: Schema, { gradFn }: Pick<Rules, "gradFn">, args: unknown[]): string {
   if (gradFn) return typeof gradFn === "string" ? gradFn : gradFn(...args);
@@ -82,6 +85,7 @@ export class Recording {
   private readonly saved: Saved[] = [];
   private readonly values: Values = {};
   private readonly keeps: readonly string[];
+  private readonly views: readonly string[] | undefined;
   private readonly name: string;
 
   constructor(
@@ -90,7 +94,12 @@ export class Recording {
     args: unknown[],
   ) {
     this.keeps = savedNames(schema, rules, args);
+    this.views = rules.savedAsViews?.(...args);
     this.name = nodeName(schema, rules, args);
+    schema.parameters.forEach(({ name }, i) => {
+      const arg = args[i];
+      if (arg instanceof Tensor && arg.inference && this.keeps.includes(name)) checkSavable(arg);
+    });
     schema.parameters.forEach(({ name }, i) => {
       this.values[name] = this.note(name, args[i]);
     });
@@ -118,6 +127,7 @@ export class Recording {
     this.edges.push(edge);
     this.owners.push(name);
     const saved = new Saved(value, edge, this.keeps.includes(name));
+    if (!this.views?.includes(name)) saved.following(value);
     this.saved.push(saved);
     return saved;
   }

@@ -1,5 +1,6 @@
 /** Every op by surface and name. Python, `dir()`, `help()` and the reference page all read this. */
 
+import { settleAliases } from "../../backend/aliases";
 import type { Storage } from "../../backend/storage";
 import { isComplex, WholeFloat } from "../../dtype";
 import { closeArena, openArena } from "../../lifetime";
@@ -55,6 +56,7 @@ export function run(declaration: Declaration, args: unknown[]): unknown {
   try {
     const body = declaration.complex && holdsComplex(args) ? declaration.complex : declaration.body;
     result = body(args);
+    settleAliases();
     return result;
   } finally {
     closeArena(mark, result);

@@ -1,7 +1,7 @@
 /** The rules that every in-place write obeys. */
 
 import { noGrad } from "../../autograd/mode";
-import { checkWritable, rebaseHistory } from "../../autograd/views";
+import { checkNotInference, checkWritable, rebaseHistory } from "../../autograd/views";
 import { canCast, type DType, isIntegral, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { isDense, type Shape, sameShape, showShape, span } from "../../shape";
@@ -52,6 +52,7 @@ export function overwrite(
   kernel: (args: unknown[]) => void,
 ): Tensor {
   const target = given[0] as Tensor;
+  checkNotInference(target);
   const args = given.map((arg) => apartFrom(target, arg));
   if (!(rules.derivative || rules.backward) || isIntegral(target.dtype) || !isRecording(args)) {
     if (isRecording([target])) checkWritable(target);

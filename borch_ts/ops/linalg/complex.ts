@@ -1,5 +1,6 @@
 /** Making complex tensors and taking them apart. Their arithmetic is in `complexMath.ts`. */
 
+import { conjugated } from "../../backend/aliases";
 import { complexOf, type DType, defaults, isComplex, labelOf, realOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes } from "../../shape";
@@ -67,24 +68,47 @@ export function partsOf(operand: Operand, dtype: DType): Tensor[] {
   );
 }
 
-export const conj = op("conj(input: Tensor)", "The complex conjugate, as a copy. A real tensor is its own.", {
-  also: ["conjPhysical"],
-}).composite(
+export const conjPhysical = op(
+  "conjPhysical[_](input: Tensor)",
+  "The complex conjugate, as a copy. A real tensor is its own.",
+).composite(
   (input) => (isComplex(input.dtype) ? complex(input.real(), imag(input).neg()) : input),
-  "ConjBackward0",
+  "ConjPhysicalBackward0",
+);
+
+const conjugateView = op("runtime.conjugateView(input: Tensor)", "`conj` of a complex tensor.").view({
+  geometry: ({ shape, strides, offset, storage }) => ({
+    shape,
+    strides,
+    offset,
+    storage: conjugated(storage),
+  }),
+  gradFn: "ConjBackward0",
+  derivative: { input: (grad) => conjPhysical(grad) },
+});
+
+export const conj = op(
+  "conj(input: Tensor) -> Promise<Tensor>",
+  "The complex conjugate, as a view. While both are in use, the CPU makes their writes.",
+).composite((input) => (isComplex(input.dtype) ? conjugateView(input) : input));
+
+export const isConj = op("isConj(input: Tensor) -> bool", "Whether it is a view that `conj` made.").composite(
+  (input) => input.storage.isConjugate && isComplex(input.dtype),
 );
 
 export const resolveConj = op(
   "resolveConj(input: Tensor)",
-  "`input` itself, as no sign is ever applied lazily.",
-  {
-    also: ["resolveNeg"],
-  },
-).composite((input) => input);
+  "A copy of a view that `conj` made, or else `input`.",
+).composite((input) => (isConj(input) ? input.clone() : input));
 
-export const isConj = op("isConj(input: Tensor) -> bool", "False, as no sign is ever applied lazily.", {
-  also: ["isNeg"],
-}).composite(() => false);
+export const isNeg = op(
+  "isNeg(input: Tensor) -> bool",
+  "Whether it is the imaginary part of a view that `conj` made.",
+).composite((input) => input.storage.isConjugate && !isComplex(input.dtype) && input.offset % 2 === 1);
+
+export const resolveNeg = op("resolveNeg(input: Tensor)", "A copy if `is_neg`, or else `input`.").composite(
+  (input) => (isNeg(input) ? input.clone() : input),
+);
 
 export const adjoint = op("adjoint(input: Tensor)", "The conjugate, with the last two dimensions swapped.", {
   also: ["property.mH"],

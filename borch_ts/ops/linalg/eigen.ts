@@ -89,13 +89,13 @@ export const eig = op(
   saves: ["result"],
   derivative: {
     input(grad, { results: [values, V], grads: [, gradV] }) {
-      const adjoint = flipped(V).conj();
+      const adjoint = flipped(V).conjPhysical();
       let core = identityLike(V).mul(grad.unsqueeze(-2));
       if (gradV) {
         // The vectors keep their length, so what would stretch them has no effect.
-        const turn = times(adjoint, gradV.sub(V.mul(V.conj().mul(gradV).real().sum(-2, true))));
+        const turn = times(adjoint, gradV.sub(V.mul(V.conjPhysical().mul(gradV).real().sum(-2, true))));
         const offDiagonal = identityLike(V).neg().add(1);
-        core = core.add(turn.mul(offDiagonal).div(gapsBetween(values.conj())));
+        core = core.add(turn.mul(offDiagonal).div(gapsBetween(values.conjPhysical())));
       }
       return solve(adjoint, times(core, adjoint));
     },

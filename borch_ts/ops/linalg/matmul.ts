@@ -200,6 +200,7 @@ export const affine = op(
     const result = matrixProduct(rows, weight.t(), bias);
     return input.rank === 2 ? result : result.view(input.shape.with(-1, outputs));
   },
+  savedAsViews: ({ rank }) => (rank === 2 ? ["weight"] : ["input", "weight"]),
   gradFn: ({ rank }, _, bias) =>
     rank === 2
       ? bias

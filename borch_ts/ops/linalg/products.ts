@@ -89,13 +89,13 @@ export const addr = op(
 export const vdot = op(
   "vdot(input: Tensor, other: Tensor)",
   "The inner product, with `input` conjugated.",
-).composite((input, other) => input.conj().dot(other));
+).composite((input, other) => input.conjPhysical().dot(other));
 
 export const vecdot = op(
   "linalg.vecdot(x: Tensor, y: Tensor, *, dim: int = -1)",
   "Inner products of the vectors along `dim`, with `x` conjugated.",
 ).composite((x, y, dim) => {
-  if (x.dtype === y.dtype) return x.conj().mul(y).sum(dim);
+  if (x.dtype === y.dtype) return x.conjPhysical().mul(y).sum(dim);
   throw new RuntimeError(
     "linalg.vecdot: Expected x and y to have the same dtype, but found " +
       `x of type ${labelOf(x.dtype)} and y of type ${labelOf(y.dtype)} instead`,

@@ -1,6 +1,8 @@
 /** Steps a whole parameter group in one call, reading each `.grad` here so that Python need not. */
 
 import { noGrad } from "../../autograd/mode";
+import { verdict } from "../../autograd/verdict";
+import { checkNotInference } from "../../autograd/views";
 import { parse } from "../../backend/formula/parse";
 import { defaults, isComplex, realOf } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
@@ -53,6 +55,7 @@ class GroupStep {
   /** Whatever may have to wait comes before the kernel or is the kernel, so a retry repeats nothing. */
   update(index: number, parameter: Tensor, grad: Tensor, given: State): void {
     const { rule, settings, initial } = this;
+    checkNotInference(parameter);
     const state = given.slice();
     const counters: Record<string, number> = {};
     rule.counters.forEach((name, slot) => {
@@ -102,6 +105,7 @@ function checkShape(name: string, { shape }: Tensor, parameter: Tensor): void {
 
 function* stepAll(name: string, parameters: Tensor[], states: unknown, settings: unknown): Task<unknown> {
   const inputs = () => storagesIn([settings, states, parameters, parameters.map(({ grad }) => grad)]);
+  yield* verdict();
   const step = yield* patiently(() => new GroupStep(RULES[name], settings as unknown[]), inputs);
   try {
     for (const [index, parameter] of parameters.entries()) {

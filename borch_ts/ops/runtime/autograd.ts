@@ -1,7 +1,7 @@
 /** A tensor's place in the graph, and the entry points of the backward pass. */
 
 import { backwardPass } from "../../autograd/engine";
-import { anomalyMode, gradMode } from "../../autograd/mode";
+import { anomalyMode, autocast, gradMode } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -21,6 +21,10 @@ export const requiresGrad_ = op(
 ).composite((input, wanted) => {
   if (wanted && isIntegral(input.dtype))
     throw new RuntimeError("only Tensors of floating point dtype can require gradients");
+  if (wanted && input.inference && !gradMode.inference)
+    throw new RuntimeError(
+      "Setting requires_grad=True on inference tensor outside InferenceMode is not allowed.",
+    );
   if (!wanted && input.origin) {
     throw new RuntimeError(
       "you can only change requires_grad flags of leaf variables. If you want to use a computed variable in a " +
@@ -61,7 +65,11 @@ export const setGrad = op(
 });
 
 export const detach = op("detach(input: Tensor)", "The same elements, outside the graph.").composite(
-  (input) => input.over(input),
+  (input) => {
+    const alias = input.over(input);
+    if (alias.inference && !gradMode.inference) alias.inference = "detached";
+    return alias;
+  },
 );
 
 export const detach_ = op(
@@ -77,7 +85,15 @@ export const detach_ = op(
 export const versionOf = op(
   "runtime.versionOf(input: Tensor) -> int",
   "How often the elements have been written in place.",
-).composite((input) => input.version.writes);
+).composite((input) => {
+  if (input.inference === "made") throw new RuntimeError("Inference tensors do not track version counter.");
+  return input.version.writes;
+});
+
+export const isInference = op(
+  "isInference(input: Tensor) -> bool",
+  "Whether it was made under `inference_mode`.",
+).composite((input) => input.inference !== null);
 
 export const baseOf = op(
   "runtime.baseOf(input: Tensor, known: Tensor[]) -> Tensor?",
@@ -88,7 +104,7 @@ export const data = op(
   "runtime.data(input: Tensor)",
   "As `detach`, and autograd does not see writes through it.",
 ).composite((input) => {
-  const alias = input.over(input);
+  const alias = detach(input);
   alias.version = { writes: 0 };
   return alias;
 });
@@ -104,6 +120,32 @@ export const swapGradMode = op(
   const before = gradMode.enabled;
   gradMode.enabled = enabled;
   return before;
+});
+
+export const isInferenceModeEnabled = op(
+  "torch.isInferenceModeEnabled() -> bool",
+  "Whether this runs under `inference_mode`.",
+).composite(() => gradMode.inference);
+
+export const swapInferenceMode = op(
+  "runtime.swapInferenceMode(enabled: bool) -> bool",
+  "Sets the mode and returns the old one.",
+).composite((enabled) => {
+  const before = gradMode.inference;
+  gradMode.inference = enabled;
+  return before;
+});
+
+export const autocastDtype = op(
+  "runtime.autocastDtype() -> str?",
+  "The name of the dtype in which products run, under `autocast`.",
+).composite(() => autocast.dtype);
+
+export const setAutocastDtype = op(
+  "runtime.setAutocastDtype(dtype: dtype?) -> None",
+  "Turns `autocast` on, or with None off.",
+).composite((dtype) => {
+  autocast.dtype = dtype;
 });
 
 export const swapAnomalyMode = op(

@@ -1,7 +1,7 @@
 /** Nodes whose backward is the caller's own: `autograd.Function`. */
 
 import { type Edge, layoutOf, Node } from "../../autograd/node";
-import { Saved } from "../../autograd/saved";
+import { checkSavable, Saved } from "../../autograd/saved";
 import { checkWritable, customViews, rebaseHistory } from "../../autograd/views";
 import { isIntegral } from "../../dtype";
 import type { Tensor } from "../../tensor";
@@ -38,6 +38,7 @@ export const recordCustom = op(
     backward,
   ).retain();
   try {
+    for (const tensor of saving) if (tensor) checkSavable(tensor);
     for (const target of dirty) checkWritable(target);
     const results = outputs.map((output, index) => {
       if (!output) return null;
@@ -56,7 +57,9 @@ export const recordCustom = op(
       const index =
         inputs.includes(tensor) && !dirty.includes(tensor as Tensor) ? -1 : outputs.indexOf(tensor);
       const edge: Edge | null = flows[index] ? { node, index } : null;
-      return tensor && (index < 0 ? new SavedWithHistory(tensor) : new Saved(tensor, edge, true));
+      return (
+        tensor && (index < 0 ? new SavedWithHistory(tensor).following(tensor) : new Saved(tensor, edge, true))
+      );
     });
     node.saved = items.filter((item) => item !== null);
     return [results, new SavedList(items)];

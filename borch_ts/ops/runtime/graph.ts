@@ -3,6 +3,7 @@
 import { Accumulator, type Edge, type Hook, type Node, nextNodeId, nodesBelow } from "../../autograd/node";
 import { Saved } from "../../autograd/saved";
 import { RuntimeError } from "../../errors";
+import type { Callback } from "../../task";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
 
@@ -42,12 +43,22 @@ export const savedOf = op(
   return saved instanceof Saved && saved.hasValues ? saved.unpackWithHistory() : null;
 });
 
+const tensorHooks = new WeakMap<Callback, { tensor: Tensor; node: Node }>();
+
 export const addHook = op(
-  "runtime.addHook(node: any, when: any, callback: Callback) -> None",
-  "Has backward passes call `callback` at this node. It is released with the node.",
-).composite((node, when, callback) => {
+  "runtime.addHook(node: any, when: any, callback: Callback, tensor: Tensor?) -> None",
+  "Has backward passes call `callback` at this node. It is released with the node. `tensor` is what it was registered on.",
+).composite((node, when, callback, tensor) => {
   (node as Node).hooks.push({ when: when as Hook["when"], callback });
+  if (tensor) tensorHooks.set(callback, { tensor, node: node as Node });
 });
+
+/** The hooks that nothing can reach but the caller's one handle to their tensor. */
+export const hooksHeldForOneTensor = <T extends Callback>(callbacks: Iterable<T>): T[] =>
+  [...callbacks].filter((callback) => {
+    const { tensor, node } = tensorHooks.get(callback) ?? {};
+    return tensor?.refs === 1 && node?.isHeldOnce && tensor.holds(node);
+  });
 
 export const hasOtherLeaves = op(
   "runtime.hasOtherLeaves(outputs: Tensor[], leaves: Tensor[]) -> bool",

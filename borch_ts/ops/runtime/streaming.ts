@@ -57,5 +57,6 @@ export const importPiece = op(
   importElements(
     externalView(memory, piece.dtype),
     piece.storage.hostForWrite().subarray(start, start + count),
+    piece.dtype,
   );
 });

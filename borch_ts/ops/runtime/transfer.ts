@@ -41,7 +41,7 @@ export function fromValues(values: ArrayLike<Scalar>, shape: Shape, dtype: DType
 /** The elements in row-major order, to be read and not kept. This throws `NeedsRead` if it must. */
 export function hostValues(input: Tensor): HostArray {
   const source = isComplex(input.dtype) ? viewAsReal(input) : input;
-  const stored = source.storage.host();
+  const stored = source.storage.host(source);
   if (source.packed) return stored.subarray(source.offset, source.offset + source.count);
   const places = positions(source);
   const values = new DTYPES[source.dtype].array(places.length);
@@ -112,7 +112,7 @@ export const values = op(
 });
 
 /** How `dtype` lies in files and in other programs' memory, where bfloat16 is two bytes. */
-export function externalView(memory: Memory, dtype: DType): HostArray | Uint16Array {
+export function externalView(memory: Memory, dtype: DType): HostArray {
   const { buffer, byteOffset, byteLength } = memory.bytes();
   const type = dtype === "bfloat16" ? Uint16Array : DTYPES[dtype].array;
   return new type(buffer as ArrayBuffer, byteOffset, byteLength / type.BYTES_PER_ELEMENT);
@@ -127,8 +127,8 @@ export const fromMemory = op(
     throw new ValueError(`${bytes} bytes do not make a ${dtype} tensor of shape ${showShape(shape)}`);
   }
   const stored = externalView(memory, dtype);
-  if (stored instanceof Uint16Array)
-    return fromArray(importElements(stored, new Float32Array(stored.length)), shape, dtype);
+  if (dtype === "bfloat16")
+    return fromArray(importElements(stored, new Float32Array(stored.length), dtype), shape, dtype);
   if (!convertTo || convertTo === dtype) return fromArray(stored.slice(), shape, dtype);
   if (DTYPES[convertTo].category === "int")
     for (const value of stored) checkScalarFits(value, convertTo, convertTo);
@@ -147,10 +147,10 @@ export const promoteAll = op(
 const bitsOf = ({ buffer, byteOffset, length }: HostArray) => new Uint32Array(buffer, byteOffset, length);
 
 /** Copies an `externalView` into `elements`. */
-export function importElements(stored: HostArray | Uint16Array, elements: HostArray): HostArray {
-  if (stored instanceof Uint16Array) {
+export function importElements(stored: HostArray, elements: HostArray, dtype: DType): HostArray {
+  if (dtype === "bfloat16") {
     const bits = bitsOf(elements);
-    for (let i = 0; i < bits.length; i++) bits[i] = stored[i] << 16;
+    for (let i = 0; i < bits.length; i++) bits[i] = (stored[i] as number) << 16;
   } else elements.set(stored as never);
   return elements;
 }
@@ -158,7 +158,7 @@ export function importElements(stored: HostArray | Uint16Array, elements: HostAr
 /** `elements` may be as wide as the GPU holds them. */
 export function exportElements(elements: HostArray, memory: Memory, dtype: DType): void {
   const target = externalView(memory, dtype);
-  if (target instanceof Uint16Array) {
+  if (dtype === "bfloat16") {
     const bits = bitsOf(elements);
     for (let i = 0; i < bits.length; i++) target[i] = bits[i] >>> 16;
   } else target.set(elements as never);

@@ -20,6 +20,9 @@ const FLOAT32_MAX = (2 - 2 ** -23) * 2 ** 127;
 /** The scalars that each dtype accepts, and its name in the error for others. A negative one wraps as uint8. */
 const RANGES: Partial<Record<DType, [lowest: number, highest: number, name: string]>> = {
   uint8: [-255, 255, "uint8_t"],
+  uint16: [-65535, 65535, "uint16_t"],
+  uint32: [1 - 2 ** 32, 2 ** 32 - 1, "uint32_t"],
+  uint64: [-(2 ** 63), 2 ** 64, "uint64_t"],
   int8: [-128, 127, "int8_t"],
   int16: [-32768, 32767, "int16_t"],
   int32: [-(2 ** 31), 2 ** 31 - 1, "int"],
@@ -186,6 +189,7 @@ export const setData = op(
   }
   const changed = input.dtype !== source.dtype || !sameShape(input.shape, source.shape);
   input.repoint(source);
+  input.inference = source.inference;
   if (input.accumulator || !input.requiresGrad) input.setBase(null);
   // Graphs made before the change must not add to a gradient of another shape.
   if (changed && input.accumulator) input.accumulator = input.accumulator.renew();

@@ -1,13 +1,12 @@
 /** Ops that deal with a tensor's storage rather than with its elements. */
 
+import { reinterpreted, rootOf } from "../../backend/aliases";
 import type { Storage } from "../../backend/storage";
-import { DTYPES } from "../../dtype";
+import { DTYPES, type DType, isComplex, realOf } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
-import { contiguousStrides, product, sameShape } from "../../shape";
+import { contiguousStrides, type Geometry, product, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { isRecording, op } from "../declare";
-import { Memory } from "../declare/values";
-import { fromMemory, writeExternal } from "../runtime/transfer";
 import { writeInto } from "./copy";
 import { storageLength } from "./inspection";
 
@@ -75,30 +74,48 @@ export const isSetTo = op(
     sameShape(a.strides, b.strides),
 );
 
+/** The geometry of the same bytes, counted in elements of `dtype`. */
+function measuredIn(dtype: DType, input: Tensor): Geometry {
+  const [from, to] = [DTYPES[input.dtype], DTYPES[dtype]];
+  if (from.bytes === to.bytes) return input;
+  const refuse = (rule: string, got?: number): never => {
+    const why = `to view ${from.label} as ${to.label} (different element sizes)`;
+    throw new RuntimeError(`self.${rule} ${why}${got === undefined ? "" : `, but got ${got}`}`);
+  };
+  const scaled = (name: string, count: number): number =>
+    (count * from.bytes) % to.bytes === 0
+      ? (count * from.bytes) / to.bytes
+      : refuse(`${name} must be divisible by ${to.bytes / from.bytes}`, count);
+  const last = input.rank - 1;
+  if (last < 0) refuse("dim() cannot be 0");
+  if (input.strides[last] !== 1) refuse("stride(-1) must be 1", input.strides[last]);
+  return {
+    shape: input.shape.with(last, scaled("size(-1)", input.shape[last])),
+    offset: scaled("storage_offset()", input.offset),
+    strides: input.strides.map((stride, dim) => (dim === last ? 1 : scaled(`stride(${dim})`, stride))),
+  };
+}
+
 export const viewDtype = op(
   "Tensor.view(input: Tensor, dtype: dtype) -> Promise<Tensor>",
-  "The same bytes read as another dtype. A storage has one dtype, so the result is a copy.",
+  "The same bytes as another dtype, outside the graph. While both are in use, the CPU makes their writes.",
 ).composite((input, dtype) => {
-  if (dtype === input.dtype) return input.alias();
-  const [from, to] = [DTYPES[input.dtype], DTYPES[dtype]];
-  const last = ((input.shape.at(-1) ?? 1) * from.bytes) / to.bytes;
-  if (from.bytes !== to.bytes && (input.strides.at(-1) !== 1 || !Number.isInteger(last))) {
+  if (dtype === input.dtype) return input.over(input);
+  if (input.storage.isConjugate && isComplex(input.dtype))
     throw new RuntimeError(
-      `To view ${from.label} as ${to.label} (different element sizes), the last dimension must have ` +
-        "stride 1 and hold a whole number of the new elements",
+      "torch.Tensor.view is not supported for conjugate view tensors when converting to a different dtype.",
     );
-  }
-  const bytes = new Uint8Array(input.count * from.bytes);
-  const memory = new Memory(() => bytes);
-  writeExternal(input, memory);
-  return fromMemory(memory, dtype, input.rank === 0 ? [] : input.shape.with(-1, last));
+  const geometry = measuredIn(dtype, input);
+  const isSame = realOf(dtype) === input.storage.dtype;
+  return input.over(geometry, dtype, isSame ? input.storage : reinterpreted(input.storage, realOf(dtype)));
 });
 
 const addresses = new WeakMap<Storage, number>();
 /** Above the WebAssembly heap, so that no made-up address is also a NumPy array's. */
 let nextAddress = 2 ** 32;
 
-function addressOf(storage: Storage): number {
+function addressOf(given: Storage): number {
+  const storage = rootOf(given);
   if (!addresses.has(storage)) {
     addresses.set(storage, storage.pin?.view().byteOffset ?? nextAddress);
     nextAddress += 64 * Math.ceil(storage.bytes / 64);

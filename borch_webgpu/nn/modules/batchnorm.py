@@ -93,12 +93,15 @@ class _BatchNorm(_NormBase):
         mean, var, momentum = self.running_mean, self.running_var, self.momentum
         if self.training and not self.track_running_stats:
             mean = var = None
-        elif self.training and self.num_batches_tracked is not None:
-            self.num_batches_tracked.add_(1)
-            if momentum is None:
-                momentum = 1 / self.num_batches_tracked.item()
+        count = self.num_batches_tracked if self.training and self.track_running_stats else None
+        if count is not None and momentum is None:
+            momentum = 1 / (count.item() + 1)
         measuring = self.training or (mean is None and var is None)
-        return F.batch_norm(input, mean, var, self.weight, self.bias, measuring, momentum or 0.0, self.eps)
+        output = F.batch_norm(input, mean, var, self.weight, self.bias, measuring, momentum or 0.0, self.eps)
+        # Only now, since a bad index earlier in the model may first be reported by this op.
+        if count is not None:
+            count.add_(1)
+        return output
 
 
 class _LazyNormBase(LazyModuleMixin, _NormBase):

@@ -194,7 +194,7 @@ class RNNBase(Module):
     def _initial_states(self, input: Tensor, batch: int, given: list[Tensor] | None) -> list[Tensor]:
         """The given states, once they and the input have been checked, or else zeros."""
         ours, theirs = self.weight_ih_l0.dtype, input.dtype
-        if ours != theirs:
+        if ours != theirs and not torch.is_autocast_enabled("cpu"):
             raise ValueError(
                 f"RNN input dtype ({theirs}) does not match weight dtype ({ours}). "
                 f"Convert input: input.to({ours}), or convert model: model.to({theirs})"

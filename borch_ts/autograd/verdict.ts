@@ -1,0 +1,24 @@
+/** The GPU reports a bad label or index late. Whatever would train on the batch waits here for that report. */
+
+import { attempt, NeedsDevice } from "../backend/waiting";
+import { gpuIfAny } from "../backend/webgpu/device";
+import { driver, type Task, waitFor } from "../task";
+
+/** Asks for the report ahead of the work that follows, so that it comes while the GPU is still busy. */
+export function requestVerdict(): void {
+  if (driver.canWait) gpuIfAny()?.stream.requestVerdict();
+}
+
+export const awaitsVerdict = (): boolean => driver.canWait && (gpuIfAny()?.stream.awaitsVerdict ?? false);
+
+/** As `verdict`, for an op that is no task. */
+export function requireVerdict(): void {
+  const ready = attempt.canWait && gpuIfAny()?.stream.takeVerdict();
+  if (ready) throw new NeedsDevice(ready);
+}
+
+/** Raises what the checks so far have found. It does not wait if there were none. */
+export function* verdict(): Task<void> {
+  const ready = driver.canWait && gpuIfAny()?.stream.takeVerdict();
+  if (ready) yield* waitFor(ready);
+}
