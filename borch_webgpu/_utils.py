@@ -17,18 +17,14 @@ from .storage import STORAGE_TYPES, TypedStorage
 def _state_of(tensor: Tensor) -> Any:
     if type(tensor).__getstate__ is not object.__getstate__:
         return tensor.__getstate__()
-    state = object.__getstate__(tensor)
-    return (tensor._attributes() or None, state[1]) if isinstance(state, tuple) else tensor._attributes()
+    return tensor._attributes()
 
 
 def _with_state(tensor: Any, state: Any) -> Any:
     if hasattr(type(tensor), "__setstate__"):
         tensor.__setstate__(state)
-        return tensor
-    attributes, slots = state if isinstance(state, tuple) else (state, {})
-    vars(tensor).update(attributes or {})
-    for name, value in slots.items():
-        setattr(tensor, name, value)
+    else:
+        vars(tensor).update(state or {})
     return tensor
 
 

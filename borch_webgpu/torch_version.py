@@ -46,6 +46,3 @@ class TorchVersion(str):
     __eq__, __lt__, __le__, __gt__, __ge__ = map(
         _comparison, (operator.eq, operator.lt, operator.le, operator.gt, operator.ge)
     )
-
-
-__version__ = TorchVersion("2.13.0+borch")

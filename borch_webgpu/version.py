@@ -1,8 +1,7 @@
 """The release of PyTorch that this follows, built for no accelerator that PyTorch knows."""
 
-from .torch_version import __version__
+from .torch_version import TorchVersion
 
-__all__ = ["__version__"]
-
+__version__ = TorchVersion("2.13.0+borch")
 cuda = hip = xpu = None
 debug = False

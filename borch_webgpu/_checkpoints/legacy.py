@@ -9,16 +9,10 @@ from .._core.forwarding import runtime
 from .._pieces import fill_tensor
 from ..storage import STORAGE_TYPES, TypedStorage
 from . import names
+from .placeholders import Discarded
 
 MAGIC = 0x1950A86A20F9469CFC6C
 VERSION = 1001
-
-
-class _Anything:
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        pass
-
-    __call__ = __setstate__ = __setitem__ = append = extend = add = __init__
 
 
 class _Survey(pickle.Unpickler):
@@ -30,13 +24,13 @@ class _Survey(pickle.Unpickler):
 
     def find_class(self, module: str, name: str) -> Any:
         is_storage = module in ("torch", "torch.cuda") and name.endswith("Storage")
-        return STORAGE_TYPES.get(name) or names.stand_in(f"torch.{name}") if is_storage else _Anything
+        return STORAGE_TYPES.get(name) or names.stand_in(f"torch.{name}") if is_storage else Discarded
 
     def persistent_load(self, saved_id: tuple[Any, ...]) -> Any:
         if saved_id[0] == "storage" and saved_id[2] not in self.storages:
             _, kind, key, _, count, *_ = saved_id
             self.storages[key] = TypedStorage(runtime.blank((count,), names.dtype_of(kind)))
-        return _Anything
+        return Discarded
 
 
 def read(file: Any, unpickle: Callable[..., Any]) -> Any:

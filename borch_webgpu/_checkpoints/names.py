@@ -8,9 +8,10 @@ import torch
 
 from .. import _utils
 from .._core.types import DTYPES
+from .._grad_scaler import GradScaler
 from ..nn import functional
 from ..storage import STORAGE_TYPES
-from .placeholders import Unloaded
+from .placeholders import Discarded, Unloaded
 
 _REBUILDERS = (name for name in vars(_utils) if name.startswith("_rebuild_"))
 HARMLESS = {
@@ -38,6 +39,7 @@ _ABSENT_CLASS = re.compile(
     r"torch\.((cuda\.|sparse\.|cuda\.sparse\.)\w+Tensor|nested\._internal\.nested_tensor\.(NestedTensor|_rebuild_njt)"
     r"|_dynamo\.decorators\._DimRange)"
 )
+_COMPILERS_STATE = re.compile(r"torch\.(_dynamo\.(?!eval_frame\.OptimizedModule)|_inductor\.|_TorchCompile)")
 _QUANTIZED_STORAGE = re.compile(r"torch\.QU?Int[\dx]+Storage")
 
 
@@ -47,7 +49,9 @@ def stand_in(path: str) -> Any:
     if _ABSENT_CONSTANT.fullmatch(path):
         return Unloaded.of(path)
     if _ABSENT_CLASS.fullmatch(path):
-        return type(Unloaded.__name__, (Unloaded,), {"_what": "a nested tensor" if "nested" in path else path})
+        return type(
+            Unloaded.__name__, (Unloaded,), {"_what": "a nested tensor" if "nested" in path else path}
+        )
     if _QUANTIZED_STORAGE.fullmatch(path):
         return STORAGE_TYPES["IntStorage" if "32" in path else "ByteStorage"]
     return STORAGE_TYPES.get(path.removeprefix("torch.cuda."))
@@ -57,7 +61,14 @@ def renamed(module: str, name: str) -> Any:
     """What is here under another name, or None. PyTorch's built-ins pickle under those of its C++ modules."""
     if module == "torch._C._nn":
         return getattr(functional, name)
+    if _COMPILERS_STATE.match(f"{module}.{name}"):
+        return Discarded
+    if module == "torch.utils.data._utils.collate":
+        return getattr(torch.utils.data, name)
     return {
+        ("torch.amp.grad_scaler", "GradScaler"): GradScaler,
+        ("torch.cuda.amp.grad_scaler", "GradScaler"): GradScaler,
+        ("torch.amp.grad_scaler", "_refresh_per_optimizer_state"): dict,
         ("torch._C", "_VariableFunctionsClass"): torch,
         ("torch", "_VariableFunctionsClass"): torch,
         ("torch._C", "Generator"): torch.Generator,

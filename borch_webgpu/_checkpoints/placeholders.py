@@ -8,6 +8,15 @@ _OPERATORS = (
 )
 
 
+class Discarded:
+    """Takes whatever a pickle does to an object that nobody will look at."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        pass
+
+    __call__ = __setstate__ = __setitem__ = append = extend = add = __init__
+
+
 class Unloaded:
     """A value from a checkpoint that borch has nothing to hold. Any use raises."""
 

@@ -128,7 +128,9 @@ def _can_seek(file: Any) -> bool:
     return all(hasattr(file, name) for name in ("seekable", "seek", "tell", "readline")) and file.seekable()
 
 
-def read(file: Any, place: Any, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]) -> Any:
+def read(
+    file: Any, place: Any, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]
+) -> Any:
     """With `safe_globals` None, the file may name any class or function. `place` hears of each storage."""
     if not _can_seek(file):
         import shutil

@@ -46,7 +46,7 @@ PROGRAMS = {
     "float64-midway": "((a * 2).double().exp().float() * a).sum().backward()",
     "written-views": "b = a * 2\nb[1:].mul_(a[:4])\nb[:2][0] = 3\nb.sum().backward()",
     "module-hooks": "m = nn.Linear(5, 2)\nm.register_full_backward_hook(lambda *_: None)\nm.kept = m(a)\nm.kept.sum().backward()",
-    "checkpoint": "checkpoint(lambda t: t.exp().exp(), a * 2).sum().backward()\ncheckpoint(torch.exp, a)",
+    "checkpoint": "for old in (False, True):\n    checkpoint(lambda t: t.exp().exp(), a * 2, use_reentrant=old).sum().backward()\n    checkpoint(torch.exp, a, use_reentrant=old)",
     "transforms": "torch.func.hessian(lambda t: t.exp().sum())(a)",
     "saving": "import io\nf = io.BytesIO()\ntorch.save(nn.Linear(2, 2).state_dict(), f)\nf.seek(0)\nnn.Linear(2, 2).load_state_dict(torch.load(f))\ncopy.deepcopy(nn.Linear(2, 2))",
 }
@@ -66,7 +66,7 @@ def test_checkpoint_holds_no_intermediate(tab):
             before = torch.memory()["tensors"]
             output = run(lambda t: t.tanh().tanh().tanh(), a)
             return torch.memory()["tensors"] - before
-        held(lambda f, t: f(t)), held(lambda f, t: checkpoint(f, t, preserve_rng_state=False))
+        held(lambda f, t: f(t)), held(lambda f, t: checkpoint(f, t, use_reentrant=False, preserve_rng_state=False))
     """)
     assert (plain, checkpointed) == (3, 1)
 

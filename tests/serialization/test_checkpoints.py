@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 import torch
-from harness import assert_same, reference
-from harness.portable import loads
+from harness import assert_same
+from harness.checkpoints import real, saved
 from harness.tab import RemoteError
 
 STATE = """
@@ -42,18 +42,6 @@ WAYS = {
     "whole": ("f = io.BytesIO(); torch.save(obj, f); f.getvalue()", "obj = torch.load(io.BytesIO(data), weights_only=False)"),
     "pickle": ("pickle.dumps(obj)", "obj = pickle.loads(data)"),
 }  # fmt: skip
-
-
-def real(source, **variables):
-    outcome = reference(source, **variables)
-    assert "error" not in outcome, outcome["error"][2]
-    return loads(outcome["value"])
-
-
-def saved(obj, **options):
-    file = io.BytesIO()
-    torch.save(obj, file, **options)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize("direction", ["out", "in"])

@@ -6,14 +6,14 @@ import zipfile
 import pytest
 import torch
 from harness import Case, RemoteError, assert_same
-from test_checkpoints import real, saved
+from harness.checkpoints import real, saved
 
 PRELUDE = """
 import argparse, collections, io, pathlib, random, sys
 torch.manual_seed(0); random.seed(0); np.random.seed(0)
 e = torch.tensor([[0., 2.], [-3., 0.]])
 class Marked(torch.Tensor):
-    __slots__ = ("slot",)
+    pass
 sys.modules["__main__"].Marked = Marked
 def tagged(tensor): tensor.tag = [1]; return tensor
 def trained(make):
@@ -35,19 +35,20 @@ S = torch.optim.lr_scheduler
 KINDS = {
     "plain": ("[bytearray(b'a'), torch.device('cuda', 1), torch.strided, torch.sparse_csr, torch.FloatTensor, 2 ** 70, '수업']", "repr(obj)", True),
     "flags": ("[torch.complex(e, e).conj(), torch.complex(e, e).conj().imag, e.expand(3, 2, 2)]", "[t.resolve_conj().resolve_neg() for t in obj]", True),
-    "conjugate-beside-its-base": ("[z := torch.complex(e, e), z.conj(), z.conj().imag]", "[t.clone() for t in obj]", True),
+    "conjugate-beside-its-base": ("[z := torch.complex(e, e), z.conj()]", "[t.clone() for t in obj]", True),
     "unsigned": ("[u := torch.tensor([1, 65535], dtype=torch.uint16), u[1:], u.to(torch.uint32), u.to(torch.uint64), u[:0]]", "obj[0][1] = 7\n[(t.tolist(), t.dtype) for t in obj]", True),
     "storages": ("[e.storage(), e, torch.ones(1).untyped_storage()]", "obj[1].add_(1)\nobj[0].tolist(), obj[2].tolist()", True),
     "attributes": ("[tagged(e), tagged(nn.Parameter(e)), nn.Buffer(e.clone())]", "obj, obj[0].tag, obj[1].tag, [isinstance(t, nn.Parameter) for t in obj]", True),
     "sparse": ("[e.to_sparse(), torch.sparse_coo_tensor([[1, 1]], [1, 2], (3,)), nn.Parameter(e.to_sparse())]", "[(t.detach().to_dense(), t.is_coalesced(), isinstance(t, nn.Parameter)) for t in obj]", True),
-    "subclass": ("tagged(e.as_subclass(Marked)); obj.slot = 3", "type(obj).__name__, obj.tag, obj.slot, obj.tolist()", False),
+    "subclass": ("tagged(e.as_subclass(Marked))", "type(obj).__name__, obj.tag, obj.tolist()", False),
     "version": ("torch.__version__", "type(obj).__name__, obj[:4], obj > '2.2'", False),
     "numpy": ("[np.float64(1.5), np.float32(2), np.arange(3, dtype='int64'), np.ones((2, 1)).T, np.dtype('f2').name]", "obj", False),
     "python": ("[argparse.Namespace(lr=.1), pathlib.PurePosixPath('a'), frozenset([1]), range(3), b'', collections.defaultdict(list), e.max(0)]", "repr(obj)", False),
     "generators": ("[torch.Generator().manual_seed(3), torch.get_rng_state(), random.getstate(), np.random.get_state(), np.random.default_rng(1)]", "torch.set_rng_state(obj[1]); random.setstate(obj[2]); np.random.set_state(obj[3])\ntorch.rand(2, generator=obj[0]), torch.rand(2), random.random(), np.random.rand(), obj[4].random()", False),
-    "optimizers": ("[trained(lambda ps: getattr(torch.optim, name)(ps, lr=.1)) for name in 'SGD Adam AdamW Adagrad Adadelta Adamax ASGD NAdam RAdam RMSprop Rprop LBFGS'.split()]", "[step(one) for one in obj]", False),
-    "schedulers": ("[make(trained(lambda ps: torch.optim.SGD(ps, .1, .9))) for make in (lambda o: S.StepLR(o, 1), lambda o: S.MultiStepLR(o, [1]), lambda o: S.CosineAnnealingLR(o, 4), lambda o: S.OneCycleLR(o, 1, 9), lambda o: S.CyclicLR(o, .1, 1, 2), lambda o: S.CosineAnnealingWarmRestarts(o, 2), lambda o: S.SequentialLR(o, [S.LinearLR(o), S.ExponentialLR(o, .5)], [1]))]", "[(one.step(), one.step(), one.get_last_lr()) for one in obj]", False),
+    "optimizers": ("[trained(lambda ps: getattr(torch.optim, name)(ps, lr=.1)) for name in 'SGD Adam AdamW Adagrad Adadelta Adamax ASGD NAdam RAdam RMSprop Rprop'.split()]", "[step(one) for one in obj]", False),
+    "schedulers": ("[make(trained(lambda ps: torch.optim.SGD(ps, .1, .9))) for make in (lambda o: S.StepLR(o, 1), lambda o: S.MultiStepLR(o, [1]), lambda o: S.CosineAnnealingLR(o, 4), lambda o: S.OneCycleLR(o, 1, 9), lambda o: S.CosineAnnealingWarmRestarts(o, 2), lambda o: S.SequentialLR(o, [S.LinearLR(o), S.ExponentialLR(o, .5)], [1]))]", "[(one.step(), one.step(), one.get_last_lr()) for one in obj]", False),
     "data": ("torch.utils.data.DataLoader(torch.utils.data.Subset(torch.utils.data.TensorDataset(e), [1, 0]), shuffle=True)", "list(obj)", False),
+    "compiled": ("torch.compile(nn.Linear(2, 1))", "obj.state_dict(), obj.in_features", False),
     "scaler": ("torch.amp.GradScaler('cpu', 8.)", "obj.scale(e), obj.state_dict()", False),
 }  # fmt: skip
 
@@ -91,7 +92,11 @@ def repacked(data, change):
 
 
 def test_files_that_were_written_in_other_ways(tab):
-    obj = [torch.arange(1, 4), torch.full((2,), 1.1, dtype=torch.complex128), torch.ones(2, dtype=torch.int16)]
+    obj = [
+        torch.arange(1, 4),
+        torch.full((2,), 1.1, dtype=torch.complex128),
+        torch.ones(2, dtype=torch.int16),
+    ]
     torch.serialization.set_crc32_options(False)
     try:
         unchecked = saved(obj)

@@ -192,7 +192,9 @@ WRITES = {
 def end_the_oracles_workers(monkeypatch):
     """One that lived on would hold the browser's pipes open."""
     passes, begin = [], DataLoader._get_iterator
-    monkeypatch.setattr(DataLoader, "_get_iterator", lambda loader: passes.append(begin(loader)) or passes[-1])
+    monkeypatch.setattr(
+        DataLoader, "_get_iterator", lambda loader: passes.append(begin(loader)) or passes[-1]
+    )
     yield
     for one in passes:
         one._shutdown_workers()
@@ -221,7 +223,9 @@ a, t = np.zeros((1200, 1000), "float32"), torch.zeros(1200, 1000)
 
 def test_a_batch_that_requires_grad_is_refused(tab):
     source = PRELUDE + "epochs(TensorDataset(x(4) * 2))"
-    assert "RuntimeError" in reference(source.replace("x(4)", "torch.ones(4, requires_grad=True)"))["error"][0]
+    assert (
+        "RuntimeError" in reference(source.replace("x(4)", "torch.ones(4, requires_grad=True)"))["error"][0]
+    )
     with pytest.raises(RemoteError, match="RuntimeError: A batch from a DataLoader worker requires grad"):
         tab.run(HELPERS + source)
 

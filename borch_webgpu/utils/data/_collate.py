@@ -74,3 +74,7 @@ def default_convert(data: Any) -> Any:
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes)):
         return _sequence_like(data, [default_convert(item) for item in data])
     return data
+
+
+# A pickled loader names these, where PyTorch can find them too.
+default_collate.__module__ = default_convert.__module__ = "torch.utils.data"

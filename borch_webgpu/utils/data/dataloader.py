@@ -30,6 +30,8 @@ class DataLoader(Generic[Sample]):
     """Batches of `dataset`. The options that only tune speed are kept as attributes and change nothing."""
 
     _is_built = False
+    _iterator: Any = None
+    """That of the persistent workers."""
 
     def __init__(
         self,
@@ -54,7 +56,6 @@ class DataLoader(Generic[Sample]):
     ) -> None:
         _check_workers(num_workers, timeout, prefetch_factor, persistent_workers)
         self.dataset = dataset
-        self._is_stream = isinstance(dataset, IterableDataset)
         orders = {"shuffle": shuffle or None, "sampler": sampler, "batch_sampler": batch_sampler}
         for name, value in orders.items():
             if self._is_stream and value is not None:
@@ -99,7 +100,6 @@ class DataLoader(Generic[Sample]):
         self.multiprocessing_context = multiprocessing_context
         self.prefetch_factor = 2 if prefetch_factor is None and num_workers else prefetch_factor
         self.in_order = in_order
-        self._iterator: Any = None
         self._is_built = True
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -107,6 +107,19 @@ class DataLoader(Generic[Sample]):
             kind = type(self).__name__
             raise ValueError(f"{name} attribute should not be set after {kind} is initialized")
         super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With what PyTorch's class needs besides."""
+        return vars(self) | {
+            "_iterator": None,
+            "_dataset_kind": int(self._is_stream),
+            "_IterableDataset_len_called": None,
+            "_DataLoader__multiprocessing_context": None,
+        }
+
+    @property
+    def _is_stream(self) -> bool:
+        return isinstance(self.dataset, IterableDataset)
 
     def __len__(self) -> int:
         if self._is_stream:

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from .... import Generator, Tensor, get_rng_state, keep_alive, set_rng_state
+from .. import Generator, Tensor, get_rng_state, keep_alive, set_rng_state
 from .buffers import Buffers, key_of
 from .objects import Copier
 from .writes import Refused, WriteWatch
@@ -49,7 +49,9 @@ class Snapshot:
         return copier(self._root), {variable: copier(value) for variable, value in self._variables.items()}
 
     def watch(self) -> WriteWatch:
-        return WriteWatch({key: block for key, (_, block) in self._shared.items() if isinstance(block, Tensor)})
+        return WriteWatch(
+            {key: block for key, (_, block) in self._shared.items() if isinstance(block, Tensor)}
+        )
 
     def undo_writes(self) -> None:
         for original, block in self._shared.values():

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
-from ...._core.forwarding import runtime
-from ...._tensor import Tensor
+from .._core.forwarding import runtime
+from .._tensor import Tensor
 from .buffers import key_of
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
@@ -52,7 +52,7 @@ class WriteWatch:
         self._undo.callback(_monitoring.register_callback, _TOOL, _monitoring.events.RAISE, outer)
         self._wrap(runtime, "data", self._data)
         if self._had_numpy:
-            from .... import _numpy
+            from .. import _numpy
 
             self._wrap(_numpy, "array_over", self._array_over)
             self._wrap(_numpy, "tensor_over", self._tensor_over)

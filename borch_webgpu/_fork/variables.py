@@ -49,7 +49,7 @@ class Variable:
         return old
 
 
-def _is_users(module: str | None) -> bool:
+def is_users(module: str | None) -> bool:
     file = getattr(sys.modules.get(module or ""), "__file__", None) or ""
     is_installed = module != "__main__" and ("site-packages" in file or ".zip/" in file)
     return not is_installed and (module or "").partition(".")[0] not in _LIBRARIES
@@ -58,7 +58,9 @@ def _is_users(module: str | None) -> bool:
 @functools.lru_cache(maxsize=1024)
 def _global_names(code: CodeType) -> frozenset[str]:
     own = {step.argval for step in dis.get_instructions(code) if step.opname.endswith("_GLOBAL")}
-    return frozenset(own).union(*(_global_names(inner) for inner in code.co_consts if type(inner) is CodeType))
+    return frozenset(own).union(
+        *(_global_names(inner) for inner in code.co_consts if type(inner) is CodeType)
+    )
 
 
 def _functions_in(member: Any) -> list[FunctionType]:
@@ -69,14 +71,14 @@ def _functions_in(member: Any) -> list[FunctionType]:
 def named_by(code: type | FunctionType) -> Iterator[Variable | FunctionType]:
     """The variables of a class or a function, and the methods that may name more."""
     if isinstance(code, FunctionType):
-        if _is_users(code.__globals__.get("__name__")):
+        if is_users(code.__globals__.get("__name__")):
             yield from (Variable(code.__globals__, name) for name in _global_names(code.__code__))
             yield from map(Variable, code.__closure__ or ())
         elif hasattr(code, "__wrapped__"):
             yield from _functions_in(code.__wrapped__)
         return
     for owner in code.__mro__:
-        if _is_users(owner.__module__) and not issubclass(owner, enum.Enum):
+        if is_users(owner.__module__) and not issubclass(owner, enum.Enum):
             for name, member in list(vars(owner).items()):
                 if hasattr(type(member), "__get__"):
                     yield from _functions_in(member)

@@ -4,8 +4,8 @@ import copy
 from collections.abc import Container
 from typing import Any
 
-from ...._core.forwarding import runtime
-from ...._tensor import Tensor
+from .._core.forwarding import runtime
+from .._tensor import Tensor
 
 
 def _address(array: Any) -> int:

@@ -13,20 +13,28 @@ from collections.abc import Callable, Iterator
 from types import FunctionType, GeneratorType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
-from ...._core.handles import Handle
-from ...._core.overriding import DisableTorchFunctionSubclass
-from ...._core.types import Named, Size, device
-from ...._tensor import Tensor
-from ....random import Generator, default_generator
-from .._collate import default_collate
+from .._core.handles import Handle
+from .._core.overriding import DisableTorchFunctionSubclass
+from .._core.types import Named, Size, device
+from .._tensor import Tensor
+from ..random import Generator, default_generator
 from . import iterators
 from .buffers import Buffers, LooseBuffers, is_common_memory
-from .variables import Variable, named_by
+from .variables import Variable, is_users, named_by
 
 _ATOMS = {type(None), bool, int, float, complex, str, bytes, range, object, Size, device}
 _CONSTANT_KINDS = (ModuleType, Named, enum.Enum, int, float, str, bytes, BaseException)
 # Objects of these belong to the notebook, or are a loader's own workers, and lead to everything there is.
-_SURROUNDINGS = ("IPython", "ipy", "pyodide", "asyncio", "logging", "matplotlib", "torch.utils.data._fork")
+_SURROUNDINGS = (
+    "IPython",
+    "ipy",
+    "pyodide",
+    "asyncio",
+    "logging",
+    "matplotlib",
+    "torch._fork",
+    "torch.jit._tracing",
+)
 _CONTAINERS = (list, set, deque, OrderedDict, defaultdict, dict)
 _LONG_LIST = 256
 
@@ -67,6 +75,8 @@ class _LongList(list[Any]):
 
     def _collated(self, indices: list[int]) -> Any:
         """Collating writes to no sample, so it needs no copies."""
+        from ..utils.data import default_collate
+
         items = map(super().__getitem__, indices)
         return default_collate([self._copy.made.get(id(item), item) for item in items])
 
@@ -80,10 +90,18 @@ class _LongList(list[Any]):
 class Copier:
     """Copies objects. What cannot be copied, such as a lock or an open file, is shared."""
 
-    def __init__(self, buffers: Buffers | None = None, *, follows_code: bool = False, is_lazy: bool = True) -> None:
+    def __init__(
+        self,
+        buffers: Buffers | None = None,
+        *,
+        follows_code: bool = False,
+        is_lazy: bool = True,
+        shares_tensors: bool = False,
+    ) -> None:
         self.variables: dict[Variable, Any] = {}
         """With `follows_code`, a copy of each variable that the copied objects' code names."""
         self.shares_a_stream = False
+        self._shares_tensors = shares_tensors
         self._buffers = buffers or LooseBuffers()
         self._follows_code, self._is_lazy = follows_code, is_lazy
         self.made: dict[int, Any] = {}
@@ -97,9 +115,14 @@ class Copier:
             self._note(value, self._copy(value))
         return self.made[id(value)]
 
+    def users_functions(self) -> list[FunctionType]:
+        functions = (found for found in self._originals if type(found) is FunctionType)
+        return [function for function in functions if is_users(function.__globals__.get("__name__"))]
+
     def _note(self, value: Any, twin: Any) -> Any:
         # An id is only unique while its object lives.
-        self._originals.append(value)
+        if id(value) not in self.made:
+            self._originals.append(value)
         return self.made.setdefault(id(value), twin)
 
     def _copy(self, value: Any) -> Any:
@@ -116,7 +139,7 @@ class Copier:
             return value
         self(kind)
         if issubclass(kind, Handle):
-            return self._held_by_runtime(value)
+            return value if self._shares_tensors else self._held_by_runtime(value)
         if kind is MethodType:
             return MethodType(self(value.__func__), self(value.__self__))
         if kind is GeneratorType and iterators.is_unstarted(value):

@@ -2,5 +2,6 @@
 
 from .objects import Copier
 from .process import Process, Snapshot
+from .variables import Variable
 
-__all__ = ["Copier", "Process", "Snapshot"]
+__all__ = ["Copier", "Process", "Snapshot", "Variable"]
