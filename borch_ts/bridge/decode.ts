@@ -69,6 +69,13 @@ export class Decoder implements Caller {
     return this.values[this.value++] as T;
   }
 
+  /** A slice clamps its bounds, so they may be of any size. */
+  private bound(): unknown {
+    if (this.tags[this.tag] !== "v") return this.next();
+    this.tag++;
+    return this.take();
+  }
+
   private next(): unknown {
     switch (this.tags[this.tag++]) {
       case "h": {
@@ -88,7 +95,7 @@ export class Decoder implements Caller {
       case ".":
         return ELLIPSIS;
       case ":":
-        return new Slice(this.next(), this.next(), this.next());
+        return new Slice(this.bound(), this.bound(), this.bound());
       case "l":
         return Lent.of(this.take());
       case "m": {

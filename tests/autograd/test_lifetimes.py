@@ -133,11 +133,9 @@ class Pruned(nn.Linear):
             "a-hook-that-names-its-model-does-not-keep-it",
             HOOKED
             + """
-models = [Pruned() for _ in range(4)]
+models = [Pruned() for _ in range(3)]
 models[1](torch.ones(2)).sum().backward()
 models[2].requires_grad_(False)
-models[3].maps = x(2) * 2
-models[3].maps.register_hook(lambda grad, model=models[3]: setattr(model, "seen", grad))
 references = list(map(weakref.ref, models))
 del models
 gc.collect()

@@ -110,7 +110,7 @@ SHARING = [
     ),
     Case(
         "dtypes",
-        "[torch.from_numpy(np.arange(3).astype(d)).clone().numpy() for d in '? u1 i1 i2 i4 i8 f2 f4 f8 c8 c16'.split()]",
+        "[torch.from_numpy(np.arange(3).astype(d)).clone().numpy() for d in '? u1 u2 u4 u8 i1 i2 intc i8 f2 f4 f8 c8 c16'.split()]",
     ),
     Case(
         "addresses",
@@ -126,7 +126,7 @@ SHARING = [
     ),
     Case(
         "int32-indices",
-        "i = torch.from_numpy(np.array([2, 0], 'int32')); a = x(3, 2); a[i], a.index_select(0, i), F.embedding(i, a), a.gather(0, i[None])",
+        "i = torch.from_numpy(np.array([2, 0], 'intc')); a = x(3, 2); a[i], a.index_select(0, i), F.embedding(i, a), a.gather(0, i[None])",
     ),
 ]
 

@@ -52,7 +52,8 @@ fn sign_f32(x: f32) -> f32 { return f32(gt_f32(x, 0.0)) - f32(lt_f32(x, 0.0)); }
 
 fn div_f32(a: f32, b: f32) -> f32 {
   // A GPU multiplies by a rough reciprocal, which can make 6 / 3 fall short of 2.
-  let rough = a / b;
+  // Left in the open, NVIDIA's compiler would take (a / b) * b for a.
+  let rough = stored_f32(a / b);
   let missed = a - stored_f32(rough * b);
   let better = stored_f32(rough + missed / b);
   return select(rough, better, (missed != 0.0) & eq_f32(better * b, a));
