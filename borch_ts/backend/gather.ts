@@ -5,6 +5,7 @@ import { type Geometry, product, range, type Shape, span } from "../shape";
 import { type Axes, planAxes } from "./axes";
 import { movingWork, placement, runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
+import { activeGpu } from "./webgpu/device";
 import { locate } from "./webgpu/indexing";
 import { type Launch, launch, main } from "./webgpu/launch";
 
@@ -44,7 +45,7 @@ function onGpu(
   const locateAll = `if (thread >= p.count) { return; }\n${locate("at", axes, "thread", [0, 1, 2])}`;
   launch({
     name,
-    variant: `${axes.sizes.length}`,
+    variant: `${axes.sizes.length}${bindings.fault ? " guarded" : ""}`,
     source: () => main(THREADS, `${locateAll}\nlet entry = at1 + offsets(at2);\n${statement}`),
     ...bindings,
     integers: { count: axes.count, at_size: axes.sizes, at_step: axes.strides.flat() },
@@ -77,8 +78,12 @@ function loopFor(statement: string, dtype: DType): Loop {
 }
 
 function onCpu({ dense, table, offsets }: Lookup, axes: Axes, statement: string, written: Strided): void {
-  const arrays = [dense.storage.host(), table.storage.host(), offsets.storage.host()] as const;
-  written.storage.hostForWrite();
+  const arrays = [
+    dense.storage.host(dense),
+    table.storage.host(table),
+    offsets.storage.host(offsets),
+  ] as const;
+  written.storage.hostForWrite(written);
   loopFor(statement, table.dtype)(axes, [dense.offset, table.offset, offsets.offset], ...arrays);
 }
 
@@ -90,8 +95,7 @@ export function gather(lookup: Lookup): void {
   // A table of embeddings that is no larger than what it yields is the cheaper of the two to upload.
   const isSmallTable = isFloating(table.dtype) && table.storage.length <= axes.count;
   // Memory that NumPy shares would have to be uploaded again for each lookup.
-  const staysOnHost =
-    table.storage.pin !== null && span(table.shape, table.strides) > WORTH_A_READ * axes.count;
+  const staysOnHost = table.storage.isLent && span(table.shape, table.strides) > WORTH_A_READ * axes.count;
   const work = isSmallTable ? axes.count : movingWork(axes.count, table);
   if (runsOnGpu(work, [table, offsets], [dense]) && !staysOnHost) {
     onGpu("gather", axes, "set_dense(at0, table(entry));", {
@@ -168,7 +172,9 @@ export function scatter(lookup: Lookup, how: Combine): void {
     runsOnGpu(work, [dense, offsets], [table])
   ) {
     const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
-    onGpu(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails });
+    if (activeGpu().stream.faults.hasChecks)
+      onGpu(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails });
+    else onGpu(`scatter_${combine}`, axes, statement, bindings);
   } else {
     onCpu(lookup, axes, CPU_UPDATES[combine], table);
   }

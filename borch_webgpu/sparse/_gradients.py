@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._core.forwarding import runtime
 from .._tensor import Tensor
 from ..autograd.function import Function
 from ._dispatch import unsupported
@@ -12,6 +13,7 @@ from ._dispatch import unsupported
 
 def accumulate(leaf: Tensor, gradient: Tensor) -> None:
     """Adds `gradient`, which nobody else holds, to `leaf.grad`. That is sparse only if all its terms are."""
+    runtime.await_checks()  # A refused batch must leave no gradient.
     total = leaf.grad
     if total is None:
         leaf.grad = gradient

@@ -67,6 +67,13 @@ CASES = [
     case(
         "hooked", "table.weight.register_hook(lambda g: g * 2); " + BACKWARD + "table.weight.grad.to_dense()"
     ),
+    case(
+        "refused-batch",
+        """try:
+    F.cross_entropy(table(words[0]), words[1] * 1).backward()
+except IndexError:
+    print(table.weight.grad)""",
+    ),
     case("frozen", "table.requires_grad_(False); table(words)"),
     case("changed-in-place", "table(words).mul_(3).sum().backward(); seen(table.weight.grad)"),
     case(

@@ -7,6 +7,7 @@
  * `d`, or -1 for none. The indices broadcast to the dense shape and are already in bounds.
  */
 
+import { verdict } from "../../autograd/verdict";
 import type { Fault } from "../../backend/formula/call";
 import { type Combine, gather, type Lookup, scatter } from "../../backend/gather";
 import { isComplex } from "../../dtype";
@@ -36,6 +37,11 @@ export function checkedIndex(
     fault,
   });
 }
+
+export const awaitChecks = op(
+  "runtime.awaitChecks() -> Promise<None>",
+  "Raises for a bad index or label that the GPU has yet to report. It waits only if there may be one.",
+).task(verdict);
 
 function lookupOf(table: Tensor, dense: Tensor, indices: Tensor[], dims: Shape, walk: Shape): Lookup {
   let offsets = indices[0];
