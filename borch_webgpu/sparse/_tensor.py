@@ -46,6 +46,7 @@ class SparseTensor(Tensor):
     _index: Any = None
     _entries: Any = None
     _coalesced = False
+    _version_shift = 0
     _blanks: Blanks | None = None
     _token: Tensor | None = None
     _gradient: Any = None
@@ -129,6 +130,7 @@ class SparseTensor(Tensor):
                 )
         elif self._entries.requires_grad:
             raise unsupported("Changing a result that requires grad under `no_grad`")
+        self._version_shift = self._version + 1 - other._entries._version
         self._index, self._entries, self._shape = other._index, other._entries, other._shape
         self._coalesced, self._blanks = other._coalesced, other._blanks
         return self
@@ -140,6 +142,10 @@ class SparseTensor(Tensor):
     @property
     def dtype(self) -> Any:
         return self._entries.dtype
+
+    @property
+    def _version(self) -> int:
+        return self._entries._version + self._version_shift
 
     def sparse_dim(self) -> int:
         return len(self._index)

@@ -44,6 +44,7 @@ RESULTS = [
     "a * 2, 2 * a, a / 2, -a, a * T(2.0), (a * b).to_dense(), a * a, a * D, D * a, a * D[0], c * D[:, :1], h * D, a.long() * 0.5",
     "a.clone().add_(b), a.clone().mul_(3), a.clone().div_(2), D.clone().add_(a, alpha=2), D.sub_(h)",
     "a.detach().mul_(2), a.data.div_(4), a.t().neg_(), a._values().add_(1), a",
+    "a._version, a.mul_(2)._version, a.div_(2)._version",
     "a ** 2, a.abs().sqrt(), a.relu(), F.relu(a), torch.tanh(a), a.div(3, rounding_mode='floor')",
     "a.sum(), a.sum(1), a.sum(0, keepdim=True), a.sum((0, 1)), h.sum(0), h.sum(1), a.int().sum(), a.norm()",
     "torch.sparse.sum(a), torch.sparse.sum(a, dim=-1), torch.sparse.sum(a, [0, 1]), torch.sparse.sum(h, 0), torch.sparse.sum(h, 1)",
