@@ -2,6 +2,7 @@
 
 import { DTYPES, type DType, isFloating } from "../dtype";
 import { type Geometry, product, range, type Shape, span } from "../shape";
+import { homeOf } from "./aliases";
 import { type Axes, planAxes } from "./axes";
 import { movingWork, placement, runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
@@ -87,6 +88,12 @@ function onCpu({ dense, table, offsets }: Lookup, axes: Axes, statement: string,
   loopFor(statement, table.dtype)(axes, [dense.offset, table.offset, offsets.offset], ...arrays);
 }
 
+/** NumPy's own int32 elements, for a table that would otherwise widen all of them to give a few. */
+function narrowOf({ storage, shape, strides, offset }: Strided): Strided | null {
+  const home = homeOf(storage);
+  return home?.isNarrower ? { storage: home.storage, dtype: "int32", shape, strides, offset } : null;
+}
+
 /** `dense = table[...]` */
 export function gather(lookup: Lookup): void {
   const { dense, table, offsets } = lookup;
@@ -102,6 +109,8 @@ export function gather(lookup: Lookup): void {
       inputs: { table, offsets },
       outputs: { dense },
     });
+  } else if (narrowOf(table)) {
+    onCpu({ ...lookup, table: narrowOf(table) as Strided }, axes, "dense[at] = BigInt(table[entry]);", dense);
   } else {
     onCpu(lookup, axes, "dense[at] = table[entry];", dense);
   }

@@ -90,7 +90,7 @@ const ON_CPU: Record<Lane, Partial<Record<Scan, Combine>>> = {
 function scanOnCpu(how: Scan, input: Strided, output: Strided, rows: Rows): void {
   const { dtype, offset } = input;
   const combine = ON_CPU[DTYPES[dtype].lane][how] as Combine;
-  const [from, to] = [input.storage.host(), output.storage.hostForWrite()];
+  const [from, to] = [input.storage.host(input), output.storage.hostForWrite()];
   const needsRounding = dtype === "bfloat16" || dtype === "bool";
   for (let row = 0; row < rows.count; row++) {
     let at = rowStart(rows, row);

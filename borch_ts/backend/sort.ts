@@ -120,7 +120,7 @@ function sortOnGpu({ input, rows, descending, keep, values, indices }: Sort): vo
 }
 
 function sortOnCpu({ input, rows, descending, keep, values, indices }: Sort): void {
-  const from = input.storage.host();
+  const from = input.storage.host(input);
   const [sorted, origins] = [values.storage.hostForWrite(), indices.storage.hostForWrite()];
   const keys: (number | bigint)[] = [];
   const ascending = (a: number, b: number): number => {

@@ -39,8 +39,9 @@ function interleave(whole: Tensor, tensors: Tensor[], rows: number): void {
   const target = whole.storage.hostForWrite();
   const width = whole.count / rows;
   let column = 0;
-  for (const { storage, offset, count } of tensors) {
-    const [source, run] = [storage.host(), count / rows];
+  for (const piece of tensors) {
+    const { storage, offset, count } = piece;
+    const [source, run] = [storage.host(piece), count / rows];
     for (let row = 0; row < rows; row++) {
       const [from, to] = [offset + row * run, row * width + column];
       if (run >= SHORT_RUN) target.set(source.subarray(from, from + run) as never, to);

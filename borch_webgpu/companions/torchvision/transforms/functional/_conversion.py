@@ -136,6 +136,7 @@ def convert_image_dtype(image: torch.Tensor, dtype: torch.dtype = torch.float32)
 
 
 @functools.lru_cache(maxsize=16)
+@torch.inference_mode(False)
 def _per_channel(values: tuple[float, ...], dtype: torch.dtype) -> torch.Tensor:
     return torch.keep_alive(torch.tensor(values, dtype=dtype).view(-1, 1, 1))
 
