@@ -103,6 +103,10 @@ def _from_sequence(data: Any, dtype: DType | None) -> Tensor:
     return runtime.from_memory(Memory.of(packed), carrier, shape, dtype or inferred)
 
 
+def _plain(data: Tensor) -> Tensor:
+    return data if type(data) is Tensor or data.is_sparse else data.as_subclass(Tensor)
+
+
 def tensor(
     data: Any,
     *,
@@ -113,7 +117,7 @@ def tensor(
 ) -> Tensor:
     """A new tensor with a copy of `data`: a number, nested sequences, an array or a tensor."""
     if isinstance(data, Tensor):
-        result = data.detach().to(dtype or data.dtype, copy=True)
+        result = _plain(data).detach().to(dtype or data.dtype, copy=True)
     elif _is_array(data) or hasattr(data, "__array__"):
         from ._numpy import copy_of_array
 

@@ -2,6 +2,7 @@
 
 import array
 import copy
+import functools
 import gc
 import itertools
 import sys
@@ -42,6 +43,13 @@ def _member(name: str) -> Any:
         raise forwarding.missing("'Tensor' object", "Tensor", name)
     setattr(Tensor, name, member)
     return member
+
+
+@functools.cache
+def _find_all_members() -> None:
+    """`super().name` looks only at what a class already has."""
+    for name in _listing([]):
+        getattr(Tensor, name, None)
 
 
 def _listing(own: list[str]) -> list[str]:
@@ -136,6 +144,8 @@ class Tensor(Handle, metaclass=_TensorType):
                 f"{cls.__name__} defines __torch_dispatch__, which borch never calls: "
                 "there are no ATen ops here. Use __torch_function__."
             )
+        if not cls.__module__.startswith(("torch.", "torchvision.")):
+            _find_all_members()
         if cls.__torch_function__ is disabled_torch_function:
             plain_classes.add(cls)
 
@@ -373,6 +383,15 @@ class Tensor(Handle, metaclass=_TensorType):
         from .sparse._conversion import to_sparse
 
         return to_sparse(self, *args, **keywords)
+
+    def to_sparse_coo(self) -> "Tensor":
+        return self.to_sparse()
+
+    def sparse_mask(self, mask: "Tensor") -> "Tensor":
+        """The elements at the indices of the sparse tensor `mask`, as a sparse tensor."""
+        from .sparse._conversion import sparse_mask
+
+        return sparse_mask(self, mask)
 
     def to_dense(self, dtype: DType | None = None, *, masked_grad: bool = True) -> "Tensor":
         return self if dtype is None else self.to(dtype)

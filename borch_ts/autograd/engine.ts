@@ -198,6 +198,11 @@ class Pass {
 
   private *finishLeaf(node: Accumulator, gradients: Gradients): Task<void> {
     if (this.options.capture) return;
+    if (node.isOutdated) {
+      throw new RuntimeError(
+        "A leaf's shape or dtype was changed between the forward pass and this call, by `.data = ...` or `.to(...)`.",
+      );
+    }
     if (node.hooks.length > 0) yield* runHooks(node, "before", gradients);
     const { leaf } = node;
     const [gradient] = gradients;

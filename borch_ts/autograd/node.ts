@@ -107,6 +107,7 @@ export class Node {
 /** Adds gradients to a leaf's `.grad`. It does not keep the leaf alive: nobody could read the sum. */
 export class Accumulator extends Node {
   readonly edge: Edge = { node: this, index: 0 };
+  isOutdated = false;
 
   constructor(public leaf: Tensor | null) {
     super("AccumulateGrad", [], [layoutOf(leaf as Tensor)], () => []);
@@ -116,6 +117,7 @@ export class Accumulator extends Node {
   renew(): Accumulator {
     const successor = new Accumulator(this.leaf).retain();
     successor.hooks = this.hooks.splice(0);
+    this.isOutdated = true;
     this.detachLeaf();
     return successor;
   }

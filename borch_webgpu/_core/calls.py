@@ -127,11 +127,19 @@ def invoke(
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
         tags = tags.replace("H", "h")
+        if _holds_sparse(args):
+            raise NotImplementedError("This is not available for sparse tensors. Call `to_dense()` first.")
     is_long = len(values) > _MOST_ARGUMENTS
     reply = bridge.call_with_list(op, tags, values) if is_long else bridge.call(op, tags, *values)
     if type(reply) is int and reply > 0:
         return wrap(reply)
     return conclude(reply, (*args, *keywords.values()) if keywords else args)
+
+
+def _holds_sparse(value: Any) -> bool:
+    if isinstance(value, (tuple, list)):
+        return any(map(_holds_sparse, value))
+    return isinstance(value, tensor_class) and value.is_sparse
 
 
 def _held(handle: int, args: Iterable[Any]) -> Any:

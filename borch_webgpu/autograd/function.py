@@ -19,6 +19,12 @@ def _only_tensors(values: Any) -> list[Tensor | None]:
     return [value if isinstance(value, Tensor) else None for value in values]
 
 
+def _without_constant_sparse(values: Any) -> list[Tensor | None]:
+    """The runtime cannot hold a sparse tensor, and need not hold one that takes no gradient."""
+    tensors = _only_tensors(values)
+    return [None if one is None or (one.is_sparse and not one.requires_grad) else one for one in tensors]
+
+
 class FunctionCtx:
     """Carries what `forward` leaves for `backward`. The runtime calls it to run that."""
 
@@ -26,6 +32,7 @@ class FunctionCtx:
     _dirty: tuple[Tensor, ...] = ()
     _constant: tuple[Tensor, ...] = ()
     _saved: Any = None
+    _saved_sparse: dict[int, Tensor]
     _materializes = True
     _layouts: list[Any]
 
@@ -45,7 +52,8 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        return () if self._saved is None else runtime.unpack_custom(self._saved)
+        dense = () if self._saved is None else runtime.unpack_custom(self._saved)
+        return tuple([self._saved_sparse.get(place, tensor) for place, tensor in enumerate(dense)])
 
     saved_variables = saved_tensors
 
@@ -68,10 +76,15 @@ class FunctionCtx:
         tensors = _only_tensors(outputs)
         self._layouts = [None if tensor is None else (tensor.shape, tensor.dtype) for tensor in tensors]
         # Held any longer, these would make a cycle through the node.
-        marks = self._dirty, self._constant, self._to_save
+        self._saved_sparse = {
+            place: one for place, one in enumerate(self._to_save) if getattr(one, "is_sparse", False)
+        }
+        marks = self._dirty, self._constant, _without_constant_sparse(self._to_save)
         self._dirty = self._constant = self._to_save = ()
         name = f"{self._forward_cls.__name__}Backward"
-        results, self._saved = runtime.record_custom(name, Lent(self), _only_tensors(args), tensors, *marks)
+        results, self._saved = runtime.record_custom(
+            name, Lent(self), _without_constant_sparse(args), tensors, *marks
+        )
         return tuple([plain if made is None else made for made, plain in zip(results, outputs, strict=True)])
 
     def __call__(self, *gradients: Any) -> tuple[Any, ...]:

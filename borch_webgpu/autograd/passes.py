@@ -48,9 +48,18 @@ def grad(
             for seeds in zip(*as_tuple(grad_outputs), strict=True)
         ]
         return tuple(None if found[0] is None else torch.stack(found) for found in zip(*rows, strict=True))
-    found = runtime.differentiate(
-        as_tuple(outputs), as_tuple(grad_outputs), targets, retain, create_graph, True
-    )
+
+    def differentiate(wanted: Sequence[Tensor]) -> Any:
+        return runtime.differentiate(
+            as_tuple(outputs), as_tuple(grad_outputs), wanted, retain, create_graph, True
+        )
+
+    if any(getattr(target, "is_sparse", False) for target in targets):
+        from ..sparse._gradients import captured
+
+        found = captured(differentiate, targets)
+    else:
+        found = differentiate(targets)
     if materialize_grads:
         return tuple(t.new_zeros(t.shape) if g is None else g for g, t in zip(found, targets, strict=True))
     for index, gradient in enumerate(found):

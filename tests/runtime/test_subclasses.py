@@ -36,6 +36,11 @@ CASES = [
     case("indexing", "kinds(t[0], t[:, 1], t[t > 2], torch.ones(2, 3)[t > 2], torch.ones(9)[t.long(), ...])"),
     case("in-place", "u = t\nu += 1\nt[0] = 5\nu is t, t.mul_(2) is t, t.tolist()"),
     case("the-finest-class-wins", "f = t.as_subclass(Finer)\nkinds(t + f, f + t, torch.stack([t, f]))"),
+    case("layers", "kinds(nn.GRU(3, 3)(t)[0], nn.LSTMCell(3, 3)(t)[0], nn.LayerNorm(3)(t), torch.tensor(t))"),
+    case(
+        "super-finds-every-method",
+        "class K(torch.Tensor):\n    def gap(self): return super().digamma() - super().mH\ntorch.ones(1, 1).as_subclass(K).gap()",
+    ),
     case("unrelated-classes", "torch.add(t, t.as_subclass(Other))", raises=3),
     case(
         "through-a-module",

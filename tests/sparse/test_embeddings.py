@@ -74,6 +74,10 @@ CASES = [
 except IndexError:
     print(table.weight.grad)""",
     ),
+    case(
+        "module-clears",
+        f"{BACKWARD}table.zero_grad(False); a = seen(table.weight.grad); table.zero_grad(); a, table.weight.grad",
+    ),
     case("frozen", "table.requires_grad_(False); table(words)"),
     case("changed-in-place", "table(words).mul_(3).sum().backward(); seen(table.weight.grad)"),
     case(

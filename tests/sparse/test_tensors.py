@@ -149,6 +149,40 @@ y = b.detach() @ features + torch.sparse.mm(a.detach() * scale.detach(), feature
 (y.square().sum() + b.values().square().sum()).backward()
 y[:50], features.grad[:50], v.grad[:50], b._nnz(), b.numel(), (a.detach() @ a.detach())._nnz(), repr(a.detach())""",
     ),
+    Case(
+        "masks",
+        SETUP + "globals().update(operands()); seen([D.sparse_mask(a), D.sparse_mask(h), D.to_sparse_coo()])",
+    ),
+    Case(
+        "grad-of-a-sparse-leaf",
+        SETUP
+        + """a, D = operands()["a"].requires_grad_(), x(3, 2)
+seen(grads(torch.sparse.mm(a, D), a, D)), a.grad""",
+    ),
+    Case(
+        "pickled",
+        SETUP
+        + """import io, pickle
+given, file = operands(), io.BytesIO()
+torch.save([given["a"], nn.Parameter(given["c"])], file); file.seek(0)
+seen([torch.load(file), pickle.loads(pickle.dumps(given["h"]))])""",
+    ),
+    Case(
+        "in-a-custom-function",
+        SETUP
+        + """from torch.utils.checkpoint import checkpoint
+class Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, adjacency, features):
+        ctx.save_for_backward(adjacency * 2, features)
+        return adjacency @ features
+    @staticmethod
+    def backward(ctx, grad):
+        doubled, _ = ctx.saved_tensors
+        return None, doubled.t() @ grad
+a, D = operands()["a"], x(3, 2)
+grads(Product.apply(a, D), D), grads(checkpoint(lambda a, D: (a @ D).tanh(), a, D, use_reentrant=False), D)""",
+    ),
     refused("a.indices()"),
     refused("a.values()"),
     refused("a.numpy()"),
@@ -183,7 +217,7 @@ def test_case(tab, backend, case):
     "line",
     ["a.exp()", "a.view(6)", "a[:1]", "a.tolist()", "a == a", "F.dropout(a)", "torch.linalg.norm(a)", "D[a]", "D.mul_(a)",
      "a.softmax(1)", "a[0] = 1", "torch.mm(a, D.t(), out=D)", "D.to_sparse(layout=torch.sparse_csr)", "a.register_hook(print)",
-     "a.untyped_storage()", "2 / a", "a.requires_grad_().backward(b)"],
+     "a.untyped_storage()", "torch.autograd.backward(a)", "2 / a", "a.requires_grad_().backward(b)"],
 )  # fmt: skip
 def test_all_else_is_refused(tab, line):
     with pytest.raises(RemoteError, match=r"NotImplementedError: .*sparse"):

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 from ..._core.calls import type_name
-from ..._core.forwarding import runtime
 from ..._core.types import DTYPES
 from ..._tensor import Tensor
 from ...autograd import no_grad
+from ...sparse._clearing import clear_grads
 from ..parameter import Buffer, Parameter
 from . import _calling, _state
 from ._calling import (  # noqa: F401
@@ -318,7 +318,7 @@ class Module(Hookable):
         return self
 
     def zero_grad(self, set_to_none: bool = True) -> None:
-        runtime.clear_grads(list(self.parameters()), set_to_none)
+        clear_grads(list(self.parameters()), set_to_none)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         """Converts every tensor. Parameters stay the same objects, so that optimisers still hold them."""

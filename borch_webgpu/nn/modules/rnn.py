@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..._core.forwarding import runtime
+from ..._core.overriding import overridable
 from ..._tensor import Tensor
 from .. import init
 from ..parameter import Parameter
@@ -19,6 +20,9 @@ __all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "R
 _GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 _SIMPLE_MODES = {"tanh": "RNN_TANH", "relu": "RNN_RELU"}
 _WEIGHT_KINDS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh", "weight_hr")
+
+_layers, _cell = overridable(runtime.recurrent_layers), overridable(runtime.recurrent_cell)
+_packed_layers = overridable(runtime.packed_recurrent_layers)
 
 
 def _empty(shape: tuple[int, ...], device: Any, dtype: Any) -> Parameter:
@@ -155,7 +159,7 @@ class RNNBase(Module):
             output, finals = self._run_padded(input.unsqueeze(batch_dim), batch_states)
             return output.squeeze(batch_dim), [final.squeeze(1) for final in finals]
         states = self._initial_states(input, input.shape[batch_dim], states)
-        output, *finals = runtime.recurrent_layers(input, self.batch_first, states, *self._settings())
+        output, *finals = _layers(input, self.batch_first, states, *self._settings())
         return output, finals
 
     def _run_packed(
@@ -167,7 +171,7 @@ class RNNBase(Module):
         states = self._initial_states(data, int(batch_sizes[0]), given)
         if given and order is not None:
             states = [state.index_select(1, order) for state in states]
-        output, *finals = runtime.packed_recurrent_layers(data, batch_sizes, states, *self._settings())
+        output, *finals = _packed_layers(data, batch_sizes, states, *self._settings())
         if inverse_order is not None:
             finals = [final.index_select(1, inverse_order) for final in finals]
         return PackedSequence(output, batch_sizes, order, inverse_order), finals
@@ -294,7 +298,7 @@ class RNNCellBase(Module):
         if len(states) != len(names):
             raise RuntimeError("lstm_cell expects two hidden states")
         weights = (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
-        return runtime.recurrent_cell(input, states, weights, mode)
+        return _cell(input, states, weights, mode)
 
     def extra_repr(self) -> str:
         return _describe(self, bias=True, nonlinearity="tanh")

@@ -10,8 +10,8 @@ import torch
 
 
 def as_in_a_thread(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
-    """A thread has a grad mode and context variables of its own."""
-    with torch.inference_mode(False):
+    """A thread has modes and context variables of its own."""
+    with torch.inference_mode(False), torch.autocast("cpu", enabled=False):
         return contextvars.Context().run(function, *args, **keywords)
 
 
