@@ -16,6 +16,9 @@ class Discarded:
 
     __call__ = __setstate__ = __setitem__ = append = extend = add = __init__
 
+    def __getattr__(self, name: str) -> "Discarded":
+        return self
+
 
 class Unloaded:
     """A value from a checkpoint that borch has nothing to hold. Any use raises."""

@@ -8,7 +8,7 @@ import pyodide_kernel
 # The stock kernel has just put an empty module in the place of the real one, which `torch` imports.
 del sys.modules["fcntl"]
 
-from . import adapters, bash, console, display, drive_imports, packages, shell, stop  # noqa: E402
+from . import adapters, bash, console, display, drive_imports, event_loop, packages, shell, stop  # noqa: E402
 from .exiting import finalize  # noqa: E402
 from .stop import interrupt  # noqa: E402
 
@@ -39,6 +39,7 @@ bash.install()
 console.install()
 display.install(pyodide_kernel.ipython_shell.display_pub)
 stop.install()
+event_loop.install()
 drive_imports.install()
 packages.install()
 adapters.install()

@@ -8,17 +8,19 @@ import contextlib
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Iterator
+import weakref
+from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 import _borch_host as host
 from pyodide.ffi import can_run_sync, run_sync
-from pyodide.webloop import WebLoop
 from torch._core.bridge import interrupt_waits, wait
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
+stopped: "weakref.WeakSet[asyncio.Task[Any]]" = weakref.WeakSet()
+"""The tasks that Stop has cancelled."""
 # An exception raised here would be swallowed, hang the event loop, or leave a call half made.
 _UNSAFE_FILES = (
     "/asyncio/",
@@ -129,27 +131,11 @@ def interrupt() -> None:
         return
     task = _State.awaiting_cell
     is_awaiting = task is not None and not task.get_coro().cr_running and task.cancel()  # type: ignore[union-attr]
+    if task is not None and is_awaiting:
+        stopped.add(task)
     # What a cell awaits may be busy, as a function under `asyncio.to_thread` is, and hear of no cancellation.
     if not interrupt_waits() and (_State.is_paused or not is_awaiting):
         _State.requested = True
-
-
-async def _outcome_of(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-    """A task that raised KeyboardInterrupt or SystemExit would pass it to the event loop, and not to its caller."""
-    try:
-        return await work, None
-    except BaseException as error:
-        return None, error
-
-
-def _run_until_complete(loop: WebLoop, future: Awaitable[Any]) -> Any:
-    """`asyncio.run` waits here."""
-    task = loop.create_task(_outcome_of(future))
-    with stoppable(task):
-        value, error = run_sync(task)
-    if error is None:
-        return value
-    raise KeyboardInterrupt if isinstance(error, asyncio.CancelledError) and task.cancelling() else error
 
 
 def forget_handler() -> None:
@@ -182,9 +168,6 @@ def install() -> None:
         wait(host.sleep(float(seconds))) if can_run_sync() else blocking_sleep(seconds)
 
     time.sleep = sleep  # type: ignore[assignment]
-    WebLoop.run_until_complete = _run_until_complete
-    # It prints a task's exception at once, though the task may yet be awaited. asyncio tells of one that never is.
-    WebLoop._decrement_in_progress = lambda loop, future=None: None
     _monitoring.use_tool_id(_TOOL, "stop button")
     _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
     _keep_ticks()

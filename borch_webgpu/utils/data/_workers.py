@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, Self
 
+from ..._fork import Copier, Process, Snapshot
 from ..._trees import tensors_of
 from ._collate import default_collate
 from ._fetcher import Fetcher, WorkerInfo, running
-from ..._fork import Copier, Process, Snapshot
 from .dataset import IterableDataset
 
 _END = object()
