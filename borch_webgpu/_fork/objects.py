@@ -37,6 +37,7 @@ _SURROUNDINGS = (
 )
 _CONTAINERS = (list, set, deque, OrderedDict, defaultdict, dict)
 _LONG_LIST = 256
+_DEEPEST = 24
 
 
 def _are_atoms(items: Any) -> bool:
@@ -67,7 +68,7 @@ class _LongList(list[Any]):
     def __reversed__(self) -> Iterator[Any]:
         return map(self._own, super().__reversed__())
 
-    def __add__(self, other: list[Any]) -> list[Any]:  # type: ignore[override]
+    def __add__(self, other: list[Any]) -> list[Any]:
         return self[:] + other
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
@@ -107,12 +108,18 @@ class Copier:
         self.made: dict[int, Any] = {}
         """The copies so far, by the `id` of their originals."""
         self._originals: list[Any] = []
+        self._depth = 0
+        self._postponed: list[tuple[Any, Any]] = []
 
     def __call__(self, value: Any) -> Any:
         if type(value) in _ATOMS:
             return value
         if id(value) not in self.made:
+            self._depth += 1
             self._note(value, self._copy(value))
+            while self._depth == 1 and self._postponed:
+                self._copy_attributes(*self._postponed.pop())
+            self._depth -= 1
         return self.made[id(value)]
 
     def users_functions(self) -> list[FunctionType]:
@@ -230,7 +237,11 @@ class Copier:
             return self._built_in(value)
         if base is not object:
             self._fill(twin, value, base)
-        self._copy_attributes(value, twin)
+        # Objects that link to each other, as a graph's nodes do, would overflow the stack.
+        if self._depth > _DEEPEST and kind.__hash__ is object.__hash__:
+            self._postponed.append((value, twin))
+        else:
+            self._copy_attributes(value, twin)
         return twin
 
     def _image(self, image: Any) -> Any:
@@ -278,6 +289,7 @@ class Copier:
     def _built_in(self, value: Any) -> Any:
         """An object with state that only C can see, which it may give out for pickling."""
         kind = type(value)
+        recipe: Any
         try:
             recipe = value.__reduce_ex__(4)
         except Exception:
@@ -285,7 +297,8 @@ class Copier:
         if isinstance(recipe, str):
             self.shares_a_stream |= hasattr(kind, "__next__")
             return value
-        make, args, state, items, pairs = (*recipe, None, None, None)[:5]
+        make, args, *rest = recipe
+        state, items, pairs = (*rest, None, None, None)[:3]
         twin = self._note(value, make(*self(args)))
         if state is not None and hasattr(kind, "__setstate__"):
             twin.__setstate__(self(state))

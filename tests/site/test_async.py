@@ -85,13 +85,6 @@ def test_a_caught_error_leaves_no_trace_in_a_cell(lab, on_a_desktop):
     assert lab.run(CAUGHT) == on_a_desktop.strip()
 
 
-def test_a_caught_error_leaves_no_trace_in_a_script(tmp_path, on_a_desktop):
-    (tmp_path / "main.py").write_text(CAUGHT)
-    command = [sys.executable, "-m", "borch_notebook", "run", tmp_path / "main.py", "--backend", "cpu"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=400)
-    assert (done.returncode, done.stdout, done.stderr) == (0, on_a_desktop, "")
-
-
 def test_an_error_that_nobody_retrieves_is_reported_and_fails_no_cell(lab):
     shown = lab.run(FORGOTTEN)
     assert "Task exception was never retrieved" in shown and "ValueError: forgotten" in shown

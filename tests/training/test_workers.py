@@ -92,6 +92,17 @@ CASES = {
         data = Data(counter())
         epochs(data), data[0]
     """,
+    "a-long-chain-and-a-packed-batch": """
+        class Node:
+            def __init__(self, next): self.next, self.visits = next, 0
+        nodes = functools.reduce(lambda chain, _: Node(chain), range(2000), None)
+        def visit(s, i):
+            last = s.nodes
+            while last.next: last = last.next
+            last.visits += 1
+            return torch.full((6 - i,), last.visits)
+        [batch.data for batch in epochs(Of(visit, nodes=nodes), collate_fn=nn.utils.rnn.pack_sequence)[1]]
+    """,
     "views-stay-views": """
         t, a = torch.zeros(4), np.zeros((2, 3))
         def bump(s, i):

@@ -8,12 +8,20 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from ..._fork import Copier, Process, Snapshot
-from ..._trees import tensors_of
+from ..._tensor import Tensor
 from ._collate import default_collate
 from ._fetcher import Fetcher, WorkerInfo, running
 from .dataset import IterableDataset
 
 _END = object()
+
+
+def _tensors_in(batch: Any) -> Iterator[Tensor]:
+    if isinstance(batch, Tensor):
+        yield batch
+    elif isinstance(batch, (tuple, list, dict)):
+        for item in batch.values() if isinstance(batch, dict) else batch:
+            yield from _tensors_in(item)
 
 
 class _Worker:
@@ -46,7 +54,7 @@ class _Worker:
     def _sent(self, batch: Any) -> Any:
         """`batch` as it arrives in another process, where it is no part of the data set."""
         is_new = self._fetcher.collate is default_collate
-        if any(tensor.requires_grad and (is_new or not tensor.is_leaf) for tensor in tensors_of(batch)):
+        if any(tensor.requires_grad and (is_new or not tensor.is_leaf) for tensor in _tensors_in(batch)):
             raise RuntimeError(
                 "A batch from a DataLoader worker requires grad, and autograd does not support crossing "
                 "process boundaries. Call detach() on the samples, or use num_workers=0."
