@@ -30,7 +30,7 @@ class Parameter(Tensor, metaclass=_ParameterType):
         if type(parameter) in plain_classes:
             parameter.__class__ = cls
         else:  # The data's class has behaviour of its own, which must last.
-            parameter._is_param = parameter._outlives_scopes = True  # type: ignore[attr-defined]
+            parameter._is_param = parameter._outlives_scopes = True  # type: ignore[union-attr]
         if requires_grad and not (parameter.dtype.is_floating_point or parameter.dtype.is_complex):
             raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
         return parameter.requires_grad_(requires_grad)
