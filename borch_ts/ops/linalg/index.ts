@@ -6,6 +6,7 @@ export * from "./complex";
 export * from "./eigen";
 export * from "./einsum";
 export * from "./fft";
+export * from "./ldl";
 export * from "./lu";
 export * from "./matmul";
 export * from "./norms";

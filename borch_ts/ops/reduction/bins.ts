@@ -4,7 +4,7 @@ import { type DType, isFloating, isIntegral, isScalar, resultType } from "../../
 import { RuntimeError } from "../../errors";
 import { range, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, computeAll, notImplementedFor, type Operand, op, Position } from "../declare";
+import { compute, computeAll, notImplementedFor, type Operand, op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import { lookUp, putInto_ } from "../structure/lookup";
 import { sort } from "./sorting";
@@ -13,7 +13,7 @@ const HALVE = `open = from < to; probe = (from + to) >> 1;
   low = open && beyond ? probe + 1 : from; high = open && !beyond ? probe : to; middle = min((low + high) >> 1, last)`;
 
 /** A binary search of the last dimension of `boundaries`, for all of `values` at once. */
-function bisect(boundaries: Tensor, values: Operand, right: boolean, into: DType): Tensor {
+export function bisect(boundaries: Tensor, values: Operand, right: boolean, into: DType): Tensor {
   const shape = isScalar(values) ? [] : values.shape;
   const dim = boundaries.rank - 1;
   const length = boundaries.shape[dim];
@@ -102,7 +102,7 @@ export const isin = op(
 });
 
 /** The total of `weights` in each of `count` bins. `bins` is in bounds, and as long as `weights`. */
-function tally(bins: Tensor, weights: Tensor, count: number): Tensor {
+export function tally(bins: Tensor, weights: Tensor, count: number): Tensor {
   return putInto_(weights.newZeros([count]), [bins.cast("int32")], [0], [-1], weights, "add");
 }
 
@@ -127,86 +127,5 @@ export const bincount = op(
     if (!weights || input.count === 0)
       return tally(input, input.cast("int64").newOnes(input.shape), highest + 1);
     return tally(input, weights.dtype === "float32" ? weights : weights.cast("float64"), highest + 1);
-  },
-});
-
-/** The outer edges of a histogram: those given, or else the data's, moved apart if they coincide. */
-function outerEdges(name: string, input: Tensor, bins: number, given: readonly number[] | null): Tensor[] {
-  if (!isFloating(input.dtype)) throw notImplementedFor("histogram_cpu", input.dtype);
-  if (bins < 1) throw new RuntimeError(`torch.${name}: bins must be > 0, but got ${bins}`);
-  const margin = name === "histc" ? 1 : 0.5;
-  const [from, to] = given ?? (input.count > 0 ? input.aminmax() : [0, Number(name === "histogram")]);
-  return computeAll(
-    `check(from <= to && !isinf(from) && !isinf(to));
-    low = from == to ? from - margin : from; high = from == to ? to + margin : to`,
-    { from, to, margin },
-    { low: null, high: null },
-    {
-      compute: input.dtype,
-      fault: () =>
-        new RuntimeError(
-          `torch.${name}: the range must be finite, and its max must not be less than its min`,
-        ),
-    },
-  );
-}
-
-export const histc = op(
-  "histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0)",
-  "How many elements fall in each of `bins` equal parts of `[min, max]`, by default the data's range.",
-).primitive({
-  forward(input, bins, min, max) {
-    const [low, high] = outerEdges("histc", input, bins, min === max ? null : [min, max]);
-    const [bin, inside] = computeAll(
-      `inside = input >= low && input <= high;
-      bin = inside ? min(stored(stored(stored(input - low) * bins) / stored(high - low)), bins - 1) : 0`,
-      { input: input.reshape([-1]), low, high, bins },
-      { bin: "int32", inside: input.dtype },
-    );
-    return tally(bin, inside, bins);
-  },
-});
-
-function countBetween(input: Tensor, edges: Tensor, weight: Tensor | null, density: boolean): Tensor[] {
-  if (weight && !sameShape(weight.shape, input.shape)) {
-    throw new RuntimeError(
-      "torch.histogram: if weight tensor is provided it should have the same shape as the input tensor",
-    );
-  }
-  const [values, bins] = [input.reshape([-1]), edges.count - 1];
-  const weights = compute("values >= low && values <= high ? weight : 0", {
-    values,
-    low: edges.select(0, 0),
-    high: edges.select(0, -1),
-    weight: weight?.reshape([-1]) ?? 1,
-  });
-  const counts = tally(bisect(edges.narrow(0, 1, bins - 1), values, true, "int32"), weights, bins);
-  return [density ? counts.div(counts.sum()).div(edges.diff()) : counts, edges];
-}
-
-export const histogramOfEdges = op(
-  "histogram(input: Tensor, bins: Tensor, *, weight: Tensor? = None, density: bool = False) -> (hist, bin_edges)",
-  "How many elements fall between each pair of the edges `bins`.",
-).primitive({
-  forward(input, bins, weight, density) {
-    if (bins.rank !== 1 || bins.count < 2)
-      throw new RuntimeError("torch.histogram: bins must be a vector of at least two edges");
-    return countBetween(input, bins.clone(), weight, density);
-  },
-});
-
-export const histogram = op(
-  "histogram(input: Tensor, bins: int = 100, *, range: float[]? = None, weight: Tensor? = None, density: bool = False) -> (hist, bin_edges)",
-  "How many elements fall in each of `bins` equal parts of `range`, by default the data's.",
-).primitive({
-  forward(input, bins, limits, weight, density) {
-    if (limits && limits.length !== 2)
-      throw new RuntimeError("torch.histogram: range should have 2 elements");
-    const [low, high] = outerEdges("histogram", input, bins, limits);
-    const edges = compute(
-      "step = stored((high - low) / bins); 2 * at < bins ? low + step * at : high - step * (bins - at)",
-      { low, high, bins, at: Position.along([bins + 1], 0) },
-    );
-    return countBetween(input, edges, weight, density);
   },
 });

@@ -1,6 +1,7 @@
 export * from "./bins";
 export * from "./calculus";
 export * from "./extremes";
+export * from "./histograms";
 export * from "./norms";
 export * from "./ranks";
 export * from "./scans";

@@ -8,6 +8,7 @@ import { range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { writeInto } from "../structure/copy";
+import "../structure/layout";
 import { checkExact, magnitudes, perAxis, repeated, workingDtype } from "./shared";
 
 /** One convolution's geometry, with the shapes of its three parts. */
