@@ -11,6 +11,7 @@ import type { Tensor } from "./tensor";
 export { noGrad } from "./autograd/mode";
 export { gpuIfAny } from "./backend/webgpu/device";
 export { tuning } from "./backend/webgpu/tuning";
+export { variantRuns } from "./backend/webgpu/variants";
 export { Bridge } from "./bridge";
 export { dispose, keepAlive, scope, tidy } from "./lifetime";
 export * as nn from "./nn";

@@ -7,8 +7,9 @@ import { parse } from "./formula/parse";
 import { runFormula } from "./formula/run";
 import { runsOnGpu } from "./placement";
 import type { Strided } from "./storage";
-import { type Gemm, runGemm } from "./webgpu/gemm";
+import { type Gemm, runGemm, STYLES } from "./webgpu/gemm";
 import type { Side } from "./webgpu/gemmShader";
+import { declareVariants } from "./webgpu/variants";
 
 /** All four have rank 4: two batch dimensions, then rows and columns. `out` is contiguous. */
 export interface Product {
@@ -31,6 +32,8 @@ const side = (name: string, lineDim: number, kDim: number, alongK: boolean): Sid
   load: `return ${name}(line.x + step.x);`,
 });
 
+const matmulVariant = declareVariants("matmul", STYLES);
+
 function asGemm({ left, right, addend, out }: Product): Gemm {
   const [major, minor, m, n] = out.shape;
   const [leftAlongK, rightAlongK] = [left.strides[2] !== 1, right.strides[3] !== 1];
@@ -44,6 +47,7 @@ function asGemm({ left, right, addend, out }: Product): Gemm {
       rhs_step: right.strides,
       addend_step: (addend ?? out).strides,
     },
+    countsAs: matmulVariant,
     describe: () => ({
       a: side("lhs", 2, 3, leftAlongK),
       b: side("rhs", 3, 2, rightAlongK),

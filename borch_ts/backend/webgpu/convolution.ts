@@ -9,10 +9,11 @@ import { contiguousStrides, product, range } from "../../shape";
 import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../spatial/sliding";
 import type { Strided } from "../storage";
 import { listed, unravel } from "./coordinates";
-import { type Gemm, runGemm } from "./gemm";
+import { type Gemm, runGemm, STYLES } from "./gemm";
 import type { Side } from "./gemmShader";
+import { declareVariants } from "./variants";
 
-type Plan = Pick<Gemm, "sizes" | "describe"> & { integers?: Gemm["integers"] };
+type Plan = Pick<Gemm, "sizes" | "countsAs" | "describe"> & { integers?: Gemm["integers"] };
 
 const axesOf = ({ kernel }: Sliding): number[] => range(kernel.length);
 
@@ -23,11 +24,16 @@ function place(base: string, coordinates: string[], steps: readonly (string | nu
     return vec4i(${base}${moves.join("")}, ${range(3).map((axis) => (axis < coordinates.length ? `c${axis}` : 0))});`;
 }
 
-/** Reads `name`, or zero where a coordinate is outside its limit. Negative ones wrap to large ones. */
-function load(name: string, limits: readonly (string | number)[] = []): string {
-  if (limits.length === 0) return `return ${name}(line.x + step.x);`;
-  const inside = limits.map((limit, axis) => `(u32(at[${axis + 1}]) < u32(${limit}))`).join(" & ");
-  return `let at = line + step; return select(0.0, ${name}(at.x), ${inside});`;
+type Limits = readonly (string | number)[];
+
+/** Whether the coordinates of `line + step` are within their limits. Negative ones wrap to large ones. */
+const within = (limits: Limits): string =>
+  limits.map((limit, axis) => `(u32(line[${axis + 1}] + step[${axis + 1}]) < u32(${limit}))`).join(" & ");
+
+/** Reads `name`, or zero where a coordinate is outside its limit. */
+function load(name: string, limits: Limits = []): string {
+  const element = `${name}(line.x + step.x)`;
+  return `return ${limits.length === 0 ? element : `select(0.0, ${element}, ${within(limits)})`};`;
 }
 
 function leavesImage({ image, grid, kernel, stride, padding, dilation }: Sliding): boolean {
@@ -65,6 +71,14 @@ function unfoldedImage(sliding: Sliding, lineIs: "place" | "tap"): Side {
   };
 }
 
+const unfoldingVariant = declareVariants("convolution", ["features", "weight"], ["inside", "padded"], STYLES);
+const imageVariant = declareVariants("convolution/image", ["even-taps", "uneven-taps"], STYLES);
+
+const unfolds =
+  (part: "features" | "weight", sliding: Sliding): Gemm["countsAs"] =>
+  (style) =>
+    unfoldingVariant(part, leavesImage(sliding) ? "padded" : "inside", style);
+
 const biasOf = ({ bias }: Convolution): string | undefined => (bias ? "bias(batch * p.m + m)" : undefined);
 
 function planFeatures(convolution: Convolution): Plan {
@@ -72,6 +86,7 @@ function planFeatures(convolution: Convolution): Plan {
   const [m, n] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
   return {
     sizes: { m, n, k: product(weight.shape.slice(1)), batches: groups },
+    countsAs: unfolds("features", sliding),
     describe: () => ({
       a: {
         line: "return vec4i((batch * p.m + line) * p.k);",
@@ -91,6 +106,7 @@ function planWeight({ image, weight, groups, sliding }: Convolution): Plan {
   const [m, k] = [weight.shape[0] / groups, image.shape[0] * product(sliding.grid)];
   return {
     sizes: { m, n: product(weight.shape.slice(1)), k, batches: groups },
+    countsAs: unfolds("weight", sliding),
     describe: () => ({
       a: {
         line: "return vec4i((batch * p.m + line) * p.places);",
@@ -107,6 +123,9 @@ function planWeight({ image, weight, groups, sliding }: Convolution): Plan {
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
+/** A move that takes any coordinate below zero. */
+const OFF_THE_GRID = -(2 ** 30);
+
 const phaseAlong = (axis: number): string => `(batch / p.phase_step${axis} % p.phases${axis})`;
 
 /** The coordinate of a phase's `index`th pixel. A phase with one fewer than the others repeats its last. */
@@ -118,6 +137,7 @@ function pixelAlong({ stride }: Sliding, axis: number, index: string): string {
 /**
  * Only every `period`th tap can land on a given pixel, and which ones depends on its phase: its
  * coordinate modulo the stride. Each phase is a batch of its own, which skips the other taps.
+ * Phases may have unequal numbers of taps, and those that one lacks load as zero on both sides.
  */
 function planImage(convolution: Convolution): Plan {
   const { weight, features, groups, sliding } = convolution;
@@ -127,16 +147,21 @@ function planImage(convolution: Convolution): Plan {
   const taps = axes.map((axis) => Math.ceil(kernel[axis] / period[axis]));
   const phases = axes.map((axis) => Math.min(stride[axis], image[axis]));
   const cells = axes.map((axis) => Math.ceil(image[axis] / stride[axis]));
+  const uneven = axes.filter(
+    (axis) => taps[axis] * stride[axis] !== kernel[axis] || period[axis] < stride[axis],
+  );
   const describe: Gemm["describe"] = () => {
-    const each = (code: (axis: number) => string): string => axes.map(code).join("\n");
     const pixelAt = axes.map((axis) => ` + ${pixelAlong(sliding, axis, "n")} * p.image_step${axis}`).join("");
     // A phase that no tap reaches starts beyond the kernel.
-    const firstTaps = each(
-      (axis) => `var first${axis} = ${kernel[axis]};
-      for (var t = 0; t < ${period[axis]}; t++) {
-        if ((${phaseAlong(axis)} + p.padding${axis} + t * ${dilation[axis] * (stride[axis] - 1)}) % ${stride[axis]} == 0) { first${axis} = t; }
-      }`,
-    );
+    const firstTap = (axis: number): string => `for (var t = 0; t < ${period[axis]}; t++) {
+        if ((${phaseAlong(axis)} + p.padding${axis} + t * ${dilation[axis] * (stride[axis] - 1)}) % ${stride[axis]} == 0) { return t; }
+      }
+      return ${kernel[axis]};`;
+    const placeOfTap = (axis: number): string => {
+      const back = `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`;
+      const isTap = `first${axis} + t${axis} * ${period[axis]} < ${kernel[axis]}`;
+      return uneven.includes(axis) ? `select(${OFF_THE_GRID}, ${back}, ${isTap})` : back;
+    };
     const [tapSteps, gridSteps, tapCount] = [
       contiguousStrides(kernel),
       listed("grid_step", axes),
@@ -145,36 +170,34 @@ function planImage(convolution: Convolution): Plan {
     const tap = unravel("k", "source", "t", taps);
     return {
       a: {
-        line: `${firstTaps}${place(
+        line: place(
           `(batch / p.phase_count * p.filters * p.m + line) * ${tapCount}`,
           axes.map((axis) => `first${axis}`),
           tapSteps,
-        )}`,
+        ),
         step: `${tap}${place(
           `source * p.m * ${tapCount}`,
           axes.map((axis) => `t${axis} * ${period[axis]}`),
           tapSteps,
         )}`,
-        load: load("weight", product(stride) > 1 ? kernel : []),
+        load: load("weight", uneven.length > 0 ? kernel : []),
         alongK: true,
       },
       b: {
-        line: `${firstTaps}${place(
+        line: place(
           "(line / p.cell_count * p.groups + batch / p.phase_count) * p.filters * p.places",
           axes.map(
             (axis) =>
               `(${pixelAlong(sliding, axis, "line")} + p.padding${axis} - first${axis} * ${dilation[axis]}) / ${stride[axis]}`,
           ),
           gridSteps,
-        )}`,
-        step: `${tap}${place(
-          "source * p.places",
-          axes.map((axis) => `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`),
-          gridSteps,
-        )}`,
+        ),
+        step: `${tap}${place("source * p.places", axes.map(placeOfTap), gridSteps)}`,
         load: load("features", listed("grid", axes)),
         alongK: false,
       },
+      perBatch: Object.fromEntries(axes.map((axis) => [`first${axis}`, firstTap(axis)])),
+      isTerm: within(listed("grid", axes)),
       rowAt: "(batch / p.phase_count * p.m + m) * p.pixels",
       columnAt: `n / p.cell_count * p.groups * p.m * p.pixels${pixelAt}`,
       addend: convolution.bias ? "bias(batch / p.phase_count * p.m + m)" : undefined,
@@ -196,6 +219,7 @@ function planImage(convolution: Convolution): Plan {
       cell_count: product(cells),
       grid_step: contiguousStrides(sliding.grid),
     },
+    countsAs: (style) => imageVariant(uneven.length > 0 ? "uneven-taps" : "even-taps", style),
     describe,
   };
 }
@@ -205,11 +229,12 @@ const PLANS = { features: planFeatures, weight: planWeight, image: planImage };
 function asGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
   const { weight, groups, sliding } = convolution;
   const { image, grid, kernel, stride, padding, dilation } = sliding;
-  const { sizes, integers, describe } = PLANS[wanted](convolution);
+  const { sizes, integers, countsAs, describe } = PLANS[wanted](convolution);
   return {
     name: `convolution_${wanted}`,
     variant: `${kernel}/${stride}/${dilation}/${leavesImage(sliding)}`,
     sizes,
+    countsAs,
     integers: {
       groups,
       channels: weight.shape[1],

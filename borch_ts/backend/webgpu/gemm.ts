@@ -12,6 +12,7 @@ import { type Addressing, gemmSource, SOFTWARE_THREADS, THREADS, type Tile } fro
 import { launch, type Prepared, relaunch } from "./launch";
 import { type Carry, launchInStages, needsStages, type Staged } from "./stages";
 import { tuning } from "./tuning";
+import { declareVariants, type Variant } from "./variants";
 import { OPERATIONS_PER_STEP } from "./weight";
 
 export interface Gemm {
@@ -20,23 +21,60 @@ export interface Gemm {
   variant: string;
   sizes: { m: number; n: number; k: number; batches: number };
   integers: Record<string, number | Shape>;
+  /** What a run of this way of addressing counts as. */
+  countsAs(style: Style): Variant;
   describe(): Addressing;
 }
+
+export const STYLES = ["barrier-free", "tiled"] as const;
+type Style = (typeof STYLES)[number];
 
 interface Plan {
   kernel: Omit<Staged, "inputs" | "outputs" | "source"> & { source(carry?: Carry): string };
   /** How many workgroups share each tile's `k`. Their parts are then summed. */
   splits: number;
+  variants: Variant[];
   prepared: Prepared | null;
 }
+
+/** The smallest comes first. Of two with the same sides, the first that fits in workgroup memory is used. */
+const TILES: Tile[] = [
+  { rows: 64, columns: 64, depth: 16 },
+  { rows: 64, columns: 128, depth: 16 },
+  { rows: 128, columns: 64, depth: 16 },
+  { rows: 128, columns: 128, depth: 16 },
+  { rows: 128, columns: 128, depth: 8 },
+];
+
+const nameOf = (tile: Tile | null): string =>
+  tile ? `${tile.rows}x${tile.columns}x${tile.depth}` : "barrier-free";
+
+const dealing = declareVariants("product", [null, ...TILES].map(nameOf), ["whole", "split", "staged"]);
+const loading = declareVariants("product", TILES.map(nameOf), ["a", "b"], ["along-k", "across-k"]);
 
 function chooseTile({ m, n, k, batches }: Gemm["sizes"]): Tile {
   const side = (size: number): number => (Math.ceil(size / 64) % 2 === 0 || size > 1024 ? 128 : 64);
   const [rows, columns] = [side(m), side(n)];
   const groups = Math.ceil(m / rows) * Math.ceil(n / columns) * batches * Math.max(1, k / 256);
-  if (groups < tuning.largeTilesFrom) return { rows: 64, columns: 64, depth: 16 };
-  const fits = (rows + columns + 8) * tuning.depth * 4 <= activeGpu().workgroupBytes;
-  return { rows, columns, depth: fits ? tuning.depth : 8 };
+  const fits = (tile: Tile): boolean =>
+    tile.rows === rows &&
+    tile.columns === columns &&
+    (rows + columns + 8) * tile.depth * 4 <= activeGpu().workgroupBytes;
+  return (groups >= tuning.largeTilesFrom && TILES.find(fits)) || TILES[0];
+}
+
+function variantsOf(gemm: Gemm, tile: Tile | null, splits: number, chunk: number): Variant[] {
+  const name = nameOf(tile);
+  const variants = [
+    gemm.countsAs(tile ? "tiled" : "barrier-free"),
+    dealing(name, splits > 1 ? "split" : "whole"),
+  ];
+  if (needsStages(chunk)) variants.push(dealing(name, "staged"));
+  if (!tile) return variants;
+  const sides = gemm.describe();
+  for (const side of ["a", "b"] as const)
+    variants.push(loading(name, side, sides[side].alongK ? "along-k" : "across-k"));
+  return variants;
 }
 
 /** Too few tiles leave most of the GPU idle, so several workgroups then share each one's `k`. */
@@ -46,7 +84,8 @@ function chunkOf(k: number, tiles: number): number {
   return Math.ceil(k / (pays ? splits : 1) / 16) * 16;
 }
 
-function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided): Plan {
+function plan(gemm: Gemm, out: Strided): Plan {
+  const { name, variant, sizes, integers, describe } = gemm;
   const { m, n, k, batches } = sizes;
   const tile = activeGpu().avoidBarriers ? null : chooseTile(sizes);
   const { rows, columns } = tile ?? { rows: 4, columns: 4 };
@@ -57,7 +96,7 @@ function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided):
   const shares = { row_tiles, column_tiles, layers: batches * splits, splits, chunk };
   const kernel = {
     name,
-    variant: tile ? `${variant}/${tile.rows}x${tile.columns}x${tile.depth}` : variant,
+    variant: `${variant}/${nameOf(tile)}`,
     source: (carry?: Carry) => gemmSource(describe(), tile, carry ?? null),
     integers: { m, n, k, ...shares, out_size: product(out.shape), ...integers },
     groups: tile ? tiles * splits : Math.ceil((tiles * splits) / SOFTWARE_THREADS),
@@ -67,11 +106,12 @@ function plan({ name, variant, sizes, integers, describe }: Gemm, out: Strided):
     loops: 1,
     turns: chunk,
   };
-  return { kernel, splits, prepared: null };
+  return { kernel, splits, variants: variantsOf(gemm, tile, splits, chunk), prepared: null };
 }
 
 function run(planned: Plan, inputs: Record<string, Strided>, out: Strided): void {
-  const { kernel, prepared } = planned;
+  const { kernel, variants, prepared } = planned;
+  for (const variant of variants) variant.runs++;
   if (needsStages(kernel.turns)) launchInStages({ ...kernel, inputs, outputs: { out } });
   else if (!prepared || !relaunch(prepared, [out, ...Object.values(inputs)]))
     planned.prepared = launch({ ...kernel, inputs, outputs: { out } }, true);

@@ -29,6 +29,13 @@ export interface Addressing {
   columnAt: string;
   /** An expression in `m`, `n` and `batch` that is added to the product. */
   addend?: string;
+  /** Integers that the sides may name, as function bodies in `batch`. A thread computes each once. */
+  perBatch?: Record<string, string>;
+  /**
+   * A condition on the `line` and `step` of `b`, where it is false of terms that are no part of the sum. Those
+   * must load as zero from `b`, and may be anything in `a`.
+   */
+  isTerm?: string;
 }
 
 /** A workgroup's share of the output, and how much of `k` it holds in workgroup memory at a time. */
@@ -46,6 +53,9 @@ export const SOFTWARE_THREADS = 64;
 
 const lines = (items: number[], line: (item: number) => string): string => items.map(line).join("\n");
 
+const sumsOf = (rows: number, quads: number): string[] =>
+  range(rows).flatMap((r) => range(quads).map((q) => `sum${r}_${q}`));
+
 function sideFunctions(name: string, { line, step, load }: Side): string {
   return `
 fn ${name}_line(line: i32, batch: i32) -> vec4i { ${line} }
@@ -53,8 +63,11 @@ fn ${name}_step(k: i32) -> vec4i { ${step} }
 fn ${name}_load(line: vec4i, step: vec4i) -> f32 { ${load} }`;
 }
 
-function sharedFunctions({ a, b, rowAt, columnAt, addend }: Addressing): string {
-  return `${sideFunctions("a", a)}${sideFunctions("b", b)}
+function sharedFunctions({ a, b, rowAt, columnAt, addend, perBatch = {} }: Addressing): string {
+  const values = Object.entries(perBatch);
+  return `${values.map(([name, body]) => `var<private> ${name}: i32;\nfn find_${name}(batch: i32) -> i32 { ${body} }`).join("\n")}
+fn enter_batch(batch: i32) { ${values.map(([name]) => `${name} = find_${name}(batch);`).join(" ")} }
+${sideFunctions("a", a)}${sideFunctions("b", b)}
 fn row_at(m: i32, batch: i32) -> i32 { return ${rowAt}; }
 fn column_at(n: i32, batch: i32) -> i32 { return ${columnAt}; }
 fn finish(m: i32, n: i32, batch: i32, split: i32, at: i32, total: f32) {
@@ -62,6 +75,54 @@ fn finish(m: i32, n: i32, batch: i32, split: i32, at: i32, total: f32) {
     set_out(at + split * p.out_size, total${addend ? ` + select(0.0, ${addend}, split == 0)` : ""});
   }
 }`;
+}
+
+/**
+ * The zero that stands for a missing term makes NaN of an infinity in `a`. Testing each term would slow every
+ * product, so a thread that ends with a NaN sums again, term by term, in those of its rows that are not finite.
+ * It starts at the element that is not, which soon settles a sum that is truly NaN.
+ */
+const mendingFunction = (isTerm: string): string => `
+fn is_term(line: vec4i, step: vec4i) -> bool { return ${isTerm}; }
+fn mend(corner: vec2i, counts: vec2i, gap: i32, batch: i32, split: i32) {
+  let start = split * p.chunk;
+  let terms = min(p.chunk, p.k - start);
+  let ends = min(corner + counts * gap, vec2i(p.m, p.n));
+  for (var m = corner.x; m < ends.x; m += gap) {
+    let row = a_line(m, batch);
+    var finite = 0;
+    for (; finite < terms; finite++) {
+      let value = a_load(row, a_step(start + finite));
+      if (isnan_f32(value) | isinf_f32(value)) { break; }
+    }
+    for (var n = corner.y; n < ends.y && finite < terms; n += gap) {
+      let at = row_at(m, batch) + column_at(n, batch);
+      if (!isnan_f32(out(at + split * p.out_size))) { continue; }
+      let column = b_line(n, batch);
+      var total = 0.0;
+      var done = 0;
+      for (; done < terms && !isnan_f32(total); done++) {
+        let k = start + (finite + done) % terms;
+        let step = b_step(k);
+        if (is_term(column, step)) { total += a_load(row, a_step(k)) * b_load(column, step); }
+      }
+      if (done == terms) { finish(m, n, batch, split, at, total); }
+    }
+  }
+}`;
+
+/** For a thread whose lines lie `gap` apart from `corner` on. */
+function mendIfNeeded(
+  { isTerm }: Addressing,
+  rows: number,
+  quads: number,
+  corner: string,
+  gap: number,
+): string {
+  if (!isTerm) return "";
+  return `if (isnan_f32(dot(${sumsOf(rows, quads).join(" + ")}, vec4f(1.0)))) {
+    mend(${corner}, vec2i(${rows}, ${4 * quads}), ${gap}, batch, split);
+  }`;
 }
 
 /** Splits the flat `index` of a tile. Tiles that share columns are neighbours, to share the cache. */
@@ -72,12 +133,13 @@ const locateTile = (index: string, rows: number, columns: number, carry: Carry |
   if (layer >= p.layers) { return; }
   let batch = layer / p.splits;
   let split = layer % p.splits;
+  enter_batch(batch);
   let start = split * p.chunk${carry ? " + p.stage_start" : ""};
   let end = min(split * p.chunk + ${carry ? "p.stage_end" : "p.chunk"}, p.k);`;
 
 /** Declares `sum${row}_${quad}`, and runs the `loop` that adds to them. */
 function accumulate(rows: number, quads: number, carry: Carry | null, loop: string): string {
-  const sums = range(rows).flatMap((r) => range(quads).map((q) => `sum${r}_${q}`));
+  const sums = sumsOf(rows, quads);
   const scalars = sums.flatMap((sum) => QUAD.map((i) => [`${sum}[${i}]`, "f32"]));
   return `${sums.map((sum) => `var ${sum} = vec4f();`).join("\n")}
     ${carry?.around(loop, Object.fromEntries(scalars)) ?? loop}`;
@@ -100,7 +162,7 @@ function storeAll(
 }
 
 /** Each thread keeps a 4 x 4 block in registers and reads memory directly. */
-function barrierFreeSource(carry: Carry | null): string {
+function barrierFreeSource(sides: Addressing, carry: Carry | null): string {
   const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
   const loop = `for (var k = start; k < end; k++) {
     let a_k = a_step(k);
@@ -120,7 +182,8 @@ function barrierFreeSource(carry: Carry | null): string {
       1,
       (r) => `first_m + ${r}`,
       (c) => `first_n + ${c}`,
-    )}`,
+    )}
+    ${mendIfNeeded(sides, 4, 1, "vec2i(first_m, first_n)", 1)}`,
   );
 }
 
@@ -198,10 +261,13 @@ function tiledSource(sides: Addressing, { rows, columns, depth }: Tile, carry: C
     ${a.prepare}
     ${b.prepare}
     ${accumulate(myRows.length, bQuads.length, carry, loop)}
-    ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}`,
+    ${storeAll(myRows.length, bQuads.length, lineOf("first_m", "y", a.quads), lineOf("first_n", "x", b.quads))}
+    ${mendIfNeeded(sides, myRows.length, bQuads.length, "vec2i(first_m + i32(y), first_n + i32(x))", SPAN)}`,
   )}`;
 }
 
 /** With no `tile`, the variant for software adapters. */
 export const gemmSource = (addressing: Addressing, tile: Tile | null, carry: Carry | null): string =>
-  sharedFunctions(addressing) + (tile ? tiledSource(addressing, tile, carry) : barrierFreeSource(carry));
+  sharedFunctions(addressing) +
+  (addressing.isTerm ? mendingFunction(addressing.isTerm) : "") +
+  (tile ? tiledSource(addressing, tile, carry) : barrierFreeSource(addressing, carry));

@@ -7,7 +7,8 @@ import { reachOf } from "../spatial/sliding";
 import type { Strided } from "../storage";
 import { listed, unravel } from "./coordinates";
 import { main } from "./launch";
-import { type Carry, launchLooping } from "./stages";
+import { type Carry, launchLooping, needsStages } from "./stages";
+import { declareVariants } from "./variants";
 import { OPERANDS_PER_STEP } from "./weight";
 
 const THREADS = 256;
@@ -99,6 +100,13 @@ function mostPoints(windows: Windows, axis: number, backward: boolean): number {
     : kernel[axis];
 }
 
+const poolingVariant = declareVariants(
+  "pool",
+  ["max", "average"],
+  ["forward", "backward"],
+  ["whole", "staged"],
+);
+
 export function poolOnGpu(pooling: Pooling, backward: boolean): void {
   const { image, pooled, winners, windows } = pooling;
   const { adaptive, kernel, stride, dilation, grid, padding, divisor } = windows;
@@ -107,8 +115,10 @@ export function poolOnGpu(pooling: Pooling, backward: boolean): void {
   const count = product((backward ? image : pooled).shape);
   const fixed = typeof divisor === "number";
   const turns = product(axes.map((axis) => mostPoints(windows, axis, backward)));
+  const kind = winners ? "max" : "average";
+  poolingVariant(kind, backward ? "backward" : "forward", needsStages(turns) ? "staged" : "whole").runs++;
   launchLooping({
-    name: `${winners ? "max" : "average"}_pool${backward ? "_backward" : ""}`,
+    name: `${kind}_pool${backward ? "_backward" : ""}`,
     variant: `${adaptive}/${kernel}/${stride}/${dilation}/${fixed || divisor}`,
     source: (carry) =>
       axes.map((axis) => rangeFunctions(windows, axis)).join("\n") +

@@ -22,8 +22,6 @@ export const tuning = {
   splitShare: 32,
   /** Elements that a reducing thread loads in one turn of its loop. */
   unrolled: 4,
-  /** How much of `k` a large tile holds at a time. */
-  depth: 16,
   /** Large tiles are used when there would be at least this many workgroups of them. */
   largeTilesFrom: 128,
   /** `k` is split until there are this many workgroups, but into no shorter pieces than these. */

@@ -1,0 +1,32 @@
+/**
+ * Counts the runs of each variant of a kernel. Which one runs depends on sizes and on the adapter, so a test
+ * cannot tell from the result. A variant has to be declared before it can run, which lets tests demand a case for it.
+ */
+
+export interface Variant {
+  runs: number;
+}
+
+const declared = new Map<string, Variant>();
+
+/** Declares a variant for each choice of one name from every axis, and returns the function that finds one. */
+export function declareVariants<const Axes extends readonly (readonly string[])[]>(
+  kernel: string,
+  ...axes: Axes
+): (...choice: { [Axis in keyof Axes]: Axes[Axis][number] }) => Variant {
+  const names = axes.reduce(
+    (heads, axis) => heads.flatMap((head) => axis.map((name) => `${head}/${name}`)),
+    [kernel],
+  );
+  for (const name of names) declared.set(name, { runs: 0 });
+  return (...choice) => {
+    const name = [kernel, ...choice].join("/");
+    const variant = declared.get(name);
+    if (!variant) throw new Error(`the kernel variant ${name} is not declared`);
+    return variant;
+  };
+}
+
+/** How often each declared variant has run. */
+export const variantRuns = (): Record<string, number> =>
+  Object.fromEntries([...declared].map(([name, { runs }]) => [name, runs]));
