@@ -89,7 +89,7 @@ def test_deterministic_algorithms_repeat_pytorchs_order_of_writes(tab):
     "case",
     [
         Case("tiled-matmul", "a, b = x(2, 70, 37), x(130, 37); grads(a @ b.T, a, b)"),
-        Case("large-tiles-and-split-k", "a, b = x(128, 2100), x(2100, 256); (a @ b) / 50"),
+        Case("split-k", "a, b = x(128, 2100), x(2100, 256); (a @ b) / 50"),
         Case(
             "one-plan-with-other-offsets-and-layouts",
             "a, b = x(3, 20, 20), x(20, 20); a[0] @ b, a[1] @ b, a[2] @ a[2], a[1].T @ b, F.linear(a[0], b, b[0]), F.linear(a[0], b)",

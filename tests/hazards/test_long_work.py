@@ -102,8 +102,10 @@ def test_a_grid_is_cut_into_submissions(request, fixture, case):
 
 @pytest.mark.parametrize(("fixture", "case"), LOOPING)
 def test_a_long_loop_is_cut_into_stages(request, fixture, case):
-    longest = 1 if fixture == "hardware_tab" and case in REDUCTIONS else 3
-    whole, parts = compare_with_whole(request.getfixturevalue(fixture), case, longestLoop=longest)
+    tab = request.getfixturevalue(fixture)
+    # Where threads share a row, each has only a few elements of it.
+    is_shared = case in REDUCTIONS and not tab.javascript("return borch.gpuIfAny().avoidBarriers")
+    whole, parts = compare_with_whole(tab, case, longestLoop=1 if is_shared else 3)
     assert sum(map(len, parts)) > len(whole)
 
 

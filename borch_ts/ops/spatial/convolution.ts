@@ -4,11 +4,11 @@ import { convolve } from "../../backend/spatial/convolution";
 import { type ConvolutionPart, reachOf, type Sliding } from "../../backend/spatial/sliding";
 import { DTYPES, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { range, type Shape, showShape } from "../../shape";
+import { product, range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
 import { writeInto } from "../structure/copy";
-import "../structure/layout";
+import { laidOut, looksChannelsLast } from "../structure/layout";
 import { checkExact, magnitudes, perAxis, repeated, workingDtype } from "./shared";
 
 /** One convolution's geometry, with the shapes of its three parts. */
@@ -16,6 +16,8 @@ interface Plan {
   groups: number;
   sliding: Sliding;
   shapes: Record<ConvolutionPart, Shape>;
+  /** How each part that is computed lies in memory. The kernels themselves take contiguous ones. */
+  channelsLast: boolean;
 }
 
 /** The two parts that each is computed from. */
@@ -43,7 +45,7 @@ export const convolutionPart = op(
   "A convolution's features, or the gradient of its image or its weight, from the other two.",
 ).primitive({
   forward(first, second, bias, name, plan) {
-    const [wanted, { groups, sliding, shapes }] = [name as ConvolutionPart, plan as Plan];
+    const [wanted, { groups, sliding, shapes, channelsLast }] = [name as ConvolutionPart, plan as Plan];
     const out = Tensor.allocate(shapes[wanted], first.dtype);
     if (out.count === 0) return out;
     if (first.count === 0 || second.count === 0) {
@@ -60,7 +62,7 @@ export const convolutionPart = op(
     parts[SOURCES[wanted][0]] = first.contiguous();
     parts[SOURCES[wanted][1]] = second.contiguous();
     convolve(parts, wanted);
-    return out;
+    return channelsLast ? laidOut(out, true) : out;
   },
   gradFn: "ConvolutionBackward0",
   saves: { first: ["second"], second: ["first"] },
@@ -179,6 +181,14 @@ function slidingOf(given: Shape, kernel: Shape, settings: Settings): Sliding {
   return { image, grid: given, kernel, stride, padding, dilation };
 }
 
+/** PyTorch keeps the layout of volumes only where it uses oneDNN, which is for all but small float32 samples. */
+function givesChannelsLast(input: Tensor, weight: Tensor, groups: number): boolean {
+  if (!looksChannelsLast(weight) && (input.rank === 3 || !looksChannelsLast(input))) return false;
+  if (input.rank < 5) return true;
+  const isLarge = product(input.shape.slice(0, 4)) > 20_480 || Math.min(...weight.shape.slice(-2)) > 3;
+  return input.dtype === "float32" && (input.shape[0] > 1 || groups > 1 || isLarge);
+}
+
 function convolveBatch(input: Tensor, weight: Tensor, bias: Tensor | null, settings: Settings): Tensor {
   checkOperands(input, weight, bias, settings);
   const { groups, outputPadding } = settings;
@@ -195,7 +205,8 @@ function convolveBatch(input: Tensor, weight: Tensor, bias: Tensor | null, setti
       .mul(magnitudes(weight).sum())
       .add(bias ? magnitudes(bias).sum() : 0),
   );
-  const [wanted, plan] = [outputPadding ? "image" : "features", { groups, sliding, shapes }];
+  const wanted = outputPadding ? "image" : "features";
+  const plan: Plan = { groups, sliding, shapes, channelsLast: givesChannelsLast(input, weight, groups) };
   return convolutionPart(input.cast(dtype), weight.cast(dtype), bias?.cast(dtype) ?? null, wanted, plan).cast(
     input.dtype,
   );

@@ -9,6 +9,7 @@ import { notImplementedFor, op } from "../declare";
 import { scalarOf, toInt } from "../declare/bind";
 import { typeNameOf } from "../declare/mismatch";
 import { fromArray } from "../runtime/transfer";
+import { channelsLastStrides, looksChannelsLast } from "../structure/layout";
 import {
   ANTIALIASED,
   cubic,
@@ -51,27 +52,44 @@ function asTensors(table: Taps[], dtype: DType) {
   };
 }
 
+interface Resizing {
+  table: Taps[];
+  /** Whether a channels-last input gives such a result, and such a gradient does. */
+  keepsLayout: { forward: boolean; backward: boolean };
+}
+
+function resized(input: Tensor, dim: number, table: Taps[]): Tensor {
+  const result = Tensor.allocate(input.shape.with(dim, table.length), input.dtype);
+  const around = (whole: Tensor): Tensor =>
+    whole.view([product(whole.shape.slice(0, dim)), whole.shape[dim], product(whole.shape.slice(dim + 1))]);
+  resample({ source: around(input.contiguous()), out: around(result), ...asTensors(table, input.dtype) });
+  return result;
+}
+
 export const resampleAlong = op(
   "runtime.resampleAlong(input: Tensor, dim: int, filter: any, node: str)",
   "Replaces `dim` by the weighted sums in `filter.table`.",
 ).primitive({
   forward(input, dim, filter) {
-    const { table } = filter as { table: Taps[] };
-    const result = Tensor.allocate(input.shape.with(dim, table.length), input.dtype);
-    const around = (whole: Tensor): Tensor =>
-      whole.view([product(whole.shape.slice(0, dim)), whole.shape[dim], product(whole.shape.slice(dim + 1))]);
-    resample({ source: around(input.contiguous()), out: around(result), ...asTensors(table, input.dtype) });
-    return result;
+    const { table, keepsLayout } = filter as Resizing;
+    if (!keepsLayout.forward || !looksChannelsLast(input)) return resized(input, dim, table);
+    const shape = input.shape.with(dim, table.length);
+    return resized(input.movedim(1, -1), dim - 1, table).over({
+      shape,
+      strides: channelsLastStrides(shape),
+      offset: 0,
+    });
   },
   gradFn: (_input, _dim, _filter, node) => node,
   derivative: {
-    input: (grad, { input, dim, filter, node }) =>
-      resampleAlong(
-        grad,
-        dim,
-        { table: transposeTable((filter as { table: Taps[] }).table, input.shape[dim]) },
-        node,
-      ),
+    input(grad, { input, dim, filter, node }): Tensor {
+      const { table, keepsLayout } = filter as Resizing;
+      const adjoint: Resizing = {
+        table: transposeTable(table, input.shape[dim]),
+        keepsLayout: { forward: keepsLayout.backward, backward: keepsLayout.forward },
+      };
+      return resampleAlong(grad, dim, adjoint, node);
+    },
   },
 });
 
@@ -168,6 +186,10 @@ export const interpolate = op(
   const literal = mode === "nearest" && image.length === 2 && sizes[0] + sizes[1] <= 128;
   const keepsSameSize =
     filter === linear || antialias || literal || (filter === cubic && input.dtype === "uint8");
+  const keepsLayout = {
+    forward: input.rank > 3 && looksChannelsLast(input),
+    backward: mode === "bilinear" || mode === "trilinear" || (input.rank === 4 && mode.startsWith("nearest")),
+  };
   let result = exact ? input : input.cast("float32");
   for (let axis = image.length - 1; axis >= 0; axis--) {
     const [oldSize, newSize] = [image[axis], sizes[axis]];
@@ -181,7 +203,7 @@ export const interpolate = op(
         : oldSize / newSize;
     const geometry = { oldSize, newSize, step: round(spaced), alignCorners, round };
     const table = range(newSize).map((o) => (unchanged ? { first: o, weights: [1] } : filter(geometry, o)));
-    result = resampleAlong(result, axis + 2, { table }, node);
+    result = resampleAlong(result, axis + 2, { table, keepsLayout }, node);
   }
   return result.cast(input.dtype);
 });

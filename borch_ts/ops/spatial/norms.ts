@@ -6,6 +6,8 @@ import { RuntimeError, ValueError } from "../../errors";
 import { product, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, notImplementedFor, op } from "../declare";
+import { liesIn } from "../structure/creation";
+import { laidOut, looksChannelsLast } from "../structure/layout";
 import { arithmeticOf, repeated, workingDtype } from "./shared";
 import { type Layout, standardize } from "./standardize";
 import { averageWindows, slidingWindows } from "./windows";
@@ -61,7 +63,8 @@ export const normalizeBy = op(
   gradFn: "NativeBatchNormBackward0",
   saves: { input: ["variance", "weight"], weight: ["input", "center", "variance"] },
   derivative: {
-    input: (_, context) => differentiable("grad * weight / sqrt(variance + eps)", context),
+    input: (_, context) =>
+      laidOut(differentiable("grad * weight / sqrt(variance + eps)", context), !context.input.packed),
     center: null,
     variance: null,
     weight: (_, context) => differentiable("grad * (input - center) / sqrt(variance + eps)", context),
@@ -73,13 +76,13 @@ function withRunningStatistics(
   input: Tensor,
   { running_mean, running_var, weight, bias }: PerChannel,
   eps: number,
+  channelsLast: boolean,
 ): Tensor {
   if (!running_mean || !running_var)
     throw new RuntimeError("running_mean must be defined in evaluation mode");
   const seen = (vector: Tensor): Tensor => alongChannels(vector, input.rank);
-  const isChannelsLast = input.rank > 3 && input.movedim(1, -1).packed;
   return normalizeBy(
-    isChannelsLast ? input : input.contiguous(),
+    laidOut(input, channelsLast),
     seen(running_mean),
     seen(running_var),
     weight ? seen(weight) : 1,
@@ -101,6 +104,12 @@ const asEstimate = (vector: Tensor): Tensor =>
     offset: vector.offset,
   });
 
+/** Unlike other ops, batch norm disregards the strides of dimensions of size 1 in a tensor without gaps. */
+function batchNormIsChannelsLast(input: Tensor): boolean {
+  if (input.packed || input.rank < 4) return false;
+  return liesIn(input, input.rank === 4 ? "channels_last" : "channels_last_3d") || looksChannelsLast(input);
+}
+
 function normalizeBatch(
   input: Tensor,
   parameters: PerChannel,
@@ -109,7 +118,8 @@ function normalizeBatch(
   eps: number,
 ): Tensor[] {
   checkPerChannel(input, parameters);
-  if (!training) return [withRunningStatistics(input, parameters, eps)];
+  const channelsLast = batchNormIsChannelsLast(input);
+  if (!training) return [withRunningStatistics(input, parameters, eps, channelsLast)];
   const { running_mean, running_var, weight, bias } = parameters;
   const running = running_mean &&
     running_var && { runningMean: asEstimate(running_mean), runningVar: asEstimate(running_var), momentum };
@@ -117,7 +127,7 @@ function normalizeBatch(
     input,
     weight,
     bias,
-    channelLayout(input, [0, 2], eps, "NativeBatchNormBackward0"),
+    { ...channelLayout(input, [0, 2], eps, "NativeBatchNormBackward0"), channelsLast },
     running,
   );
 }
@@ -167,7 +177,7 @@ export const instanceNorm = op(
 ).composite((input, running_mean, running_var, weight, bias, measuring, momentum, eps) => {
   const parameters = { running_mean, running_var, weight, bias };
   checkPerChannel(input, parameters);
-  if (!measuring) return withRunningStatistics(input, parameters, eps);
+  if (!measuring) return withRunningStatistics(input, parameters, eps, false);
   const layout = channelLayout(input, [2], eps, "ViewBackward0");
   const [samples, channels, pixels] = layout.shape;
   if (pixels === 1) {
@@ -297,6 +307,7 @@ function normalizeGroups(
     dims: [2, 3],
     affine,
     eps,
+    channelsLast: input.rank > 3 && looksChannelsLast(input),
   });
 }
 

@@ -4,7 +4,8 @@ import type { Windows } from "../../backend/spatial/pooling";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
+import { isRecording, op } from "../declare";
+import { laidOut, looksChannelsLast, withChannelsLastGradient } from "../structure/layout";
 import { checkedIndex, putInto_ } from "../structure/lookup";
 import { checkExact, magnitudes, oneOrBoth, workingDtype } from "./shared";
 import {
@@ -16,10 +17,25 @@ import {
   slidingWindows,
 } from "./windows";
 
+/** PyTorch keeps a batch channels-last, though of the poolings of volumes only `max_pool3d` does. */
+function keepsChannelsLast(input: Tensor, { image, adaptive }: Windows, isMax: boolean): boolean {
+  return (
+    input.rank === image.length + 2 && (image.length < 3 || (isMax && !adaptive)) && looksChannelsLast(input)
+  );
+}
+
 function largest(input: Tensor, windows: Windows, withIndices: boolean): Tensor[] {
   checkExact("max_pool", input, () => magnitudes(input).max());
-  const [values, winners] = largestOfWindows(input.cast(workingDtype("max_pool", input)), windows);
-  return withIndices ? [values.cast(input.dtype), winners.cast("int64")] : [values.cast(input.dtype)];
+  const working = input.cast(workingDtype("max_pool", input));
+  // `max_pool1d` has a contiguous kernel of its own for when nothing needs the positions.
+  const isPlain = windows.image.length === 1 && !windows.adaptive && !withIndices && !isRecording([input]);
+  const channelsLast = !isPlain && keepsChannelsLast(input, windows, true);
+  const [found, winners] = largestOfWindows(
+    channelsLast ? withChannelsLastGradient(working) : working,
+    windows,
+  );
+  const results = withIndices ? [found.cast(input.dtype), winners.cast("int64")] : [found.cast(input.dtype)];
+  return channelsLast ? results.map((result) => laidOut(result, true)) : results;
 }
 
 const maxPool = (rank: number, input: Tensor, settings: Settings, withIndices: boolean): Tensor[] =>
@@ -30,7 +46,9 @@ const adaptiveMaxPool = (rank: number, input: Tensor, size: unknown, withIndices
 
 function average(input: Tensor, windows: Windows): Tensor {
   checkExact("avg_pool", input, () => magnitudes(input).sum());
-  return averageWindows(input.cast(workingDtype("avg_pool", input)), windows).cast(input.dtype);
+  const working = input.cast(workingDtype("avg_pool", input));
+  if (!keepsChannelsLast(input, windows, false)) return averageWindows(working, windows).cast(input.dtype);
+  return laidOut(averageWindows(withChannelsLastGradient(working), windows).cast(input.dtype), true);
 }
 
 function avgPool(rank: number, input: Tensor, settings: Settings): Tensor {
@@ -44,7 +62,9 @@ const divisorOf = (countPadding: boolean, override: number | null = null): Windo
 export function adaptiveAvgPool(rank: number, input: Tensor, size: unknown): Tensor {
   const windows = adaptiveWindows("avg_pool", rank, input, size);
   // A reduction shares a long row among threads, where pooling would give it to one.
-  return product(windows.grid) === 1 ? input.mean(range(rank, -rank), true) : average(input, windows);
+  if (product(windows.grid) !== 1) return average(input, windows);
+  const means = input.mean(range(rank, -rank), true);
+  return input.rank === rank + 2 && looksChannelsLast(input) ? laidOut(means, true) : means;
 }
 
 function lpPool(rank: number, input: Tensor, power: number, settings: Settings): Tensor {
@@ -107,10 +127,8 @@ function maxUnpool(rank: number, input: Tensor, indices: Tensor, size: Shape): T
   const at = checkedIndex(indices, product(size), "refuse", fault);
   const planes = input.shape.slice(0, lead);
   const walk = range(input.rank).map((dim) => (dim < lead ? dim : -1));
-  return putInto_(input.newZeros([...planes, product(size)]), [at], [lead], walk, input, "set").view([
-    ...planes,
-    ...size,
-  ]);
+  const flat = putInto_(input.newZeros([...planes, product(size)]), [at], [lead], walk, input, "set");
+  return laidOut(flat.view([...planes, ...size]), rank === 2 && lead === 2 && looksChannelsLast(input));
 }
 
 export const maxPool1d = op(

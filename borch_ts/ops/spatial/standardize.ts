@@ -1,9 +1,10 @@
 /** The one primitive behind every norm that measures its own input: `(input - mean) / deviation * weight + bias`. */
 
 import { gradMode, noGrad } from "../../autograd/mode";
-import { collapse, contiguousStrides, pick, product, range, type Shape, sameShape } from "../../shape";
+import { collapse, pick, product, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, op } from "../declare";
+import { channelsLastStrides, laidOut } from "../structure/layout";
 import { arithmeticOf } from "./shared";
 
 export interface Layout {
@@ -16,6 +17,8 @@ export interface Layout {
   eps: number;
   /** Takes the mean to be zero, as RMS norm does. */
   uncentered?: boolean;
+  /** Of the result and of the input's gradient. `shape` must then be a view of such a tensor. */
+  channelsLast?: boolean;
 }
 
 /** Estimates, shaped as the measurements are, that move towards them by `momentum`. */
@@ -56,7 +59,12 @@ function forward(
 ): Tensor[] {
   const { shape, dims, affine, eps } = layout;
   const options = { dims, compute: arithmeticOf(given) };
-  const [input, result] = [given.reshape(shape), Tensor.allocate(shape, given.dtype)];
+  const output = Tensor.allocate(
+    given.shape,
+    given.dtype,
+    layout.channelsLast ? channelsLastStrides(given.shape) : undefined,
+  );
+  const [input, result] = [given.reshape(shape), output.view(shape)];
   const statistic = (): Tensor => Tensor.allocate(collapse(shape, dims), options.compute);
   const [center, scale, length] = [statistic(), statistic(), rowLength(layout)];
   const operands = {
@@ -83,11 +91,7 @@ function forward(
     // Last, because an op that has to wait for the GPU starts again.
     if (updates) computeAll(UPDATE, { ...operands, ...measured }, updates, options);
   }
-  return [
-    result.over({ shape: given.shape, strides: contiguousStrides(given.shape), offset: 0 }),
-    center,
-    scale,
-  ];
+  return [output, center, scale];
 }
 
 type Operands = {
@@ -164,7 +168,7 @@ export const withStatistics = op(
       ? recordedGradients(operands, layout)
       : fusedGradients(operands, layout, needed.input, needed.weight || needed.bias);
     return {
-      input: ofInput?.reshape(input.shape),
+      input: ofInput && laidOut(ofInput.reshape(input.shape), layout.channelsLast ?? false),
       weight: weight && ofWeight?.reshape(weight.shape),
       bias: bias && ofBias?.reshape(bias.shape),
     };
