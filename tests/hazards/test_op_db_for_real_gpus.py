@@ -24,6 +24,6 @@ def test_a_seeded_subset_agrees(family, hardware_tab):
     most, labels = FAMILIES[family]
     by_label = {ops.label_of(info): info for info in ops.all_entries()}
     totals = ops.report(hardware_tab, [by_label[label] for label in labels.split()], ["webgpu"], most)
-    assert totals["agrees"] > 0 and set(totals) <= {"agrees", "as exact"}
+    assert totals["agrees"] > 0 and set(totals) <= {"agrees", "listed"}
     runs = hardware_tab.javascript("return borch.variantRuns()")
     assert not [name for name, count in runs.items() if count and "barrier-free" in name]
