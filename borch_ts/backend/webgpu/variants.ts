@@ -18,12 +18,19 @@ export function declareVariants<const Axes extends readonly (readonly string[])[
     (heads, axis) => heads.flatMap((head) => axis.map((name) => `${head}/${name}`)),
     [kernel],
   );
-  for (const name of names) declared.set(name, { runs: 0 });
-  return (...choice) => {
-    const name = [kernel, ...choice].join("/");
-    const variant = declared.get(name);
-    if (!variant) throw new Error(`the kernel variant ${name} is not declared`);
+  const variants = names.map((name) => {
+    const variant = { runs: 0 };
+    declared.set(name, variant);
     return variant;
+  });
+  return (...choice) => {
+    let place = 0;
+    for (let i = 0; i < axes.length; i++) {
+      const index = axes[i].indexOf(choice[i]);
+      if (index < 0) throw new Error(`the variant ${choice.join("/")} of ${kernel} is not declared`);
+      place = place * axes[i].length + index;
+    }
+    return variants[place];
   };
 }
 
