@@ -5,7 +5,6 @@ import { RuntimeError } from "../../errors";
 import { contiguousStrides, pick, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
-import { writeInto } from "./copy";
 
 /** Gapless strides under which the dimensions lie in `order`, the outermost first. */
 function stridesInOrder(shape: Shape, order: Shape): Shape {
@@ -44,7 +43,7 @@ export const toChannelsLast = op(
   "A copy in which the channels vary fastest, for sequences as well as images and volumes.",
 ).primitive({
   forward: (input) =>
-    writeInto(Tensor.allocate(input.shape, input.dtype, channelsLastStrides(input.shape)), input),
+    Tensor.allocate(input.shape, input.dtype, channelsLastStrides(input.shape)).copy_(input),
   // The copy finishes the op that made `input`, whose name is the one that PyTorch prints.
   gradFn: (input) => input.gradFn?.name ?? "CloneBackward0",
   derivative: { input: (grad) => grad },
