@@ -62,7 +62,7 @@ def convolutions(style):
     padded = "a, w = n(2, 3, 9, 8), n(5, 3, 3, 3); pulled(F.conv2d(a, w, None, 2, 1), a, w)"
     # Thread by thread, this sums again the rows whose weights are not finite.
     infinite = """
-a, w = spoiled(n(2, 9, 6, 9), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
+a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
 F.conv_transpose2d(a, w, stride=2)"""
     tile = "128x128x8" if style == "tiled" else style
     return [
