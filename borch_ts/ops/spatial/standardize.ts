@@ -1,7 +1,7 @@
 /** The one primitive behind every norm that measures its own input: `(input - mean) / deviation * weight + bias`. */
 
 import { gradMode, noGrad } from "../../autograd/mode";
-import { collapse, pick, product, range, type Shape, sameShape } from "../../shape";
+import { collapse, contiguousStrides, pick, product, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, op } from "../declare";
 import { channelsLastStrides, laidOut } from "../structure/layout";
@@ -64,7 +64,10 @@ function forward(
     given.dtype,
     layout.channelsLast ? channelsLastStrides(given.shape) : undefined,
   );
-  const [input, result] = [given.reshape(shape), output.view(shape)];
+  const input = given.reshape(shape);
+  const result = layout.channelsLast
+    ? output.view(shape)
+    : output.over({ shape, strides: contiguousStrides(shape), offset: 0 });
   const statistic = (): Tensor => Tensor.allocate(collapse(shape, dims), options.compute);
   const [center, scale, length] = [statistic(), statistic(), rowLength(layout)];
   const operands = {
