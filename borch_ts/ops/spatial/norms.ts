@@ -1,7 +1,7 @@
 /** Batch, instance, layer, group, RMS and local response norms. */
 
 import { noGrad } from "../../autograd/mode";
-import { float, isFloating } from "../../dtype";
+import { type DType, float, isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
@@ -21,6 +21,10 @@ function checkDtypes(kernel: string, input: Tensor, parameters: Optional[]): voi
     throw new RuntimeError("mixed dtype (CPU): all inputs must share same datatype.");
   }
 }
+
+/** Statistics are returned in the parameters' dtype, which may be wider than the input's. */
+const statisticsDtype = (input: Tensor, parameters: Optional[]): DType =>
+  (parameters.find(Boolean) ?? input).dtype;
 
 /** The input as samples, channels and everything else. */
 function channelShape({ shape }: Tensor): Shape {
@@ -168,7 +172,8 @@ export const nativeBatchNorm = op(
     momentum,
     eps,
   );
-  return [result, ...[0, 1].map((i) => measured[i]?.flatten() ?? input.newZeros([0]))];
+  const dtype = statisticsDtype(input, [weight, bias, running_mean]);
+  return [result, ...[0, 1].map((i) => (measured[i]?.flatten() ?? input.newZeros([0])).cast(dtype))];
 });
 
 export const instanceNorm = op(
@@ -256,7 +261,8 @@ export const nativeLayerNorm = op(
 ).composite((input, normalized, weight, bias, eps) => {
   const [result, ...measured] = normalizeLayer(input, normalized, weight, bias, eps);
   const shape = input.shape.map((size, dim) => (dim < input.rank - normalized.length ? size : 1));
-  return [result, ...measured.map((statistic) => statistic.view(shape))];
+  const dtype = statisticsDtype(input, [weight, bias]);
+  return [result, ...measured.map((statistic) => statistic.view(shape).cast(dtype))];
 });
 
 export const rmsNorm = op(
@@ -316,7 +322,7 @@ export const groupNorm = op(
   "Standardizes each group of channels of each sample.",
   { also: ["torch.groupNorm"] },
 ).composite((input, groups, weight, bias, eps) => {
-  if (input.count === groups) {
+  if (input.rank >= 2 && input.count === groups) {
     throw new ValueError(
       `Expected more than 1 value per channel when training, got input size ${showShape(input.shape)}`,
     );
