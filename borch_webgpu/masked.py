@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import torch
 
+from ._core import types
 from ._tensor import Tensor
 
 __all__ = [
@@ -34,7 +35,7 @@ __all__ = [
 ]
 
 Dims = int | Sequence[int] | None
-DType = torch.dtype | None
+DType = types.dtype | None
 Mask = Tensor | None
 
 

@@ -71,7 +71,10 @@ export const normalizeBy = op(
       laidOut(differentiable("grad * weight / sqrt(variance + eps)", context), !context.input.packed),
     center: null,
     variance: null,
-    weight: (_, context) => differentiable("grad * (input - center) / sqrt(variance + eps)", context),
+    weight: (_, context) =>
+      differentiable("grad * (input - center) / sqrt(variance + eps)", context, {
+        compute: arithmeticOf(context.input),
+      }),
     bias: (grad) => grad,
   },
 });
