@@ -3,7 +3,6 @@
 from math import e, inf, nan, pi
 
 from . import _aliases
-from ._autocast import autocast, get_autocast_dtype, is_autocast_enabled
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
 from ._construct import (
     as_tensor,
@@ -25,6 +24,8 @@ from ._scopes import keep_alive, scope
 from ._settings import *
 from ._submodules import load_on_use as _load_on_use
 from ._tensor import Tensor
+from .amp import GradScaler
+from .amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .autograd.anomaly_mode import is_anomaly_enabled
 from .compiler import compile

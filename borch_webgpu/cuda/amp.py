@@ -4,11 +4,16 @@ import functools
 from typing import Any
 
 from .. import amp
-from ..amp import custom_bwd, custom_fwd
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
-autocast = functools.partial(amp.autocast, "cuda")
+custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")
+custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
+
+
+class autocast(amp.autocast):
+    def __init__(self, enabled: bool = True, dtype: Any = None, cache_enabled: bool = True) -> None:
+        super().__init__("cuda", dtype, enabled)
 
 
 class GradScaler(amp.GradScaler):

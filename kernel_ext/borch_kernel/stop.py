@@ -5,6 +5,7 @@ The worker can only hear of it while Python is suspended, so a timed SIGINT susp
 
 import asyncio
 import contextlib
+import opcode
 import signal
 import sys
 import time
@@ -14,8 +15,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 import _borch_host as host
-from pyodide.ffi import can_run_sync, run_sync
-from torch._core.bridge import interrupt_waits, wait
+from pyodide.ffi import can_run_sync
+from torch._core.bridge import interrupt_waits, suspend, wait
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
@@ -28,11 +29,16 @@ _UNSAFE_FILES = (
     "/borch_kernel/",
     "/torch/_core/",
     "/grad_mode.py",
+    "/autocast_mode.py",
     "/_fork/process.py",
     "/IPython/core/",
     "weakref",
     "importlib",
 )
+# These lead from the end of a `with` block to its `__exit__`, which an exception among them would skip.
+_UNSAFE_OPCODES = {
+    opcode.opmap[name] for name in ("NOP", "SWAP", "LOAD_CONST", "CALL", "PUSH_EXC_INFO", "WITH_EXCEPT_START")
+}
 # The outermost frames of the event loop's turns, and of the kernel's other requests.
 _SUSPENDABLE_ENTRIES = ("run_handle", "handle")
 # Only the user's code goes deeper, and a million frames would take minutes to walk.
@@ -80,7 +86,7 @@ def _is_safe(frame: FrameType | None) -> bool:
 
 
 def _on_instruction(code: CodeType, offset: int) -> None:
-    if _is_safe(frame := sys._getframe(1)):
+    if code.co_code[offset] not in _UNSAFE_OPCODES and _is_safe(frame := sys._getframe(1)):
         _disarm()
         if _State.handler == signal.SIG_DFL:
             raise KeyboardInterrupt
@@ -113,7 +119,7 @@ def _pause(frame: FrameType | None) -> None:
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
         _State.is_paused = True
         try:
-            run_sync(host.breathe())
+            suspend(host.breathe())
         finally:
             _State.is_paused = False
     # Armed from here, since code that is suspended at the time would not be instrumented.

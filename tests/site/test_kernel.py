@@ -137,6 +137,42 @@ def test_stop_raises_and_variables_survive(lab, loop):
     assert lab.run(f"print(kept, {ON_GPU}.item(), torch.is_grad_enabled())") == "still here 300.0 True"
 
 
+STOPPED_AT_RANDOM = """
+import asyncio, random, torch
+from borch_kernel import stop
+random.seed(0)
+ws = [torch.ones(3, requires_grad=True) for _ in range(5)]
+for w in ws: w.register_hook(lambda g: None)
+left = set()
+for _ in range(60):
+    try:
+        asyncio.get_event_loop().call_later(random.random() * 0.01, stop.interrupt)
+        while True:
+            torch.stack(ws).sum().backward()
+            for w in ws:
+                with torch.no_grad(): y = w + 1
+                with torch.inference_mode(), torch.autocast("cpu"): y = w + 1
+    except KeyboardInterrupt:
+        left.add((torch.is_grad_enabled(), torch.is_inference_mode_enabled(), torch.is_autocast_enabled("cpu")))
+print(left)"""
+
+
+def test_stop_leaves_no_mode_changed(lab):
+    assert lab.run(STOPPED_AT_RANDOM) == "{(True, False, False)}"
+
+
+def test_a_task_that_runs_during_a_long_block_has_its_own_modes(lab):
+    source = """
+import asyncio, torch
+seen = []
+asyncio.get_event_loop().call_soon(lambda: seen.append(torch.is_grad_enabled()))
+with torch.no_grad():
+    while not seen: pass
+    seen.append(torch.is_grad_enabled())
+print(seen)"""
+    assert lab.run(source) == "[True, False]"
+
+
 def test_input(lab):
     cell = lab.start("print('hello', input('name? '))")
     cell.locator(".jp-Stdin-input").fill("민지")

@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 
-from ._core.calls import warn
-from ._scopes import keep_alive
-from ._tensor import Tensor
+from .._core.calls import warn
+from .._scopes import keep_alive
+from .._tensor import Tensor
 
 _SETTINGS = ("growth_factor", "backoff_factor", "growth_interval")
 

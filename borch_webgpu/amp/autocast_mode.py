@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable
 from typing import Any, Self
 
-from ._core.calls import warn
-from ._core.forwarding import runtime
-from ._core.types import DTYPES, device
-from ._core.types import dtype as DType
-from ._trees import tensors_of, with_tensors
+from .._core.calls import warn
+from .._core.forwarding import runtime
+from .._core.types import DTYPES, device
+from .._core.types import dtype as DType
+from .._trees import tensors_of, with_tensors
 
 _LOWER = (DTYPES["bfloat16"], DTYPES["float16"])
 
