@@ -4,6 +4,8 @@ import copy
 from collections.abc import Container
 from typing import Any
 
+import torch
+
 from .._core.forwarding import runtime
 from .._tensor import Tensor
 
@@ -47,7 +49,8 @@ class Buffers:
         block = runtime.whole_storage(tensor)
         if (key := key_of(block)) in self._shared:
             return tensor.detach()
-        original, twin = self.blocks.get(key) or (block, block.clone())
+        # Unlike `clone`, this copies the CPU's memory in one move, and leaves it off the GPU.
+        original, twin = self.blocks.get(key) or (block, torch.cat([block]))
         if (original.dtype, original.shape) != (block.dtype, block.shape):
             return tensor.detach().clone()
         original._outlives_scopes = twin._outlives_scopes = True

@@ -48,6 +48,10 @@ class Snapshot:
         copier = Copier(Buffers(self._shared if sharing else (), may_share=sharing))
         return copier(self._root), {variable: copier(value) for variable, value in self._variables.items()}
 
+    def run_in_place(self, job: Job) -> Any:
+        """For jobs that change nothing and draw nothing, and so need no process."""
+        return job(self._root)
+
     def watch(self) -> WriteWatch:
         return WriteWatch(
             {key: block for key, (_, block) in self._shared.items() if isinstance(block, Tensor)}

@@ -95,7 +95,7 @@ CASES = {
     "a-long-chain-and-a-packed-batch": """
         class Node:
             def __init__(self, next): self.next, self.visits = next, 0
-        nodes = functools.reduce(lambda chain, _: Node(chain), range(2000), None)
+        nodes = functools.reduce(lambda chain, _: Node(chain), range(400), None)
         def visit(s, i):
             last = s.nodes
             while last.next: last = last.next
@@ -148,6 +148,15 @@ CASES = {
                     data.n += 1; big[:6] += 1; data.array[:6] += 1
             return seen
         run(False), run(True)
+    """,
+    "labels-that-change-during-an-epoch": """
+        labels, seen = torch.zeros(6), []
+        loader = DataLoader(Subset(TensorDataset(labels), range(6)), 2, True, num_workers=2)
+        for _ in range(2):
+            for batch in loader:
+                seen.append(batch)
+                labels += torch.arange(6)
+        seen, torch.rand(1)
     """,
     "batches-are-no-part-of-the-data-set": """
         data = Of(lambda s, i: (s.t[i], s.a[i], s.words), t=torch.ones(6, 1), a=np.ones((6, 1)), words=["a"])

@@ -11,7 +11,7 @@ from ..._fork import Copier, Process, Snapshot
 from ..._tensor import Tensor
 from ._collate import default_collate
 from ._fetcher import Fetcher, WorkerInfo, running
-from .dataset import IterableDataset
+from .dataset import IterableDataset, is_inert
 
 _END = object()
 
@@ -70,10 +70,12 @@ class _MultiProcessingDataLoaderIter:
         self._seed, self._count = seed, loader.num_workers
         self._ahead = loader.prefetch_factor * self._count
         snapshot = Snapshot(_Worker(fetcher, loader.worker_init_fn), self._count)
-        self._processes = [
-            Process(snapshot, seed + index, [index, seed % 2**32, seed >> 32, 0])
+        self._runners: list[Callable[[Any], Any]] = [
+            Process(snapshot, seed + index, [index, seed % 2**32, seed >> 32, 0]).run
             for index in range(self._count)
         ]
+        if is_inert(fetcher.dataset) and fetcher.collate is default_collate and not loader.worker_init_fn:
+            self._runners = [snapshot.run_in_place] * self._count
         self._dealt: deque[tuple[int, Any]] = deque()
         self._epoch = 0
 
@@ -98,7 +100,7 @@ class _MultiProcessingDataLoaderIter:
     def _load(self, index: int, key: Any) -> Any:
         identity = (index, self._count, self._seed + index)
         job = functools.partial(_Worker.load, identity=identity, epoch=self._epoch, key=key)
-        return self._processes[index].run(job)
+        return self._runners[index](job)
 
     def __iter__(self) -> Self:
         return self
@@ -111,7 +113,7 @@ class _MultiProcessingDataLoaderIter:
                 return batch
             self._finished.add(index)
         if not self._loader.persistent_workers:
-            self._processes.clear()
+            self._runners.clear()
         raise StopIteration
 
     def __len__(self) -> int:

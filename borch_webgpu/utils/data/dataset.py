@@ -68,6 +68,15 @@ def fetch_collated(dataset: Any, indices: Sequence[Any]) -> Any:
     return None
 
 
+def is_inert(dataset: Any) -> bool:
+    """Whether reading `dataset` writes nothing, draws nothing and runs none of the user's code.
+
+    A data set may say so with `_is_inert()`. The user's subclasses do not inherit the promise.
+    """
+    is_ours = type(dataset).__module__.startswith(("torch.", "torchvision."))
+    return is_ours and hasattr(dataset, "_is_inert") and dataset._is_inert()
+
+
 class TensorDataset(Dataset[tuple[Tensor, ...]]):
     """Each sample holds one row of each tensor."""
 
@@ -85,6 +94,9 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
     def _collated(self, indices: Sequence[int]) -> list[Tensor]:
         rows = tensor(indices)
         return [source[rows].contiguous() for source in self.tensors]
+
+    def _is_inert(self) -> bool:
+        return all(type(source) is Tensor for source in self.tensors)
 
 
 class StackDataset(Dataset[Any]):
@@ -173,6 +185,9 @@ class Subset(Dataset[Sample]):
         # A tensor or an array of indices is looked up all at once.
         inner = own[list(indices)].tolist() if hasattr(own, "tolist") else [own[index] for index in indices]
         return fetch_collated(self.dataset, inner)
+
+    def _is_inert(self) -> bool:
+        return is_inert(self.dataset)
 
 
 def _counts(fractions: Sequence[float], total: int) -> list[int]:

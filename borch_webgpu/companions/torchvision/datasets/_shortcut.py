@@ -99,6 +99,10 @@ class Shortcut(NamedTuple):
     def skips_pil(self) -> bool:
         return bool(self.twinned) and not self.on_images
 
+    @property
+    def suits_batches(self) -> bool:
+        return bool(self.twinned) and all(map(suits_batches, self.on_tensors))
+
     def from_pixels(self, pixels: torch.Tensor) -> Any:
         """All but the first run, on one image or on a batch."""
         for stage in self.twinned:
@@ -121,7 +125,7 @@ class Shortcut(NamedTuple):
 
     def batch(self, pixels: torch.Tensor) -> Any:
         """The whole transform on each image of a batch, collated."""
-        if not (self.twinned and all(map(suits_batches, self.on_tensors))):
+        if not self.suits_batches:
             # Each sample is finished before the next, to keep the order of random draws.
             return default_collate(self._one_by_one(pixels))
         if self.skips_pil:

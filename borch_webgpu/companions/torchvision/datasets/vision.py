@@ -106,3 +106,7 @@ class InMemoryDataset(VisionDataset):
         if isinstance(labels, torch.Tensor):
             return [images, labels[indices].long()]
         return [images, torch.tensor([int(labels[index]) for index in indices])]
+
+    def _is_inert(self) -> bool:
+        shortcut = shortcut_for(self.transform)
+        return self.target_transform is None and shortcut.skips_pil and shortcut.suits_batches
