@@ -8,7 +8,7 @@ import torch
 
 from .. import _utils
 from .._core.types import DTYPES
-from .._grad_scaler import GradScaler
+from ..amp import GradScaler
 from ..nn import functional
 from ..storage import STORAGE_TYPES
 from .placeholders import Discarded, Unloaded
