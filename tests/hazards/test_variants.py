@@ -78,6 +78,20 @@ F.conv_transpose2d(a, w, stride=2)"""
     ]
 
 
+def reductions(style, *ways):
+    def run(mode, length, tuning):
+        source = f"a, b = n(11, {length}), n({length}, 11); a.sum(1), b.sum(0), a.max(1), b.max(0), a.softmax(1), b.softmax(0)"
+        return Run(
+            f"{style}-reductions-{mode}", style, source, [f"reduce/{way}/{mode}" for way in ways], tuning
+        )
+
+    return [
+        run("whole", 101, {}),
+        run("split", 1501, {"longShare": 2, "splitShare": 2}),
+        run("staged", 103 if style == "barrier-free" else 1503, {"longestLoop": 4}),
+    ]
+
+
 def pools(mode, tuning):
     source = "a = n(3, 9, 8); pulled(F.max_pool2d(a, 3, 1), a), pulled(F.avg_pool2d(a, 4, 2, 1), a)"
     variants = [f"pool/{kind}/{way}/{mode}" for kind in ("max", "average") for way in ("forward", "backward")]
@@ -87,6 +101,7 @@ def pools(mode, tuning):
 RUNS = [
     *products("barrier-free", "barrier-free", 64, 64, 37),
     *convolutions("barrier-free"),
+    *reductions("barrier-free", "barrier-free"),
     pools("whole", {}),
     pools("staged", {"longestLoop": 3}),
     *products("tiled", "64x64x16", 64, 64, 37),
@@ -101,6 +116,7 @@ RUNS = [
         ["product/128x128x8/whole"],
     ),
     *convolutions("tiled"),
+    *reductions("tiled", "along-rows", "across-rows"),
 ]
 
 

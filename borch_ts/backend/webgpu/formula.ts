@@ -16,6 +16,7 @@ import { locate } from "./indexing";
 import { launch, main, type Prepared, relaunch, WGSL_TYPES } from "./launch";
 import { type Carry, launchInStages, needsStages } from "./stages";
 import { tuning } from "./tuning";
+import { declareVariants } from "./variants";
 import { weightOf } from "./weight";
 
 const THREADS = 256;
@@ -204,9 +205,21 @@ function loopsOf(call: FormulaCall): number {
   return loops;
 }
 
+const reducing = declareVariants(
+  "reduce",
+  ["barrier-free", "along-rows", "across-rows"],
+  ["whole", "split", "staged"],
+);
+
+function countRun({ innerIsFast }: Plan, { splits }: Teams, staged: boolean): void {
+  const style = activeGpu().avoidBarriers ? "barrier-free" : innerIsFast ? "along-rows" : "across-rows";
+  reducing(style, staged ? "staged" : splits > 1 ? "split" : "whole").runs++;
+}
+
 function dispatch(call: FormulaCall, teams: Teams | null): void {
   const turns = teams ? Math.ceil(teams.chunk / teams.lanes) : 1;
   const staged = needsStages(turns) && hasBindingToSpare(call);
+  if (teams) countRun(call.plan, teams, staged);
   if (!staged && repeat(call)) return;
   const { request, plan } = call;
   const { rows, inner } = plan;
