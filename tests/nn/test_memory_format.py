@@ -57,6 +57,7 @@ OTHERS = {
         a = x(4, 5, 3).permute(2, 0, 1)
         [seen(f(b)) for b in (a, a[None], a[None, :1]) for f in (lambda t: F.max_pool2d(t, 2), lambda t: F.conv2d(t, x(2, t.shape[-3], 2, 2)))],\\
         seen(F.batch_norm(a[None], None, None, training=True)), seen(F.group_norm(a[None], 3)), seen(F.interpolate(a[None], 3))""",
+    "grey-model": "seen(nn.Conv2d(1, 4, 3).to(memory_format=torch.channels_last)(torch.ones(2, 1, 5, 5)) * 0)",
     "seeded-dropout": """
         torch.manual_seed(0)
         net = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.MaxPool2d(2), nn.Upsample(5), nn.Dropout())

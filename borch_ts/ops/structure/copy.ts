@@ -7,6 +7,7 @@ import type { Tensor } from "../../tensor";
 import { compute, type Operand, op } from "../declare";
 import { checkNoRepeats, checkResultFits } from "../declare/write";
 import { allocateLike, liesIn } from "./creation";
+import { looksChannelsLast } from "./layout";
 
 /** The real and imaginary parts of a complex tensor, outside the graph. */
 function parts(input: Tensor): Tensor[] {
@@ -129,7 +130,10 @@ export const cast = op(
 
 function converted(input: Tensor, dtype: DType, copy: boolean, format: string | null): Tensor {
   const result = (copy ? convert : cast)(input, dtype);
-  return format && format !== "preserve_format" ? contiguous(result, format) : result;
+  if (!format || format === "preserve_format") return result;
+  // Unlike `contiguous`, this sets the strides of dimensions of size 1, which decide the layout of later results.
+  const isSettled = result.rank < 4 || format.startsWith("channels_last") === looksChannelsLast(result);
+  return isSettled ? contiguous(result, format) : clone(result, format);
 }
 
 export const toDtype = op(

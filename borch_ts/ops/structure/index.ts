@@ -5,6 +5,7 @@ export * from "./embedding";
 export * from "./indexing";
 export * from "./inspection";
 export * from "./join";
+export { emptyPermuted } from "./layout";
 export * from "./lookup";
 export * from "./padding";
 export * from "./repetition";
