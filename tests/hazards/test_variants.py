@@ -92,18 +92,19 @@ def reductions(style, *ways):
     ]
 
 
-def pools(mode, tuning):
+def windows(mode, tuning):
     source = "a = n(3, 9, 8); pulled(F.max_pool2d(a, 3, 1), a), pulled(F.avg_pool2d(a, 4, 2, 1), a)"
+    source += ", F.interpolate(a[None] * 1, 5, mode='bicubic')"
     variants = [f"pool/{kind}/{way}/{mode}" for kind in ("max", "average") for way in ("forward", "backward")]
-    return Run(f"pools-{mode}", "barrier-free", source, variants, tuning)
+    return Run(f"windows-{mode}", "barrier-free", source, [*variants, f"resample/{mode}"], tuning)
 
 
 RUNS = [
     *products("barrier-free", "barrier-free", 64, 64, 37),
     *convolutions("barrier-free"),
     *reductions("barrier-free", "barrier-free"),
-    pools("whole", {}),
-    pools("staged", {"longestLoop": 3}),
+    windows("whole", {}),
+    windows("staged", {"longestLoop": 3}),
     *products("tiled", "64x64x16", 64, 64, 37),
     *products("tiled", "64x128x16", 64, 128, 37),
     *products("tiled", "128x64x16", 128, 64, 37),

@@ -4,17 +4,18 @@ import { product } from "../../shape";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { main } from "../webgpu/launch";
-import { type Carry, launchLooping } from "../webgpu/stages";
+import { type Carry, launchLooping, needsStages } from "../webgpu/stages";
+import { declareVariants } from "../webgpu/variants";
 import { OPERANDS_PER_STEP } from "../webgpu/weight";
 
 /**
- * `out[a, o, b]` is the sum of `weights[o, j] * source[a, first + j, b]` for `j` below `count`, where
- * `spans[o]` is the int32 pair `first, count`. All are contiguous, and the tables start their storage.
+ * `out[a, o, b]` is the sum of `weights[o, j] * source[a, terms[o, 1 + j], b]` for `j` below `terms[o, 0]`.
+ * `terms` is int32. All are contiguous, and the tables start their storage.
  */
 export interface Resampling {
   source: Strided;
   out: Strided;
-  spans: Strided;
+  terms: Strided;
   weights: Strided;
   /** For uint8 images, whose weights are int32 with this many bits after the point. */
   fractionBits: number;
@@ -23,18 +24,20 @@ export interface Resampling {
 type Numbers = Uint8Array | Int32Array | Float32Array | Float64Array;
 
 const THREADS = 256;
+const resampleVariant = declareVariants("resample", ["whole", "staged"]);
 
-function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void {
+function onGpu({ source, out, terms, weights, fractionBits }: Resampling): void {
   const count = product(out.shape);
   const [zero, finished] =
     out.dtype === "uint8"
       ? ["0", "clamp((total + (1 << u32(p.bits - 1))) >> u32(p.bits), 0, 255)"]
       : ["0.0", "total"];
   const sum = (carry: Carry | null): string => {
-    const [start, end] = carry ? ["p.stage_start", "min(p.stage_end, terms)"] : ["0", "terms"];
-    const loop = `for (var j = ${start}; j < ${end}; j++) { total += weights(o * p.width + j) * source(first + j * p.inner); }`;
+    const [start, end] = carry ? ["p.stage_start", "min(p.stage_end, count)"] : ["0", "count"];
+    const loop = `for (var j = ${start}; j < ${end}; j++) { total += weights(o * p.width + j) * source(first + terms(row + 1 + j) * p.inner); }`;
     return carry?.around(loop, { total: out.dtype === "uint8" ? "i32" : "f32" }) ?? loop;
   };
+  resampleVariant(needsStages(weights.shape[1]) ? "staged" : "whole").runs++;
   launchLooping({
     name: "resample",
     source: (carry) =>
@@ -42,13 +45,14 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
         THREADS,
         `if (thread >= p.count) { return; }
         let o = thread / p.inner % p.new_size;
-        let first = (thread / (p.inner * p.new_size) * p.old_size + spans(2 * o)) * p.inner + thread % p.inner;
+        let first = thread / (p.inner * p.new_size) * p.old_size * p.inner + thread % p.inner;
         var total = ${zero};
-        let terms = spans(2 * o + 1);
+        let row = o * (p.width + 1);
+        let count = terms(row);
         ${sum(carry)}
         set_out(thread, ${finished});`,
       ),
-    inputs: { source, spans, weights },
+    inputs: { source, terms, weights },
     outputs: { out },
     integers: {
       count,
@@ -65,19 +69,19 @@ function onGpu({ source, out, spans, weights, fractionBits }: Resampling): void 
   });
 }
 
-/** The last axis, along which the terms of each sum are neighbours. */
+/** The last axis, along which each term is one value. */
 function sumAlongRow(
   totals: Float64Array,
   values: Numbers,
   start: number,
-  spans: Numbers,
+  terms: Numbers,
   weights: Numbers,
   width: number,
 ): void {
   for (let o = 0; o < totals.length; o++) {
     let total = 0;
-    for (let j = o * width, end = j + spans[2 * o + 1], at = start + spans[2 * o]; j < end; j++, at++) {
-      total += weights[j] * values[at];
+    for (let j = o * width, end = j + terms[j + o]; j < end; j++) {
+      total += weights[j] * values[start + terms[j + o + 1]];
     }
     totals[o] = total;
   }
@@ -88,15 +92,16 @@ function sumRows(
   totals: Float64Array,
   values: Numbers,
   start: number,
-  spans: Numbers,
+  terms: Numbers,
   weights: Numbers,
   width: number,
   inner: number,
 ): void {
   totals.fill(0);
   for (let o = 0; o * inner < totals.length; o++) {
-    for (let j = o * width, end = j + spans[2 * o + 1], at = start + spans[2 * o] * inner; j < end; j++) {
+    for (let j = o * width, end = j + terms[j + o]; j < end; j++) {
       const weight = weights[j];
+      let at = start + terms[j + o + 1] * inner;
       for (let to = o * inner, last = to + inner; to < last; to++, at++) totals[to] += weight * values[at];
     }
   }
@@ -108,22 +113,22 @@ function roundToBytes(totals: Float64Array, fractionBits: number): void {
     totals[i] = Math.min(Math.max((totals[i] + half) >> fractionBits, 0), 255);
 }
 
-function onCpu({ source, out, spans, weights, fractionBits }: Resampling): void {
-  const [values, ranges, factors] = [source, spans, weights].map(({ storage }) => storage.host() as Numbers);
+function onCpu({ source, out, terms, weights, fractionBits }: Resampling): void {
+  const [values, pixels, factors] = [source, terms, weights].map(({ storage }) => storage.host() as Numbers);
   const results = out.storage.hostForWrite() as Numbers;
   const [outer, oldSize, inner] = source.shape;
   const [totals, sum] = [new Float64Array(out.shape[1] * inner), inner === 1 ? sumAlongRow : sumRows];
   for (let a = 0; a < outer; a++) {
-    sum(totals, values, source.offset + a * oldSize * inner, ranges, factors, weights.shape[1], inner);
+    sum(totals, values, source.offset + a * oldSize * inner, pixels, factors, weights.shape[1], inner);
     if (out.dtype === "uint8") roundToBytes(totals, fractionBits);
     results.set(totals, out.offset + a * totals.length);
   }
 }
 
 export function resample(resampling: Resampling): void {
-  const { source, out, spans, weights } = resampling;
+  const { source, out, terms, weights } = resampling;
   const count = product(out.shape);
   if (count === 0) return;
   // An image that the CPU holds is most likely on its way into a batch, so it is not uploaded for this.
-  (runsOnGpu(movingWork(count, source), [source, spans, weights], [out]) ? onGpu : onCpu)(resampling);
+  (runsOnGpu(movingWork(count, source), [source, terms, weights], [out]) ? onGpu : onCpu)(resampling);
 }

@@ -2,9 +2,9 @@
 
 import { range } from "../../shape";
 
-/** The weights of consecutive pixels from `first` on. */
+/** A pixel may occur twice, and a weight may be 0: with an infinite pixel each product counts, as in PyTorch. */
 export interface Taps {
-  first: number;
+  pixels: number[];
   weights: number[];
 }
 
@@ -21,7 +21,7 @@ export interface Axis {
 export type Filter = (axis: Axis, o: number) => Taps;
 
 const single = (pixel: number, { oldSize }: Axis): Taps => ({
-  first: Math.min(Math.floor(pixel), oldSize - 1),
+  pixels: [Math.min(Math.floor(pixel), oldSize - 1)],
   weights: [1],
 });
 
@@ -34,13 +34,14 @@ const coordinate = ({ step, alignCorners, round }: Axis, o: number): number =>
 
 /** Pixels beyond the ends of the axis repeat the end ones. */
 function clamped(first: number, weights: number[], { oldSize }: Axis): Taps {
-  const inside = (pixel: number): number => Math.min(Math.max(pixel, 0), oldSize - 1);
-  const merged: number[] = [];
-  weights.forEach((weight, j) => {
-    const at = inside(first + j) - inside(first);
-    merged[at] = (merged[at] ?? 0) + weight;
-  });
-  return { first: inside(first), weights: merged };
+  return { pixels: weights.map((_, j) => Math.min(Math.max(first + j, 0), oldSize - 1)), weights };
+}
+
+/** The same sum with each pixel once, which is how bytes are resized. */
+export function merged({ pixels, weights }: Taps): Taps {
+  const totals = new Map<number, number>();
+  for (const [j, pixel] of pixels.entries()) totals.set(pixel, (totals.get(pixel) ?? 0) + weights[j]);
+  return { pixels: [...totals.keys()], weights: [...totals.values()] };
 }
 
 export const linear: Filter = (axis, o) => {
@@ -71,11 +72,10 @@ const antialiased =
     const [center, widening] = [round(step * (o + 0.5)), Math.max(step, 1)];
     const first = Math.max(Math.trunc(center - radius * widening + 0.5), 0);
     const end = Math.min(Math.trunc(center + radius * widening + 0.5), oldSize);
-    const weights = range(end - first, first).map((pixel) =>
-      weightAt(Math.abs(pixel + 0.5 - center) / widening),
-    );
+    const pixels = range(end - first, first);
+    const weights = pixels.map((pixel) => weightAt(Math.abs(pixel + 0.5 - center) / widening));
     const total = weights.reduce((sum, weight) => sum + weight, 0) || 1;
-    return { first, weights: weights.map((weight) => weight / total) };
+    return { pixels, weights: weights.map((weight) => weight / total) };
   };
 
 const sinc = (x: number): number => (x === 0 ? 1 : Math.sin(Math.PI * x) / (Math.PI * x));
@@ -88,11 +88,11 @@ export const ANTIALIASED: Record<string, Filter | undefined> = {
 
 /** The table of the adjoint map, back onto `size` pixels. */
 export function transposeTable(table: Taps[], size: number): Taps[] {
-  const columns = range(size).map((): Taps => ({ first: 0, weights: [] }));
-  table.forEach(({ first, weights }, o) => {
+  const columns = range(size).map((): Taps => ({ pixels: [], weights: [] }));
+  table.forEach(({ pixels, weights }, o) => {
     weights.forEach((weight, j) => {
-      const column = columns[first + j];
-      if (column.weights.length === 0) column.first = o;
+      const column = columns[pixels[j]];
+      column.pixels.push(o);
       column.weights.push(weight);
     });
   });

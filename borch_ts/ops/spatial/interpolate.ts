@@ -3,9 +3,9 @@
 import { resample } from "../../backend/spatial/resample";
 import { type DType, isFloating } from "../../dtype";
 import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
-import { product, range, type Shape, showShape } from "../../shape";
+import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
+import { isRecording, notImplementedFor, op } from "../declare";
 import { scalarOf, toInt } from "../declare/bind";
 import { typeNameOf } from "../declare/mismatch";
 import { fromArray } from "../runtime/transfer";
@@ -15,6 +15,7 @@ import {
   cubic,
   type Filter,
   linear,
+  merged,
   nearest,
   nearestExact,
   type Taps,
@@ -31,10 +32,12 @@ function fractionBitsOf(table: Taps[]): number {
 
 function asTensors(table: Taps[], dtype: DType) {
   const width = table.reduce((most, { weights }) => Math.max(most, weights.length), 1);
-  const [spans, weights] = [new Int32Array(2 * table.length), new Float64Array(table.length * width)];
+  const [terms, weights] = [
+    new Int32Array(table.length * (width + 1)),
+    new Float64Array(table.length * width),
+  ];
   table.forEach((taps, o) => {
-    spans[2 * o] = taps.first;
-    spans[2 * o + 1] = taps.weights.length;
+    terms.set([taps.pixels.length, ...taps.pixels], o * (width + 1));
     weights.set(taps.weights, o * width);
   });
   const fractionBits = dtype === "uint8" ? fractionBitsOf(table) : 0;
@@ -46,7 +49,7 @@ function asTensors(table: Taps[], dtype: DType) {
         ? new Float32Array(weights)
         : weights;
   return {
-    spans: fromArray(spans, [table.length, 2], "int32"),
+    terms: fromArray(terms, [table.length, width + 1], "int32"),
     weights: fromArray(typed, [table.length, width], dtype === "uint8" ? "int32" : dtype),
     fractionBits,
   };
@@ -54,6 +57,8 @@ function asTensors(table: Taps[], dtype: DType) {
 
 interface Resizing {
   table: Taps[];
+  /** The map whose transpose gives the gradient, where PyTorch takes another than `table`. */
+  differentiated?: Taps[];
   /** Whether a channels-last input gives such a result, and such a gradient does. */
   keepsLayout: { forward: boolean; backward: boolean };
 }
@@ -83,9 +88,9 @@ export const resampleAlong = op(
   gradFn: (_input, _dim, _filter, node) => node,
   derivative: {
     input(grad, { input, dim, filter, node }): Tensor {
-      const { table, keepsLayout } = filter as Resizing;
+      const { table, differentiated = table, keepsLayout } = filter as Resizing;
       const adjoint: Resizing = {
-        table: transposeTable(table, input.shape[dim]),
+        table: transposeTable(differentiated, input.shape[dim]),
         keepsLayout: { forward: keepsLayout.backward, backward: keepsLayout.forward },
       };
       return resampleAlong(grad, dim, adjoint, node);
@@ -195,15 +200,25 @@ export const interpolate = op(
     const [oldSize, newSize] = [image[axis], sizes[axis]];
     const factor = recompute || (literal && newSize === 2 * oldSize) ? undefined : factors?.[axis];
     const unchanged = oldSize === newSize && (keepsSameSize || !factor || factor === 1);
-    if (unchanged && (axis > 0 || result !== input)) continue;
+    // Without antialiasing, PyTorch blends floats even along such an axis, which makes NaN of an infinity.
+    const blends = MODES[mode]?.rank !== undefined && !antialias && input.dtype !== "uint8";
+    // With it, only the gradient is blended.
+    const blendsGradient = antialias && isRecording([input]);
+    if (unchanged && !blends && !blendsGradient && (axis > 0 || result !== input)) continue;
     const spaced = alignCorners
       ? (oldSize - 1) / (newSize - 1 || Infinity)
       : factor
         ? 1 / factor
         : oldSize / newSize;
     const geometry = { oldSize, newSize, step: round(spaced), alignCorners, round };
-    const table = range(newSize).map((o) => (unchanged ? { first: o, weights: [1] } : filter(geometry, o)));
-    result = resampleAlong(result, axis + 2, { table, keepsLayout }, node);
+    const blended = (): Taps[] => range(newSize).map((o) => filter(geometry, o));
+    const kept = (...weights: number[]): Taps[] =>
+      range(newSize).map((o) => ({ pixels: weights.map(() => o), weights }));
+    const taps = !unchanged || (blends && filter === cubic) ? blended() : blends ? kept(1, 0) : kept(1);
+    const resizing: Resizing = { table: input.dtype === "uint8" ? taps.map(merged) : taps, keepsLayout };
+    if (unchanged && blendsGradient) resizing.differentiated = blended();
+    else if (filter === cubic && sameShape(image, sizes)) resizing.differentiated = kept(1);
+    result = resampleAlong(result, axis + 2, resizing, node);
   }
   return result.cast(input.dtype);
 });
