@@ -2,18 +2,17 @@
 
 import array
 import copy
-import functools
 import gc
-import itertools
 import sys
 import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ._core import calls, forwarding
+from ._core import calls, members
 from ._core.calls import invoke, type_name
 from ._core.forwarding import op_number, runtime
 from ._core.handles import Handle, Memory
+from ._core.indices import index_items, rows_of
 from ._core.operators import install_operators
 from ._core.overriding import (
     DisableTorchFunctionSubclass,
@@ -31,68 +30,6 @@ _REQUIRES_GRAD = op_number("property", "requires_grad")
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
 _GRAD, _SET_GRAD = op_number("runtime", "grad_of"), op_number("runtime", "set_grad")
 _ITEM, _DETACH = op_number("Tensor", "item"), op_number("Tensor", "detach")
-_FIRST_ROWS = 64
-
-
-def _member(name: str) -> Any:
-    """Finds a method or property in borch.ts and caches it on the class."""
-    member: Any = forwarding.find("Tensor", name)
-    if member is None and (getter := forwarding.find("property", name)):
-        member = property(getter, doc=getter.__doc__)
-    if member is None:
-        raise forwarding.missing("'Tensor' object", "Tensor", name)
-    setattr(Tensor, name, member)
-    return member
-
-
-@functools.cache
-def _find_all_members() -> None:
-    """`super().name` looks only at what a class already has."""
-    for name in _listing([]):
-        getattr(Tensor, name, None)
-
-
-def _listing(own: list[str]) -> list[str]:
-    return sorted({*own, *forwarding.names("Tensor"), *forwarding.names("property")})
-
-
-class _TensorType(type):
-    def __getattr__(cls, name: str) -> Any:
-        return _member(name)
-
-    def __dir__(cls) -> list[str]:
-        return _listing(list(super().__dir__()))
-
-
-def _array_as_index(values: Any) -> "Tensor":
-    index = Tensor._of_array(values)
-    return index.long() if values.dtype.name in ("int8", "int16") else index
-
-
-def _index_items(index: Any) -> tuple[Any, ...]:
-    if type(index) is int:
-        return (index,)
-    numpy = sys.modules.get("numpy")
-    arrays = (numpy.ndarray,) if numpy else ()
-    items = index if isinstance(index, tuple) else (index,)
-    if type(index) is list and len(index) < 32:
-        # PyTorch still reads a short list as a tuple, unless it holds only numbers.
-        markers = (Tensor, list, tuple, range, slice, type(None), type(...), *arrays)
-        items = tuple(index) if any(isinstance(item, markers) for item in index) else items
-    return (
-        tuple([_array_as_index(item) if isinstance(item, arrays) else item for item in items])
-        if numpy
-        else items
-    )
-
-
-def _runs_of_rows(whole: "Tensor") -> "Iterator[tuple[Tensor, ...]]":
-    """Each run is as long as all before it, since in a backward pass each costs as much as the whole."""
-    start = 0
-    while start < len(whole):
-        end = max(2 * start, _FIRST_ROWS)
-        yield whole[start:end].unbind(0)
-        start = end
 
 
 def _as_class(result: Any, cls: type) -> Any:
@@ -103,7 +40,7 @@ def _as_class(result: Any, cls: type) -> Any:
     return result
 
 
-class Tensor(Handle, metaclass=_TensorType):
+class Tensor(Handle, metaclass=members.TensorType):
     """An array of one dtype that can record the ops applied to it."""
 
     __module__ = "torch"
@@ -120,7 +57,7 @@ class Tensor(Handle, metaclass=_TensorType):
     _dtype: DType | None = None
     _last_grad: "weakref.ref[Tensor] | None" = None
     _sparse_grad: "Tensor | None" = None
-    _outlives_scopes = False
+    _outlives_scopes = _is_shared = False
     _hook_tables: "weakref.WeakValueDictionary[tuple[int, str], Any] | None" = None
 
     if TYPE_CHECKING:  # The operators are installed from the op declarations.
@@ -145,7 +82,7 @@ class Tensor(Handle, metaclass=_TensorType):
                 "there are no ATen ops here. Use __torch_function__."
             )
         if not cls.__module__.startswith(("torch.", "torchvision.")):
-            _find_all_members()
+            members.find_all()
         if cls.__torch_function__ is disabled_torch_function:
             plain_classes.add(cls)
 
@@ -166,10 +103,10 @@ class Tensor(Handle, metaclass=_TensorType):
         pass
 
     def __getattr__(self, name: str) -> Any:
-        return _member(name).__get__(self, type(self))
+        return members.member(name).__get__(self, type(self))
 
     def __dir__(self) -> list[str]:
-        return _listing(list(super().__dir__()))
+        return members.listing(list(super().__dir__()))
 
     def as_subclass(self, cls: type) -> Any:
         other = runtime.alias(self) if invoke(_REQUIRES_GRAD, (self,)) else invoke(_DETACH, (self,))
@@ -273,6 +210,8 @@ class Tensor(Handle, metaclass=_TensorType):
 
     @property
     def _version(self) -> int:
+        if self.is_inference():
+            raise RuntimeError("Inference tensors do not track version counter.")
         return runtime.version_of(self)
 
     @property
@@ -404,18 +343,20 @@ class Tensor(Handle, metaclass=_TensorType):
         return self
 
     def share_memory_(self) -> "Tensor":
-        """This tensor: a tab has no other process to share it with."""
+        """Makes loader workers share this tensor, where they would each have a copy."""
+        self._is_shared = True
         return self
 
     def is_pinned(self) -> bool:
         return False
 
-    is_shared = is_pinned
+    def is_shared(self) -> bool:
+        return self._is_shared
 
     def __getitem__(self, index: Any) -> "Tensor":
         if type(self) not in plain_classes and (overriders := overriders_among((self, index))):
             return ask(overriders, Tensor.__getitem__, (self, index), None)
-        return invoke(_INDEX, (self, _index_items(index)), None, Tensor.__getitem__)
+        return invoke(_INDEX, (self, index_items(index)), None, Tensor.__getitem__)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if type(self) not in plain_classes and (overriders := overriders_among((self, index, value))):
@@ -423,7 +364,7 @@ class Tensor(Handle, metaclass=_TensorType):
             return
         if not isinstance(value, (Tensor, int, float, complex)) and getattr(value, "ndim", None) != 0:
             raise TypeError(f"can't assign a {type_name(value)} to a {self.type()}")
-        invoke(_ASSIGN, (self, _index_items(index), value), None, Tensor.__setitem__)
+        invoke(_ASSIGN, (self, index_items(index), value), None, Tensor.__setitem__)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -433,9 +374,7 @@ class Tensor(Handle, metaclass=_TensorType):
     def __iter__(self) -> Iterator["Tensor"]:
         if not self.shape:
             raise TypeError("iteration over a 0-d tensor")
-        if self.shape[0] <= _FIRST_ROWS:
-            return iter(self.unbind(0))
-        return itertools.chain.from_iterable(_runs_of_rows(self[:]))
+        return rows_of(self)
 
     def __invert__(self) -> "Tensor":
         if self.dtype.is_floating_point or self.dtype.is_complex:

@@ -41,7 +41,7 @@ class WriteWatch:
         """Keeps those alive until they have been checked."""
 
     def begin(self) -> None:
-        self._versions = [block._version for block in self._blocks.values()]
+        self._versions = [runtime.version_of(block) for block in self._blocks.values()]
         self._had_numpy = "numpy" in sys.modules
         self._undo = contextlib.ExitStack()
         outer = _monitoring.register_callback(_TOOL, _monitoring.events.RAISE, self._on_raise)
@@ -60,8 +60,8 @@ class WriteWatch:
     def end(self) -> None:
         self._undo.close()
         self.memory_changed = (
-            any(alias._version for alias in self._live_aliases())
-            or self._versions != [block._version for block in self._blocks.values()]
+            any(runtime.version_of(alias) for alias in self._live_aliases())
+            or self._versions != [runtime.version_of(block) for block in self._blocks.values()]
             # Its arrays were not watched.
             or self._had_numpy != ("numpy" in sys.modules)
         )

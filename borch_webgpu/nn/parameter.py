@@ -3,14 +3,15 @@
 from typing import Any, NoReturn
 
 from .._construct import legacy_tensor
+from .._core.members import TensorType
 from .._core.overriding import disabled_torch_function, plain_classes
 from .._printing import show
-from .._tensor import Tensor, _TensorType
+from .._tensor import Tensor
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
-class _ParameterType(_TensorType):
+class _ParameterType(TensorType):
     def __instancecheck__(cls, instance: object) -> bool:
         if type.__instancecheck__(cls, instance):
             return True

@@ -130,7 +130,7 @@ class SparseTensor(Tensor):
                 )
         elif self._entries.requires_grad:
             raise unsupported("Changing a result that requires grad under `no_grad`")
-        self._version_shift = self._version + 1 - other._entries._version
+        self._version_shift = self._version + 1 - runtime.version_of(other._entries)
         self._index, self._entries, self._shape = other._index, other._entries, other._shape
         self._coalesced, self._blanks = other._coalesced, other._blanks
         return self
@@ -145,7 +145,7 @@ class SparseTensor(Tensor):
 
     @property
     def _version(self) -> int:
-        return self._entries._version + self._version_shift
+        return runtime.version_of(self._entries) + self._version_shift
 
     def sparse_dim(self) -> int:
         return len(self._index)

@@ -80,7 +80,7 @@ UNSIGNED = [
         """
         tokens = np.arange(70_000).astype(np.uint16)
         batch = torch.stack([torch.from_numpy(tokens[i : i + 4]) for i in (5, 65_530)])
-        F.embedding(batch.long(), torch.arange(65_536.0)[:, None])""",
+        F.embedding(batch.long(), torch.arange(65_536.0)[:, None]), torch.arange(9)[tokens[2:5]]""",
     ),
 ]
 

@@ -37,6 +37,16 @@ CASES = {
         )
         epochs(data), data.a.random(), data.b.random(), torch.rand(1, generator=data.c)
     """,
+    "shared-memory-is-not-copied": """
+        data = Of(lambda s, i: s.shared.add_(1).item() + s.own.add_(1).item(), shared=torch.zeros(1).share_memory_(), own=torch.zeros(1))
+        epochs(data, workers=1), data.shared, data.own
+    """,
+    "features-from-inference-mode": """
+        with torch.inference_mode():
+            features = torch.arange(6 * 70_000.0).view(6, -1)
+            during = epochs(Of(lambda s, i: s.rows[i, :2], rows=features))
+        during, [batch.mul_(2) for batch in epochs(Of(lambda s, i: s.rows[i, :2], rows=features))[0]]
+    """,
     "init-fn-changes-its-own-copy": """
         def start(index):
             info = get_worker_info()

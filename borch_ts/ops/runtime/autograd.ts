@@ -85,10 +85,7 @@ export const detach_ = op(
 export const versionOf = op(
   "runtime.versionOf(input: Tensor) -> int",
   "How often the elements have been written in place.",
-).composite((input) => {
-  if (input.inference === "made") throw new RuntimeError("Inference tensors do not track version counter.");
-  return input.version.writes;
-});
+).composite((input) => input.version.writes);
 
 export const isInference = op(
   "isInference(input: Tensor) -> bool",

@@ -384,6 +384,8 @@ class Module(Hookable):
         return self._apply(lambda tensor: tensor.new_empty(tensor.shape, device=device), recurse)
 
     def share_memory(self) -> Self:
+        for tensor in (*self.parameters(), *self.buffers()):
+            tensor.share_memory_()
         return self
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
