@@ -11,10 +11,11 @@ import { batchedProduct, flipped } from "./matmul";
 function formulasFor(p: number): { distance: string; slope: string } {
   if (p === 0) return { distance: "sum(gap != 0)", slope: "0 * gap" };
   if (p === 1) return { distance: "sum(abs(gap))", slope: "sign(gap)" };
-  if (p === 2) return { distance: "sqrt(sum(gap * gap))", slope: "(gap == 0 ? 0 : gap / result)" };
+  if (p === 2)
+    return { distance: "sqrt(stored(sum(stored(gap * gap))))", slope: "(gap == 0 ? 0 : gap / result)" };
   if (p === Infinity) return { distance: "amax(abs(gap))", slope: "sign(gap) * (abs(gap) == result)" };
   return {
-    distance: "pow(sum(pow(abs(gap), p)), 1 / p)",
+    distance: "pow(stored(sum(stored(pow(abs(gap), p)))), 1 / p)",
     slope: "(gap == 0 ? 0 : sign(gap) * pow(abs(gap) / result, p - 1))",
   };
 }

@@ -3,7 +3,7 @@
 import { exponential } from "../../backend/cpu/dense/exponential";
 import { generalEigen } from "../../backend/cpu/dense/schur";
 import { symmetricEigen } from "../../backend/cpu/dense/symmetric";
-import { complexOf } from "../../dtype";
+import { complexOf, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import type { Tensor } from "../../tensor";
 import { isRecording, op } from "../declare";
@@ -111,7 +111,7 @@ export const matrixExp = op("matrixExp(input: Tensor) -> Promise<Tensor>", "The 
   also: ["linalg.matrixExp"],
 }).primitive({
   forward(input) {
-    checkDecomposable("linalg.matrix_exp", input, "square");
+    checkDecomposable("linalg.matrix_exp", isFloating(input.dtype) ? input.cast("float64") : input, "square");
     return forEachMatrix([input], [{ shape: input.shape.slice(-2) }], ([a]) => [exponential(a)])[0];
   },
   gradFn: "LinalgMatrixExpBackward0",

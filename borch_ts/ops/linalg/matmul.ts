@@ -8,6 +8,7 @@ import { RuntimeError } from "../../errors";
 import { broadcastShapes, product, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { notImplementedFor, op } from "../declare";
+import { roundingOnce } from "../precision";
 
 /** `input` broadcast to `batch` and then two more dimensions, as the kernel's rank 4. */
 function asOperand(input: Tensor, batch: Shape, rows: number, columns: number): Strided {
@@ -146,7 +147,9 @@ function anyProduct(input: Tensor, other: Tensor): Tensor {
   }
   const batch = product(broadcastShapes(input.shape.slice(0, -2), other.shape.slice(0, -2)));
   checkBatchSizes(batch, input.shape[input.rank - 1], [batch, other.shape[other.rank - 2]]);
-  return batchedProduct(input, other);
+  // The gradient of a broadcast operand is a sum of products.
+  const isBroadcast = [input, other].some(({ shape }) => product(shape.slice(0, -2)) !== batch);
+  return (isBroadcast ? roundingOnce(batchedProduct) : batchedProduct)(input, other);
 }
 
 const MATMUL_NODES: Record<string, string> = {

@@ -5,6 +5,7 @@ import { RuntimeError } from "../../errors";
 import { range, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
+import { roundingOnce } from "../precision";
 import { bmm, matmul, mm, mv } from "./matmul";
 
 /** `beta * input + alpha * product`, in the shape and dtype of `product`. */
@@ -27,12 +28,15 @@ function checkAddend(input: Tensor, factor: Tensor, name: string): void {
 export const addmm = op(
   "addmm[_](input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * mat1 @ mat2`",
-).composite((input, mat1, mat2, beta, alpha) => {
-  checkAddend(input, mat2, "mat2");
-  for (const [i, { rank }] of [mat1, mat2].entries())
-    if (rank !== 2) throw new RuntimeError(`mat${i + 1} must be a matrix, got ${rank}-D tensor`);
-  return blend(input, mm(mat1, mat2), beta, alpha);
-}, "AddmmBackward0");
+).composite(
+  roundingOnce((input, mat1, mat2, beta, alpha) => {
+    checkAddend(input, mat2, "mat2");
+    for (const [i, { rank }] of [mat1, mat2].entries())
+      if (rank !== 2) throw new RuntimeError(`mat${i + 1} must be a matrix, got ${rank}-D tensor`);
+    return blend(input, mm(mat1, mat2), beta, alpha);
+  }),
+  "AddmmBackward0",
+);
 
 const FACTORS_FIRST = "The deprecated order of the arguments.";
 
@@ -49,26 +53,35 @@ op(
 export const addmv = op(
   "addmv[_](input: Tensor, mat: Tensor, vec: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * mat @ vec`",
-).composite((input, mat, vec, beta, alpha) => {
-  checkAddend(input, vec, "vec");
-  return blend(input, mv(mat, vec), beta, alpha);
-}, "AddmvBackward0");
+).composite(
+  roundingOnce((input, mat, vec, beta, alpha) => {
+    checkAddend(input, vec, "vec");
+    return blend(input, mv(mat, vec), beta, alpha);
+  }),
+  "AddmvBackward0",
+);
 
 export const baddbmm = op(
   "baddbmm[_](input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * batch1 @ batch2`",
-).composite((input, batch1, batch2, beta, alpha) => {
-  checkAddend(input, batch2, "batch2");
-  return blend(input, bmm(batch1, batch2), beta, alpha);
-}, "BaddbmmBackward0");
+).composite(
+  roundingOnce((input, batch1, batch2, beta, alpha) => {
+    checkAddend(input, batch2, "batch2");
+    return blend(input, bmm(batch1, batch2), beta, alpha);
+  }),
+  "BaddbmmBackward0",
+);
 
 export const addbmm = op(
   "addbmm[_](input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * (batch1 @ batch2).sum(0)`",
-).composite((input, batch1, batch2, beta, alpha) => {
-  checkAddend(input, batch2, "batch2");
-  return blend(input, bmm(batch1, batch2).sum(0, false, input.dtype), beta, alpha);
-}, "AddbmmBackward0");
+).composite(
+  roundingOnce((input, batch1, batch2, beta, alpha) => {
+    checkAddend(input, batch2, "batch2");
+    return blend(input, bmm(batch1, batch2).sum(0, false, input.dtype), beta, alpha);
+  }),
+  "AddbmmBackward0",
+);
 
 export const outer = op("outer(input: Tensor, vec2: Tensor)", "The outer product of two vectors.", {
   also: ["ger"],
@@ -82,7 +95,7 @@ export const addr = op(
   "addr[_](input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Scalar = 1, alpha: Scalar = 1)",
   "`beta * input + alpha * outer(vec1, vec2)`",
 ).composite(
-  (input, vec1, vec2, beta, alpha) => blend(input, outer(vec1, vec2), beta, alpha),
+  roundingOnce((input, vec1, vec2, beta, alpha) => blend(input, outer(vec1, vec2), beta, alpha)),
   "AddrBackward0",
 );
 

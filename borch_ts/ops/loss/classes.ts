@@ -7,6 +7,7 @@ import { collapse, product, range, sameShape, showShape, without } from "../../s
 import type { Tensor } from "../../tensor";
 import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../declare";
 import { linear } from "../linalg/matmul";
+import { roundingOnce } from "../precision";
 import { dropDims } from "../reduction/totals";
 import { type Reduction, reduceLosses, reductionOf } from "./reduction";
 
@@ -224,17 +225,21 @@ export const crossEntropy = op(
 export const linearCrossEntropy = op(
   "F.linearCrossEntropy(input: Tensor, linear_weight: Tensor, target: Tensor, *, linear_bias: Tensor? = None, weight: Tensor? = None, reduction: str = 'mean', ignore_index: int? = None, label_smoothing: float = 0.0, options: any = None)",
   "`cross_entropy` of a linear layer's output. The layer's weight is (classes, ..., features). `options` only tune PyTorch's use of memory.",
-).composite((input, layer, target, bias, weight, reduction, ignored, smoothing) => {
-  const outputs = layer.shape.slice(0, -1);
-  if (input.rank === 1 && outputs.length > 1)
-    throw new RuntimeError(
-      "linear_cross_entropy needs a batch dimension when its weight has more than 2 dimensions",
+).composite(
+  roundingOnce((input, layer, target, bias, weight, reduction, ignored, smoothing) => {
+    if (input.rank < 1 || input.rank > 2)
+      throw new RuntimeError(`expected input with dimensionality 1 or 2, got ${input.rank}`);
+    const outputs = layer.shape.slice(0, -1);
+    if (input.rank === 1 && outputs.length > 1)
+      throw new RuntimeError(
+        "linear_cross_entropy needs a batch dimension when its weight has more than 2 dimensions",
+      );
+    const flat = linear(
+      input,
+      layer.reshape([product(outputs), ...layer.shape.slice(-1)]),
+      bias?.reshape([-1]) ?? null,
     );
-  const flat = linear(
-    input,
-    layer.reshape([product(outputs), ...layer.shape.slice(-1)]),
-    bias?.reshape([-1]) ?? null,
-  );
-  const scores = flat.reshape([...input.shape.slice(0, -1), ...outputs]);
-  return crossEntropy(scores, target, weight, null, ignored ?? -100, null, reduction, smoothing);
-});
+    const scores = flat.reshape([...input.shape.slice(0, -1), ...outputs]);
+    return crossEntropy(scores, target, weight, null, ignored ?? -100, null, reduction, smoothing);
+  }),
+);

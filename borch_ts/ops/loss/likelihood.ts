@@ -6,30 +6,33 @@ import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { warn } from "../../warnings";
 import { compute, op } from "../declare";
+import { roundingOnce } from "../precision";
 import { atLeast } from "./distance";
 import { reduceLosses, reductionOf } from "./reduction";
 
 export const klDiv = op(
   "F.klDiv(input: Tensor, target: Tensor, size_average: bool? = None, reduce: bool? = None, reduction: str = 'mean', log_target: bool = False)",
   "The Kullback-Leibler divergence of `target` from the log-probabilities `input`. Reduce it by 'batchmean'.",
-).composite((input, target, sizeAverage, reduce, reduction, isLogarithm) => {
-  if (!isFloating(input.dtype) || !isFloating(target.dtype))
-    throw new RuntimeError(
-      `kl_div: Integral inputs not supported, got ${labelOf(input.dtype)} and ${labelOf(target.dtype)}.`,
-    );
-  if (reduction === "mean" && sizeAverage === null && reduce === null) {
-    warn(
-      "reduction: 'mean' divides the total loss by both the batch size and the support size. " +
-        "The divergence, as mathematics defines it, is reduction='batchmean'.",
-    );
-  }
-  const perSample = reduction === "batchmean";
-  const terms = isLogarithm
-    ? target.exp().mul(target.sub(input))
-    : target.xlogy(target).sub(target.mul(input));
-  const loss = reduceLosses(terms, reductionOf(perSample ? "sum" : reduction, sizeAverage, reduce));
-  return perSample && input.rank > 0 ? loss.div(input.shape[0]) : loss;
-});
+).composite(
+  roundingOnce((input, target, sizeAverage, reduce, reduction, isLogarithm) => {
+    if (!isFloating(input.dtype) || !isFloating(target.dtype))
+      throw new RuntimeError(
+        `kl_div: Integral inputs not supported, got ${labelOf(input.dtype)} and ${labelOf(target.dtype)}.`,
+      );
+    if (reduction === "mean" && sizeAverage === null && reduce === null) {
+      warn(
+        "reduction: 'mean' divides the total loss by both the batch size and the support size. " +
+          "The divergence, as mathematics defines it, is reduction='batchmean'.",
+      );
+    }
+    const perSample = reduction === "batchmean";
+    const terms = isLogarithm
+      ? target.exp().mul(target.sub(input))
+      : target.xlogy(target).sub(target.mul(input));
+    const loss = reduceLosses(terms, reductionOf(perSample ? "sum" : reduction, sizeAverage, reduce));
+    return perSample && input.rank > 0 ? loss.div(input.shape[0]) : loss;
+  }),
+);
 
 /** Stirling's approximation of `log(count!)`, and 0 for counts of at most 1. */
 function logFactorial(count: Tensor): Tensor {

@@ -100,6 +100,7 @@ export const multiMarginLoss = op(
 ).composite((input, target, p, margin, weight, sizeAverage, reduce, reduction) => {
   const how = reductionOf(reduction, sizeAverage, reduce);
   if (p !== 1 && p !== 2) throw new ValueError("only p == 1 and p == 2 supported");
+  if (weight && weight.rank !== 1) throw new ValueError("weight must be one-dimensional");
   const scores = asRows(input);
   const [samples, classes] = scores.shape;
   if (target.rank > 1 || target.count !== samples) {

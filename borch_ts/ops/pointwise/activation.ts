@@ -20,7 +20,7 @@ export const sigmoid = op("sigmoid[_](input: Tensor)", "`1 / (1 + exp(-input))`"
 }).pointwise({
   dtype: "float",
   formula: "sigmoid(input)",
-  derivative: { input: "grad * result * (1 - result)" },
+  derivative: { input: "stored(grad * stored(1 - result)) * result" },
 });
 
 const ROOT_2_OVER_PI = Math.sqrt(2 / Math.PI);
@@ -160,11 +160,13 @@ export const selu = op(
 ).pointwise({ ...exponentialUnit("1.0507009873554805", "1.7580993408473766", "1"), gradFn: "EluBackward0" });
 
 export const hardtanh = op(
-  "F.hardtanh[_](input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False)",
+  "F.hardtanh[_](input: Tensor, min_val: Scalar = -1.0, max_val: Scalar = 1.0, inplace: bool = False)",
   "`input`, kept between `min_val` and `max_val`.",
 ).pointwise({
-  check(_, lowest, highest) {
-    if (lowest > highest) throw new ValueError("min_val cannot be greater than max_val");
+  check({ dtype }, lowest, highest) {
+    if (Number(lowest) > Number(highest)) throw new ValueError("min_val cannot be greater than max_val");
+    if (dtype === "uint8" && Number(lowest) <= -1)
+      throw new RuntimeError("cannot do hardtanh on an unsigned type with negative limits");
   },
   formula: "min(max(input, min_val), max_val)",
   derivative: { input: "input <= min_val || input >= max_val ? 0 : grad" },

@@ -1,16 +1,19 @@
 /** The arithmetic operators. */
 
-import { DTYPES, type DType, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
+import { DTYPES, type DType, dtypeOfScalar, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { type Operand, op } from "../declare";
 import { checkScalarFits } from "../structure/copy";
+import { needsATensor } from "./operands";
 
 const isOne = (value: Scalar): boolean => Number(value) === 1;
 const isBool = (value: Operand): boolean =>
   isScalar(value) ? typeof value === "boolean" : value.dtype === "bool";
 
 function checkAlpha({ alpha }: { alpha: Scalar }, dtype: DType): DType {
-  if (isIntegral(dtype) && !Number.isInteger(alpha) && typeof alpha !== "boolean") {
+  if (typeof alpha === "boolean" && dtype !== "bool")
+    throw new RuntimeError("Boolean alpha only supported for Boolean results.");
+  if (isIntegral(dtype) && !isIntegral(dtypeOfScalar(alpha))) {
     throw new RuntimeError("For integral input tensors, argument alpha must not be a floating point number.");
   }
   return dtype;
@@ -72,6 +75,7 @@ const QUOTIENTS: Record<string, { float: string; int: string }> = {
   },
 };
 
+/** To PyTorch, `3 / x` is `x.reciprocal() * 3`. */
 export const div = op(
   "div[_](input: Operand, other: Operand, *, rounding_mode: str? = None)",
   "`input / other`, rounded if `rounding_mode` is 'trunc' or 'floor'.",
@@ -84,13 +88,20 @@ export const div = op(
       `div expected rounding_mode to be one of None, 'trunc', or 'floor' but found '${mode}'`,
     );
   },
-  formula: ({ rounding_mode: mode }, dtype) =>
-    mode ? QUOTIENTS[mode][isIntegral(dtype) ? "int" : "float"] : "input / other",
+  formula({ input, rounding_mode: mode }, dtype) {
+    if (mode) return QUOTIENTS[mode][isIntegral(dtype) ? "int" : "float"];
+    return isScalar(input) ? "stored(1 / other) * input" : "input / other";
+  },
   fault: divisionByZero,
   gradFn: (input, _, mode) => (isScalar(input) ? "MulBackward0" : mode ? "DivBackward2" : "DivBackward0"),
   derivative: {
     input: ({ rounding_mode }) => (rounding_mode ? "0" : "grad / other"),
-    other: ({ rounding_mode }) => (rounding_mode ? "0" : "-grad * (input / other / other)"),
+    other({ input, rounding_mode }) {
+      if (rounding_mode) return "0";
+      return isScalar(input)
+        ? "inverse = stored(1 / other); -stored(grad * input) * stored(inverse * inverse)"
+        : "-grad * stored(stored(input / other) / other)";
+    },
   },
 });
 
@@ -111,12 +122,24 @@ export const neg = op("neg[_](input: Tensor)", "`-input`", { operator: "neg", al
   },
 );
 
+/** The powers that PyTorch takes without `pow`, with its roundings. */
 const SIMPLE_POWERS: Record<number, string> = {
+  1: "input",
   2: "input * input",
-  3: "input * input * input",
+  3: "stored(input * input) * input",
   0.5: "sqrt(input)",
-  [-0.5]: "1 / sqrt(input)",
+  [-0.5]: "1 / stored(sqrt(input))",
+  [-1]: "1 / input",
+  [-2]: "1 / stored(input * input)",
 };
+
+/** `input ** (exponent - 1)`, to the bit as someone who writes the power rule out would get it. */
+function lowerPower(exponent: Operand): string {
+  const given = isScalar(exponent) ? Number(exponent) : Number.NaN;
+  // In float32, 0.3 - 1 is not -0.7. Only short exponents go into the formula, or each would need a kernel.
+  const isShort = Math.abs(given) < 10 && given === Number(given.toFixed(2));
+  return SIMPLE_POWERS[given - 1] ?? `pow(input, stored(${isShort ? given - 1 : "exponent - 1"}))`;
+}
 
 export const pow = op("pow[_](input: Operand, exponent: Operand)", "`input ** exponent`", {
   operator: "pow",
@@ -128,15 +151,18 @@ export const pow = op("pow[_](input: Operand, exponent: Operand)", "`input ** ex
     if (isIntegral(promoted) && isScalar(exponent)) checkScalarFits(exponent, promoted);
     return promoted;
   },
-  formula: ({ exponent }) =>
-    (isScalar(exponent) && SIMPLE_POWERS[Number(exponent)]) || "pow(input, exponent)",
+  check: needsATensor("pow"),
+  formula({ exponent }, dtype) {
+    const simple = isScalar(exponent) && (Number(exponent) === 2 || !isIntegral(dtype));
+    return (simple && SIMPLE_POWERS[Number(exponent)]) || "pow(input, exponent)";
+  },
   gradFn: (input, exponent) => `PowBackward${isScalar(exponent) ? 0 : isScalar(input) ? 2 : 1}`,
   derivative: {
-    input: ({ exponent }) =>
-      isScalar(exponent) && Number(exponent) === 2
-        ? "grad * 2 * input"
-        : "exponent == 0 ? 0 : grad * exponent * pow(input, exponent - 1)",
-    exponent: "input == 0 && exponent >= 0 ? 0 : grad * result * log(input)",
+    input({ exponent }) {
+      const slope = `grad * stored(exponent * stored(${lowerPower(exponent)}))`;
+      return isScalar(exponent) && Number(exponent) !== 0 ? slope : `exponent == 0 ? 0 : ${slope}`;
+    },
+    exponent: "input == 0 && exponent >= 0 ? 0 : grad * stored(result * stored(log(input)))",
   },
 });
 
@@ -170,14 +196,14 @@ export const floatPower = op(
 export const reciprocal = op("reciprocal[_](input: Tensor)", "`1 / input`").pointwise({
   dtype: "float",
   formula: "1 / input",
-  derivative: { input: "-grad * result * result" },
+  derivative: { input: "-grad * stored(result * result)" },
 });
 
 const refusingZero = (source: string, dtype: DType): string =>
   isIntegral(dtype) ? `check(other != 0); ${source}` : source;
 
 export const fmod = op(
-  "fmod[_](input: Operand, other: Operand)",
+  "fmod[_](input: Tensor, other: Operand)",
   "What a division leaves over, with the sign of `input`.",
 ).pointwise({
   formula: (_, dtype) => refusingZero("input % other", dtype),
@@ -191,6 +217,7 @@ export const remainder = op(
   "What a division leaves over, with the sign of `other`.",
   { operator: "mod" },
 ).pointwise({
+  check: needsATensor("remainder"),
   formula: (_, dtype) =>
     refusingZero("rest = input % other; rest != 0 && (rest < 0) != (other < 0) ? rest + other : rest", dtype),
   fault: divisionByZero,

@@ -1,18 +1,19 @@
 /** Operations on the bits and the divisors of integers. */
 
 import { op } from "../declare";
+import { needsATensor } from "./operands";
 
 export const bitwiseAnd = op("bitwiseAnd[_](input: Operand, other: Operand)", "`input & other`", {
   operator: "and",
-}).pointwise({ dtype: "integerOnly", formula: "input & other" });
+}).pointwise({ dtype: "integerOnly", check: needsATensor("bitwise_and"), formula: "input & other" });
 
 export const bitwiseOr = op("bitwiseOr[_](input: Operand, other: Operand)", "`input | other`", {
   operator: "or",
-}).pointwise({ dtype: "integerOnly", formula: "input | other" });
+}).pointwise({ dtype: "integerOnly", check: needsATensor("bitwise_or"), formula: "input | other" });
 
 export const bitwiseXor = op("bitwiseXor[_](input: Operand, other: Operand)", "`input ^ other`", {
   operator: "xor",
-}).pointwise({ dtype: "integerOnly", formula: "input ^ other" });
+}).pointwise({ dtype: "integerOnly", check: needsATensor("bitwise_xor"), formula: "input ^ other" });
 
 export const bitwiseNot = op("bitwiseNot[_](input: Tensor)", "`~input`").pointwise({
   dtype: "integerOnly",
@@ -25,7 +26,7 @@ export const bitwiseLeftShift = op(
   {
     operator: "lshift",
   },
-).pointwise({ dtype: "integerOnly", formula: "input << other" });
+).pointwise({ dtype: "integerOnly", check: needsATensor("bitwise_left_shift"), formula: "input << other" });
 
 export const bitwiseRightShift = op(
   "bitwiseRightShift[_](input: Operand, other: Operand)",
@@ -33,7 +34,7 @@ export const bitwiseRightShift = op(
   {
     operator: "rshift",
   },
-).pointwise({ dtype: "integerOnly", formula: "input >> other" });
+).pointwise({ dtype: "integerOnly", check: needsATensor("bitwise_right_shift"), formula: "input >> other" });
 
 export const gcd = op("gcd[_](input: Tensor, other: Tensor)", "The greatest common divisor.").pointwise({
   dtype: "integerOnly",

@@ -1,18 +1,18 @@
 /** Comparisons, logic, and choosing by a condition. */
 
-import { DTYPES, isScalar, labelOf } from "../../dtype";
+import { DTYPES, floatOf, isComplex, isIntegral, isScalar, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { op } from "../declare";
+import { notImplementedFor, op } from "../declare";
 import { checkScalarFits } from "../structure/copy";
 
-export const eq = op("eq[_](input: Operand, other: Operand)", "`input == other`", {
+export const eq = op("eq[_](input: Tensor, other: Operand)", "`input == other`", {
   operator: "eq",
 }).pointwise({
   result: "bool",
   formula: "input == other",
 });
 
-export const ne = op("ne[_](input: Operand, other: Operand)", "`input != other`", {
+export const ne = op("ne[_](input: Tensor, other: Operand)", "`input != other`", {
   operator: "ne",
   also: ["notEqual"],
 }).pointwise({
@@ -20,7 +20,7 @@ export const ne = op("ne[_](input: Operand, other: Operand)", "`input != other`"
   formula: "input != other",
 });
 
-export const lt = op("lt[_](input: Operand, other: Operand)", "`input < other`", {
+export const lt = op("lt[_](input: Tensor, other: Operand)", "`input < other`", {
   operator: "lt",
   also: ["less"],
 }).pointwise({
@@ -28,7 +28,7 @@ export const lt = op("lt[_](input: Operand, other: Operand)", "`input < other`",
   formula: "input < other",
 });
 
-export const le = op("le[_](input: Operand, other: Operand)", "`input <= other`", {
+export const le = op("le[_](input: Tensor, other: Operand)", "`input <= other`", {
   operator: "le",
   also: ["lessEqual"],
 }).pointwise({
@@ -36,7 +36,7 @@ export const le = op("le[_](input: Operand, other: Operand)", "`input <= other`"
   formula: "input <= other",
 });
 
-export const gt = op("gt[_](input: Operand, other: Operand)", "`input > other`", {
+export const gt = op("gt[_](input: Tensor, other: Operand)", "`input > other`", {
   operator: "gt",
   also: ["greater"],
 }).pointwise({
@@ -44,7 +44,7 @@ export const gt = op("gt[_](input: Operand, other: Operand)", "`input > other`",
   formula: "input > other",
 });
 
-export const ge = op("ge[_](input: Operand, other: Operand)", "`input >= other`", {
+export const ge = op("ge[_](input: Tensor, other: Operand)", "`input >= other`", {
   operator: "ge",
   also: ["greaterEqual"],
 }).pointwise({
@@ -154,16 +154,21 @@ export const isclose = op(
   "isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False)",
   "Whether `|input - other| <= atol + rtol * |other|`.",
 ).pointwise({
-  dtype: "float",
+  // With no tolerance, integers are not rounded to floats.
+  dtype: ({ rtol, atol }, promoted) => (rtol === 0 && atol === 0 ? promoted : floatOf(promoted)),
   result: "bool",
   check(input, other, rtol, atol) {
     if (input.dtype !== other.dtype)
       throw new RuntimeError(`${labelOf(input.dtype)} did not match ${labelOf(other.dtype)}`);
+    if (isComplex(input.dtype)) throw notImplementedFor("isclose", input.dtype);
     if (rtol >= 0 && atol >= 0) return;
     const [name, value] = rtol < 0 ? ["rtol", rtol] : ["atol", atol];
     throw new RuntimeError(`${name} must be greater than or equal to zero, but got ${value}`);
   },
-  formula: `gap = abs(input - other);
+  formula: (_, dtype) =>
+    isIntegral(dtype)
+      ? "input == other"
+      : `gap = abs(input - other);
     input == other || (equal_nan && isnan(input) && isnan(other))
       || (!isnan(gap) && !isinf(gap) && gap <= atol + rtol * abs(other))`,
 });

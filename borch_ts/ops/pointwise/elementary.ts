@@ -2,6 +2,7 @@
 
 import { isScalar } from "../../dtype";
 import { op } from "../declare";
+import { needsATensor } from "./operands";
 
 export const exp = op("exp[_](input: Tensor)", "The exponential.").pointwise({
   dtype: "float",
@@ -24,19 +25,19 @@ export const sqrt = op("sqrt[_](input: Tensor)", "The square root.").pointwise({
 export const sin = op("sin[_](input: Tensor)", "The sine.").pointwise({
   dtype: "float",
   formula: "sin(input)",
-  derivative: { input: "grad * cos(input)" },
+  derivative: { input: "grad * stored(cos(input))" },
 });
 
 export const cos = op("cos[_](input: Tensor)", "The cosine.").pointwise({
   dtype: "float",
   formula: "cos(input)",
-  derivative: { input: "-grad * sin(input)" },
+  derivative: { input: "-grad * stored(sin(input))" },
 });
 
 export const tanh = op("tanh[_](input: Tensor)", "The hyperbolic tangent.", { also: ["F.tanh"] }).pointwise({
   dtype: "float",
   formula: "tanh(input)",
-  derivative: { input: "grad * (1 - result * result)" },
+  derivative: { input: "grad * stored(1 - result * result)" },
 });
 
 export const abs = op("abs[_](input: Tensor)", "The absolute value.", {
@@ -54,8 +55,8 @@ export const sign = op("sign[_](input: Tensor)", "-1, 0 or 1.").pointwise({
 
 export const rsqrt = op("rsqrt[_](input: Tensor)", "`1 / sqrt(input)`").pointwise({
   dtype: "float",
-  formula: "1 / sqrt(input)",
-  derivative: { input: "-0.5 * grad * result * result * result" },
+  formula: "1 / stored(sqrt(input))",
+  derivative: { input: "-0.5 * grad * stored(stored(result * result) * result)" },
 });
 
 export const hypot = op(
@@ -66,7 +67,7 @@ export const hypot = op(
   // Scaling by the longer side keeps the squares from overflowing.
   formula: `long = max(abs(input), abs(other)); ratio = min(abs(input), abs(other)) / long;
     isinf(input) || isinf(other) ? INF : long == 0 ? 0 : long * sqrt(1 + ratio * ratio)`,
-  derivative: { input: "grad * (input / result)", other: "grad * (other / result)" },
+  derivative: { input: "grad * stored(input / result)", other: "grad * stored(other / result)" },
 });
 
 export const expm1 = op("expm1[_](input: Tensor)", "`exp(input) - 1`, accurate near 0.", {
@@ -74,13 +75,13 @@ export const expm1 = op("expm1[_](input: Tensor)", "`exp(input) - 1`, accurate n
 }).pointwise({
   dtype: "float",
   formula: "expm1(input)",
-  derivative: { input: "grad * (result + 1)" },
+  derivative: { input: "grad * stored(result + 1)" },
 });
 
 export const exp2 = op("exp2[_](input: Tensor)", "`2 ** input`", { also: ["special.exp2"] }).pointwise({
   dtype: "float",
   formula: "exp2(input)",
-  derivative: { input: "grad * result * LN2" },
+  derivative: { input: "stored(grad * result) * stored(LN2)" },
 });
 
 export const log1p = op("log1p[_](input: Tensor)", "`log(1 + input)`, accurate near 0.", {
@@ -89,19 +90,19 @@ export const log1p = op("log1p[_](input: Tensor)", "`log(1 + input)`, accurate n
   dtype: "float",
   formula: "log1p(input)",
   gradFn: "Log1PBackward0",
-  derivative: { input: "grad / (1 + input)" },
+  derivative: { input: "grad / stored(1 + input)" },
 });
 
 export const log2 = op("log2[_](input: Tensor)", "The logarithm to base 2.").pointwise({
   dtype: "float",
   formula: "log2(input)",
-  derivative: { input: "grad / (input * LN2)" },
+  derivative: { input: "grad / stored(input * stored(LN2))" },
 });
 
 export const log10 = op("log10[_](input: Tensor)", "The logarithm to base 10.").pointwise({
   dtype: "float",
   formula: "log10(input)",
-  derivative: { input: "grad / (input * LN10)" },
+  derivative: { input: "grad / stored(input * stored(LN10))" },
 });
 
 export const logaddexp = op(
@@ -145,6 +146,7 @@ export const xlogy = op(
   },
 ).pointwise({
   dtype: "float",
+  check: needsATensor("xlogy"),
   formula: "input == 0 && !isnan(other) ? 0 : input * log(other)",
   gradFn: (input, other) => `XlogyBackward${isScalar(other) ? 2 : Number(isScalar(input))}`,
   derivative: {
@@ -158,6 +160,7 @@ export const xlog1py = op(
   "`input * log1p(other)`, and 0 where `input` is.",
 ).pointwise({
   dtype: "float",
+  check: needsATensor("special_xlog1py"),
   formula: "input == 0 && !isnan(other) ? 0 : input * log1p(other)",
   gradFn: "SpecialXlog1PyBackward0",
   derivative: {

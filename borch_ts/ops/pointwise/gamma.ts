@@ -6,6 +6,7 @@ import { product, range } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { compute, type Operand, op } from "../declare";
 import { add } from "./arithmetic";
+import { needsATensor } from "./operands";
 
 /** The even Bernoulli numbers from B2, which all the asymptotic series here are made of. */
 const BERNOULLI = [1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6];
@@ -53,6 +54,7 @@ const ZETA = `w = q + ${SHIFT};
 
 /** For a negative `q`, the terms before zero are the difference of two sums in the other direction. */
 function hurwitz(s: Operand, q: Operand): Tensor {
+  needsATensor("special_zeta")(s, q);
   const options = { compute: floatOf(resultType([s, q])) };
   const [above, below, beyond] = ["q > 0 ? q : q - floor(q)", "ceil(q) - q", "1 + abs(q)"].map((start) =>
     compute(ZETA, { s, q: compute(start, { q }, options) }, options),

@@ -1,5 +1,6 @@
 /** The error function and the normal distribution. */
 
+import { DTYPES } from "../../dtype";
 import { range } from "../../shape";
 import { op } from "../declare";
 import { NORMAL_CDF, NORMAL_DENSITY } from "./normal";
@@ -51,7 +52,13 @@ export const erfinv = op("erfinv[_](input: Tensor)", "The inverse of `erf`.", {
 }).pointwise({
   dtype: "float",
   formula: `centre = abs(input); tail = 1 - centre; ${INVERSE_ERF}; sign(input) * root`,
-  derivative: { input: `grad * ${ROOT_PI / 2} * exp(result * result)` },
+  derivative: {
+    // The exponential would magnify the rounding of a half-precision result.
+    input: (_, dtype) =>
+      DTYPES[dtype].bytes === 2
+        ? `centre = abs(input); tail = 1 - centre; ${INVERSE_ERF}; grad * ${ROOT_PI / 2} * exp(root * root)`
+        : `grad * ${ROOT_PI / 2} * exp(result * result)`,
+  },
 });
 
 export const ndtr = op("special.ndtr(input: Tensor)", "The standard normal distribution function.").pointwise(

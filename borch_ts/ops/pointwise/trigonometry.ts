@@ -5,7 +5,7 @@ import { op } from "../declare";
 export const tan = op("tan[_](input: Tensor)", "The tangent.").pointwise({
   dtype: "float",
   formula: "tan(input)",
-  derivative: { input: "grad * (1 + result * result)" },
+  derivative: { input: "grad * stored(1 + stored(result * result))" },
 });
 
 export const asin = op("asin[_](input: Tensor)", "The inverse sine.", { also: ["arcsin"] }).pointwise({
@@ -23,7 +23,7 @@ export const acos = op("acos[_](input: Tensor)", "The inverse cosine.", { also: 
 export const atan = op("atan[_](input: Tensor)", "The inverse tangent.", { also: ["arctan"] }).pointwise({
   dtype: "float",
   formula: "atan(input)",
-  derivative: { input: "grad / (1 + input * input)" },
+  derivative: { input: "grad / stored(1 + stored(input * input))" },
 });
 
 export const atan2 = op(

@@ -1,6 +1,6 @@
 /** Samplers of real numbers. */
 
-import { DTYPES, type DType, defaults, isComplex, isScalar } from "../../dtype";
+import { DTYPES, type DType, defaults, isComplex, isScalar, roundToBfloat16 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
 import type { Generator } from "../../generator";
 import { broadcastShapes } from "../../shape";
@@ -37,6 +37,11 @@ function blockToNormal(block: Floats, mean: number, std: number): void {
   }
 }
 
+const ROUNDINGS: Partial<Record<DType, (value: number) => number>> = {
+  float16: Math.f16round,
+  bfloat16: roundToBfloat16,
+};
+
 export const uniform_ = op(
   "Tensor.uniform_(input: Tensor, from_: float = 0, to: float = 1, *, generator: Generator? = None)",
   "Fills with values uniform in `[from, to)`.",
@@ -51,7 +56,13 @@ export const uniform_ = op(
     fillWith(input, "check_uniform_bounds", (values) => {
       drawUniform(values, drawFrom(generator));
       const [start, width] = [round(low), round(round(high) - round(low))];
-      for (let i = 0; i < values.length; i++) values[i] = values[i] * width + start;
+      // What would round up to the excluded end starts over, as in PyTorch.
+      const held = ROUNDINGS[input.dtype] ?? round;
+      const end = held(high);
+      for (let i = 0; i < values.length; i++) {
+        values[i] = values[i] * width + start;
+        if (held(values[i]) === end) values[i] = start;
+      }
     });
   },
   gradFn: "UniformBackward0",

@@ -6,6 +6,7 @@ import type { Generator } from "../../generator";
 import { Tensor } from "../../tensor";
 import { compute, op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
+import { checkScalarFits } from "../structure/copy";
 import { allocateLike } from "../structure/creation";
 import { exponential_ } from "./continuous";
 import { drawFrom, fillEach, fillFrom, forgetsItsInput, requireFloating } from "./draw";
@@ -99,6 +100,11 @@ export const randperm = op(
   "The integers below `n` in random order.",
 ).composite((n, generator, dtype) => {
   if (n < 0) throw new RuntimeError(`n must be non-negative, got${n}`);
+  if (dtype && !isFloating(dtype)) checkScalarFits(n - 1, dtype);
+  else if (dtype && dtype !== "bfloat16" && n - 1 > largestWhole(dtype))
+    throw new RuntimeError(
+      `n cannot be greater than ${largestWhole(dtype) + 1n} for ${labelOf(dtype)} type.`,
+    );
   const source = drawFrom(generator);
   const order = new Int32Array(n).map((_, i) => i);
   for (let i = 0; i < n - 1; i++) {

@@ -10,16 +10,22 @@ import { reduce, reducedDims, restoreDims } from "./totals";
 
 const EXTREME_SLOPE = "won = abs(input) == result || isnan(input); sign(input) * grad * won / sum(won)";
 
-/** For each order, the norm and its derivative. The norm of zeros has the subgradient 0. */
+/**
+ * For each order, the norm and its derivative. The norm of zeros has the subgradient 0. Powers and their
+ * sum are rounded, so that they overflow and vanish where PyTorch's do.
+ */
 const NORMS: Record<number, [value: string, slope: string]> = {
   0: ["sum(input != 0)", "0"],
   1: ["sum(abs(input))", "grad * sign(input)"],
-  2: ["sqrt(sum(input * input))", "result == 0 ? 0 : grad * (input / (result == 0 ? 1 : result))"],
+  2: [
+    "sqrt(stored(sum(stored(input * input))))",
+    "result == 0 ? 0 : grad * stored(input / (result == 0 ? 1 : result))",
+  ],
   [Infinity]: ["amax(abs(input))", EXTREME_SLOPE],
   [-Infinity]: ["amin(abs(input))", EXTREME_SLOPE],
 };
 const ANY_ORDER = [
-  "pow(sum(pow(abs(input), ord)), 1 / ord)",
+  "pow(stored(sum(stored(pow(abs(input), ord)))), 1 / ord)",
   "input == 0 || result == 0 ? 0 : grad * sign(input) * pow(abs(input) / result, ord - 1)",
 ];
 
@@ -45,7 +51,15 @@ export const vectorNorm = op(
 ).primitive({
   forward(input, ord, dim, keepdim, dtype) {
     checkNormable(input, ord, dim, dtype);
-    return reduce((NORMS[ord] ?? ANY_ORDER)[0], input, dim, keepdim, dtype ?? input.dtype, { ord });
+    const isOneElement = ord !== 0 && reducedDims(input, dim).every((at) => input.shape[at] === 1);
+    return reduce(
+      (NORMS[isOneElement ? 1 : ord] ?? ANY_ORDER)[0],
+      input,
+      dim,
+      keepdim,
+      dtype ?? input.dtype,
+      { ord },
+    );
   },
   gradFn: "LinalgVectorNormBackward0",
   saves: ["input", "result"],

@@ -5,6 +5,7 @@ import { RuntimeError } from "../../errors";
 import { pick, product, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { compute, differentiable, op } from "../declare";
+import { roundingOnce } from "../precision";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
 interface Spread {
@@ -30,9 +31,10 @@ function measure(finish: "" | "sqrt", spread: Spread, keepdim: boolean): Tensor 
   return reduce(source, input, dim, keepdim, input.dtype, { centre, freedom: degreesOfFreedom(spread) });
 }
 
-function pullFromMean(scale: string, grad: Tensor, spread: Spread & { result: Tensor }): Tensor {
+/** `slope` is the gradient of the variance. */
+function pullFromMean(slope: string, grad: Tensor, spread: Spread & { result: Tensor }): Tensor {
   const { input, dim, result } = spread;
-  return differentiable(`${scale} / freedom * (input - centre)`, {
+  return differentiable(`stored(stored(2 / freedom) * ${slope}) * stored(input - centre)`, {
     input,
     centre: input.mean(dim, true),
     grad: restoreDims(grad, input, dim),
@@ -48,7 +50,7 @@ export const variance = op(
   forward: (input, dim, unbiased, keepdim, correction) =>
     measure("", { input, dim, unbiased, correction }, keepdim),
   saves: ["input"],
-  derivative: { input: (grad, context) => pullFromMean("2 * grad", grad, context) },
+  derivative: { input: (grad, context) => pullFromMean("grad", grad, context) },
 });
 
 export const varianceOfAll = op(
@@ -63,7 +65,9 @@ export const std = op(
   forward: (input, dim, unbiased, keepdim, correction) =>
     measure("sqrt", { input, dim, unbiased, correction }, keepdim),
   saves: ["input", "result"],
-  derivative: { input: (grad, context) => pullFromMean("(result == 0 ? 0 : grad / result)", grad, context) },
+  derivative: {
+    input: (grad, context) => pullFromMean("(result == 0 ? 0 : stored(grad / result) / 2)", grad, context),
+  },
 });
 
 export const stdOfAll = op(
@@ -119,33 +123,37 @@ function checkWeights(name: string, weights: Tensor | null, observations: number
 export const cov = op(
   "cov(input: Tensor, *, correction: int = 1, fweights: Tensor? = None, aweights: Tensor? = None)",
   "The covariance matrix of the rows, whose columns are observations.",
-).composite((input, correction, fweights, aweights) => {
-  if (input.rank > 2) {
-    throw new RuntimeError(
-      `cov(): expected input to have two or fewer dimensions but got an input with ${input.rank} dimensions`,
-    );
-  }
-  if (input.dtype === "bool") throw new RuntimeError("cov(): bool dtype is not supported for input");
-  const rows = input.rank < 2 ? input.reshape([1, input.count]) : input;
-  const [, observations] = rows.shape;
-  checkWeights("fweights", fweights, observations, true);
-  checkWeights("aweights", aweights, observations, false);
-  const weights = rows
-    .newOnes([observations])
-    .mul(fweights ?? 1)
-    .mul(aweights ?? 1);
-  const total = weights.sum();
-  const centred = rows.sub(rows.mul(weights).sum(1, true).div(total));
-  const lost = aweights ? weights.mul(aweights).sum().div(total).mul(correction) : correction;
-  return centred.mm(centred.mul(weights).t()).div(total.sub(lost).clampMin(0)).squeeze();
-});
+).composite(
+  roundingOnce((input, correction, fweights, aweights) => {
+    if (input.rank > 2) {
+      throw new RuntimeError(
+        `cov(): expected input to have two or fewer dimensions but got an input with ${input.rank} dimensions`,
+      );
+    }
+    if (input.dtype === "bool") throw new RuntimeError("cov(): bool dtype is not supported for input");
+    const rows = input.rank < 2 ? input.reshape([1, input.count]) : input;
+    const [, observations] = rows.shape;
+    checkWeights("fweights", fweights, observations, true);
+    checkWeights("aweights", aweights, observations, false);
+    const weights = rows
+      .newOnes([observations])
+      .mul(fweights ?? 1)
+      .mul(aweights ?? 1);
+    const total = weights.sum();
+    const centred = rows.sub(rows.mul(weights).sum(1, true).div(total));
+    const lost = aweights ? weights.mul(aweights).sum().div(total).mul(correction) : correction;
+    return centred.mm(centred.mul(weights).t()).div(total.sub(lost).clampMin(0)).squeeze();
+  }),
+);
 
 export const corrcoef = op(
   "corrcoef(input: Tensor)",
   "The correlation matrix of the rows, whose columns are observations.",
-).composite((input) => {
-  const covariance = cov(input);
-  if (covariance.rank === 0) return covariance.div(covariance);
-  const deviations = covariance.diagonal().sqrt();
-  return covariance.div(deviations.unsqueeze(1)).div(deviations).clamp(-1, 1);
-});
+).composite(
+  roundingOnce((input) => {
+    const covariance = cov(input);
+    if (covariance.rank === 0) return covariance.div(covariance);
+    const deviations = covariance.diagonal().sqrt();
+    return covariance.div(deviations.unsqueeze(1)).div(deviations).clamp(-1, 1);
+  }),
+);

@@ -19,6 +19,7 @@ import { compute, differentiable, op } from "../declare";
 
 /** The dimensions that a `dim` argument names. None, or an empty list, means all of them. */
 export function reducedDims({ rank }: Tensor, dim: Shape | null): number[] {
+  if (rank > 64 && dim?.length) throw new RuntimeError("only tensors with up to 64 dims are supported");
   const dims = dim?.length ? wrapDims(dim, rank) : range(rank);
   return rank === 0 ? [] : dims;
 }
@@ -75,7 +76,7 @@ export const mean = op(
           `point or complex dtype. Got: ${labelOf(dtype ?? input.dtype)}`,
       );
     }
-    return reduce("mean(input)", input, dim, keepdim, dtype ?? input.dtype);
+    return reduce("stored(sum(input)) / COUNT", input, dim, keepdim, dtype ?? input.dtype);
   },
   gradFn: (_, dim) => (dim ? "MeanBackward1" : "MeanBackward0"),
   derivative: {

@@ -5,6 +5,7 @@ import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { compute, differentiable, op, Position } from "../declare";
+import { roundingOnce } from "../precision";
 import { dropout } from "../random";
 
 const lastDim = ({ rank }: Tensor): { dims: number[] } => ({ dims: [rank - 1] });
@@ -104,10 +105,18 @@ export const scaledDotProductAttention = op(
         "_scaled_dot_product_attention: Explicit attn_mask should not be set when is_causal=True",
       );
     }
-    const [keys, values] = [key, value].map((shared) => (grouped ? spreadHeads(shared, query) : shared));
-    const scores = query.matmul(keys.transpose(-1, -2));
-    const weights = attentionWeights(scores, mask, isCausal, scale ?? Math.max(query.size(-1), 1) ** -0.5, 0);
-    const output = (rate > 0 ? dropout(weights, rate, true) : weights).matmul(values);
+    const output = roundingOnce((queries: Tensor, key: Tensor, value: Tensor) => {
+      const [keys, values] = [key, value].map((shared) => (grouped ? spreadHeads(shared, query) : shared));
+      const scores = queries.matmul(keys.transpose(-1, -2));
+      const weights = attentionWeights(
+        scores,
+        mask,
+        isCausal,
+        scale ?? Math.max(query.size(-1), 1) ** -0.5,
+        0,
+      );
+      return (rate > 0 ? dropout(weights, rate, true) : weights).matmul(values);
+    })(query, key, value);
     // Course code transposes the heads back and calls `view`, which needs this layout.
     const headsAreInner = fused && query.strides[1] < query.strides[2];
     return headsAreInner ? output.transpose(1, 2).contiguous().transpose(1, 2) : output;

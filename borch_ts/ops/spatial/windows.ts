@@ -3,7 +3,7 @@
 import { noGrad } from "../../autograd/mode";
 import { pool, type Windows } from "../../backend/spatial/pooling";
 import { reachOf } from "../../backend/spatial/sliding";
-import { RuntimeError } from "../../errors";
+import { RuntimeError, ValueError } from "../../errors";
 import { range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
@@ -81,6 +81,8 @@ export function slidingWindows(kind: string, rank: number, input: Tensor, settin
 /** `size` is one number or a list, in which None keeps that axis as it is. */
 export function adaptiveWindows(kind: string, rank: number, input: Tensor, size: unknown): Windows {
   const name = `adaptive_${kind}${rank}d`;
+  if (rank > 1 && Array.isArray(size) && input.rank <= size.length)
+    throw new ValueError(`Input dimension should be at least ${size.length + 1}`);
   if (input.rank !== rank + 1 && input.rank !== rank + 2) {
     throw new RuntimeError(
       `${name}(): Expected ${rank + 1}D or ${rank + 2}D tensor, but got ${showShape(input.shape)}`,

@@ -8,12 +8,15 @@ import {
   realOf,
   resultType,
   type Scalar,
+  toInt64,
 } from "../../dtype";
-import { RuntimeError } from "../../errors";
+import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, isContiguous, pick, range, type Shape, span, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
+import { compute, notImplementedFor, type Operand, op, Position } from "../declare";
+import { scalarOf } from "../declare/bind";
 import { fromValues } from "../runtime/transfer";
+import { checkScalarFits } from "./copy";
 
 export function filled(shape: Shape, value: Scalar, dtype: DType): Tensor {
   return Tensor.allocate(shape, dtype).fill_(value);
@@ -99,17 +102,32 @@ export const newOnes = op(
   "Ones of this tensor's dtype.",
 ).composite((input, size, dtype) => filled(size, 1, dtype ?? input.dtype));
 
-/** PyTorch works out an integer sequence from whole bounds. */
-function truncatedFor(dtype: DType | null, bounds: Scalar[]): Scalar[] {
-  if (!dtype || !isIntegral(dtype)) return bounds;
-  return bounds.map((bound) => (typeof bound === "bigint" ? bound : Math.trunc(Number(bound))));
-}
-
 function checkRange(start: number, end: number, step: number): void {
   if (step === 0) throw new RuntimeError("step must be nonzero");
   if (!Number.isFinite((end - start) / step)) throw new RuntimeError(`unsupported range: ${start} -> ${end}`);
   if ((end - start) * step < 0)
     throw new RuntimeError("upper bound and lower bound inconsistent with step sign");
+}
+
+/** The distance between the bounds and the step, both made positive, with none of float64's rounding. */
+function wholeStride(bounds: Scalar[]): [distance: bigint, step: bigint] {
+  for (const bound of bounds) checkScalarFits(bound, "int64");
+  const [start, end, step] = bounds.map(toInt64);
+  if (step === 0n) throw new ValueError("step must be nonzero");
+  const distance = step > 0n ? end - start : start - end;
+  if (distance < 0n || distance >= 2n ** 63n) throw new RuntimeError("invalid size, possible overflow?");
+  return [distance, step > 0n ? step : -step];
+}
+
+/** An integer dtype truncates `start` and `step`, and not each value. */
+function progression(start: Scalar, step: Scalar, count: number, dtype: DType): Tensor {
+  if (dtype === "bool") throw notImplementedFor("arange_cpu", dtype);
+  const fitsLanes = isIntegral(resultType([start, step])) && dtype !== "float64";
+  return compute(
+    "start + index * step",
+    { start, step, index: Position.along([Math.abs(count)], 0) },
+    { compute: isIntegral(dtype) || fitsLanes ? "int64" : "float64", into: dtype },
+  );
 }
 
 export const arangeTo = op(
@@ -120,16 +138,13 @@ export const arangeTo = op(
 export const arange = op(
   "torch.arange(start: Scalar, end: Scalar, step: Scalar = 1, *, dtype: dtype? = None, **options)",
   "Evenly spaced values from `start` up to but without `end`.",
-).composite((from, to, by, dtype) => {
-  const [start, end, step] = truncatedFor(dtype === "int64" ? dtype : null, [from, to, by]);
+).composite((start, end, step, asked) => {
   checkRange(Number(start), Number(end), Number(step));
-  const count = Math.ceil((Number(end) - Number(start)) / Number(step));
-  const natural = resultType([0, start, end, step]);
-  const operands = { start, step, index: Position.along([Math.abs(count)], 0) };
-  return compute("start + index * step", operands, {
-    compute: natural === "int64" ? "int64" : "float64",
-    into: dtype ?? natural,
-  });
+  const dtype = asked ?? resultType([0, start, end, step]);
+  if (dtype !== "int64")
+    return progression(start, step, Math.ceil((Number(end) - Number(start)) / Number(step)), dtype);
+  const [distance, stride] = wholeStride([start, end, step]);
+  return progression(start, step, Number((distance + stride - 1n) / stride), dtype);
 });
 
 export const newEmpty = op(
@@ -172,43 +187,59 @@ export const eye = op(
   return result;
 });
 
+/** PyTorch works out an integer sequence from whole ends. */
+function endsOf(name: string, given: Operand[], dtype: DType | null): Scalar[] {
+  const ends = given.map((end) => {
+    if (!(end instanceof Tensor)) return end;
+    if (end.rank === 0) return scalarOf(end);
+    throw new RuntimeError(
+      `${name} only supports 0-dimensional start and end tensors, but got one with ${end.rank} dimension(s).`,
+    );
+  });
+  return dtype && isIntegral(dtype) ? ends.map(toInt64) : ends;
+}
+
 /** Each half counts from its own end, so that both ends are exact. */
 function evenlySpaced(
   ends: Scalar[],
   steps: number,
   dtype: DType,
-  through = (value: number) => value,
+  through?: (value: number) => number,
 ): Tensor {
   if (steps < 0) throw new RuntimeError("number of steps must be non-negative");
+  if (steps === 1 && !through) return filled([1], ends[0], dtype);
   const round = realOf(dtype) === "float32" ? Math.fround : Number;
   const [start, end] = ends.map((value) => round(Number(value)));
   const step = steps > 1 ? round(round(end - start) / (steps - 1)) : 0;
   const half = Math.max(steps >> 1, 1);
-  const values = range(steps).map((i) => through(i < half ? start + step * i : end - step * (steps - 1 - i)));
-  return fromValues(values, [steps], dtype);
+  const values = range(steps).map((i) => (i < half ? start + step * i : end - step * (steps - 1 - i)));
+  return fromValues(through ? values.map(through) : values, [steps], dtype);
 }
 
 export const linspace = op(
-  "torch.linspace(start: Scalar, end: Scalar, steps: int, *, dtype: dtype? = None, **options)",
+  "torch.linspace(start: Operand, end: Operand, steps: int, *, dtype: dtype? = None, **options)",
   "`steps` evenly spaced values from `start` to `end`, with both.",
 ).composite((start, end, steps, dtype) => {
-  const ends = truncatedFor(dtype, [start, end]);
+  const ends = endsOf("linspace", [start, end], dtype);
   return evenlySpaced(ends, steps, dtype ?? defaults.dtype);
 });
 
 export const logspace = op(
-  "torch.logspace(start: Scalar, end: Scalar, steps: int, base: float = 10.0, *, dtype: dtype? = None, **options)",
+  "torch.logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, *, dtype: dtype? = None, **options)",
   "`base` to the power of each of `steps` evenly spaced values.",
 ).composite((start, end, steps, base, dtype) => {
-  const ends = truncatedFor(dtype, [start, end]);
+  const ends = endsOf("logspace", [start, end], dtype);
   return evenlySpaced(ends, steps, "float64", (exponent) => base ** exponent).cast(dtype ?? defaults.dtype);
 });
 
 export const closedRange = op(
-  "torch.range(start: float, end: float, step: float = 1, *, dtype: dtype? = None, **options)",
+  "torch.range(start: Scalar, end: Scalar, step: Scalar = 1, *, dtype: dtype? = None, **options)",
   "An old form of `arange` that includes `end`.",
-).composite((start, end, step, dtype) => {
-  checkRange(start, end, step);
-  const values = range(Math.floor((end - start) / step) + 1).map((i) => start + i * step);
-  return fromValues(values, [values.length], dtype ?? defaults.dtype);
+).composite((start, end, step, asked) => {
+  checkRange(Number(start), Number(end), Number(step));
+  const dtype = asked ?? defaults.dtype;
+  if (!isIntegral(dtype))
+    return progression(start, step, Math.floor((Number(end) - Number(start)) / Number(step)) + 1, dtype);
+  const [distance, stride] = wholeStride([start, end, step]);
+  return progression(start, step, Number(distance / stride) + 1, dtype);
 });

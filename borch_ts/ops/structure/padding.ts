@@ -135,7 +135,7 @@ export const pad = op(
   "F.pad(input: Tensor, pad: int[], mode: str = 'constant', value: Scalar? = None)",
   "Adds margins to the last dimensions: `constant`, `reflect`, `replicate` or `circular`.",
 ).composite((input, widths, mode, value) => {
-  if (mode === "constant") return constantPadNd(input, widths, value ?? 0);
+  if (mode === "constant") return constantPadNd(input, widths, Number(value));
   if (!Object.hasOwn(MODES, mode)) throw new NotImplementedError(`Unrecognised padding mode ${mode}`);
   if (Number(value) !== 0) throw new RuntimeError(`Padding mode "${mode}" doesn't take in value argument`);
   return padFromInput(input, marginsOf(input, widths), MODES[mode]);

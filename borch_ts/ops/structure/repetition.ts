@@ -1,6 +1,6 @@
 /** Copies whose elements are repeated, reversed or rotated. */
 
-import { RuntimeError } from "../../errors";
+import { NotImplementedError, RuntimeError } from "../../errors";
 import { range, type Shape, showShape, wrapDim, wrapDims } from "../../shape";
 import { Tensor } from "../../tensor";
 import { op } from "../declare";
@@ -137,6 +137,12 @@ function rolledAlong(input: Tensor, shift: number, dim: number): Tensor {
   return cat([input.slice(dim, cut), input.slice(dim, 0, cut)], dim);
 }
 
+/** An `int` argument arrives as a float64, whose remainder is then no longer that of the integer given. */
+function checkPeriodic(name: string, amounts: Shape): void {
+  if (!amounts.every(Number.isSafeInteger))
+    throw new NotImplementedError(`${name} takes only amounts below 2**53`);
+}
+
 export const roll = op(
   "roll(input: Tensor, shifts: int[], dims: int[]? = None)",
   "Shifts elements along `dims`; those that fall off one end come back at the other.",
@@ -147,6 +153,7 @@ export const roll = op(
       `shifts and dimensions must align. shifts: ${shifts.length}, dims:${dims?.length ?? 0}`,
     );
   }
+  checkPeriodic("roll", shifts);
   if (input.count === 0) return input.clone();
   if (!dims?.length) return rolledAlong(input.flatten(), shifts[0], 0).view(input.shape);
   return dims.reduce((partial, dim, i) => rolledAlong(partial, shifts[i], dim), input);
@@ -160,6 +167,7 @@ export const rot90 = op(
     throw new RuntimeError(`expected total rotation dims == 2, but got dims = ${dims.length}`);
   if (input.rank < 2) throw new RuntimeError(`expected total dims >= 2, but got total dims = ${input.rank}`);
   const [first, second] = wrapDims(dims, input.rank);
+  checkPeriodic("rot90", [k]);
   const turns = k & 3;
   const flipped = flip(
     turns === 0 ? input.contiguous() : input,

@@ -1,0 +1,15 @@
+/** What PyTorch asks of the two operands of a binary op. */
+
+import { isScalar } from "../../dtype";
+import { ArgumentError } from "../../errors";
+import type { Operand } from "../declare";
+
+/** The check of an op that takes a number on either side, but not on both. */
+export const needsATensor =
+  (name: string) =>
+  (input: Operand, other: Operand): void => {
+    if (!isScalar(input) || !isScalar(other)) return;
+    throw new ArgumentError(
+      `${name}() received an invalid combination of arguments - got two numbers, but expected at least one Tensor`,
+    );
+  };
