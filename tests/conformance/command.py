@@ -9,8 +9,7 @@ from harness import Tab
 from playwright.sync_api import sync_playwright
 
 
-def run(description, all_entries, label_of, offered, report):
-    """Judges the entries that the command line chooses, and returns the count of each verdict."""
+def parser(description):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -19,10 +18,18 @@ def run(description, all_entries, label_of, offered, report):
     parser.add_argument("--missing", action="store_true", help="list the entries that we do not offer")
     parser.add_argument("--most", type=int, help="samples to pick from each entry")
     parser.add_argument("--shard", default="0/1", help="K/N takes every Nth entry, from the Kth")
-    args = parser.parse_args()
-    torch.set_num_threads(1)
+    return parser
+
+
+def chosen(args, all_entries, label_of):
     first, step = map(int, args.shard.split("/"))
-    entries = [info for info in all_entries() if re.search(args.pattern, label_of(info))][first::step]
+    return [info for info in all_entries() if re.search(args.pattern, label_of(info))][first::step]
+
+
+def run(args, all_entries, label_of, offered, report):
+    """Judges the entries that the command line chooses, and returns the count of each verdict."""
+    torch.set_num_threads(1)
+    entries = chosen(args, all_entries, label_of)
     with sync_playwright() as playwright:
         tab = Tab(playwright, timeout=900)
         present = offered(tab, entries)

@@ -16,7 +16,8 @@ from harness import portable
 from torch.utils._pytree import tree_map_only
 
 from . import command, module_call, op_call
-from .ops import CALLER, HERE, compare
+from .agreement import compare
+from .ops import CALLER, HERE
 
 # PyTorch's float32 gradients for these are further from its own float64 ones than the tolerance allows.
 JUDGED_IN_FLOAT64 = {"CTCLoss"}
@@ -92,7 +93,7 @@ def judge(tab, info, backends, most=None):
     for backend in backends:
         results = tab.run(SOURCE, backend, name=name, samples=[encoded for encoded, _, _ in runnable])
         for (_, summary, answer), result in zip(runnable, results, strict=True):
-            verdict, detail = compare(f"nn.{name}", result, answer)
+            verdict, detail = compare(result, answer)
             yield backend, verdict, f"{detail}\n      {summary}"
 
 
@@ -112,5 +113,5 @@ def report(tab, entries, backends, most=None):
 
 
 if __name__ == "__main__":
-    totals = command.run(__doc__, all_entries, name_of, offered, report)
+    totals = command.run(command.parser(__doc__).parse_args(), all_entries, name_of, offered, report)
     sys.exit(totals["agrees"] != totals.total())

@@ -4,6 +4,17 @@ import functools
 
 import torch
 
+
+def low_rank(name):
+    """The factors are put together again, since their signs are free."""
+
+    def approximate(a, b, **keywords):
+        left, values, right = getattr(torch, name)(a @ b.mT, **keywords)
+        return values, (left * values.unsqueeze(-2)) @ right.mT
+
+    return approximate
+
+
 # Entries whose samples are not laid out as the function of that name takes them.
 ADAPTERS = {
     "where": lambda x, condition, other: torch.where(condition, x, other),
@@ -16,6 +27,9 @@ ADAPTERS = {
     "nn.functional.embedding_bag": lambda w, i, **k: torch.nn.functional.embedding_bag(i, w, **k),
     "zero_": lambda x: x.clone().zero_(),
     "unfold": lambda x, *args: x.unfold(*args),
+    "linalg.pinv.singular": lambda a, b: torch.linalg.pinv(a @ b.mT, rtol=1e-4),
+    "svd_lowrank": low_rank("svd_lowrank"),
+    "pca_lowrank": low_rank("pca_lowrank"),
 }
 IN_PLACE_DRAWS = {"cauchy", "exponential", "geometric", "log_normal", "uniform", "normal.in_place"}
 
@@ -32,7 +46,7 @@ def resolve(name, label):
         if member is None:
             return None
         found = member if callable(member) else lambda x: getattr(x, name)
-    return ADAPTERS.get(name, found)
+    return ADAPTERS.get(label) or ADAPTERS.get(name, found)
 
 
 def tensors_in(value):
@@ -55,11 +69,23 @@ def gradients(result, arguments):
     return torch.autograd.grad(outputs, inputs, weights, materialize_grads=True)
 
 
-def run_sample(function, sample, dumps):
-    args, keywords = sample
+def made_dense(result):
+    """A sparse result is compared by its layout and by the dense tensor that it stands for."""
+    if isinstance(result, torch.Tensor) and result.layout != torch.strided:
+        return str(result.layout), result.to_dense()
+    return result
+
+
+def run_sample(function, load, dumps):
+    """Loading the arguments can fail too, if they name a dtype or a layout that this `torch` lacks."""
     try:
+        args, keywords = sample = load()
         torch.manual_seed(42)
-        result = function(*args, **keywords)
+        result = made_dense(function(*args, **keywords))
         return "value", dumps({"result": result, "gradients": gradients(result, sample)})
     except Exception as error:
-        return "error", f"{type(error).__name__}: {str(error)[:300]}"
+        return (
+            "error",
+            f"{type(error).__name__}: {str(error)[:300]}",
+            [k.__name__ for k in type(error).__mro__],
+        )

@@ -1,38 +1,42 @@
 """Judges our ops by PyTorch's own table of samples, `op_db`.
 
-    python -m tests.conformance.ops [NAME_REGEX] [--backend cpu|webgpu] [--missing]
+    python -m tests.conformance.ops [NAME_REGEX] [--backend cpu|webgpu] [--suite wide|half|errors] [--missing]
 
-A sample agrees when its values, dtypes and gradients do. One that does not must raise, or belong to an
-entry that `differences/` lists with a reason; anything else is a silent difference, and fails the run.
+The suites are the float32, int64 and bool samples, the float16 and bfloat16 ones, and the inputs that
+PyTorch refuses. Each sample gets a verdict, and any but the first three fails the run:
+
+    agrees    the values, dtypes and gradients are PyTorch's, or we raise its type of exception
+    as exact  half-precision values differ, and ours are no further from the float64 answer
+    excused   it differs just as an excuse in `differences/` allows
+    silent    it differs in another way
+    raises    we raise where PyTorch answers, or raise another type
+    accepts   we answer where PyTorch raises
+
+It also fails for an excuse that a run of all samples on both back ends never needs.
 """
 
 import collections
-import random
+import functools
+import itertools
 import sys
-import tomllib
-import warnings
 from pathlib import Path
 
-import torch
-from harness import assert_same, portable
-from harness.compare import TOLERANCES
+from harness import portable
 
-from . import command, op_call
+from . import agreement, command
+from .differences import DIFFERENCES
+from .samples import SUITES, first_sample, label_of, samples_of
 
 HERE = Path(__file__).parent
-DTYPES = (torch.float32, torch.int64, torch.bool)
-# A few samples of `grid_sampler_3d` are 27 MB, and would take minutes to reach the tab.
-LARGEST_SAMPLE = 4_000_000
 CALLER = (HERE / "op_call.py").read_text()
-DIFFERENCES = {
-    label: reason
-    for path in sorted((HERE / "differences").glob("*.toml"))
-    for label, reason in tomllib.loads(path.read_text()).items()
-}
-
-
-def label_of(info):
-    return f"{info.name}.{info.variant_test_name}" if info.variant_test_name else info.name
+RUNNER = (
+    CALLER
+    + "from portable import dumps, loads\n"
+    + "[run_sample(resolve(name, label), lambda: loads(text), dumps) for name, label, text in samples]"
+)
+BATCH_BYTES = 1_000_000
+FAULTS = ("silent", "raises", "accepts")
+UNSET_VALUES = {"empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"}
 
 
 def all_entries():
@@ -41,101 +45,95 @@ def all_entries():
     return op_db
 
 
+def outcomes(tab, samples, backend):
+    """What we make of each sample. They go in batches, since a message's time grows faster than its size."""
+    sent = itertools.accumulate(len(one.encoded) + len(one.answer[1]) for one in samples)
+    for _, batch in itertools.groupby(samples, lambda _: next(sent) // BATCH_BYTES):
+        yield from tab.run(RUNNER, backend, samples=[(one.name, one.label, one.encoded) for one in batch])
+
+
 def offered(tab, entries):
-    names = [(info.name, label_of(info)) for info in entries]
-    found = tab.run(CALLER + "[resolve(*pair) is not None for pair in names]", names=names)
-    return [info for info, present in zip(entries, found, strict=True) if present]
+    """The entries whose first sample we answer. A name that only raises, or is never compared, is none."""
+    firsts = [sample for sample in map(first_sample, entries) if sample]
+    answered = {
+        sample.label
+        for sample, outcome in zip(firsts, outcomes(tab, firsts, "cpu"), strict=True)
+        if outcome[0] == "value"
+    }
+    return [info for info in entries if label_of(info) in answered]
 
 
-def samples_of(info):
-    """Each sample that real PyTorch can run, encoded, with the answer that it gives."""
-    function = op_call.resolve(info.name, label_of(info))
-    for dtype in DTYPES:
-        if not info.supports_dtype(dtype, "cpu"):
-            continue
-        differentiable = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
-        for sample in info.sample_inputs("cpu", dtype, requires_grad=differentiable):
-            arguments = ((sample.input, *sample.args), sample.kwargs)
-            if any(t.layout != torch.strided for t in op_call.tensors_in(arguments)):
-                continue
-            try:
-                encoded = portable.dumps(arguments)
-            except (AttributeError, TypeError):
-                continue  # It holds a function of PyTorch's test suite, which cannot travel.
-            if len(encoded) <= LARGEST_SAMPLE:
-                yield encoded, function, sample.summary()
+def _judge_refusal(refusal, outcome):
+    _, message, (kind, *_) = refusal
+    if outcome[0] == "value":
+        return "accepts", message
+    if kind.removeprefix("_") in outcome[2]:
+        return "agrees", ""
+    return "raises", f"{outcome[1]}\n      and not {message}"
 
 
-def scaled_tolerances(expected):
-    """A sum of large terms may cancel, so the absolute tolerance grows with the largest value."""
-    finite = [
-        t[t.isfinite()].abs() for t in op_call.tensors_in(expected) if t.is_floating_point() or t.is_complex()
-    ]
-    scale = max([1.0, *(float(t.detach().max()) for t in finite if t.numel())])
-    return {dtype: (rtol, atol * min(scale, 1e3)) for dtype, (rtol, atol) in TOLERANCES.items()}
+def judge(sample, outcome):
+    """The verdict on our outcome, and what differs."""
+    if sample.answer[0] == "error":
+        return _judge_refusal(sample.answer, outcome)
+    if outcome[0] == "error":
+        return "raises", outcome[1]
+    actual, expected = portable.loads(outcome[1]), portable.loads(sample.answer[1])
+    if sample.label in UNSET_VALUES:
+        actual, expected = agreement.without_values(actual), agreement.without_values(expected)
+    found = agreement.difference(actual, expected)
+    if not found:
+        return "agrees", ""
+    if sample.label in DIFFERENCES and DIFFERENCES[sample.label].explains(sample, actual, expected):
+        return "excused", found
+    exact = sample.answer_in_float64()
+    return "as exact" if exact and agreement.is_no_less_exact(actual, expected, exact) else "silent", found
 
 
-def compare(label, ours, theirs):
-    """`agrees`, `raises`, `listed` or `silent`, and what went wrong."""
-    if ours[0] == "error":
-        return "raises", ours[1]
-    actual, expected = portable.loads(ours[1]), portable.loads(theirs[1])
-    if "empty" in label:
-        actual, expected = (
-            [t.zero_() for t in op_call.tensors_in(side) if not t.requires_grad]
-            for side in (actual, expected)
-        )
-    try:
-        for part in expected if isinstance(expected, dict) else range(len(expected)):
-            assert_same(actual[part], expected[part], str(part), scaled_tolerances(expected[part]))
-    except AssertionError as error:
-        return "listed" if label in DIFFERENCES else "silent", " ".join(str(error).split())[:400]
-    return "agrees", ""
-
-
-def judge(tab, info, backends, most=None):
-    """Yields the back end, the verdict and a description for each sample, or for `most` seeded picks."""
-    label = label_of(info)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        samples = list(samples_of(info))
-        if most and len(samples) > most:
-            samples = random.Random(label).sample(samples, most)
-        answers = [
-            op_call.run_sample(function, portable.loads(encoded), portable.dumps)
-            for encoded, function, _ in samples
-        ]
-    runnable = [
-        (sample, answer) for sample, answer in zip(samples, answers, strict=True) if answer[0] == "value"
-    ]
-    source = (
-        CALLER
-        + "from portable import dumps, loads\n[run_sample(resolve(name, label), loads(s), dumps) for s in samples]"
-    )
-    for backend in backends:
-        results = tab.run(
-            source, backend, name=info.name, label=label, samples=[sample[0] for sample, _ in runnable]
-        )
-        for ((_, _, summary), answer), result in zip(runnable, results, strict=True):
-            verdict, detail = compare(label, result, answer)
-            yield backend, verdict, f"{detail}\n      {summary[:300]}"
-
-
-def report(tab, entries, backends, most=None):
-    """Prints what does not agree, and returns the count of each verdict."""
+def report(tab, entries, backends, most=None, suites=("wide",), used=None):
+    """Prints the faults, adds the entries that needed their excuse to the set `used`, and counts each verdict."""
     totals = collections.Counter()
     for info in entries:
         counts = collections.Counter()
-        for backend, verdict, description in judge(tab, info, backends, most):
-            counts[verdict] += 1
-            if verdict in ("raises", "silent") and counts[verdict] <= 2:
-                print(f"  {label_of(info)} on {backend} {verdict}: {description}")
+        samples = [sample for suite in suites for sample in samples_of(info, suite, most)]
+        for backend in backends if samples else ():
+            for sample, outcome in zip(samples, outcomes(tab, samples, backend), strict=True):
+                verdict, detail = judge(sample, outcome)
+                counts[verdict] += 1
+                if verdict == "excused" and used is not None:
+                    used.add(sample.label)
+                if verdict in FAULTS and counts[verdict] <= 2:
+                    print(f"  {sample.label} on {backend} {verdict}: {detail}\n      {sample.summary}")
         if set(counts) - {"agrees"}:
             print(f"{label_of(info)}: {dict(counts)}", flush=True)
         totals += counts
     return totals
 
 
+def faults_in(totals):
+    return {
+        verdict: count
+        for verdict, count in totals.items()
+        if verdict not in ("agrees", "as exact", "excused")
+    }
+
+
+def unused_excuses(entries, used):
+    return sorted({label_of(info) for info in entries} & DIFFERENCES.keys() - used)
+
+
+def main():
+    parser = command.parser(__doc__)
+    parser.add_argument("--suite", choices=SUITES)
+    args, used = parser.parse_args(), set()
+    reporter = functools.partial(report, suites=[args.suite] if args.suite else SUITES, used=used)
+    totals = command.run(args, all_entries, label_of, offered, reporter)
+    is_whole = not (args.most or args.backend or args.suite)
+    unused = unused_excuses(command.chosen(args, all_entries, label_of), used) if is_whole else []
+    for label in unused:
+        print(f"No sample needs the excuse for {label}")
+    return bool(faults_in(totals) or unused)
+
+
 if __name__ == "__main__":
-    totals = command.run(__doc__, all_entries, label_of, offered, report)
-    sys.exit(totals["silent"] > 0 or totals["agrees"] < 0.99 * max(totals.total(), 1))
+    sys.exit(main())

@@ -1,8 +1,12 @@
+from pathlib import Path
+
 import pytest
 
 from conformance import ops
+from conformance.differences import DIFFERENCES
 
-SAMPLES_PER_ENTRY = 3
+LINES = (Path(__file__).parent / "absent.txt").read_text().splitlines()
+ABSENT = {line for line in LINES if line and not line.startswith("#")}
 
 
 @pytest.fixture(scope="module")
@@ -10,16 +14,28 @@ def entries(tab):
     return ops.offered(tab, ops.all_entries())
 
 
-def test_most_entries_are_offered(entries):
-    assert len(entries) >= 350
+def test_exactly_the_listed_entries_are_absent(entries):
+    absent = set(map(ops.label_of, ops.all_entries())) - set(map(ops.label_of, entries))
+    assert not absent - ABSENT, "these are no longer offered"
+    assert not ABSENT - absent, "these are offered now: take them out of absent.txt"
 
 
 def test_every_listed_difference_is_an_offered_entry(entries):
-    assert set(ops.DIFFERENCES) <= {ops.label_of(info) for info in entries}
+    assert set(DIFFERENCES) <= set(map(ops.label_of, entries))
 
 
 @pytest.mark.timeout(1200)
-def test_a_seeded_subset_agrees(tab, entries):
-    totals = ops.report(tab, entries, ["cpu", "webgpu"], SAMPLES_PER_ENTRY)
-    assert totals["silent"] == 0
-    assert totals["agrees"] >= 0.99 * totals.total()
+@pytest.mark.parametrize(
+    ("suite", "backends", "every", "most"),
+    [
+        pytest.param("wide", ["cpu", "webgpu"], 1, 3, id="wide"),
+        pytest.param("half", ["cpu"], 1, 4, id="half-cpu"),
+        # Each dtype has shaders of its own, and compiling them is most of the time.
+        pytest.param("half", ["webgpu"], 3, 1, id="half-webgpu"),
+        pytest.param("errors", ["cpu", "webgpu"], 1, None, id="errors"),
+    ],
+)
+def test_a_seeded_subset_agrees(tab, entries, suite, backends, every, most):
+    totals = ops.report(tab, entries[::every], backends, most, [suite])
+    assert not ops.faults_in(totals)
+    assert totals["agrees"] > len(entries) / every / 2
