@@ -6,19 +6,26 @@ from typing import Any
 
 import _borch_bridge as runtime
 import js
-from pyodide.ffi import can_run_sync, create_proxy, run_sync
+from pyodide.ffi import can_run_sync, create_proxy, run_sync, to_js
 
 call: Callable[..., Any] = runtime.call
 resume: Callable[..., Any] = runtime.resume
 abandon: Callable[[int], None] = runtime.abandon
+discard: Callable[[Any], None] = runtime.discard
 release: Callable[[int], bool] = runtime.release
 take_returned: Callable[[], str] = runtime.takeReturned
+held_for_one_tensor: Callable[[], str] = runtime.heldForOneTensor
+unpin: Callable[[int, bool], None] = runtime.unpin
 look_up: Callable[[str, str], str] = runtime.lookUp
 list_surface: Callable[[str], str] = runtime.list
 _when_ready = runtime.whenReady
 
 page = js
 """The worker's global scope, for the few features that only the browser has."""
+
+
+def call_with_list(op: int, tags: str, values: list[Any]) -> Any:
+    return runtime.callWithList(op, tags, to_js(values))
 
 
 class _Wakeup(asyncio.Future[None]):
@@ -64,6 +71,15 @@ def _need_frames(count: int) -> None:
         _need_frames(count - 1)
 
 
+def suspend(awaitable: Awaitable[Any]) -> Any:
+    """`run_sync` for a wait that a desktop would not have: the tasks that run meanwhile see none of our modes."""
+    modes = runtime.setModesAside()
+    try:
+        return run_sync(awaitable)
+    finally:
+        runtime.takeUpModes(modes)
+
+
 def _sleep(key: object, subscribe: Callable[[], object]) -> None:
     """Suspends Python until `_wake(key)`, which `subscribe` arranges."""
     if not can_run_sync():
@@ -77,7 +93,7 @@ def _sleep(key: object, subscribe: Callable[[], object]) -> None:
     try:
         # Only now, since a pause for Stop may let the wake-up come at any point after this call.
         subscribe()
-        run_sync(wakeup)
+        suspend(wakeup)
     finally:
         _sleeping.pop(key, None)
     if wakeup.interrupted:
