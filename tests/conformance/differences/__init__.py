@@ -38,9 +38,9 @@ DIFFERENCES = {
         applies=_by_a_product,
     ),
     "logcumsumexp": Rounding(
-        "The gradient exponentiates a difference of float32 values near 10,000. PyTorch scans in "
-        "float64, which the GPU lacks.",
-        relative=1e-3,
+        "The gradient exponentiates a difference of float32 values near 10,000, so each rounding moves it "
+        "by up to 0.1 %. PyTorch scans in float64, which the GPU lacks.",
+        relative=2e-3,
         applies=lambda source, dim: bool((source.abs() > 1000).any()),
     ),
     "native_layer_norm": ExactGradients(ONE_ELEMENT),
