@@ -7,6 +7,7 @@
  * `d`, or -1 for none. The indices broadcast to the dense shape and are already in bounds.
  */
 
+import { verdict } from "../../autograd/verdict";
 import type { Fault } from "../../backend/formula/call";
 import { type Combine, gather, type Lookup, scatter } from "../../backend/gather";
 import { isComplex } from "../../dtype";
@@ -37,6 +38,11 @@ export function checkedIndex(
   });
 }
 
+export const awaitChecks = op(
+  "runtime.awaitChecks() -> Promise<None>",
+  "Raises for a bad index or label that the GPU has yet to report. It waits only if there may be one.",
+).task(verdict);
+
 function lookupOf(table: Tensor, dense: Tensor, indices: Tensor[], dims: Shape, walk: Shape): Lookup {
   let offsets = indices[0];
   indices.forEach((index, i) => {
@@ -45,6 +51,22 @@ function lookupOf(table: Tensor, dense: Tensor, indices: Tensor[], dims: Shape, 
     else if (stride !== 1) offsets = compute("index * stride", { index, stride });
   });
   return { table, dense, offsets, walk: walk.map((dim) => table.strides[dim] ?? 0) };
+}
+
+/** For each element of a dense side of `shape`, where in storage its element lies from the table's start. */
+export function positionsOf(
+  table: Tensor,
+  indices: Tensor[],
+  dims: Shape,
+  walk: Shape,
+  shape: Shape,
+): Tensor {
+  const { offsets, walk: strides } = lookupOf(table, table, indices, dims, walk);
+  return compute(
+    "walked + offsets",
+    { walked: new Position(shape, strides, 0), offsets },
+    { compute: "int32" },
+  );
 }
 
 /** Real kernels move a complex number as a pair. */
