@@ -5,20 +5,23 @@ The worker can only hear of it while Python is suspended, so a timed SIGINT susp
 
 import asyncio
 import contextlib
+import opcode
 import signal
 import sys
 import time
-from collections.abc import Awaitable, Iterator
+import weakref
+from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
 import _borch_host as host
-from pyodide.ffi import can_run_sync, run_sync
-from pyodide.webloop import WebLoop
-from torch._core.bridge import interrupt_waits, wait
+from pyodide.ffi import can_run_sync
+from torch._core.bridge import interrupt_waits, suspend, wait
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
+stopped: "weakref.WeakSet[asyncio.Task[Any]]" = weakref.WeakSet()
+"""The tasks that Stop has cancelled."""
 # An exception raised here would be swallowed, hang the event loop, or leave a call half made.
 _UNSAFE_FILES = (
     "/asyncio/",
@@ -26,10 +29,16 @@ _UNSAFE_FILES = (
     "/borch_kernel/",
     "/torch/_core/",
     "/grad_mode.py",
+    "/autocast_mode.py",
+    "/_fork/process.py",
     "/IPython/core/",
     "weakref",
     "importlib",
 )
+# These lead from the end of a `with` block to its `__exit__`, which an exception among them would skip.
+_UNSAFE_OPCODES = {
+    opcode.opmap[name] for name in ("NOP", "SWAP", "LOAD_CONST", "CALL", "PUSH_EXC_INFO", "WITH_EXCEPT_START")
+}
 # The outermost frames of the event loop's turns, and of the kernel's other requests.
 _SUSPENDABLE_ENTRIES = ("run_handle", "handle")
 # Only the user's code goes deeper, and a million frames would take minutes to walk.
@@ -70,14 +79,14 @@ def _is_safe(frame: FrameType | None) -> bool:
         name = frame.f_code.co_name
         if name in ("run_code", "handle", "run_in_executor", "_outcome_of"):
             return True
-        if name == "__del__" or "weakref" in frame.f_code.co_filename:
+        if name in ("__del__", "_switch_process") or "weakref" in frame.f_code.co_filename:
             return False
         frame = frame.f_back
     return False
 
 
 def _on_instruction(code: CodeType, offset: int) -> None:
-    if _is_safe(frame := sys._getframe(1)):
+    if code.co_code[offset] not in _UNSAFE_OPCODES and _is_safe(frame := sys._getframe(1)):
         _disarm()
         if _State.handler == signal.SIG_DFL:
             raise KeyboardInterrupt
@@ -110,7 +119,7 @@ def _pause(frame: FrameType | None) -> None:
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
         _State.is_paused = True
         try:
-            run_sync(host.breathe())
+            suspend(host.breathe())
         finally:
             _State.is_paused = False
     # Armed from here, since code that is suspended at the time would not be instrumented.
@@ -128,27 +137,11 @@ def interrupt() -> None:
         return
     task = _State.awaiting_cell
     is_awaiting = task is not None and not task.get_coro().cr_running and task.cancel()  # type: ignore[union-attr]
+    if task is not None and is_awaiting:
+        stopped.add(task)
     # What a cell awaits may be busy, as a function under `asyncio.to_thread` is, and hear of no cancellation.
     if not interrupt_waits() and (_State.is_paused or not is_awaiting):
         _State.requested = True
-
-
-async def _outcome_of(work: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-    """A task that raised KeyboardInterrupt or SystemExit would pass it to the event loop, and not to its caller."""
-    try:
-        return await work, None
-    except BaseException as error:
-        return None, error
-
-
-def _run_until_complete(loop: WebLoop, future: Awaitable[Any]) -> Any:
-    """`asyncio.run` waits here."""
-    task = loop.create_task(_outcome_of(future))
-    with stoppable(task):
-        value, error = run_sync(task)
-    if error is None:
-        return value
-    raise KeyboardInterrupt if isinstance(error, asyncio.CancelledError) and task.cancelling() else error
 
 
 def forget_handler() -> None:
@@ -181,9 +174,6 @@ def install() -> None:
         wait(host.sleep(float(seconds))) if can_run_sync() else blocking_sleep(seconds)
 
     time.sleep = sleep  # type: ignore[assignment]
-    WebLoop.run_until_complete = _run_until_complete
-    # It prints a task's exception at once, though the task may yet be awaited. asyncio tells of one that never is.
-    WebLoop._decrement_in_progress = lambda loop, future=None: None
     _monitoring.use_tool_id(_TOOL, "stop button")
     _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
     _keep_ticks()

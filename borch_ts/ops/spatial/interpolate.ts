@@ -3,17 +3,19 @@
 import { resample } from "../../backend/spatial/resample";
 import { type DType, isFloating } from "../../dtype";
 import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
-import { product, range, type Shape, showShape } from "../../shape";
+import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
+import { isRecording, notImplementedFor, op } from "../declare";
 import { scalarOf, toInt } from "../declare/bind";
 import { typeNameOf } from "../declare/mismatch";
 import { fromArray } from "../runtime/transfer";
+import { channelsLastStrides, looksChannelsLast } from "../structure/layout";
 import {
   ANTIALIASED,
   cubic,
   type Filter,
   linear,
+  merged,
   nearest,
   nearestExact,
   type Taps,
@@ -30,10 +32,12 @@ function fractionBitsOf(table: Taps[]): number {
 
 function asTensors(table: Taps[], dtype: DType) {
   const width = table.reduce((most, { weights }) => Math.max(most, weights.length), 1);
-  const [spans, weights] = [new Int32Array(2 * table.length), new Float64Array(table.length * width)];
+  const [terms, weights] = [
+    new Int32Array(table.length * (width + 1)),
+    new Float64Array(table.length * width),
+  ];
   table.forEach((taps, o) => {
-    spans[2 * o] = taps.first;
-    spans[2 * o + 1] = taps.weights.length;
+    terms.set([taps.pixels.length, ...taps.pixels], o * (width + 1));
     weights.set(taps.weights, o * width);
   });
   const fractionBits = dtype === "uint8" ? fractionBitsOf(table) : 0;
@@ -45,10 +49,26 @@ function asTensors(table: Taps[], dtype: DType) {
         ? new Float32Array(weights)
         : weights;
   return {
-    spans: fromArray(spans, [table.length, 2], "int32"),
+    terms: fromArray(terms, [table.length, width + 1], "int32"),
     weights: fromArray(typed, [table.length, width], dtype === "uint8" ? "int32" : dtype),
     fractionBits,
   };
+}
+
+interface Resizing {
+  table: Taps[];
+  /** The map whose transpose gives the gradient, where PyTorch takes another than `table`. */
+  differentiated?: Taps[];
+  /** Whether a channels-last input gives such a result, and such a gradient does. */
+  keepsLayout: { forward: boolean; backward: boolean };
+}
+
+function resized(input: Tensor, dim: number, table: Taps[]): Tensor {
+  const result = Tensor.allocate(input.shape.with(dim, table.length), input.dtype);
+  const around = (whole: Tensor): Tensor =>
+    whole.view([product(whole.shape.slice(0, dim)), whole.shape[dim], product(whole.shape.slice(dim + 1))]);
+  resample({ source: around(input.contiguous()), out: around(result), ...asTensors(table, input.dtype) });
+  return result;
 }
 
 export const resampleAlong = op(
@@ -56,22 +76,25 @@ export const resampleAlong = op(
   "Replaces `dim` by the weighted sums in `filter.table`.",
 ).primitive({
   forward(input, dim, filter) {
-    const { table } = filter as { table: Taps[] };
-    const result = Tensor.allocate(input.shape.with(dim, table.length), input.dtype);
-    const around = (whole: Tensor): Tensor =>
-      whole.view([product(whole.shape.slice(0, dim)), whole.shape[dim], product(whole.shape.slice(dim + 1))]);
-    resample({ source: around(input.contiguous()), out: around(result), ...asTensors(table, input.dtype) });
-    return result;
+    const { table, keepsLayout } = filter as Resizing;
+    if (!keepsLayout.forward || !looksChannelsLast(input)) return resized(input, dim, table);
+    const shape = input.shape.with(dim, table.length);
+    return resized(input.movedim(1, -1), dim - 1, table).over({
+      shape,
+      strides: channelsLastStrides(shape),
+      offset: 0,
+    });
   },
   gradFn: (_input, _dim, _filter, node) => node,
   derivative: {
-    input: (grad, { input, dim, filter, node }) =>
-      resampleAlong(
-        grad,
-        dim,
-        { table: transposeTable((filter as { table: Taps[] }).table, input.shape[dim]) },
-        node,
-      ),
+    input(grad, { input, dim, filter, node }): Tensor {
+      const { table, differentiated = table, keepsLayout } = filter as Resizing;
+      const adjoint: Resizing = {
+        table: transposeTable(differentiated, input.shape[dim]),
+        keepsLayout: { forward: keepsLayout.backward, backward: keepsLayout.forward },
+      };
+      return resampleAlong(grad, dim, adjoint, node);
+    },
   },
 });
 
@@ -168,20 +191,34 @@ export const interpolate = op(
   const literal = mode === "nearest" && image.length === 2 && sizes[0] + sizes[1] <= 128;
   const keepsSameSize =
     filter === linear || antialias || literal || (filter === cubic && input.dtype === "uint8");
+  const keepsLayout = {
+    forward: input.rank > 3 && looksChannelsLast(input),
+    backward: mode === "bilinear" || mode === "trilinear" || (input.rank === 4 && mode.startsWith("nearest")),
+  };
   let result = exact ? input : input.cast("float32");
   for (let axis = image.length - 1; axis >= 0; axis--) {
     const [oldSize, newSize] = [image[axis], sizes[axis]];
     const factor = recompute || (literal && newSize === 2 * oldSize) ? undefined : factors?.[axis];
     const unchanged = oldSize === newSize && (keepsSameSize || !factor || factor === 1);
-    if (unchanged && (axis > 0 || result !== input)) continue;
+    // Without antialiasing, PyTorch blends floats even along such an axis, which makes NaN of an infinity.
+    const blends = MODES[mode]?.rank !== undefined && !antialias && input.dtype !== "uint8";
+    // With it, only the gradient is blended.
+    const blendsGradient = antialias && isRecording([input]);
+    if (unchanged && !blends && !blendsGradient && (axis > 0 || result !== input)) continue;
     const spaced = alignCorners
       ? (oldSize - 1) / (newSize - 1 || Infinity)
       : factor
         ? 1 / factor
         : oldSize / newSize;
     const geometry = { oldSize, newSize, step: round(spaced), alignCorners, round };
-    const table = range(newSize).map((o) => (unchanged ? { first: o, weights: [1] } : filter(geometry, o)));
-    result = resampleAlong(result, axis + 2, { table }, node);
+    const blended = (): Taps[] => range(newSize).map((o) => filter(geometry, o));
+    const kept = (...weights: number[]): Taps[] =>
+      range(newSize).map((o) => ({ pixels: weights.map(() => o), weights }));
+    const taps = !unchanged || (blends && filter === cubic) ? blended() : blends ? kept(1, 0) : kept(1);
+    const resizing: Resizing = { table: input.dtype === "uint8" ? taps.map(merged) : taps, keepsLayout };
+    if (unchanged && blendsGradient) resizing.differentiated = blended();
+    else if (filter === cubic && sameShape(image, sizes)) resizing.differentiated = kept(1);
+    result = resampleAlong(result, axis + 2, resizing, node);
   }
   return result.cast(input.dtype);
 });

@@ -1,11 +1,13 @@
 /** Batch, instance, layer, group, RMS and local response norms. */
 
 import { noGrad } from "../../autograd/mode";
-import { float, isFloating } from "../../dtype";
+import { type DType, float, isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, computeAll, differentiable, notImplementedFor, op } from "../declare";
+import { liesIn } from "../structure/creation";
+import { laidOut, looksChannelsLast } from "../structure/layout";
 import { arithmeticOf, repeated, workingDtype } from "./shared";
 import { type Layout, standardize } from "./standardize";
 import { averageWindows, slidingWindows } from "./windows";
@@ -19,6 +21,10 @@ function checkDtypes(kernel: string, input: Tensor, parameters: Optional[]): voi
     throw new RuntimeError("mixed dtype (CPU): all inputs must share same datatype.");
   }
 }
+
+/** Statistics are returned in the parameters' dtype, which may be wider than the input's. */
+const statisticsDtype = (input: Tensor, parameters: Optional[]): DType =>
+  (parameters.find(Boolean) ?? input).dtype;
 
 /** The input as samples, channels and everything else. */
 function channelShape({ shape }: Tensor): Shape {
@@ -61,10 +67,14 @@ export const normalizeBy = op(
   gradFn: "NativeBatchNormBackward0",
   saves: { input: ["variance", "weight"], weight: ["input", "center", "variance"] },
   derivative: {
-    input: (_, context) => differentiable("grad * weight / sqrt(variance + eps)", context),
+    input: (_, context) =>
+      laidOut(differentiable("grad * weight / sqrt(variance + eps)", context), !context.input.packed),
     center: null,
     variance: null,
-    weight: (_, context) => differentiable("grad * (input - center) / sqrt(variance + eps)", context),
+    weight: (_, context) =>
+      differentiable("grad * (input - center) / sqrt(variance + eps)", context, {
+        compute: arithmeticOf(context.input),
+      }),
     bias: (grad) => grad,
   },
 });
@@ -73,13 +83,13 @@ function withRunningStatistics(
   input: Tensor,
   { running_mean, running_var, weight, bias }: PerChannel,
   eps: number,
+  channelsLast: boolean,
 ): Tensor {
   if (!running_mean || !running_var)
     throw new RuntimeError("running_mean must be defined in evaluation mode");
   const seen = (vector: Tensor): Tensor => alongChannels(vector, input.rank);
-  const isChannelsLast = input.rank > 3 && input.movedim(1, -1).packed;
   return normalizeBy(
-    isChannelsLast ? input : input.contiguous(),
+    laidOut(input, channelsLast),
     seen(running_mean),
     seen(running_var),
     weight ? seen(weight) : 1,
@@ -101,6 +111,12 @@ const asEstimate = (vector: Tensor): Tensor =>
     offset: vector.offset,
   });
 
+/** Unlike other ops, batch norm disregards the strides of dimensions of size 1 in a tensor without gaps. */
+function batchNormIsChannelsLast(input: Tensor): boolean {
+  if (input.packed || input.rank < 4) return false;
+  return liesIn(input, input.rank === 4 ? "channels_last" : "channels_last_3d") || looksChannelsLast(input);
+}
+
 function normalizeBatch(
   input: Tensor,
   parameters: PerChannel,
@@ -109,7 +125,8 @@ function normalizeBatch(
   eps: number,
 ): Tensor[] {
   checkPerChannel(input, parameters);
-  if (!training) return [withRunningStatistics(input, parameters, eps)];
+  const channelsLast = batchNormIsChannelsLast(input);
+  if (!training) return [withRunningStatistics(input, parameters, eps, channelsLast)];
   const { running_mean, running_var, weight, bias } = parameters;
   const running = running_mean &&
     running_var && { runningMean: asEstimate(running_mean), runningVar: asEstimate(running_var), momentum };
@@ -117,7 +134,7 @@ function normalizeBatch(
     input,
     weight,
     bias,
-    channelLayout(input, [0, 2], eps, "NativeBatchNormBackward0"),
+    { ...channelLayout(input, [0, 2], eps, "NativeBatchNormBackward0"), channelsLast },
     running,
   );
 }
@@ -158,7 +175,8 @@ export const nativeBatchNorm = op(
     momentum,
     eps,
   );
-  return [result, ...[0, 1].map((i) => measured[i]?.flatten() ?? input.newZeros([0]))];
+  const dtype = statisticsDtype(input, [weight, bias, running_mean]);
+  return [result, ...[0, 1].map((i) => (measured[i]?.flatten() ?? input.newZeros([0])).cast(dtype))];
 });
 
 export const instanceNorm = op(
@@ -167,7 +185,7 @@ export const instanceNorm = op(
 ).composite((input, running_mean, running_var, weight, bias, measuring, momentum, eps) => {
   const parameters = { running_mean, running_var, weight, bias };
   checkPerChannel(input, parameters);
-  if (!measuring) return withRunningStatistics(input, parameters, eps);
+  if (!measuring) return withRunningStatistics(input, parameters, eps, false);
   const layout = channelLayout(input, [2], eps, "ViewBackward0");
   const [samples, channels, pixels] = layout.shape;
   if (pixels === 1) {
@@ -246,7 +264,8 @@ export const nativeLayerNorm = op(
 ).composite((input, normalized, weight, bias, eps) => {
   const [result, ...measured] = normalizeLayer(input, normalized, weight, bias, eps);
   const shape = input.shape.map((size, dim) => (dim < input.rank - normalized.length ? size : 1));
-  return [result, ...measured.map((statistic) => statistic.view(shape))];
+  const dtype = statisticsDtype(input, [weight, bias]);
+  return [result, ...measured.map((statistic) => statistic.view(shape).cast(dtype))];
 });
 
 export const rmsNorm = op(
@@ -297,6 +316,7 @@ function normalizeGroups(
     dims: [2, 3],
     affine,
     eps,
+    channelsLast: input.rank > 3 && looksChannelsLast(input),
   });
 }
 
@@ -305,7 +325,7 @@ export const groupNorm = op(
   "Standardizes each group of channels of each sample.",
   { also: ["torch.groupNorm"] },
 ).composite((input, groups, weight, bias, eps) => {
-  if (input.count === groups) {
+  if (input.rank >= 2 && input.count === groups) {
     throw new ValueError(
       `Expected more than 1 value per channel when training, got input size ${showShape(input.shape)}`,
     );
