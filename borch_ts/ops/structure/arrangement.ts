@@ -1,11 +1,13 @@
 /** Views that rearrange dimensions, most of them other spellings of those in `view.ts`. */
 
 import { gradientThroughStorage } from "../../autograd/views";
+import { DTYPES } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, product, range, type Shape, showShape, without, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { op } from "../declare";
-import { expand, inferSize, permute, placeInZeros, reshape, transpose, view } from "./view";
+import { scalarOf } from "../declare/bind";
+import { expand, inferSize, narrow, permute, placeInZeros, reshape, transpose, view } from "./view";
 
 export const viewAs = op(
   "Tensor.viewAs(input: Tensor, other: Tensor)",
@@ -33,6 +35,15 @@ export const broadcastTensors = op(
 ).composite((tensors) => {
   const shape = tensors.map((tensor) => tensor.shape).reduce(broadcastShapes, []);
   return tensors.map((tensor) => expand(tensor, shape));
+});
+
+op(
+  "narrow(input: Tensor, dim: int, start: Tensor, length: int) -> Promise<Tensor>",
+  "`length` slices along `dim`, from where a 0-d tensor says.",
+).composite((input, dim, start, length) => {
+  if (start.rank > 0 || DTYPES[start.dtype].category !== "int")
+    throw new RuntimeError("start must be an 0-dim integral Tensor.");
+  return narrow(input, dim, Number(scalarOf(start)), length);
 });
 
 export const ravel = op("ravel(input: Tensor)", "The elements as one contiguous vector.").composite((input) =>
