@@ -49,6 +49,8 @@ INTEGERS = [
         "t.clamp(B, B + 1)",
         "F.hardtanh(t, -B, B)",
         "F.pad(t, (1, 0), value=H)",
+        "torch.nonzero_static(t, size=6, fill_value=H)",
+        "torch.stack(torch.unravel_index(t, (3, 2**61 + 1)))",
         "t.add(t, alpha=B)",
         "t.add(t, alpha=True)",
         "torch.tensor([3]) ** 39",

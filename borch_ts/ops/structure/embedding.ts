@@ -6,6 +6,7 @@ import { AssertionError, IndexError, NotImplementedError, RuntimeError, ValueErr
 import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
+import { roundingOnce } from "../precision";
 import { fromArray, hostValues } from "../runtime/transfer";
 import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
@@ -156,13 +157,16 @@ export const embeddingBag = op(
     const [indices, padding] = [input.flatten(), paddingRow(weight, paddingIdx)];
     const bags = padding === null ? members : members.maskedFill(indices.eq(padding), count);
     const rows = embedding(indices, weight, null, maxNorm, normType, scaleGradByFreq);
-    // A spare bag takes what belongs to none.
-    const empty = weight.newZeros([count + 1, weight.shape[1]]);
-    const pooled =
-      mode === "sum"
-        ? empty.indexAdd(0, bags, weights ? rows.mul(weights.reshape([-1, 1])) : rows)
-        : empty.indexReduce(0, bags, rows, mode === "max" ? "amax" : "mean", false);
-    return pooled.slice(0, 0, count).clone();
+    const pool = roundingOnce((values: Tensor, factors: Tensor | null) => {
+      // A spare bag takes what belongs to none.
+      const empty = values.newZeros([count + 1, weight.shape[1]]);
+      const pooled =
+        mode === "sum"
+          ? empty.indexAdd(0, bags, factors ? values.mul(factors.reshape([-1, 1])) : values)
+          : empty.indexReduce(0, bags, values, mode === "max" ? "amax" : "mean", false);
+      return pooled.slice(0, 0, count).clone();
+    });
+    return pool(rows, weights);
   },
   "EmbeddingBagBackward0",
 );

@@ -24,9 +24,12 @@ copyOf("torch.transposeCopy(input: Tensor, dim0: int, dim1: int)").composite((in
 copyOf("torch.selectCopy(input: Tensor, dim: int, index: int)").composite((input, ...rest) =>
   own(input.select(...rest)),
 );
-copyOf("narrowCopy(input: Tensor, dim: int, start: int, length: int)").composite((input, ...rest) =>
-  own(input.narrow(...rest)),
-);
+copyOf("narrowCopy(input: Tensor, dim: int, start: int, length: int)").composite((input, dim, ...rest) => {
+  // Of all ops that take a dimension, this one raises no `IndexError` in PyTorch.
+  if (dim >= input.rank)
+    throw new RuntimeError(`narrow_copy: no dimension ${dim} in a ${input.rank}-D tensor`);
+  return own(input.narrow(dim, ...rest));
+});
 copyOf("torch.diagonalCopy(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1)").composite(
   (input, ...rest) => own(input.diagonal(...rest)),
 );

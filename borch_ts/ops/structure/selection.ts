@@ -1,10 +1,11 @@
 /** Elements chosen by a mask, by flat position or by a list of index tensors. */
 
-import { DTYPES, isComplex, labelOf } from "../../dtype";
-import { ArgumentError, IndexError, RuntimeError } from "../../errors";
-import { broadcastShapes, contiguousStrides, product, range, showShape } from "../../shape";
+import { DTYPES, dtypeOfScalar, isComplex, labelOf } from "../../dtype";
+import { ArgumentError, IndexError, RuntimeError, ValueError } from "../../errors";
+import { broadcastShapes, contiguousStrides, range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { compute, op } from "../declare";
+import { toInt } from "../declare/bind";
 import { Slice } from "../declare/values";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { withRankAtLeast } from "./arrangement";
@@ -39,9 +40,11 @@ export const whereTrue = op(
 ).composite(coordinatesOf);
 
 export const nonzeroStatic = op(
-  "nonzeroStatic(input: Tensor, *, size: int, fill_value: int = -1) -> Promise<Tensor>",
+  "nonzeroStatic(input: Tensor, *, size: int, fill_value: Scalar = -1) -> Promise<Tensor>",
   "`nonzero`, cut or padded to `size` rows.",
 ).composite((input, size, fillValue) => {
+  if (dtypeOfScalar(fillValue) !== "int64")
+    throw new ArgumentError("nonzero_static(): argument 'fill_value' must be int");
   const found = nonzero(input).slice(0, 0, size);
   const result = filled([size, input.rank], fillValue, "int64");
   result.slice(0, 0, found.shape[0]).copy_(found);
@@ -137,17 +140,29 @@ export const indexPut = op(
   "`index_put_` on a copy.",
 ).composite((input, indices, values, accumulate) => indexPut_(input.clone(), indices, values, accumulate));
 
+/** An `int[]` argument would round sizes beyond 2**53. */
+function exactSizes(shape: unknown): bigint[] {
+  return [shape].flat().map((given) => {
+    const size = typeof given === "bigint" ? given : toInt(given, true);
+    if (size === undefined) throw new ArgumentError("expected 'shape' to be int or sequence of ints");
+    if (size < 0) throw new ValueError(`'shape' cannot have negative values, but got ${size}`);
+    return BigInt(size);
+  });
+}
+
 export const unravelIndex = op(
-  "torch.unravelIndex(indices: Tensor, shape: int[]) -> Tensor[]",
+  "torch.unravelIndex(indices: Tensor, shape: any) -> Tensor[]",
   "The coordinates of row-major positions within `shape`.",
 ).composite((indices, shape) => {
   if (DTYPES[indices.dtype].category !== "int")
     throw new ArgumentError(`expected 'indices' to be integer dtype, but got torch.${indices.dtype}`);
-  const total = product(shape);
-  if (!Number.isSafeInteger(total)) throw new RuntimeError("unravel_index: the shape has too many elements");
-  const source = "((indices % total + total) % total) / step % size";
-  return contiguousStrides(shape).map((step, dim) =>
-    compute(source, { indices, total, step, size: shape[dim] }, { compute: "int64" }),
+  const sizes = exactSizes(shape);
+  const elementsFrom = (dim: number): bigint => sizes.slice(dim).reduce((count, size) => count * size, 1n);
+  const total = elementsFrom(0);
+  if (total >= 2n ** 63n) throw new RuntimeError("unravel_index: the shape has too many elements");
+  const source = "rest = indices % total; (rest < 0 ? rest + total : rest) / step % size";
+  return sizes.map((size, dim) =>
+    compute(source, { indices, total, step: elementsFrom(dim + 1), size }, { compute: "int64" }),
   );
 });
 
