@@ -7,7 +7,7 @@ PyTorch refuses. Each sample gets a verdict, and any but the first three fails t
 
     agrees    the values, dtypes and gradients are PyTorch's, or we raise its type of exception
     as exact  half-precision values differ, and ours are no further from the float64 answer
-    excused   it differs just as an excuse in `differences/` allows
+    listed    it differs just as an excuse in `differences/` allows
     silent    it differs in another way
     raises    we raise where PyTorch answers, or raise another type
     accepts   we answer where PyTorch raises
@@ -85,7 +85,7 @@ def judge(sample, outcome):
     if not found:
         return "agrees", ""
     if sample.label in DIFFERENCES and DIFFERENCES[sample.label].explains(sample, actual, expected):
-        return "excused", found
+        return "listed", found
     exact = sample.answer_in_float64()
     return "as exact" if exact and agreement.is_no_less_exact(actual, expected, exact) else "silent", found
 
@@ -100,7 +100,7 @@ def report(tab, entries, backends, most=None, suites=("wide",), used=None):
             for sample, outcome in zip(samples, outcomes(tab, samples, backend), strict=True):
                 verdict, detail = judge(sample, outcome)
                 counts[verdict] += 1
-                if verdict == "excused" and used is not None:
+                if verdict == "listed" and used is not None:
                     used.add(sample.label)
                 if verdict in FAULTS and counts[verdict] <= 2:
                     print(f"  {sample.label} on {backend} {verdict}: {detail}\n      {sample.summary}")
@@ -112,9 +112,7 @@ def report(tab, entries, backends, most=None, suites=("wide",), used=None):
 
 def faults_in(totals):
     return {
-        verdict: count
-        for verdict, count in totals.items()
-        if verdict not in ("agrees", "as exact", "excused")
+        verdict: count for verdict, count in totals.items() if verdict not in ("agrees", "as exact", "listed")
     }
 
 

@@ -51,12 +51,12 @@ def test_only_ties_may_be_resolved_otherwise():
     source = torch.tensor([2.0, 1.0, 2.0, 3.0], requires_grad=True)
     sample = sample_of("sort", source)
     assert verdict_on(sample, picking(1, 0, 2, 3)) == "agrees"
-    assert verdict_on(sample, picking(1, 2, 0, 3)) == "excused"
+    assert verdict_on(sample, picking(1, 2, 0, 3)) == "listed"
     assert verdict_on(sample, picking(1, 2, 2, 3)) == "silent"
     assert verdict_on(sample, picking(2, 1, 0, 3)) == "silent"
     assert verdict_on(sample, picking(1, 2, 0, 3), lambda grad: grad[[2, 1, 0, 3]]) == "silent"
     assert verdict_on(sample_of("sort", source, stable=True), picking(1, 2, 0, 3)) == "silent"
-    assert verdict_on(sample_of("msort", source), gradient=lambda grad: grad[[2, 1, 0, 3]]) == "excused"
+    assert verdict_on(sample_of("msort", source), gradient=lambda grad: grad[[2, 1, 0, 3]]) == "listed"
     assert verdict_on(sample_of("msort", source), gradient=lambda grad: grad[[1, 0, 2, 3]]) == "silent"
 
 
@@ -69,8 +69,8 @@ def test_singular_vectors_may_only_be_negated_in_pairs():
         return svd
 
     sample = sample_of("linalg.svd", leaf(3, 2))
-    assert verdict_on(sample, scaled([-1, 1, 1], [-1, 1])) == "excused"
-    assert verdict_on(sample, scaled([1, 1, -1], [1, 1])) == "excused"
+    assert verdict_on(sample, scaled([-1, 1, 1], [-1, 1])) == "listed"
+    assert verdict_on(sample, scaled([1, 1, -1], [1, 1])) == "listed"
     assert verdict_on(sample, scaled([-1, 1, 1], [1, 1])) == "silent"
     assert verdict_on(sample, scaled([1, 1, 2], [1, 1])) == "silent"
 
@@ -80,7 +80,7 @@ def test_rounding_is_excused_within_its_bound_and_where_it_applies():
         sample_of("cdist", leaf(4, 3), leaf(5, 3) + 1, 2.0, mode)
         for mode in ("use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist")
     )
-    assert verdict_on(by_product, gradient=lambda grad: grad * 1.00025) == "excused"
+    assert verdict_on(by_product, gradient=lambda grad: grad * 1.00025) == "listed"
     assert verdict_on(by_product, gradient=lambda grad: grad * 1.001) == "silent"
     assert verdict_on(direct, gradient=lambda grad: grad * 1.00025) == "silent"
     assert verdict_on(by_product, lambda *args: torch.cdist(*args) * 1.00025) == "silent"
