@@ -73,7 +73,7 @@ def test_the_count_of_what_python_composes_moves_only_on_purpose(tab):
             found = [value for name, value in vars(place).items() if not name.startswith("_") and isinstance(value, types.FunctionType)]
             return sum(function.__code__.co_name != "forwarded" for function in found)
         own(torch), own(F), own(torch.Tensor)""")
-    assert counts == (33, 2, 20)
+    assert counts == (34, 2, 23)
 
 
 def test_one_file_touches_javascript():
