@@ -112,6 +112,10 @@ SWAPS = [
         "a = x(3)\nb = a * 2\ny = b * a\nb.data = torch.ones(3)\ndel b\ngrads(y, a)",
     ),
     Case(
+        "data-replaced-in-a-frozen-batch-norm",
+        "m, a = nn.BatchNorm1d(2).eval(), x(3, 2, 2)\ny = m(a)\nm.weight.data = torch.full((2,), 3.0)\ngrads(y, a, m.weight, m.bias)",
+    ),
+    Case(
         "data-replaced-in-a-convolution",
         "m, a = nn.Conv1d(2, 2, 1), x(1, 2, 3)\ny = m(a)\nm.weight.data = torch.ones(2, 2, 1)\ngrads(y, a)[1]",
     ),

@@ -3,9 +3,9 @@
 import { noGrad } from "../../autograd/mode";
 import { type DType, float, isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
-import { product, type Shape, sameShape, showShape } from "../../shape";
+import { product, range, type Shape, sameShape, showShape, without } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, computeAll, differentiable, notImplementedFor, op } from "../declare";
+import { compute, computeAll, differentiable, notImplementedFor, type Operand, op } from "../declare";
 import { liesIn } from "../structure/creation";
 import { laidOut, looksChannelsLast } from "../structure/layout";
 import { arithmeticOf, repeated, workingDtype } from "./shared";
@@ -54,28 +54,49 @@ function checkPerChannel(input: Tensor, parameters: PerChannel): void {
 const alongChannels = (vector: Tensor, rank: number): Tensor =>
   vector.reshape([vector.count, ...repeated(1, rank - 2)]);
 
+/** `operands`, with each vector among them laid along the channels of its `input`. */
+function broadcasting<T extends { input: Tensor }>(operands: T): T {
+  const laid: Record<string, unknown> = { ...operands };
+  for (const name of ["center", "variance", "weight", "bias"]) {
+    const vector = laid[name];
+    if (vector instanceof Tensor) laid[name] = alongChannels(vector, operands.input.rank);
+  }
+  return laid as T;
+}
+
+const perChannel = (terms: Tensor, vector: Operand): Tensor =>
+  terms.sum(without(range(terms.rank), [1])).reshape((vector as Tensor).shape);
+
 export const normalizeBy = op(
   "runtime.normalizeBy(input: Tensor, center: Tensor, variance: Tensor, weight: Operand, bias: Operand, eps: float)",
-  "Batch norm with given statistics, which broadcast against the input.",
+  "Batch norm with given statistics, one for each channel.",
 ).primitive({
   forward: (input, center, variance, weight, bias, eps) =>
     compute(
       "(input - center) * (weight / sqrt(variance + eps)) + bias",
-      { input, center, variance, weight, bias, eps },
+      broadcasting({ input, center, variance, weight, bias, eps }),
       { compute: arithmeticOf(input), into: input.dtype },
     ),
   gradFn: "NativeBatchNormBackward0",
   saves: { input: ["variance", "weight"], weight: ["input", "center", "variance"] },
   derivative: {
     input: (_, context) =>
-      laidOut(differentiable("grad * weight / sqrt(variance + eps)", context), !context.input.packed),
+      laidOut(
+        differentiable("grad * weight / sqrt(variance + eps)", broadcasting(context)),
+        !context.input.packed,
+      ),
     center: null,
     variance: null,
-    weight: (_, context) =>
-      differentiable("grad * (input - center) / sqrt(variance + eps)", context, {
-        compute: arithmeticOf(context.input),
-      }),
-    bias: (grad) => grad,
+    weight(_, context) {
+      const options = { compute: arithmeticOf(context.input) };
+      const terms = differentiable(
+        "grad * (input - center) / sqrt(variance + eps)",
+        broadcasting(context),
+        options,
+      );
+      return perChannel(terms, context.weight);
+    },
+    bias: (grad, { bias }) => perChannel(grad, bias),
   },
 });
 
@@ -87,15 +108,7 @@ function withRunningStatistics(
 ): Tensor {
   if (!running_mean || !running_var)
     throw new RuntimeError("running_mean must be defined in evaluation mode");
-  const seen = (vector: Tensor): Tensor => alongChannels(vector, input.rank);
-  return normalizeBy(
-    laidOut(input, channelsLast),
-    seen(running_mean),
-    seen(running_var),
-    weight ? seen(weight) : 1,
-    bias ? seen(bias) : 0,
-    eps,
-  );
+  return normalizeBy(laidOut(input, channelsLast), running_mean, running_var, weight ?? 1, bias ?? 0, eps);
 }
 
 function channelLayout(input: Tensor, dims: Shape, eps: number, gradFn: string): Layout {
