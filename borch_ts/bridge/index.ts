@@ -24,7 +24,7 @@ import { warnings } from "../warnings";
 import { runForUser } from "./conventions";
 import { Decoder } from "./decode";
 import { encode } from "./encode";
-import { applyOptions } from "./options";
+import { applyOptions, inferDtype } from "./options";
 import { handleFor, Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
 
@@ -185,10 +185,15 @@ export class Bridge {
     // NumPy passes it to methods, and by this refusal learns that it has no array before it.
     if (call.receivers && call.keywords && "out" in call.keywords)
       throw new ArgumentError(`${snakeCase(name)}() got an unexpected keyword argument 'out'`);
+    if (call.keywords) inferDtype(overloads[0], call.keywords);
     const [declaration, args] = choose(name, overloads, call.positional, call.keywords, call);
     const result = runForUser(declaration, args);
     if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
-    return success(declaration, call.keywords ? applyOptions(result, call.keywords) : result, call);
+    return success(
+      declaration,
+      call.keywords ? applyOptions(result, call.keywords, declaration, args) : result,
+      call,
+    );
   }
 
   private *finish(declaration: Declaration, task: Task<unknown>, call: Decoder): Task<Reply> {

@@ -59,8 +59,10 @@ def _method(name: str) -> Any:
 
 def _reflected(op: int, operator: str) -> Operator:
     def operate(self: Any, other: Any) -> Any:
-        if operator == "truediv" and _is_array(other):
+        if operator == "truediv" and (_is_operand(other) or _is_array(other)):
             return self.reciprocal() * other
+        if not isinstance(self, Handle):
+            raise TypeError(f"'__r{operator}__' of Tensor doesn't apply to a '{type(self).__name__}' object")
         if not _is_operand(other):
             return NotImplemented
         if operator in COMMUTATIVE and type(self) not in plain_classes:

@@ -40,12 +40,14 @@ INTEGERS = [
         "torch.range(0.5, 3.7, 1.5, dtype=torch.int32)",
         "torch.arange(0, 2, 0.5, dtype=torch.int64)",
         "torch.arange(3, dtype=torch.bool)",
+        "torch.arange(0, 4, 1.5, out=torch.tensor([0]))",
         "torch.randperm(257, dtype=torch.uint8)",
         "torch.randperm(2050, dtype=torch.float16)",
     ),
     outcomes(
         "scalars-beyond-2**53",
         "torch.full((2,), H)",
+        "torch.full((2,), 2**63)",
         "t.clamp(B, B + 1)",
         "F.hardtanh(t, -B, B)",
         "F.pad(t, (1, 0), value=H)",
@@ -125,7 +127,7 @@ def test_simple_powers_and_quotients_round_as_in_pytorch(tab):
     source = """
         a = x(200, grad=False).abs()
         assert torch.equal(a.view(20, 10).mean(1), a.view(20, 10).sum(1) / 10)
-        [repr(value.tolist()) for value in (a**3, a**-1, a**-2, a**-0.5, a.rsqrt(), 3 / a, a / 3)]
+        [repr(value.tolist()) for value in (a**3, a**-1, a**-2, a**-0.5, a.rsqrt(), 3 / a, torch.div(3, a), a / 3)]
     """
     Case("roundings", source).check(tab, "cpu")
 

@@ -14,7 +14,7 @@ import { choose } from "./bind";
 import type { Rewording } from "./mismatch";
 import { type Pointwise, PointwiseOp } from "./pointwise";
 import { type Differentiation, type GradFn, isRecording, nodeName, type Rules, record } from "./record";
-import { type Declaration, register, run } from "./registry";
+import { type Declaration, type OutRules, register, run } from "./registry";
 import { parsePlace, parseSchema, type Schema } from "./schema";
 import type { Arguments, Op, Result } from "./types";
 import { checkResultFits, overwrite } from "./write";
@@ -30,6 +30,7 @@ interface Options {
   /** Python's name for its operator, without underscores. It gets the reflected and in-place forms too. */
   operator?: string;
   rewording?: Rewording;
+  out?: OutRules;
 }
 
 type Forward<S> = (...args: Arguments<S>) => Result<S>;
@@ -166,8 +167,8 @@ class Builder<S extends string> {
     const { schema, doc, options } = this;
     const chosen: Run =
       twin && takesInplace(schema) ? (args) => (args.at(-1) ? twin(args) : body(args)) : body;
-    const { operator, rewording } = options;
-    const declaration: Declaration = { schema, doc, operator, rewording, body: chosen, isTask };
+    const { operator, rewording, out } = options;
+    const declaration: Declaration = { schema, doc, operator, rewording, out, body: chosen, isTask };
     const places = [schema, ...(options.also ?? []).map(parsePlace)];
     const outsideF = fixInplace(declaration, false);
     for (const { surfaces, name } of places)

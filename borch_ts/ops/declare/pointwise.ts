@@ -158,7 +158,14 @@ export class PointwiseOp {
       const source = sources[name] && pickSource(sources[name], named, dtype);
       if (source) saves[name] = parse(source).inputs;
       derivative[name] = source
-        ? (grad, context) => differentiable(source, context, { compute: dtype, shape: grad.shape })
+        ? (grad, context) => {
+            // The terms of a broadcast operand's gradient are summed before they are rounded to half precision.
+            const isSummed = DTYPES[dtype].bytes === 2 && (context[name] as Tensor).count < grad.count;
+            return differentiable(source, context, {
+              compute: isSummed ? "float32" : dtype,
+              shape: grad.shape,
+            });
+          }
         : null;
     }
     // With no derivative, as for `lt_`, what is written in place is a constant.

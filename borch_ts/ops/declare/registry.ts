@@ -12,12 +12,20 @@ import { type Schema, SURFACES, type Surface } from "./schema";
 
 export type Body = (args: unknown[]) => unknown;
 
+/** What an `out=` tensor must satisfy, where PyTorch asks more than a dtype that can hold the result. */
+export interface OutRules {
+  readonly sameDtype?: boolean;
+  /** It shares no memory with the arguments. */
+  readonly apart?: boolean;
+}
+
 export interface Declaration {
   readonly schema: Schema;
   readonly doc: string;
   /** Python's name for its operator, without underscores: `add` for `+`. */
   readonly operator?: string;
   readonly rewording?: Rewording;
+  readonly out?: OutRules;
   /** Takes bound arguments. */
   readonly body: Body;
   /** Takes over when a tensor among them is complex. */
@@ -37,7 +45,7 @@ export const registry = Object.fromEntries(SURFACES.map((surface) => [surface, n
 /** The `torch` and `F` surfaces, for JavaScript callers. */
 export const functions: Record<string, unknown> = {};
 
-function tensorsIn(value: unknown): Tensor[] {
+export function tensorsIn(value: unknown): Tensor[] {
   if (value instanceof Tensor) return [value];
   return value !== null && typeof value === "object" && !ArrayBuffer.isView(value)
     ? Object.values(value).flatMap(tensorsIn)

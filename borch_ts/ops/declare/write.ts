@@ -30,18 +30,31 @@ export function checkNoRepeats({ shape, strides }: Tensor): void {
   );
 }
 
+const sharedMemory = (): Error =>
+  new RuntimeError(
+    "unsupported operation: some elements of the input tensor and the written-to tensor refer to a single " +
+      "memory location. Please clone() the tensor before performing the operation.",
+  );
+
+function spansMeet(target: Tensor, source: Tensor): boolean {
+  const ends = [source, target].map(({ offset, shape, strides }) => offset + span(shape, strides));
+  return ends[0] > target.offset && ends[1] > source.offset && source.count > 0;
+}
+
+export function checkApart(target: Tensor, source: Tensor): void {
+  const overlaps =
+    source.storage === target.storage && isDense(source) && isDense(target) && spansMeet(target, source);
+  if (source === target || overlaps) throw sharedMemory();
+}
+
 /** `source`, or a copy of it if writing `target` element by element could change it under way. */
 function apartFrom(target: Tensor, source: unknown): unknown {
   if (!(source instanceof Tensor) || source.storage !== target.storage) return source;
   const same = source.offset === target.offset && sameShape(source.shape, target.shape);
   if (same && sameShape(source.strides, target.strides)) return source;
-  const ends = [source, target].map(({ offset, shape, strides }) => offset + span(shape, strides));
-  if (ends[0] <= target.offset || ends[1] <= source.offset || source.count === 0) return source;
+  if (!spansMeet(target, source)) return source;
   if (!isDense(source) || !isDense(target)) return source.clone();
-  throw new RuntimeError(
-    "unsupported operation: some elements of the input tensor and the written-to tensor refer to a single " +
-      "memory location. Please clone() the tensor before performing the operation.",
-  );
+  throw sharedMemory();
 }
 
 /** Runs `kernel`, which overwrites its first argument, and records it as the op that `rules` describe. */

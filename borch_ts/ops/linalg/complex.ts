@@ -20,7 +20,9 @@ function checkParts(first: Tensor, second: Tensor): void {
     );
 }
 
-export const complex = op("torch.complex(real: Tensor, imag: Tensor)", "`real + 1j * imag`").primitive({
+export const complex = op("torch.complex(real: Tensor, imag: Tensor)", "`real + 1j * imag`", {
+  out: { sameDtype: true },
+}).primitive({
   forward(real, imag) {
     checkParts(real, imag);
     const result = Tensor.allocate(broadcastShapes(real.shape, imag.shape), complexOf(real.dtype));

@@ -75,7 +75,6 @@ const QUOTIENTS: Record<string, { float: string; int: string }> = {
   },
 };
 
-/** To PyTorch, `3 / x` is `x.reciprocal() * 3`. */
 export const div = op(
   "div[_](input: Operand, other: Operand, *, rounding_mode: str? = None)",
   "`input / other`, rounded if `rounding_mode` is 'trunc' or 'floor'.",
@@ -88,20 +87,13 @@ export const div = op(
       `div expected rounding_mode to be one of None, 'trunc', or 'floor' but found '${mode}'`,
     );
   },
-  formula({ input, rounding_mode: mode }, dtype) {
-    if (mode) return QUOTIENTS[mode][isIntegral(dtype) ? "int" : "float"];
-    return isScalar(input) ? "stored(1 / other) * input" : "input / other";
-  },
+  formula: ({ rounding_mode: mode }, dtype) =>
+    mode ? QUOTIENTS[mode][isIntegral(dtype) ? "int" : "float"] : "input / other",
   fault: divisionByZero,
-  gradFn: (input, _, mode) => (isScalar(input) ? "MulBackward0" : mode ? "DivBackward2" : "DivBackward0"),
+  gradFn: (_, __, mode) => (mode ? "DivBackward2" : "DivBackward0"),
   derivative: {
     input: ({ rounding_mode }) => (rounding_mode ? "0" : "grad / other"),
-    other({ input, rounding_mode }) {
-      if (rounding_mode) return "0";
-      return isScalar(input)
-        ? "inverse = stored(1 / other); -stored(grad * input) * stored(inverse * inverse)"
-        : "-grad * stored(stored(input / other) / other)";
-    },
+    other: ({ rounding_mode }) => (rounding_mode ? "0" : "-grad * stored(stored(input / other) / other)"),
   },
 });
 

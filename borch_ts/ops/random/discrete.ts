@@ -213,6 +213,7 @@ function firstAtLeast(sorted: ArrayLike<number>, value: number): number {
 export const multinomial = op(
   "multinomial(input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator? = None) -> Promise<Tensor>",
   "Indices drawn from each row of weights. Only several draws with replacement wait for the GPU.",
+  { out: { sameDtype: true } },
 ).composite((input, count, replacement, generator) => {
   if (input.rank < 1 || input.rank > 2) throw new RuntimeError("prob_dist must be 1 or 2 dim");
   if (!isFloating(input.dtype))

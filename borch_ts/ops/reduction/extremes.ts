@@ -74,6 +74,7 @@ export const amin = op(
 export const aminmax = op(
   "aminmax(input: Tensor, *, dim: int? = None, keepdim: bool = False) -> (min, max)",
   "The smallest and the largest value along `dim`.",
+  { out: { sameDtype: true } },
 ).composite((input, dim, keepdim) => {
   checkSomethingToReduce("aminmax", input, dim === null ? null : [dim]);
   return [amin(input, dim, keepdim), amax(input, dim, keepdim)];

@@ -80,6 +80,7 @@ export const nanmedian = op(
 export const kthvalue = op(
   "kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> (values, indices)",
   "The `k`th smallest value along `dim`, counting from 1, and where it is.",
+  { out: { sameDtype: true, apart: true } },
 ).primitive({
   forward(input, k, dim, keepdim) {
     const along = wrapDim(dim, input.rank);

@@ -34,7 +34,8 @@ const RANGES: Partial<Record<DType, [lowest: number, highest: number, name: stri
 
 export function checkScalarFits(scalar: Scalar, dtype: DType, typeName?: string): void {
   const [range, value] = [RANGES[dtype], Number(scalar)];
-  if (!range || (value >= range[0] && value <= range[1])) return;
+  const isTooLong = dtype === "int64" && typeof scalar === "bigint" && scalar !== BigInt.asIntN(64, scalar);
+  if (!range || (!isTooLong && value >= range[0] && value <= range[1])) return;
   if (isFloating(dtype) && !Number.isFinite(value)) return;
   throw new RuntimeError(`value cannot be converted to type ${typeName ?? range[2]} without overflow`);
 }

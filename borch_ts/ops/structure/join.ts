@@ -103,6 +103,7 @@ export const cat = op(
   "Joins tensors along a dimension that they have.",
   {
     also: ["torch.concat", "torch.concatenate"],
+    out: { apart: true },
   },
 ).primitive({
   forward(tensors, dim) {

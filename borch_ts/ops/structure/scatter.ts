@@ -58,6 +58,7 @@ function slicePlaces(name: string, table: Tensor, dim: number, index: Tensor): P
 export const gather = op(
   "gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)",
   "For each element of `index`, the element of `input` at that place along `dim`.",
+  { out: { sameDtype: true, apart: true } },
 ).composite((input, dim, index) => {
   if (index.count === 0) return noneOf(input).view(index.shape).clone();
   const { at, shape } = elementPlaces("gather", vector(input), dim, index);
@@ -68,6 +69,7 @@ export const gather = op(
 export const indexSelect = op(
   "indexSelect(input: Tensor, dim: int, index: Tensor)",
   "The slices along `dim` that `index` names.",
+  { out: { sameDtype: true, apart: true } },
 ).composite((input, dim, index) => {
   const { at, shape } = slicePlaces("index_select", vector(input), dim, index);
   const result = lookUp(vector(input), ...at, shape);

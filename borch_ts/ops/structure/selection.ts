@@ -54,6 +54,7 @@ export const nonzeroStatic = op(
 export const maskedSelect = op(
   "maskedSelect(input: Tensor, mask: Tensor) -> Promise<Tensor>",
   "The elements where `mask` is true, as a vector.",
+  { out: { sameDtype: true, apart: true } },
 ).composite((input, mask) => {
   if (mask.dtype !== "bool") throw new RuntimeError("masked_select: expected BoolTensor for mask");
   const shape = broadcastShapes(input.shape, mask.shape);
@@ -107,6 +108,7 @@ function flatPlaces(name: string, table: Tensor, index: Tensor): Places {
 export const take = op(
   "take(input: Tensor, index: Tensor)",
   "The elements at the given row-major positions.",
+  { out: { sameDtype: true, apart: true } },
 ).composite((input, index) => {
   const table = input.packed ? input.flatten() : input;
   return lookUp(table, ...flatPlaces("take", table, index).at, index.shape);
