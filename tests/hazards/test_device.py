@@ -140,8 +140,8 @@ device.createShaderModule = ({ code }) => {
 
 
 def test_a_fault_is_reported_when_the_first_exchange_fails(tab):
-    # No other test divides these dtypes, so the shader is new.
-    source = "(torch.ones(3, dtype=torch.int16) // torch.tensor([1, 0, 0], dtype=torch.int8)).tolist()"
+    # No other test divides these dtypes, so the shader is new. `neg` keeps the divisor from the CPU.
+    source = "(torch.ones(3, dtype=torch.int16) // torch.tensor([1, 0, 0], dtype=torch.int8).neg()).tolist()"
     tab.javascript(SPURIOUS_FAILURE)
     try:
         with pytest.raises(RemoteError, match="ZeroDivisionError"):

@@ -150,3 +150,8 @@ def test_uniform_values_never_round_up_to_their_end(tab):
         [repr(values.tolist()) for values in drawn]
     """
     Case("uniform", source).check(tab, "cpu")
+
+
+def test_a_large_integer_is_rounded_to_float32_once(tab, backend):
+    source = "n = torch.tensor([2**60 + 2**36 + 1, 2**60 + 2**36, 2**60 + 3 * 2**36 - 1])\ntorch.cat([n, -n]).float().long()"
+    Case("once", source).check(tab, backend)

@@ -100,9 +100,10 @@ def test_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
 
 
-def test_int32_labels_count_as_int64(tab, backend):
-    narrow, wide = tab.run(
-        "a, t = torch.randn(3, 4), torch.tensor([3, 0, 2]); F.cross_entropy(a, t.int()), F.cross_entropy(a, t)",
-        backend,
-    )
-    assert narrow == wide
+@pytest.mark.parametrize(
+    "call",
+    ["F.cross_entropy(a, i)", "F.multi_margin_loss(a, i)", "F.one_hot(i)", "a.take(i)", "a.index_copy(0, i, a)",
+     "a.index_fill(0, i, 1)", "a.take_along_dim(i[None], 0)", "a.long().index_put((i,), i)"],
+)  # fmt: skip
+def test_int32_labels_are_refused_where_pytorch_refuses_them(call, tab):
+    Case(call, f"a, i = torch.ones(2, 2), torch.arange(2).int()\n{call}", raises=True).check(tab, "cpu")

@@ -52,7 +52,7 @@ class JavaScript implements Dialect {
     const body = loops(call.plan.rows, "rows", placed, "start", "row", render(call, this));
     const source = [
       ...this.functions,
-      "const { toInt64, toUint64, roundToBfloat16 } = conversions;",
+      `const { ${Object.keys(CONVERSIONS)} } = conversions;`,
       "return (data, call, fault) => {",
       ...call.slots.map((_, slot) => `const data${slot} = data[${slot}];`),
       ...placed.map((slot) => `const start${slot} = call.slots[${slot}].offset | 0;`),
@@ -60,10 +60,7 @@ class JavaScript implements Dialect {
       ...loopConstants(call.plan.inner, "inner", placed),
       `${body}\n};`,
     ];
-    return new Function("functions", "conversions", source.join("\n"))(FUNCTIONS, {
-      ...CONVERSIONS,
-      toUint64,
-    });
+    return new Function("functions", "conversions", source.join("\n"))(FUNCTIONS, CONVERSIONS);
   }
 
   number(text: string, lane: Lane): string {
@@ -76,8 +73,8 @@ class JavaScript implements Dialect {
     if (kind === "bool") return to === "i64" ? `(${code} ? 1n : 0n)` : `(${code} ? 1 : 0)`;
     if (to === "i64") return kind === "i32" ? `BigInt(${code})` : `toInt64(${code})`;
     if (to === "i32") return kind === "i64" ? `Number(BigInt.asIntN(32, ${code}))` : `(${code} | 0)`;
-    const exact = kind === "i64" ? `Number(${code})` : code;
-    return this.compute === "float64" ? exact : `Math.fround(${exact})`;
+    if (this.compute === "float64") return kind === "i64" ? `Number(${code})` : code;
+    return `${kind === "i64" ? "int64ToFloat32" : "Math.fround"}(${code})`;
   }
 
   apply(name: string, args: string[], lane: Lane): string {

@@ -1,6 +1,6 @@
 /** The functions that formulas may call, as JavaScript. `../webgpu/functions.ts` has their twins. */
 
-import { type Lane, roundToBfloat16, toInt64 } from "../../dtype";
+import { type Lane, roundToBfloat16, toInt64, toUint64 } from "../../dtype";
 import { erf, erfc } from "./erf";
 
 function roundHalfToEven(x: number): number {
@@ -92,4 +92,12 @@ const INT32 = {
 };
 
 export const FUNCTIONS: Record<Lane, Record<string, unknown>> = { f32: FLOAT, i32: INT32, i64: INT64 };
-export const CONVERSIONS = { toInt64, roundToBfloat16 };
+/** By way of float64 it would be rounded twice. */
+function int64ToFloat32(value: bigint): number {
+  const near = Number(value);
+  if (Math.abs(near) <= 2 ** 53) return Math.fround(near);
+  // Whether any low bit is set is all that the rounding asks of them.
+  return Math.fround(Number((value >> 12n) | (value & 0xfffn ? 1n : 0n)) * 4096);
+}
+
+export const CONVERSIONS = { toInt64, toUint64, int64ToFloat32, roundToBfloat16 };

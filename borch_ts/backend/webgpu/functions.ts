@@ -54,7 +54,7 @@ fn div_f32(a: f32, b: f32) -> f32 {
   // A GPU multiplies by a rough reciprocal, which can make 6 / 3 fall short of 2.
   // Left in the open, NVIDIA's compiler would take (a / b) * b for a.
   let rough = stored_f32(a / b);
-  let missed = a - stored_f32(rough * b);
+  let missed = fma(-rough, b, a);
   let better = stored_f32(rough + missed / b);
   return select(rough, better, (missed != 0.0) & eq_f32(better * b, a));
 }

@@ -47,8 +47,7 @@ function checkLabelShape({ rank, shape }: Tensor, target: Tensor): void {
   );
 }
 
-/** int32 is here, unlike in PyTorch, because it is NumPy's default integer in WebAssembly. */
-const LABEL_DTYPES: DType[] = ["int64", "int32", "uint8"];
+const LABEL_DTYPES: DType[] = ["int64", "uint8"];
 
 function checkLabels(input: Tensor, target: Tensor, weight: Tensor | null): void {
   checkLabelShape(input, target);

@@ -1,6 +1,6 @@
 /** Losses that ask one score or distance to beat another by a margin. */
 
-import { float } from "../../dtype";
+import { float, labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
@@ -94,6 +94,10 @@ function asRows(input: Tensor): Tensor {
   );
 }
 
+function checkLong({ dtype }: Tensor): void {
+  if (dtype !== "int64") throw new RuntimeError(`expected scalar type Long but found ${labelOf(dtype)}`);
+}
+
 export const multiMarginLoss = op(
   "F.multiMarginLoss(input: Tensor, target: Tensor, p: float = 1, margin: float = 1.0, weight: Tensor? = None, size_average: bool? = None, reduce: bool? = None, reduction: str = 'mean')",
   "The mean, over the classes, of how far the target's score falls short of leading by `margin`, to the power `p`.",
@@ -113,6 +117,7 @@ export const multiMarginLoss = op(
     throw new RuntimeError(
       `inconsistent weight size, expected ${classes} but got ${showShape(weight.shape)}`,
     );
+  checkLong(target);
   const outOfRange = () => new RuntimeError("target out of range");
   const labels = checkedIndex(target, classes, "refuse", outOfRange).cast("int64").reshape([samples, 1]);
   const isOther = compute("at != labels", { at: Position.along(scores.shape, 1), labels }, { into: "bool" });
@@ -133,6 +138,7 @@ export const multilabelMarginLoss = op(
       `inconsistent target size: ${showShape(target.shape)} for input of size: ${showShape(input.shape)}`,
     );
   }
+  checkLong(target);
   const labels = target.reshape(scores.shape).unsqueeze(2);
   const shape = [...scores.shape, classes];
   // How often each row names each class.

@@ -63,6 +63,7 @@ export const searchsorted = op(
     }
     if (sorter && !sameShape(sorter.shape, sequence.shape))
       throw refuse("boundary and sorter must have the same size");
+    if (sorter && sorter.dtype !== "int64") throw refuse("sorter must be a tensor of long dtype");
     const boundaries = sorter ? sequence.gather(-1, sorter) : sequence;
     return bisect(boundaries, input, side === "right" || right === true, narrow ? "int32" : "int64");
   },

@@ -94,8 +94,7 @@ export const oneHot = op(
   "F.oneHot(tensor: Tensor, num_classes: int = -1)",
   "A row for each label, with a 1 at its index. Without `num_classes` the labels are read on the CPU.",
 ).composite((labels, numClasses) => {
-  // int32 is NumPy's default integer in a browser.
-  if (!isIndexType(labels))
+  if (labels.dtype !== "int64")
     throw new RuntimeError("one_hot is only applicable to index tensor of type LongTensor.");
   const classes = numClasses === -1 ? classCount(labels) : numClasses;
   const fault = (label: number) =>

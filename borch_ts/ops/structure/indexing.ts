@@ -166,9 +166,8 @@ export class Selection {
     return lookUp(this.view, indices, this.dims, walk, shape);
   }
 
-  write(given: Tensor, combine: "set" | "add"): void {
+  write(values: Tensor, combine: "set" | "add"): void {
     const { indices, walk, shape } = this.lookup();
-    const values = this.view.dtype === "int64" && isIndexType(given) ? given.cast("int64") : given;
     if (values.dtype !== this.view.dtype) {
       throw new RuntimeError(
         "Index put requires the source and destination dtypes match, got " +

@@ -16,7 +16,6 @@ import { Tensor } from "../../tensor";
 import { compute, op, Position } from "../declare";
 import { viewAsReal } from "./view";
 
-/** int32 is taken wherever PyTorch wants int64, because in a browser it is NumPy's default integer. */
 export function isIndexType({ dtype }: Tensor): boolean {
   return dtype === "int64" || dtype === "int32";
 }

@@ -87,7 +87,7 @@ export const takeAlongDim = op(
         `${input.rank} dimensions for input, and ${indices.rank} dimensions for indices`,
     );
   }
-  if (!isIndexType(indices))
+  if (indices.dtype !== "int64")
     throw new RuntimeError(
       `torch.take_along_dim(): dtype of indices should be Long but got ${labelOf(indices.dtype)}`,
     );
@@ -214,7 +214,13 @@ export const indexCopy = updateOp(
   "indexCopy[_](input: Tensor, dim: int, index: Tensor, source: Tensor)",
   "Writes each slice of `source` over the slice that `index` names.",
   "IndexCopyBackward0",
-).planned((...args) => slicesUpdate("index_copy_", args, "set"));
+).planned((input, dim, index, source) => {
+  if (index.dtype !== "int64")
+    throw new RuntimeError(
+      `index_copy_(): Expected a long tensor for index, but got ${labelOf(index.dtype)}`,
+    );
+  return slicesUpdate("index_copy_", [input, dim, index, source], "set");
+});
 
 export const indexReduce = updateOp(
   "indexReduce[_](input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True)",
@@ -243,6 +249,7 @@ export const indexFill = updateOp(
       `index_fill_ only supports a 0-dimensional value tensor, but got tensor with ${value.rank} dimension(s).`,
     );
   }
+  if (index.dtype !== "int64") throw new IndexError("index_fill_(): Expected dtype int64 for index.");
   const places = slicePlaces("index_fill_", vector(input), dim, index);
   if (isScalar(value)) checkScalarFits(value, input.dtype);
   const source = isScalar(value) ? value : value.convert(input.dtype);

@@ -12,7 +12,7 @@ import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";
 import { nonzeroCoordinates, Selection } from "./indexing";
 import { stack } from "./join";
-import { checkedIndex, isIndexType, lookUp } from "./lookup";
+import { checkedIndex, lookUp } from "./lookup";
 import { defineTwin, type Places, updateOp, vector } from "./update";
 
 function coordinatesOf(input: Tensor): Tensor[] {
@@ -92,7 +92,7 @@ defineTwin(maskedScatter, "MaskedScatterBackward0", fillFromSource);
 
 /** The elements of `table` at row-major positions, whatever its strides. */
 function flatPlaces(name: string, table: Tensor, index: Tensor): Places {
-  if (!isIndexType(index))
+  if (index.dtype !== "int64")
     throw new RuntimeError(`${name}(): Expected a long tensor for index, but got ${labelOf(index.dtype)}`);
   const { count, shape, rank } = table;
   if (count === 0 && index.count > 0) throw new IndexError(`${name}(): tried to index an empty tensor`);

@@ -7,7 +7,6 @@ import { op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import { meshgrid, withRankAtLeast } from "./arrangement";
 import { cat, split, splitWithSizes, stack } from "./join";
-import { isIndexType } from "./lookup";
 
 function lifted(name: string, tensors: Tensor[], rank: 1 | 2 | 3): Tensor[] {
   if (tensors.length === 0) throw new RuntimeError(`${name} expects a non-empty TensorList`);
@@ -89,7 +88,7 @@ export const tensorSplitByTensor = op(
   "tensorSplit(input: Tensor, tensor_indices_or_sections: Tensor, dim: int = 0) -> Promise<Tensor[]>",
   "The same, with the count or the indices in a tensor.",
 ).composite((input, where, dim) => {
-  if (!isIndexType(where) || where.rank > 1)
+  if (where.dtype !== "int64" || where.rank > 1)
     throw new RuntimeError(
       "tensor_split expected a zero-dimensional or one-dimensional tensor of dtype long",
     );
