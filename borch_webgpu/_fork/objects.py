@@ -8,8 +8,10 @@ import io
 import itertools
 import random
 import sys
+import weakref
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import PosixPath
 from types import FunctionType, GeneratorType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
@@ -20,9 +22,10 @@ from .._tensor import Tensor
 from ..random import Generator, default_generator
 from . import iterators
 from .buffers import Buffers, LooseBuffers, is_common_memory
-from .variables import Variable, is_users, named_by
+from .lazy import LAZY_KINDS, Lazy
+from .variables import Variable, is_memoized, is_users, named_by
 
-_ATOMS = {type(None), bool, int, float, complex, str, bytes, range, object, Size, device}
+_ATOMS = {type(None), bool, int, float, complex, str, bytes, range, object, PosixPath, Size, device}
 _CONSTANT_KINDS = (ModuleType, Named, enum.Enum, int, float, str, bytes, BaseException)
 # Objects of these belong to the notebook, or are a loader's own workers, and lead to everything there is.
 _SURROUNDINGS = (
@@ -36,7 +39,7 @@ _SURROUNDINGS = (
     "torch.jit._tracing",
 )
 _CONTAINERS = (list, set, deque, OrderedDict, defaultdict, dict)
-_LONG_LIST = 256
+_LONG = 256
 _DEEPEST = 24
 
 
@@ -48,44 +51,13 @@ def _are_atoms(items: Any) -> bool:
     return kinds <= _ATOMS
 
 
-class _LongList(list[Any]):
-    """Its items are copied as they are taken, so that all the workers together copy each about once."""
-
-    __slots__ = ("_copy", "_uncopied")
-    _copy: "Copier"
-    _uncopied: dict[int, Any]
-
-    def _own(self, item: Any) -> Any:
-        return self._copy(item) if id(item) in self._uncopied else item
-
-    def __getitem__(self, index: Any) -> Any:
-        found = super().__getitem__(index)
-        return list(map(self._own, found)) if isinstance(index, slice) else self._own(found)
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self._own, super().__iter__())
-
-    def __reversed__(self) -> Iterator[Any]:
-        return map(self._own, super().__reversed__())
-
-    def __add__(self, other: list[Any]) -> list[Any]:
-        return self[:] + other
-
-    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return list, (self[:],)
-
-    def _collated(self, indices: list[int]) -> Any:
-        """Collating writes to no sample, so it needs no copies."""
-        from ..utils.data import default_collate
-
-        items = map(super().__getitem__, indices)
-        return default_collate([self._copy.made.get(id(item), item) for item in items])
-
-    def copy(self) -> list[Any]:
-        return self[:]
-
-    def pop(self, index: Any = -1) -> Any:
-        return self._own(super().pop(index))
+def _worth_postponing(container: Any) -> Any:
+    """The items of a long container, if they need copies and its keys do not."""
+    is_keyed = isinstance(container, dict)
+    if len(container) <= _LONG or (is_keyed and not _are_atoms(container)):
+        return None
+    items = container.values() if is_keyed else container
+    return None if _are_atoms(items) else items
 
 
 class Copier:
@@ -110,17 +82,50 @@ class Copier:
         self._originals: list[Any] = []
         self._depth = 0
         self._postponed: list[tuple[Any, Any]] = []
+        self._for_lazy_items: Copier | None = None
+        self._adopted: weakref.WeakValueDictionary[int, Any] | None = None
+        """Another copier's work. Those copies hold this copier, and a cycle would keep all until a collection."""
+        self._lenders: list[Any] = []
+        """Their originals, which keeps the ids unique."""
 
     def __call__(self, value: Any) -> Any:
         if type(value) in _ATOMS:
             return value
-        if id(value) not in self.made:
-            self._depth += 1
-            self._note(value, self._copy(value))
-            while self._depth == 1 and self._postponed:
+        if id(value) in self.made:
+            return self.made[id(value)]
+        depth, finished = self._depth, len(self._originals)
+        try:
+            self._depth = depth + 1
+            twin = self._note(value, self._copy(value))
+            while not depth and self._postponed:
                 self._copy_attributes(*self._postponed.pop())
-            self._depth -= 1
-        return self.made[id(value)]
+        except BaseException:
+            # A persistent worker lives on after the Stop button, and must not be left with half a copy.
+            while len(self._originals) > finished:
+                self.made.pop(id(self._originals.pop()), None)
+            self._postponed.clear()
+            raise
+        finally:
+            self._depth = depth
+        return twin
+
+    def copy_so_far(self, value: Any) -> Any:
+        """The copy of `value` if there is one yet, or else `value`."""
+        if id(value) in self.made or not self._adopted:
+            return self.made.get(id(value), value)
+        return self._adopted.get(id(value), value)
+
+    def pairs(self) -> list[tuple[Any, Any]]:
+        """Each original with its copy."""
+        return [(original, self.made[id(original)]) for original in self._originals]
+
+    def lend_to_lazy_items(self, pairs: Iterable[tuple[Any, Any]]) -> None:
+        """Makes an object that is both in a long container and elsewhere, such as a dictionary's key, stay one."""
+        if (later := self._for_lazy_items) is None:
+            return
+        kept = [(original, twin) for original, twin in pairs if type(twin).__weakrefoffset__]
+        later._adopted = weakref.WeakValueDictionary({id(original): twin for original, twin in kept})
+        later._lenders = [original for original, _ in kept]
 
     def users_functions(self) -> list[FunctionType]:
         functions = (found for found in self._originals if type(found) is FunctionType)
@@ -134,16 +139,21 @@ class Copier:
 
     def _copy(self, value: Any) -> Any:
         kind = type(value)
+        if self._adopted and id(value) in self._adopted:
+            return self._adopted[id(value)]
+        if issubclass(kind, Lazy):
+            return self._lazy(value.untouched(), value.uncopied) if self._is_lazy else self(value.copy())
+        if self._is_lazy and kind in LAZY_KINDS and (items := _worth_postponing(value)):
+            # They are likely to be of one class, whose code must be known before any of it runs.
+            self(type(next(iter(items))))
+            return self._lazy(value, dict(zip(map(id, items), items, strict=True)))
         if kind is tuple:
             return value if _are_atoms(value) else tuple(map(self, value))
-        if kind is _LongList and not self._is_lazy:
-            return self(value[:])
-        is_long = self._is_lazy and kind is list and len(value) > _LONG_LIST
-        if kind is _LongList or (is_long and not _are_atoms(value)):
-            return self._long_list(value)
         if issubclass(kind, (type, FunctionType)):
             self._follow(self._note(value, value))
             return value
+        if is_memoized(value):
+            return self._memoized(value)
         self(kind)
         if issubclass(kind, Handle):
             return value if self._shares_tensors else self._held_by_runtime(value)
@@ -188,15 +198,21 @@ class Copier:
             return self(stem)
         return twin
 
-    def _long_list(self, items: list[Any]) -> _LongList:
-        twin = self._note(items, _LongList(list.copy(items)))
-        twin._copy = Copier()
-        if isinstance(items, _LongList):
-            twin._uncopied = items._uncopied
-        else:
-            twin._uncopied = dict(zip(map(id, items), items, strict=True))
-            # Its items are likely to be of one class, whose code must be known before any of it runs.
-            self(type(items[0]))
+    def _memoized(self, function: Any) -> Any:
+        """Python shows no cache's entries, so one that has some is shared, unless a copy could not hit them."""
+        owner = function.__qualname__.rpartition(".")[0]
+        is_method = owner and not owner.endswith("<locals>")
+        if function.cache_info().currsize and not is_method:
+            return function
+        twin = self._note(function, functools.lru_cache(**function.cache_parameters())(function.__wrapped__))
+        self(function.__wrapped__)
+        return twin
+
+    def _lazy(self, container: Any, uncopied: Mapping[int, Any]) -> Lazy:
+        factory = [self(container.default_factory)] if isinstance(container, defaultdict) else []
+        twin = LAZY_KINDS[type(container)](*factory, container)
+        twin.copier = self._for_lazy_items = self._for_lazy_items or Copier()
+        twin.uncopied = uncopied
         return twin
 
     def _held_by_runtime(self, value: Any) -> Any:
@@ -217,7 +233,8 @@ class Copier:
 
     def _array(self, array: Any) -> Any:
         if not array.dtype.hasobject:
-            return array if is_common_memory(array) else self._buffers.of_array(array)
+            is_kept = (self._is_lazy or self._shares_tensors) and is_common_memory(array)
+            return array if is_kept else self._buffers.of_array(array)
         if array.dtype.kind != "O":
             return copy.deepcopy(array)
         twin = self._note(array, array.copy())
@@ -246,7 +263,11 @@ class Copier:
 
     def _image(self, image: Any) -> Any:
         """Pillow copies the pixels of a read-only image before it draws on them."""
-        image.load()
+        try:
+            image.load()
+        except Exception:
+            # It is closed or damaged, which matters only to whoever asks for its pixels.
+            return image
         twin = object.__new__(type(image))
         vars(twin).update(vars(image), info=dict(image.info))
         self._buffers.has_images = True

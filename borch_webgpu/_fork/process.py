@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import Generator, Tensor, get_rng_state, keep_alive, set_rng_state
+from . import modes
 from .buffers import Buffers, key_of
 from .objects import Copier
 from .writes import Refused, WriteWatch
@@ -31,7 +32,11 @@ class Snapshot:
         buffers = Buffers(may_share=count > 1)
         copier = Copier(buffers, follows_code=True)
         self._root, self._variables = copier(root), copier.variables
+        self._pairs = copier.pairs()
+        self.modes = modes.present()
         self._has_one_user = count == 1
+        if self._has_one_user:
+            copier.lend_to_lazy_items(self._pairs)
         # What a process has read from a file cannot be read again.
         self.may_share = not (self._has_one_user or copier.shares_a_stream)
         pairs = sorted(buffers.blocks.values(), key=lambda pair: pair[1].nbytes) if self.may_share else []
@@ -46,7 +51,10 @@ class Snapshot:
         if self._has_one_user:
             return self._root, self._variables
         copier = Copier(Buffers(self._shared if sharing else (), may_share=sharing))
-        return copier(self._root), {variable: copier(value) for variable, value in self._variables.items()}
+        root = copier(self._root)
+        variables = {variable: copier(value) for variable, value in self._variables.items()}
+        copier.lend_to_lazy_items((original, copier.copy_so_far(twin)) for original, twin in self._pairs)
+        return root, variables
 
     def run_in_place(self, job: Job) -> Any:
         """For jobs that change nothing and draw nothing, and so need no process."""
@@ -104,6 +112,7 @@ class Process:
         self._torch_state = keep_alive(Generator().manual_seed(self._seed).get_state())
         self._python_state = random.Random(self._seed).getstate()
         self._numpy_state: Any = None
+        self._modes = self._snapshot.modes
         self._has_started = True
 
     def _take_turn(self, job: Job) -> Any:
@@ -125,6 +134,7 @@ class Process:
     def _exchange_state(self, numpy: Any) -> None:
         for variable, value in self._variables.items():
             self._variables[variable] = variable.exchange(value)
+        self._modes = modes.exchange(self._modes)
         torchs, pythons = self._torch_state, self._python_state
         self._torch_state, self._python_state = keep_alive(get_rng_state()), random.getstate()
         set_rng_state(torchs)

@@ -59,7 +59,7 @@ class WriteWatch:
 
     def end(self) -> None:
         self._undo.close()
-        self.memory_changed = (
+        self.memory_changed |= (
             any(runtime.version_of(alias) for alias in self._live_aliases())
             or self._versions != [runtime.version_of(block) for block in self._blocks.values()]
             # Its arrays were not watched.

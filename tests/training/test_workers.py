@@ -181,6 +181,70 @@ CASES = {
         def double(batch): return default_collate([(image.mul_(2), label) for image, label in batch])
         epochs(samples, 100, worker_init_fn=start), epochs(samples, 100, collate_fn=double), samples[:3]
     """,
+    "an-object-in-a-long-container-stays-one-object": """
+        class Node: pass
+        nodes = [Node() for _ in range(300)]
+        def find(s, i):
+            node = s.nodes[i]
+            return s.labels[node], s.nodes.index(node), node in s.fixed, s.by_id[i] is node, s.pairs[i][1] is s.first
+        data = Of(find, nodes=nodes, fixed=tuple(nodes), by_id=dict(enumerate(nodes)), first=nodes[0],
+                  labels={node: i for i, node in enumerate(nodes[:6])}, pairs=[(i, nodes[i % 2]) for i in range(300)])
+        epochs(data), epochs(data, workers=1)
+    """,
+    "no-way-into-a-long-container-reaches-its-originals": """
+        import copy
+        rows = [[] for _ in range(300)]
+        keyed = dict(enumerate(rows))
+        data = Of(None, rows=rows, fixed=tuple(rows), keyed=keyed, grouped=collections.defaultdict(list, keyed))
+        def get(s, i):
+            taken = [
+                ([] + s.rows)[0], (s.fixed * 1)[0], (s.fixed + ())[0], [*reversed(s.fixed)][-1], s.fixed[:1][0],
+                s.keyed.get(0), s.keyed.setdefault(0), {**s.keyed}[0], (s.keyed | {})[0], ({} | s.keyed)[0],
+                copy.copy(s.keyed)[0], s.grouped.copy()[0], copy.copy(s.grouped)[0], s.grouped[0], s.grouped[999],
+                s.keyed.pop(i + 1), [*s.keyed.values()][0], [*s.grouped.items()][0][1], (s.rows * 1)[0],
+            ]
+            for row in taken: row.append(i)
+            return [*map(len, taken)]
+        data.get = get
+        epochs(data), epochs(data, workers=1), sum(map(len, rows)), len(keyed), len(data.grouped)
+    """,
+    "long-containers-of-tensors": """
+        rows = torch.arange(300.0).unbind()
+        data = Of(lambda s, i: (torch.stack(s.rows)[i], s.keyed[i].add_(1)), rows=rows, keyed=dict(enumerate(rows)))
+        epochs(data), epochs(rows, 150), epochs(data.keyed, 150), epochs(data, collate_fn=lambda _: rows)[0][0][:2]
+    """,
+    "what-functions-and-modules-remember-is-copied": """
+        import types
+        config = types.ModuleType("config")
+        config.calls = 0
+        @functools.cache
+        def noise(key): return random.random()
+        def remember(key, seen={}):
+            remember.calls += 1; config.calls += 1
+            return seen.setdefault(key, random.random()), remember.calls, config.calls
+        remember.calls = 0
+        class Data(Of):
+            @functools.cache
+            def __getitem__(self, i): return noise(i % 2), remember(i % 2)
+        epochs(Data(None)), Data.__getitem__.cache_info().currsize, remember.calls, config.calls
+    """,
+    "modes-are-those-of-the-start": """
+        def get(s, i):
+            seen = torch.is_grad_enabled(), torch.ones(1, 2) @ torch.ones(2)
+            torch.set_grad_enabled(False); torch.set_default_dtype(torch.float64)
+            return seen
+        batches = iter(DataLoader(Of(get), num_workers=2))
+        with torch.no_grad(), torch.autocast("cpu"):
+            first = next(batches)
+        first, list(batches), torch.is_grad_enabled(), torch.ones(1)
+    """,
+    "a-closed-image-and-a-read-only-sample": """
+        from PIL import Image
+        closed = Image.new("L", (2, 1))
+        closed.close()
+        data = Of(lambda s, i: np.asarray(Image.new("L", s.closed.size)), closed=closed)
+        [batch.flags.writeable for batch in epochs(data, collate_fn=lambda batch: batch[0])[0]]
+    """,
     "a-sampler-runs-ahead": """
         class Drawn(Sampler):
             def __iter__(self): return (int(torch.randint(6, ())) for _ in range(8))
@@ -271,3 +335,34 @@ first, _ = epochs(Of(places, a=a, t=t, counts=np.zeros(1)), 1, workers=4)
 {(array.item(), tensor.item()) for array, tensor in first}
 """
     assert len(tab.run(PRELUDE + source)) == 1
+
+
+@pytest.mark.parametrize(
+    "kind", ["list", "tuple", "keyed", "lambda rows: collections.defaultdict(list, keyed(rows))"]
+)
+def test_a_long_container_costs_only_the_items_that_are_taken(kind, tab):
+    source = f"""
+import gc
+class Row: pass
+def keyed(rows): return dict(enumerate(rows))
+def alive(s, i): return s.rows[i] and sum(type(found) is Row for found in gc.get_objects())
+data = Of(alive, rows=({kind})([Row() for _ in range(1000)]))
+next(iter(DataLoader(data, num_workers=2))).item()
+"""
+    assert tab.run(PRELUDE + source) == 1001
+
+
+def test_an_interrupt_leaves_a_persistent_worker_no_half_copied_sample(tab):
+    source = """
+import sys
+loader = DataLoader(Of(lambda s, i: s.rows[i]["ids"][0], rows=[{"ids": [i]} for i in range(300)]), 6, num_workers=1, persistent_workers=True)
+def stop(frame, event, argument):
+    if frame.f_code.co_name == "_fill": raise KeyboardInterrupt
+batches = iter(loader)
+sys.settrace(stop)
+try: first = next(batches)
+except KeyboardInterrupt: first = None
+finally: sys.settrace(None)
+first, next(iter(loader)).tolist()
+"""
+    assert tab.run(PRELUDE + source) == (None, [0, 1, 2, 3, 4, 5])

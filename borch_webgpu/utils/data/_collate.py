@@ -49,6 +49,11 @@ def default_collate(batch: Sequence[Any]) -> Any:
     """Stacks tensors, arrays and numbers along a new first dimension, keeping the containers around them."""
     first = batch[0]
     if isinstance(first, Tensor):
+        if first.is_sparse:
+            raise RuntimeError(
+                "Batches of sparse tensors are not currently supported by the default collate_fn; "
+                "please provide a custom collate_fn to handle them appropriately."
+            )
         return stack(list(batch))
     if isinstance(first, (str, bytes)):
         return batch
