@@ -164,3 +164,13 @@ def test_versions_compare_as_pytorchs(tab):
         [[f(v, other) for f in (o.eq, o.ne, o.lt, o.le, o.gt, o.ge)] for v in versions for other in others], torch.__version__ >= (2, 0)
     """
     Case("versions", source).check(tab, "cpu")
+
+
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_safetensors_holds_unsigned_integers(bits, tab):
+    numbers, width = [1, 2**bits - 1], bits // 8
+    header = b'{"ids":{"dtype":"U%d","shape":[2],"data_offsets":[0,%d]}}' % (bits, 2 * width)
+    header += b" " * (-len(header) % 8)
+    data = len(header).to_bytes(8, "little") + header + b"".join(n.to_bytes(width, "little") for n in numbers)
+    source = "from safetensors.torch import load, save; ids = load(data)['ids']; str(ids.dtype), ids.tolist(), save({'ids': ids})"
+    assert tab.run(source, data=data) == (f"torch.uint{bits}", numbers, data)

@@ -12,13 +12,16 @@ from torch._pieces import SMALLEST_PIECE, Gatherer, fill_tensor, piece_bytes, wr
 
 # Widest first, which is the order in a file and keeps every tensor aligned.
 _DTYPES = {
+    "U64": torch.uint64,
     "I64": torch.int64,
     "F64": torch.float64,
     "C64": torch.complex64,
     "F32": torch.float32,
+    "U32": torch.uint32,
     "I32": torch.int32,
     "BF16": torch.bfloat16,
     "F16": torch.float16,
+    "U16": torch.uint16,
     "I16": torch.int16,
     "I8": torch.int8,
     "U8": torch.uint8,
@@ -133,6 +136,8 @@ def write(tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None, fil
     for name, tensor in tensors.items():
         if not isinstance(tensor, torch.Tensor):
             raise ValueError(f"Key `{name}` is invalid, expected torch.Tensor but received {type(tensor)}")
+        if tensor.is_sparse:
+            raise ValueError(f"You are trying to save a sparse tensor: `{name}`. Call `to_dense()` first.")
     if not all(isinstance(text, str) for pair in (metadata or {}).items() for text in pair):
         raise TypeError("The keys and values of `metadata` must be strings")
     if unknown := {tensor.dtype for tensor in tensors.values()} - _CODES.keys():
