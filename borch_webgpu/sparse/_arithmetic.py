@@ -187,6 +187,13 @@ def relu(input: SparseTensor, inplace: bool = False) -> SparseTensor:
     return _overwrite_values(input, result) if inplace else result
 
 
+@handles("dropout")
+def dropout(input: SparseTensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    if training and p:
+        raise unsupported("`dropout` while training")
+    return input
+
+
 handles("div_", "divide_")(lambda input, other, **how: _overwrite_values(input, div(input, other, **how)))
 handles("neg_")(lambda input: _overwrite_values(input, neg(input)))
 for _name in _ZERO_AT_ZERO.split():

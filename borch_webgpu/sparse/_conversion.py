@@ -1,5 +1,6 @@
 """Sparse tensors from indices and values, and from dense tensors."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +46,7 @@ def _checked_shape(indices: Tensor, values: Tensor, size: Sequence[int] | None) 
             f"nnz from indices: {indices.shape[1]}, nnz from values: {len(values)}"
         )
     least = _least_sizes(indices)
-    shape = Size((*least, *values.shape[1:]) if size is None else size)
+    shape = Size((*least, *values.shape[1:]) if size is None else map(operator.index, size))
     if min(shape, default=0) < 0 or shape.numel() >= 2**63:
         raise RuntimeError(f"numel: integer multiplication overflow, or a negative size, in {list(shape)}")
     if shape[sparse_dim:] != values.shape[1:]:

@@ -14,6 +14,17 @@ from ._tensor import SparseTensor
 _PIECE_ELEMENTS = 2**24
 
 
+def _lowered(*operands: Any) -> Any:
+    """The operands of a product, as autocast has them."""
+    if not torch.is_autocast_enabled("cpu"):
+        return operands
+    lower = torch.get_autocast_dtype("cpu")
+    return [
+        one.to(lower) if one.is_floating_point() and one.dtype is not torch.float64 else one
+        for one in operands
+    ]
+
+
 def _times_dense(rows: Tensor, columns: Tensor, values: Tensor, height: int, dense: Tensor) -> Tensor:
     result = dense.new_zeros(height, dense.shape[1])
     length = max(_PIECE_ELEMENTS // max(dense.shape[1], 1), 1)
@@ -50,6 +61,8 @@ def sparse_mm(mat1: Any, mat2: Any) -> Tensor:
     """A matrix product in which only the stored values of a sparse operand get a gradient."""
     if not (mat1.is_sparse or mat2.is_sparse):
         return torch.mm(mat1, mat2)
+    if not (mat1.is_sparse and mat2.is_sparse):
+        mat1, mat2 = _lowered(mat1, mat2)
     _check_operands(mat1, mat2)
     if mat1.is_sparse and mat2.is_sparse:
         return _times_sparse(mat1, mat2)
@@ -65,6 +78,7 @@ def sparse_mm(mat1: Any, mat2: Any) -> Tensor:
 @handles("mm", mixed=True)
 def mm(input: Any, mat2: Any) -> Tensor:
     """A matrix product. A sparse leaf gets a dense gradient from it."""
+    input, mat2 = _lowered(input, mat2)
     sparse = [operand for operand in (input, mat2) if operand.is_sparse]
     if len(sparse) == 1 and sparse[0]._find_blanks():
         _check_operands(input, mat2)
@@ -108,7 +122,7 @@ def bmm(input: SparseTensor, mat2: Tensor) -> Tensor:
 def _plus_product(input: Tensor, product: Tensor, beta: Any, alpha: Any) -> Tensor:
     if input.is_sparse or product.is_sparse:
         raise unsupported("`addmm` with a sparse result")
-    start = input.expand(product.shape)
+    start = _lowered(input)[0].expand(product.shape)
     # With a `beta` of zero, NaN in `input` does not reach the result.
     return torch.add(
         start * beta if beta else start.where(start.new_zeros((), dtype=torch.bool), 0), product, alpha=alpha
@@ -132,4 +146,6 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if is_sparse(bias):
         raise unsupported("`linear` with such a bias")
     product = torch.matmul(input, weight.t())
-    return product if bias is None else runtime.name_grad_fn(product + bias, "AddmmBackward0")
+    if bias is None:
+        return product
+    return runtime.name_grad_fn(product + _lowered(bias)[0], "AddmmBackward0")

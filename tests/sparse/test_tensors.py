@@ -46,6 +46,7 @@ RESULTS = [
     "a.detach().mul_(2), a.data.div_(4), a.t().neg_(), a._values().add_(1), a",
     "a._version, a.mul_(2)._version, a.div_(2)._version",
     "a ** 2, a.abs().sqrt(), a.relu(), F.relu(a), torch.tanh(a), a.div(3, rounding_mode='floor')",
+    "F.dropout(a, training=False), F.dropout(a, 0.0), str(S(I, [1, 2, 3, 4], [2, np.int64(3)]))",
     "a.sum(), a.sum(1), a.sum(0, keepdim=True), a.sum((0, 1)), h.sum(0), h.sum(1), a.int().sum(), a.norm()",
     "torch.sparse.sum(a), torch.sparse.sum(a, dim=-1), torch.sparse.sum(a, [0, 1]), torch.sparse.sum(h, 0), torch.sparse.sum(h, 1)",
     "torch.sparse.softmax(a, 1), torch.sparse.softmax(a * 99, 0), torch.sparse.log_softmax(a, 1), torch.sparse.softmax(h, 0), torch.sparse.softmax(h, 1)",
@@ -205,6 +206,7 @@ grads(Product.apply(a, D), D), grads(checkpoint(lambda a, D: (a @ D).tanh(), a, 
     refused("S([[1, 0]], [1.0, 2], is_coalesced=True, check_invariants=True)"),
     refused("S([[1]], [1], requires_grad=True)"),
     refused("torch.testing.assert_close(a, a.to_dense())"),
+    refused("torch.utils.data.default_collate([a, a])"),
 ]
 
 
@@ -243,3 +245,18 @@ def test_a_sparse_tensor_outlives_the_scope_of_its_parts(tab):
         "with torch.scope():\n    a = torch.keep_alive(torch.eye(2).to_sparse() * 3)\na.to_dense().tolist()"
     )
     assert tab.run(program) == [[3, 0], [0, 3]]
+
+
+def test_products_follow_autocast(tab, backend):
+    source = f"""{SETUP}globals().update(operands())
+W, bias = D.t().clone().requires_grad_(), T([1.0, 2])
+with torch.autocast("cpu"):
+    results = [
+        c @ W.bfloat16(), torch.sparse.mm(c, D.t()), torch.spmm(c, W), c @ D[0], c.mv(D[0]), D @ c.t(),
+        F.linear(c, D, bias), c.double() @ W.double(), torch.addmm(bias, c, W), torch.sparse.addmm(D[:, :2], c, W),
+        torch.sparse.mm(c, c.t()).to_dense(),
+    ]
+results[0].sum().backward()
+results, W.grad
+"""
+    Case("autocast", source).check(tab, backend)
