@@ -74,7 +74,7 @@ export const DTYPES = {
 export type DType = keyof typeof DTYPES;
 
 export const isFloating = (dtype: DType): boolean => DTYPES[dtype].category === "float";
-export const isComplex = (dtype: DType): boolean => DTYPES[dtype].category === "complex";
+export const isComplex = (dtype: DType): boolean => dtype === "complex64" || dtype === "complex128";
 export const isIntegral = (dtype: DType): boolean => DTYPES[dtype].lane !== "f32";
 /** These hold data, such as token files. They stay on the CPU, and as in PyTorch mix with no other integer. */
 const isWideUnsigned = (dtype: DType): boolean =>
@@ -115,8 +115,8 @@ export type Scalar = number | bigint | boolean | WholeFloat;
 export const float = (value: number): Scalar => (Number.isInteger(value) ? new WholeFloat(value) : value);
 
 export function isScalar(value: unknown): value is Scalar {
-  const type = typeof value;
-  return type === "number" || type === "boolean" || type === "bigint" || value instanceof WholeFloat;
+  if (typeof value === "object") return value?.constructor === WholeFloat;
+  return typeof value === "number" || typeof value === "boolean" || typeof value === "bigint";
 }
 
 export function dtypeOfScalar(value: Scalar): DType {

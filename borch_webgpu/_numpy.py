@@ -66,12 +66,19 @@ class _ArrayHome:
             owner = owner.base
         self._interface = {"data": (memory.address, False), "shape": (memory.length,), "typestr": "|u1"}
         self.loan = loan = Lent(self)
-        self._held = None if weakly and owner.flags.owndata else owner
+        self._held: Any = None if weakly and owner.flags.owndata else owner
+        # Two tensors over one array go on sharing it when the user has let go.
+        if (other := _latest_homes.get(id(owner))) is not None and other._owner() is owner:
+            self._held = other._held = owner
+        _latest_homes[id(owner)] = self
         # NumPy calls back before it frees the memory.
-        self._owner = weakref.ref(owner, lambda _: _unpin(loan, stays=False))
+        self._owner: Any = weakref.ref(owner, lambda _: _unpin(loan, stays=False))
 
     def bytes(self, used: int) -> Any:
         return np.asarray(types.SimpleNamespace(__array_interface__=self._interface, owner=self._owner()))
+
+
+_latest_homes: weakref.WeakValueDictionary[int, _ArrayHome] = weakref.WeakValueDictionary()
 
 
 class _TensorHome:
@@ -150,6 +157,16 @@ def array_over(tensor: Tensor) -> Any:
     root = (home or _TensorHome(tensor, length)).bytes(shape.numel() * kind.itemsize)
     strides = [stride * kind.itemsize for stride in tensor.stride()]
     return np.ndarray(shape, kind, root, tensor.storage_offset() * kind.itemsize, strides)
+
+
+def as_array(tensor: Tensor, dtype: Any, copy: bool | None) -> Any:
+    """For NumPy's own functions, whose arithmetic must not wrap where the tensor's would not."""
+    values = tensor.numpy()
+    if not _is_default_integer(values) or dtype is not None or copy is False:
+        return values.astype(dtype or values.dtype, copy=bool(copy))
+    widened = values.astype("int64")
+    widened.flags.writeable = bool(copy)
+    return widened
 
 
 def linspace_between_tensors(start: Any, stop: Any, *args: Any, **options: Any) -> Any:

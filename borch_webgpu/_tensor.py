@@ -254,8 +254,9 @@ class Tensor(Handle, metaclass=members.TensorType):
         return array_over(self.detach().resolve_conj() if force else self)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        values = self.numpy()
-        return values.astype(dtype or values.dtype, copy=bool(copy))
+        from ._numpy import as_array
+
+        return as_array(self, dtype, copy)
 
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         if func is not sys.modules["numpy"].linspace:

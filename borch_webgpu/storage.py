@@ -3,7 +3,7 @@
 import array
 import io
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from ._core.forwarding import runtime
 from ._core.handles import Memory
@@ -17,6 +17,9 @@ class _Storage:
 
     def __init__(self, tensor: Tensor) -> None:
         self._elements = runtime.whole_storage(tensor)
+
+    def cpu(self) -> Self:
+        return self
 
     def data_ptr(self) -> int:
         return self._elements.data_ptr()

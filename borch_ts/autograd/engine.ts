@@ -125,6 +125,7 @@ class Pass {
     const enter = (node: Node): Visit => {
       let visit = this.visits.get(node);
       if (!visit) {
+        if (node.refusal) throw node.refusal;
         visit = { node, gradients: node.outputs.map(() => null), waitingFor: 0, useful: !targets };
         this.visits.set(node, visit);
       }
@@ -198,11 +199,7 @@ class Pass {
 
   private *finishLeaf(node: Accumulator, gradients: Gradients): Task<void> {
     if (this.options.capture) return;
-    if (node.isOutdated) {
-      throw new RuntimeError(
-        "A leaf's shape or dtype was changed between the forward pass and this call, by `.data = ...` or `.to(...)`.",
-      );
-    }
+    if (node.successor) return yield* this.finishChangedLeaf(node, gradients[0] as Tensor);
     if (node.hooks.length > 0) yield* runHooks(node, "before", gradients);
     const { leaf } = node;
     const [gradient] = gradients;
@@ -212,6 +209,20 @@ class Pass {
     if (hooksOf(node, "accumulated").length > 0) yield* verdict();
     yield* runHooks(node, "accumulated", []);
     yield* runHooks(node, "after", [], gradients);
+  }
+
+  /** The leaf's `.data` has been given another dtype or shape since the forward pass. */
+  private *finishChangedLeaf(node: Accumulator, gradient: Tensor): Task<void> {
+    let latest = node;
+    while (latest.successor) latest = latest.successor;
+    const { leaf } = latest;
+    if (leaf?.accumulator !== latest) return;
+    if (!sameShape(leaf.shape, gradient.shape))
+      throw new RuntimeError(
+        "A leaf's `.data` was given another shape between the forward pass and this call.",
+      );
+    yield* verdict();
+    yield* this.step(() => accumulate(leaf, gradient.cast(leaf.dtype)), [gradient, leaf.grad]);
   }
 
   private *differentiate({ node, gradients }: Visit, backward: Backward): Task<void> {

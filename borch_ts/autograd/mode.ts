@@ -5,6 +5,9 @@ import type { DType } from "../dtype";
 /** Ops are recorded for a backward pass while it is `enabled`, unless in `inference`. */
 export const gradMode = { enabled: true, inference: false };
 
+/** Until a program uses `inference_mode`, no op need look for its tensors. */
+export const inferenceTensors = { exist: false };
+
 export const recordsOps = (): boolean => gradMode.enabled && !gradMode.inference;
 
 /** The lower precision in which products run, if any. */

@@ -48,6 +48,8 @@ export class Node {
   /** Set where PyTorch would have saved a tensor and this node needs none, so that both refuse a second pass. */
   singleUse = false;
   spent = false;
+  /** Set once the GPU has reported a bad index or label in its op. */
+  refusal: Error | null = null;
   private refs = 0;
 
   constructor(
@@ -107,7 +109,8 @@ export class Node {
 /** Adds gradients to a leaf's `.grad`. It does not keep the leaf alive: nobody could read the sum. */
 export class Accumulator extends Node {
   readonly edge: Edge = { node: this, index: 0 };
-  isOutdated = false;
+  /** Not counted: it has no `leaf` once that is gone. */
+  successor: Accumulator | null = null;
 
   constructor(public leaf: Tensor | null) {
     super("AccumulateGrad", [], [layoutOf(leaf as Tensor)], () => []);
@@ -117,7 +120,7 @@ export class Accumulator extends Node {
   renew(): Accumulator {
     const successor = new Accumulator(this.leaf).retain();
     successor.hooks = this.hooks.splice(0);
-    this.isOutdated = true;
+    this.successor = successor;
     this.detachLeaf();
     return successor;
   }

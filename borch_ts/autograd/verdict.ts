@@ -2,7 +2,18 @@
 
 import { attempt, NeedsDevice } from "../backend/waiting";
 import { gpuIfAny } from "../backend/webgpu/device";
+import { type Check, checksIssued } from "../backend/webgpu/faults";
 import { driver, type Task, waitFor } from "../task";
+import type { Node } from "./node";
+
+/** Some other read may get the report first, so `node` is made to remember it. Its op issued the latest check. */
+export function refuseIfChecksFail(node: Node): void {
+  const held = new WeakRef(node);
+  (checksIssued.latest as Check).onFailure = (error) => {
+    const refused = held.deref();
+    if (refused) refused.refusal = error;
+  };
+}
 
 /** Asks for the report ahead of the work that follows, so that it comes while the GPU is still busy. */
 export function requestVerdict(): void {

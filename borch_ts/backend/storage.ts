@@ -27,6 +27,7 @@ export interface Pin {
 export const usage = { tensors: 0, bytes: 0, peakBytes: 0 };
 
 export class Storage {
+  readonly bytes: number;
   refs = 0;
   /** Counts in-place writes, for autograd. */
   writes = 0;
@@ -47,17 +48,15 @@ export class Storage {
   constructor(
     readonly dtype: DType,
     readonly length: number,
-  ) {}
+  ) {
+    this.bytes = length * DTYPES[dtype].bytes;
+  }
 
   static of(dtype: DType, array: HostArray): Storage {
     const storage = new Storage(dtype, array.length);
     storage.array = array;
     storage.hostValid = true;
     return storage;
-  }
-
-  get bytes(): number {
-    return this.length * DTYPES[this.dtype].bytes;
   }
 
   /** WGSL has 32-bit scalars only, so narrower dtypes are widened there. */

@@ -57,6 +57,6 @@ function converted(value: unknown, dtype: DType): unknown {
 }
 
 export function autocastArguments({ schema }: Declaration, args: unknown[]): unknown[] {
-  const dtype = autocast.dtype && precisionOf(snakeCase(schema.name), args, autocast.dtype);
+  const dtype = precisionOf(snakeCase(schema.name), args, autocast.dtype as DType);
   return dtype ? (converted(args, dtype) as unknown[]) : args;
 }

@@ -1,45 +1,57 @@
 /** Rules that hold for the op that the user calls, and not for the ops that it is made of. */
 
-import { checkSavable } from "../autograd/saved";
-import { requireVerdict } from "../autograd/verdict";
-import { isIntegral } from "../dtype";
+import { autocast, gradMode, inferenceTensors } from "../autograd/mode";
+import { refuseIfChecksFail, requireVerdict } from "../autograd/verdict";
+import { checksIssued } from "../backend/webgpu/faults";
 import { RuntimeError } from "../errors";
 import { type Declaration, run } from "../ops/declare/registry";
 import { Tensor } from "../tensor";
 import { autocastArguments } from "./autocast";
+import { checkPlacesSavable, withSavableArguments } from "./inference";
 
-const SCALINGS: unknown[] = ["mul", "truediv"];
-const SPLITTERS = new Set(["split", "splitWithSizes", "chunk", "unbind"]);
-const KEEP_STATISTICS = new Set(["batchNorm", "nativeBatchNorm", "instanceNorm"]);
-const PLACES = new Set(["index", "indices", "target", "mask", "condition", "offsets"]);
+export type Runner = (declaration: Declaration, args: unknown[]) => unknown;
 
-/** PyTorch saves indices, labels and masks as they are given, where we save a converted copy. */
-function checkPlacesSavable({ schema }: Declaration, args: unknown[]): void {
-  schema.parameters.forEach(({ name }, i) => {
-    if (!PLACES.has(name) && !/^(index$|embedding)/.test(schema.name)) return;
-    for (const item of [args[i]].flat())
-      if (item instanceof Tensor && isIntegral(item.dtype)) checkSavable(item);
-  });
-}
-
-const holdsInference = (value: unknown): boolean =>
-  value instanceof Tensor ? value.inference !== null : Array.isArray(value) && value.some(holdsInference);
-
-export function runForUser(declaration: Declaration, args: unknown[]): unknown {
-  const { name } = declaration.schema;
-  if (name === "viewAsReal" && (args[0] as Tensor).isConj()) {
-    throw new RuntimeError(
-      "view_as_real doesn't work on unresolved conjugated tensors. Call resolve_conj() first, which makes a copy.",
-    );
-  }
-  if (KEEP_STATISTICS.has(name) && args.includes(true)) requireVerdict();
-  const result = run(declaration, autocastArguments(declaration, args));
-  if (result instanceof Tensor && result.requiresGrad && result !== args[0]) {
-    // PyTorch saves a Python number that scales a tensor, and lessons on `retain_graph` rely on the error.
-    if (SCALINGS.includes(declaration.operator) && result.gradFn) result.gradFn.singleUse = true;
-    if (holdsInference(args) && result.gradFn) checkPlacesSavable(declaration, args);
-  } else if (SPLITTERS.has(name)) {
-    for (const part of result as Tensor[]) part.isOneOfMany = true;
+function runInModes(declaration: Declaration, given: unknown[]): unknown {
+  const mayMeetInference = inferenceTensors.exist && gradMode.enabled && !gradMode.inference;
+  let args = autocast.dtype ? autocastArguments(declaration, given) : given;
+  if (mayMeetInference) args = withSavableArguments(declaration, args);
+  const checks = checksIssued.count;
+  const result = run(declaration, args);
+  if ((mayMeetInference || checksIssued.count > checks) && result instanceof Tensor && result.gradFn) {
+    if (checksIssued.count > checks) refuseIfChecksFail(result.gradFn);
+    if (mayMeetInference && result !== args[0]) checkPlacesSavable(declaration, args);
   }
   return result;
+}
+
+/** PyTorch saves a Python number that scales a tensor, and lessons on `retain_graph` rely on the error. */
+const scaling: Runner = (declaration, args) => {
+  const result = runInModes(declaration, args) as Tensor;
+  if (result.gradFn) result.gradFn.singleUse = true;
+  return result;
+};
+
+const splitting: Runner = (declaration, args) => {
+  const parts = runInModes(declaration, args) as Tensor[];
+  for (const part of parts) part.isOneOfMany = true;
+  return parts;
+};
+
+const keepingStatistics: Runner = (declaration, args) => {
+  if (args.includes(true)) requireVerdict();
+  return runInModes(declaration, args);
+};
+
+const refusingConjugates: Runner = (declaration, args) => {
+  if (!(args[0] as Tensor).isConj()) return runInModes(declaration, args);
+  throw new RuntimeError(
+    "view_as_real doesn't work on unresolved conjugated tensors. Call resolve_conj() first, which makes a copy.",
+  );
+};
+
+export function runnerFor({ schema: { name }, operator }: Declaration): Runner {
+  if (operator === "mul" || operator === "truediv") return scaling;
+  if (["split", "splitWithSizes", "chunk", "unbind"].includes(name)) return splitting;
+  if (["batchNorm", "nativeBatchNorm", "instanceNorm"].includes(name)) return keepingStatistics;
+  return name === "viewAsReal" ? refusingConjugates : runInModes;
 }

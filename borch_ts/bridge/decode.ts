@@ -28,7 +28,6 @@ export class Decoder implements Caller {
   keywords: Keywords | null = null;
   private readonly sequences: [items: unknown[], typeName: string][] = [];
   private readonly handles: number[] = [];
-  private readonly objects: unknown[] = [];
   private tag = 0;
   private value = 0;
 
@@ -50,7 +49,8 @@ export class Decoder implements Caller {
 
   /** The handle under which `object` came in, or 0. */
   handleOf(object: unknown): number {
-    return this.handles[this.objects.indexOf(object)] ?? 0;
+    for (const handle of this.handles) if (objectAt(handle) === object) return handle;
+    return 0;
   }
 
   typeNameOf(value: unknown): string {
@@ -83,7 +83,6 @@ export class Decoder implements Caller {
         const object = objectAt(handle);
         if (!object) throw new RuntimeError(RELEASED);
         this.handles.push(handle);
-        this.objects.push(object);
         return object;
       }
       case "v":

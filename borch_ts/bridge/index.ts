@@ -21,7 +21,7 @@ import { activity } from "../profiler";
 import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
 import { warnings } from "../warnings";
-import { runForUser } from "./conventions";
+import { type Runner, runnerFor } from "./conventions";
 import { Decoder } from "./decode";
 import { encode } from "./encode";
 import { applyOptions, inferDtype } from "./options";
@@ -29,6 +29,14 @@ import { handleFor, Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
 
 type Reply = number | boolean | string | null;
+
+interface KnownOp {
+  name: string;
+  overloads: Overloads;
+  receivers: number;
+  /** One for each overload. */
+  runners: Runner[];
+}
 
 interface Paused {
   task: Task<Reply>;
@@ -61,7 +69,7 @@ function success({ schema }: Declaration, result: unknown, call: Decoder): Reply
 }
 
 export class Bridge {
-  private readonly ops: { name: string; overloads: Overloads; receivers: number }[] = [];
+  private readonly ops: KnownOp[] = [];
   private readonly paused = new Map<number, Paused>();
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
@@ -80,7 +88,8 @@ export class Bridge {
       return JSON.stringify({ elsewhere: SURFACES.filter((other) => registry[other].has(name)) });
     const declarations = overloads.map(({ schema, doc }) => ({ ...schema, doc }));
     const receivers = surface === "Tensor" ? 1 : 0;
-    return JSON.stringify({ number: this.ops.push({ name, overloads, receivers }) - 1, declarations });
+    const known = { name, overloads, receivers, runners: overloads.map(runnerFor) };
+    return JSON.stringify({ number: this.ops.push(known) - 1, declarations });
   };
 
   /** Each name on the surface, with its operator if it has one. */
@@ -111,13 +120,13 @@ export class Bridge {
   }
 
   private start(op: number, tags: string, values: unknown[]): Reply {
-    const { name, overloads, receivers } = this.ops[op];
+    const known = this.ops[op];
     this.turns.begin();
     const mark = openArena();
-    activity.enter(name);
+    activity.enter(known.name);
     try {
-      const call = new Decoder(tags, values, this.heap, receivers);
-      const attempt = (): Reply | Task<Reply> => this.attempt(name, overloads, call);
+      const call = new Decoder(tags, values, this.heap, known.receivers);
+      const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
       const congestion = gpuIfAny()?.stream.congestion();
       const outcome = congestion ? null : tryOnce(attempt, true, false);
       if (!congestion && (outcome === null || typeof outcome !== "object")) return outcome;
@@ -181,13 +190,14 @@ export class Bridge {
   setModesAside = (): SetAside => this.turns.setAside();
   takeUpModes = (modes: SetAside): void => this.turns.takeUp(modes);
 
-  private attempt(name: string, overloads: Overloads, call: Decoder): Reply | Task<Reply> {
+  private attempt({ name, overloads, runners }: KnownOp, call: Decoder): Reply | Task<Reply> {
     // NumPy passes it to methods, and by this refusal learns that it has no array before it.
     if (call.receivers && call.keywords && "out" in call.keywords)
       throw new ArgumentError(`${snakeCase(name)}() got an unexpected keyword argument 'out'`);
     if (call.keywords) inferDtype(overloads[0], call.keywords);
     const [declaration, args] = choose(name, overloads, call.positional, call.keywords, call);
-    const result = runForUser(declaration, args);
+    const runner = runners[overloads.indexOf(declaration)] ?? runnerFor(declaration);
+    const result = runner(declaration, args);
     if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
     return success(
       declaration,

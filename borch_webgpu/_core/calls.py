@@ -41,12 +41,12 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
     tags = ""
     for item in items:
         kind = type(item)
-        if kind is int or kind is bool or kind is str:
-            tags += "v"
-            values.append(item)
-        elif kind in plain_classes:
+        if kind in plain_classes:
             tags += "h"
             values.append(item._handle)
+        elif kind is int or kind is bool or kind is str:
+            tags += "v"
+            values.append(item)
         elif item is None:
             tags += "n"
         elif kind is float:
@@ -64,9 +64,10 @@ def encode(items: Iterable[Any], values: list[Any]) -> str:
 
 
 def _encode_rare(item: Any, values: list[Any]) -> str:
+    """A "!" marks what may have a `__torch_function__`, and is not for the runtime."""
     if isinstance(item, Handle):
         values.append(item._handle)
-        return "H"
+        return "!h"
     if isinstance(item, (tuple, list, range)):
         values.append(type_name(item))
         return "<" + encode(item, values) + "]"
@@ -82,7 +83,7 @@ def _encode_rare(item: Any, values: list[Any]) -> str:
     if plain is not item:
         return encode((plain,), values)
     values.append(type_name(item))
-    return "?"
+    return "!?"
 
 
 def type_name(value: object) -> str:
@@ -123,10 +124,10 @@ def invoke(
         for keyword, value in keywords.items():
             values.append(keyword)
             tags += "k" + encode((value,), values)
-    if "H" in tags or "?" in tags:
+    if "!" in tags:
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
-        tags = tags.replace("H", "h")
+        tags = tags.replace("!", "")
         if _holds_sparse(args):
             raise NotImplementedError("This is not available for sparse tensors. Call `to_dense()` first.")
     is_long = len(values) > _MOST_ARGUMENTS
@@ -220,7 +221,7 @@ def _serve(need: str, task: int, callback: Any = None, tensors: Any = None) -> A
         else:
             _collect_garbage()
         values: list[Any] = []
-        tags = encode(answer, values).replace("H", "h")
+        tags = encode(answer, values).replace("!", "")
     except BaseException:
         bridge.abandon(task)
         raise

@@ -14,6 +14,11 @@ _borrowers: dict[int, "weakref.ref[Any]"] = {}
 _moved: list["weakref.ref[Any]"] = []
 
 
+def are_loans_moved() -> bool:
+    """While they are, no other task may run: it could not find its hooks."""
+    return bool(_moved)
+
+
 def lend_for(tensor: Any, value: Any) -> Lent:
     loan = Lent(value)
     _borrowers[loan.id] = weakref.ref(tensor)

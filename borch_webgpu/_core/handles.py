@@ -18,7 +18,7 @@ class Handle:
     _handle = 0
 
     def __del__(self, release: Any = bridge.release) -> None:
-        if self._handle and release(self._handle):
+        if (handle := self._handle) and release(handle):
             collect_returned()
 
 

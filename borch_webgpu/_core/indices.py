@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import calls
+from .forwarding import find, runtime
 from .handles import Handle
 
 _FIRST_ROWS = 64
+_is_grad_enabled: Any = find("torch", "is_grad_enabled")
 
 
 def _array_as_index(values: Any) -> Any:
@@ -33,16 +35,21 @@ def index_items(index: Any) -> tuple[Any, ...]:
     )
 
 
-def _runs_of_rows(whole: Any) -> Iterator[tuple[Any, ...]]:
+def _runs_of_rows(whole: Any, recording: bool) -> Iterator[tuple[Any, ...]]:
     """Each run is as long as all before it, since in a backward pass each costs as much as the whole."""
     start = 0
     while start < len(whole):
         end = max(2 * start, _FIRST_ROWS)
-        yield whole[start:end].unbind(0)
+        outer = runtime.swap_grad_mode(recording)
+        try:
+            rows = whole[start:end].unbind(0)
+        finally:
+            runtime.swap_grad_mode(outer)
+        yield rows
         start = end
 
 
 def rows_of(tensor: Any) -> Iterator[Any]:
     if len(tensor) <= _FIRST_ROWS:
         return iter(tensor.unbind(0))
-    return itertools.chain.from_iterable(_runs_of_rows(tensor[:]))
+    return itertools.chain.from_iterable(_runs_of_rows(tensor[:], _is_grad_enabled()))

@@ -28,6 +28,9 @@ class GradScaler:
 
     __module__ = "torch.amp"
 
+    _enabled = False
+    """For a scaler in a checkpoint of the first release, which stored no fields."""
+
     def __init__(
         self,
         device: str = "cuda",

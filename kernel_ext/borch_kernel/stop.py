@@ -17,6 +17,7 @@ from typing import Any
 import _borch_host as host
 from pyodide.ffi import can_run_sync
 from torch._core.bridge import interrupt_waits, suspend, wait
+from torch._core.cycles import are_loans_moved
 
 _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
@@ -28,6 +29,7 @@ _UNSAFE_FILES = (
     "/pyodide/",
     "/borch_kernel/",
     "/torch/_core/",
+    "/torch/_numpy.py",
     "/grad_mode.py",
     "/autocast_mode.py",
     "/_fork/process.py",
@@ -114,7 +116,7 @@ def _on_tick(number: int, frame: FrameType | None) -> None:
 
 
 def _pause(frame: FrameType | None) -> None:
-    if not _State.depth or frame is None or not _may_suspend(frame):
+    if not _State.depth or frame is None or are_loans_moved() or not _may_suspend(frame):
         return
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
         _State.is_paused = True

@@ -24,6 +24,15 @@ WRITING = ["i.add_(1)", "i[0] = 2", "i.unsqueeze_(0)", "torch.add(i, i, out=i)",
 INFERENCE = [
     *(Case(f"saves:{line}", INFERRED + line, raises=7) for line in SAVING),
     *(Case(f"writes:{line}", INFERRED + line, raises=9) for line in WRITING),
+    Case(
+        "where-pytorch-saves-something-else",
+        INFERRED
+        + """torch.manual_seed(0)
+with torch.inference_mode(): f, action = x(2, 3, 4, grad=False), torch.tensor(1)
+linear, layer = nn.Linear(4, 2), nn.TransformerEncoderLayer(4, 2, 4, 0.0, batch_first=True)
+(F.l1_loss(w, i), linear(f[:, 1:]), layer(f), w[action], nn.RMSNorm(4)(f), nn.Conv1d(3, 1, 2, padding="same")(f),
+ w.index_add(0, torch.arange(2), i))""",
+    ),
     Case("requires-grad", INFERRED + "i.requires_grad_()", raises=True),
     Case("version", INFERRED + "i._version", raises=True),
     Case(
@@ -114,6 +123,10 @@ SWAPS = [
     Case(
         "data-replaced-in-a-frozen-batch-norm",
         "m, a = nn.BatchNorm1d(2).eval(), x(3, 2, 2)\ny = m(a)\nm.weight.data = torch.full((2,), 3.0)\ngrads(y, a, m.weight, m.bias)",
+    ),
+    Case(
+        "converted-before-the-backward-pass",
+        "w = nn.Parameter(x(2))\ny = (w * 3).sum()\nw.data = w.data.double()\nw.data = w.data.float()\ny.backward()\nw.grad",
     ),
     Case(
         "data-replaced-in-a-convolution",

@@ -3,6 +3,7 @@
 import ast
 import base64
 import contextlib
+import gc
 import io
 import pickle
 import traceback
@@ -70,12 +71,21 @@ def loads(text):
     return pickle.loads(base64.b64decode(text))
 
 
+def _parse(source):
+    """Python 3.11 fails if a finaliser parses too, as those of PyTorch's compiler do."""
+    gc.disable()
+    try:
+        return ast.parse(source)
+    finally:
+        gc.enable()
+
+
 def execute(source, variables):
     """What `source` printed, and the value of its last expression or the exception that it raised."""
     scope = {"__name__": "__main__", **variables}
     printed = io.StringIO()
     try:
-        tree = ast.parse(source)
+        tree = _parse(source)
         last = (
             tree.body.pop().value if tree.body and isinstance(tree.body[-1], ast.Expr) else ast.Constant(None)
         )

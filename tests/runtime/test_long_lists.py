@@ -18,6 +18,10 @@ CASES = [
         "rows-are-views-in-order",
         "t = torch.arange(600.0).view(300, 2)\nfor i, row in enumerate(t): row *= i\nt, [len(list(t[:n])) for n in (0, 64, 65, 128)]",
     ),
+    Case(
+        "rows-keep-the-mode-of-iter",
+        "w = x(200)\nrows = iter(w)\nwith torch.no_grad(): rows = list(rows)\ngrads(rows[150], w)",
+    ),
     Case("rows-have-gradients", "w = x(200, 2)\nrows = list(w)\nprint(rows[150])\ngrads(sum(rows[::3]), w)"),
 ]
 

@@ -51,6 +51,23 @@ INTEGERS = [
         u[0] = 2 ** 40
         t, u, t.numpy().dtype.name""",
     ),
+    Case(
+        "converting-an-int32-array-copies",
+        """
+        a = np.array([1, 2], np.int32)
+        for t in (torch.from_numpy(a).long(), torch.from_numpy(a).to(torch.int64), torch.as_tensor(a, dtype=torch.long)):
+            t -= 1
+        torch.from_numpy(a).to("cpu").add_(10)
+        a.tolist()""",
+    ),
+    Case(
+        "numpy-computes-on-a-shared-tensor-in-64-bits",
+        "a = np.array([10**5] * 2)\nt = torch.as_tensor(a)\nt * a, np.square(t), np.array(t) * 10**5",
+    ),
+    Case(
+        "two-tensors-go-on-sharing-without-their-array",
+        "a = np.arange(4)\nt, u = torch.from_numpy(a), torch.from_numpy(a[2:])\ndel a\nt += 1\nu",
+    ),
     Case("beyond-64-bits", "torch.ones(1).long() + 2 ** 70", raises=True),
 ]
 

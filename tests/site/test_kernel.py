@@ -173,6 +173,35 @@ print(seen)"""
     assert lab.run(source) == "[True, False]"
 
 
+def test_busy_tasks_all_finish(lab):
+    source = """
+import asyncio, time
+async def busy():
+    end = time.perf_counter() + 0.3
+    while time.perf_counter() < end: pass
+    return 1
+print(sum(await asyncio.gather(busy(), busy(), busy())))"""
+    assert lab.run(source) == "3"
+
+
+def test_stop_never_strikes_while_an_array_takes_back_its_memory(lab):
+    source = """
+import asyncio, random, numpy as np, torch
+from borch_kernel import stop
+random.seed(0)
+kept = []
+for _ in range(60):
+    try:
+        asyncio.get_event_loop().call_later(random.random() * 0.01, stop.interrupt)
+        while True:
+            kept.append(torch.from_numpy(np.full(8, 7)))
+            np.full(8, -1)
+    except KeyboardInterrupt:
+        pass
+print(torch.cat(kept).unique().tolist())"""
+    assert lab.run(source) == "[7]"
+
+
 def test_input(lab):
     cell = lab.start("print('hello', input('name? '))")
     cell.locator(".jp-Stdin-input").fill("민지")

@@ -51,3 +51,25 @@ def test_labels_from_the_cpu_cost_no_wait(tab):
         optimizer.step()
         runtime.statistics()["reads"] - before"""
     assert tab.run(source, "webgpu") == 0
+
+
+@pytest.mark.parametrize("wait", ["run_sync(other)", "run_sync(asyncio.sleep(0))"], ids=["done", "under-way"])
+def test_a_batch_stays_refused_when_another_read_gets_its_error(wait, tab):
+    source = f"""
+        import asyncio, contextlib
+        from pyodide.ffi import run_sync
+        w = torch.ones(2, 3, requires_grad=True)
+        sound = F.cross_entropy(w, torch.tensor([0, 1]) + 0)
+        loss = F.cross_entropy(w, torch.tensor([0, 3]) + 0)
+        async def read():
+            with contextlib.suppress(IndexError):
+                (w * 2).sum().item()
+        other = asyncio.ensure_future(read())
+        {wait}
+        try: loss.backward()
+        except IndexError as error: message = str(error)
+        untouched = w.grad is None
+        run_sync(other)
+        sound.backward()
+        message, untouched"""
+    assert tab.run(source, "webgpu") == ("Target 3 is out of bounds.", True)

@@ -6,12 +6,20 @@ import type { Fault } from "../formula/call";
 /** A kernel that fails a check writes the check's ticket and the offending value here. */
 export const FLAG_BYTES = 8;
 
+export interface Check {
+  readonly fault: Fault;
+  /** Told if this check or an earlier one fails, since the flag can name only the first. */
+  onFailure?(error: Error): void;
+}
+
+export const checksIssued = { count: 0, latest: null as Check | null };
+
 export class Faults {
   readonly flag: GPUBuffer;
   /** Told when the device is lost, so that no wait outlasts it. */
   private readonly waiters = new Set<(error: Error) => void>();
   private lost: Error | null = null;
-  private checks: Fault[] = [];
+  private checks: Check[] = [];
   private rejection: string | null = null;
 
   constructor(private readonly device: GPUDevice) {
@@ -34,12 +42,21 @@ export class Faults {
 
   /** The number by which a kernel names `fault` in the flag. Zero means that nothing failed. */
   ticket(fault: Fault): number {
-    return this.checks.push(fault);
+    checksIssued.count++;
+    checksIssued.latest = { fault };
+    return this.checks.push(checksIssued.latest);
   }
 
   /** Hands over the checks issued so far; the caller reads the flag for them and clears it. */
-  takeChecks(): Fault[] {
+  takeChecks(): Check[] {
     return this.checks.splice(0);
+  }
+
+  /** The error for a flag that names `ticket`, of the checks that were `taken`. */
+  refuse(taken: Check[], ticket: number, value: number): Error {
+    const error = taken[ticket - 1].fault(value);
+    for (const check of taken.slice(ticket - 1)) check.onFailure?.(error);
+    return error;
   }
 
   get hasChecks(): boolean {

@@ -1,10 +1,9 @@
 /** The one way to the GPU's queue: batches dispatches, orders writes, and bounds the work in flight. */
 
 import type { HostArray } from "../../dtype";
-import type { Fault } from "../formula/call";
 import { Memo } from "../memo";
 import { Backlog, type Command } from "./backlog";
-import { Faults, FLAG_BYTES } from "./faults";
+import { type Check, Faults, FLAG_BYTES } from "./faults";
 import { type Cost, Pace } from "./pace";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
@@ -82,6 +81,8 @@ export class Stream {
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
   private checkpointHasChecks = false;
+  /** Reads under way, perhaps another task's, that will tell how checks went. */
+  private readonly judging = new Set<Promise<unknown>>();
   /** Holds what comes after a kernel that is still compiling, or that the GPU's queue has no room for. */
   private readonly backlog = new Backlog((error) => this.faults.reject(String(error)));
   private waitsForRoom = false;
@@ -238,7 +239,7 @@ export class Stream {
 
   /** Whether a kernel has made a check whose outcome nobody has seen. */
   get awaitsVerdict(): boolean {
-    return this.checkpointHasChecks || this.faults.hasChecks;
+    return this.checkpointHasChecks || this.faults.hasChecks || this.judging.size > 0;
   }
 
   /** Starts to read the outcome of the checks so far. The next read raises it, if `takeVerdict` does not. */
@@ -252,7 +253,7 @@ export class Stream {
   /** Rejects if a check so far has failed. Null if there were none. */
   takeVerdict(): Promise<unknown> | null {
     this.requestVerdict();
-    return this.checkpointHasChecks ? this.takeCheckpoint() : null;
+    return this.awaitsVerdict ? Promise.all([this.takeCheckpoint(), ...this.judging]) : null;
   }
 
   private takeCheckpoint(): Promise<unknown> | null {
@@ -280,15 +281,21 @@ export class Stream {
     const checks = this.faults.takeChecks();
     this.unconfirmedLoad = 0;
     this.counts.reads++;
-    return new Promise((resolve) =>
+    const reading = new Promise<T>((resolve) =>
       this.inOrder(() => resolve(this.copyAndMap(region, reader, checks, urgent))),
     );
+    if (checks.length > 0) this.judging.add(reading);
+    try {
+      return await reading;
+    } finally {
+      this.judging.delete(reading);
+    }
   }
 
   private async copyAndMap<T>(
     region: Region | null,
     reader: Reader<T>,
-    checks: Fault[],
+    checks: Check[],
     urgent: boolean,
   ): Promise<T> {
     const bytes = region?.bytes ?? 0;
@@ -316,7 +323,7 @@ export class Stream {
     try {
       const ranges = buffers.map((buffer) => buffer.getMappedRange());
       const [ticket, value] = flagged ? new Int32Array(ranges[buffers.length - 1], flagAt, 2) : [0, 0];
-      if (ticket > 0) throw checks[ticket - 1](value);
+      if (ticket > 0) throw this.faults.refuse(checks, ticket, value);
       return reader(ranges[0]);
     } finally {
       for (const buffer of buffers) this.recycle(buffer);

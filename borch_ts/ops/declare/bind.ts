@@ -75,8 +75,13 @@ const listOf =
   (item: Converter, acceptsOne: boolean): Converter =>
   (value, lenient) => {
     if (!Array.isArray(value) && !acceptsOne) return undefined;
-    const items = Array.isArray(value) ? value.map((one) => item(one, lenient)) : [item(value, lenient)];
-    return items.includes(undefined) ? undefined : items;
+    const items = [];
+    for (const one of Array.isArray(value) ? value : [value]) {
+      const converted = item(one, lenient);
+      if (converted === undefined) return undefined;
+      items.push(converted);
+    }
+    return items;
   };
 
 const CONVERTERS: Record<TypeName, Converter> = {

@@ -1,6 +1,6 @@
 /** Adds the node for one call of a primitive op to the graph. */
 
-import { recordsOps } from "../../autograd/mode";
+import { inferenceTensors, recordsOps } from "../../autograd/mode";
 import { type Edge, type Gradients, layoutOf, Node } from "../../autograd/node";
 import { checkSavable, Saved } from "../../autograd/saved";
 import { isIntegral } from "../../dtype";
@@ -96,10 +96,10 @@ export class Recording {
     this.keeps = savedNames(schema, rules, args);
     this.views = rules.savedAsViews?.(...args);
     this.name = nodeName(schema, rules, args);
-    schema.parameters.forEach(({ name }, i) => {
+    for (let i = 0; inferenceTensors.exist && i < args.length; i++) {
       const arg = args[i];
-      if (arg instanceof Tensor && arg.inference && this.keeps.includes(name)) checkSavable(arg);
-    });
+      if (arg instanceof Tensor && this.keeps.includes(schema.parameters[i].name)) checkSavable(arg);
+    }
     schema.parameters.forEach(({ name }, i) => {
       this.values[name] = this.note(name, args[i]);
     });

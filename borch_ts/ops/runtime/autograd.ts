@@ -1,7 +1,7 @@
 /** A tensor's place in the graph, and the entry points of the backward pass. */
 
 import { backwardPass } from "../../autograd/engine";
-import { anomalyMode, autocast, gradMode } from "../../autograd/mode";
+import { anomalyMode, autocast, gradMode, inferenceTensors } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -130,6 +130,7 @@ export const swapInferenceMode = op(
 ).composite((enabled) => {
   const before = gradMode.inference;
   gradMode.inference = enabled;
+  inferenceTensors.exist ||= enabled;
   return before;
 });
 

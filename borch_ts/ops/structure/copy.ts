@@ -1,5 +1,6 @@
 /** Copies, fills and changes of dtype. */
 
+import { homeOf } from "../../backend/aliases";
 import { DTYPES, type DType, isComplex, isFloating, isScalar, realOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
@@ -129,8 +130,12 @@ export const cast = op(
   "This tensor in `dtype`, copied only if need be.",
 ).composite((input, dtype) => (input.dtype === dtype ? input : convert(input, dtype)));
 
-function converted(input: Tensor, dtype: DType, copy: boolean, format: string | null): Tensor {
-  const result = (copy ? convert : cast)(input, dtype);
+/** Who asks for int64 may have had an int32 array, and so counts on a copy. */
+const asked = (input: Tensor, dtype: DType): Tensor =>
+  (dtype === "int64" && homeOf(input.storage)?.isNarrower ? convert : cast)(input, dtype);
+
+function converted(input: Tensor, dtype: DType | null, copy: boolean, format: string | null): Tensor {
+  const result = copy ? convert(input, dtype ?? input.dtype) : dtype ? asked(input, dtype) : input;
   if (!format || format === "preserve_format") return result;
   // Unlike `contiguous`, this sets the strides of dimensions of size 1, which decide the layout of later results.
   const isSettled = result.rank < 4 || format.startsWith("channels_last") === looksChannelsLast(result);
@@ -145,7 +150,7 @@ export const toDtype = op(
 export const toDevice = op(
   "Tensor.to(input: Tensor, device: device? = None, dtype: dtype? = None, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
   "The runtime places the work, so moving to a device changes nothing.",
-).composite((input, _, dtype, __, copy, format) => converted(input, dtype ?? input.dtype, copy, format));
+).composite((input, _, dtype, __, copy, format) => converted(input, dtype, copy, format));
 
 export const toOther = op(
   "Tensor.to(input: Tensor, other: Tensor, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
@@ -166,7 +171,7 @@ const conversion = <const Name extends string>(name: Name, dtype: DType) =>
   op<`Tensor.${Name}(input: Tensor, **options)`>(
     `Tensor.${name}(input: Tensor, **options)`,
     `This tensor as ${dtype}.`,
-  ).composite(((input: Tensor) => cast(input, dtype)) as never);
+  ).composite(((input: Tensor) => asked(input, dtype)) as never);
 
 export const toBool = conversion("bool", "bool");
 export const toByte = conversion("byte", "uint8");
@@ -194,7 +199,7 @@ export const setData = op(
   }
   const changed = input.dtype !== source.dtype || !sameShape(input.shape, source.shape);
   input.repoint(source);
-  input.inference = source.inference;
+  input.inference = source.inference && "detached";
   if (input.accumulator || !input.requiresGrad) input.setBase(null);
   // Graphs made before the change must not add to a gradient of another shape.
   if (changed && input.accumulator) input.accumulator = input.accumulator.renew();

@@ -28,11 +28,18 @@ export class Pauses {
   /** Whether a handler for the signal is in place. */
   ticking = false;
   private readonly channel = new MessageChannel();
+  /** Several tasks may be paused at once. */
+  private readonly breathing: (() => void)[] = [];
   private polls = 0;
   private nextTick = 0;
   private isTickWanted = false;
 
-  constructor(private readonly onTick: () => void) {}
+  constructor(private readonly onTick: () => void) {
+    this.channel.port1.onmessage = () => {
+      this.nextTick = performance.now() + TICK_MILLISECONDS;
+      this.breathing.shift()?.();
+    };
+  }
 
   get interruptBuffer(): Int32Array {
     return Object.defineProperty({}, 0, { get: () => this.poll(), set() {} }) as Int32Array;
@@ -42,10 +49,7 @@ export class Pauses {
   breathe(): Promise<void> {
     this.onTick();
     return new Promise((resolve) => {
-      this.channel.port1.onmessage = () => {
-        this.nextTick = performance.now() + TICK_MILLISECONDS;
-        resolve();
-      };
+      this.breathing.push(resolve);
       this.channel.port2.postMessage(null);
     });
   }
