@@ -5,13 +5,21 @@
 
 import { anomalyMode, autocast, gradMode } from "../autograd/mode";
 
-const HOLDERS = [gradMode, autocast, anomalyMode];
-type Modes = object[];
+/** One bit for each mode, so that they cross the bridge as a number. */
+type Modes = number;
+const [GRAD, INFERENCE, ANOMALY, BFLOAT16, FLOAT16, BITS] = [1, 2, 4, 8, 16, 5];
 
-const current = (): Modes => HOLDERS.map((holder) => ({ ...holder }));
+const current = (): Modes =>
+  (gradMode.enabled ? GRAD : 0) |
+  (gradMode.inference ? INFERENCE : 0) |
+  (anomalyMode.enabled ? ANOMALY : 0) |
+  (autocast.dtype === "bfloat16" ? BFLOAT16 : autocast.dtype ? FLOAT16 : 0);
 
 function install(modes: Modes): void {
-  for (const [i, holder] of HOLDERS.entries()) Object.assign(holder, modes[i]);
+  gradMode.enabled = (modes & GRAD) !== 0;
+  gradMode.inference = (modes & INFERENCE) !== 0;
+  anomalyMode.enabled = (modes & ANOMALY) !== 0;
+  autocast.dtype = modes & BFLOAT16 ? "bfloat16" : modes & FLOAT16 ? "float16" : null;
 }
 
 /** A stretch in which one task runs. */
@@ -22,10 +30,8 @@ interface Turn {
   readonly initial: Modes;
 }
 
-export interface SetAside {
-  readonly own: Modes;
-  readonly initial: Modes;
-}
+/** A task's own modes, and above them its initial ones. */
+export type SetAside = number;
 
 export class Turns {
   private turn: Turn | null = null;
@@ -39,13 +45,13 @@ export class Turns {
     const [{ found, initial }, own] = [this.begin(), current()];
     install(found);
     this.turn = null;
-    return { own, initial };
+    return own | (initial << BITS);
   }
 
-  takeUp({ own, initial }: SetAside): void {
+  takeUp(modes: SetAside): void {
     this.close();
-    this.open(initial);
-    install(own);
+    this.open(modes >> BITS);
+    install(modes);
   }
 
   private open(initial?: Modes): Turn {
@@ -60,7 +66,6 @@ export class Turns {
   private close(): void {
     const { turn } = this;
     this.turn = null;
-    if (!turn || turn.found === turn.initial) return;
-    if (JSON.stringify(current()) === JSON.stringify(turn.initial)) install(turn.found);
+    if (turn && current() === turn.initial) install(turn.found);
   }
 }
