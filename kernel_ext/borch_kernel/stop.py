@@ -11,6 +11,7 @@ import sys
 import time
 import weakref
 from collections.abc import Iterator
+from traceback import walk_stack
 from types import CodeType, FrameType
 from typing import Any
 
@@ -50,7 +51,8 @@ _DEEPEST_CALLBACK = 1000
 class _State:
     depth = 0
     requested = False
-    is_paused = False
+    # How many tasks are paused now, and how often Stop has been pressed.
+    paused = presses = 0
     awaiting_cell: "asyncio.Task[Any] | None" = None
     # What the user's code has asked of SIGINT. As in Jupyter, it lasts until the cell ends.
     handler: Any = signal.default_int_handler
@@ -119,11 +121,17 @@ def _pause(frame: FrameType | None) -> None:
     if not _State.depth or frame is None or are_loans_moved() or not _may_suspend(frame):
         return
     if not any(part in frame.f_code.co_filename for part in ("/asyncio/", "/pyodide/", "/stop.py")):
-        _State.is_paused = True
+        presses = _State.presses
+        _State.paused += 1
         try:
             suspend(host.breathe())
         finally:
-            _State.is_paused = False
+            _State.paused -= 1
+        # Several of a pool's functions may be busy at once, and one that outlived the cell would never pause again.
+        if _State.presses > presses and any(
+            f.f_code.co_name == "run_in_executor" for f, _ in walk_stack(frame)
+        ):
+            _State.requested = True
     # Armed from here, since code that is suspended at the time would not be instrumented.
     if _State.requested:
         _monitoring.set_events(_TOOL, _monitoring.events.INSTRUCTION)
@@ -137,12 +145,13 @@ def interrupt() -> None:
     if _State.handler not in (signal.default_int_handler, signal.SIG_DFL) and not _State.requested:
         _State.requested = True
         return
+    _State.presses += 1
     task = _State.awaiting_cell
     is_awaiting = task is not None and not task.get_coro().cr_running and task.cancel()  # type: ignore[union-attr]
     if task is not None and is_awaiting:
         stopped.add(task)
     # What a cell awaits may be busy, as a function under `asyncio.to_thread` is, and hear of no cancellation.
-    if not interrupt_waits() and (_State.is_paused or not is_awaiting):
+    if not interrupt_waits() and (_State.paused or not is_awaiting):
         _State.requested = True
 
 

@@ -182,7 +182,7 @@ export const combinations = op(
       return range(input.count - first, first).map((index) => [...row, index]);
     });
   }
-  return take(input, fromValues(rows.flat(), [rows.length, r], "int32"));
+  return take(input, fromValues(rows.flat(), [rows.length, r], "int64"));
 });
 
 export const isNonzero = op(
