@@ -183,6 +183,9 @@ type Typed = Scalar | { dtype: DType; shape: readonly number[] };
 
 /** Tensors with dimensions outrank 0-d tensors, which outrank scalars. Nulls are ignored. */
 export function resultType(operands: readonly (Typed | null)[]): DType {
+  const [first, second] = operands as readonly ({ dtype?: DType } | null)[];
+  // The commonest case, on the path of every small op.
+  if (operands.length <= 2 && first?.dtype && first.dtype === (second ?? first).dtype) return first.dtype;
   const tiers: (DType | null)[] = [null, null, null];
   for (const operand of operands) {
     if (operand === null) continue;

@@ -160,3 +160,11 @@ def test_long_lists(tab):
 joined = torch.cat([t] * n).view(n, 3)[places] + torch.stack([t.detach()] * n)
 joined[-2:], torch.autograd.grad(joined.sum(), t)"""
     Case("long-lists", source).check(tab, "cpu")
+
+
+@pytest.mark.parametrize("name", ["scatter_reduce", "index_reduce"])
+def test_an_old_value_that_is_left_out_still_counts_in_a_tie(name, tab, backend):
+    source = f"""
+        old, new = torch.tensor([1.0, 0, 5], requires_grad=True), torch.tensor([1.0, 1, 0.5, 3], requires_grad=True)
+        grads(old.{name}(0, torch.tensor([0, 0, 0, 1]), new, "amax", include_self=False), old, new)"""
+    Case(name, source).check(tab, backend)

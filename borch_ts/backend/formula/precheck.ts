@@ -40,8 +40,20 @@ export function prechecked(request: Request): Request {
     [],
   );
   if (product(shape) > MOST_ELEMENTS) return request;
+  // Labels are compared as they are, which is several times quicker than as the loss's floats.
+  const isWhole = inputs.every((one) => (isStrided(one) ? one.dtype === "int64" : Number.isInteger(one)));
+  const compute = isWhole ? "int64" : request.compute;
   runFormulaOnCpu(
-    new FormulaCall({ ...request, formula: check, inputs, outputNames: [], outputs: [], shape, dims: [] }),
+    new FormulaCall({
+      ...request,
+      formula: check,
+      inputs,
+      outputNames: [],
+      outputs: [],
+      shape,
+      dims: [],
+      compute,
+    }),
   );
   return { ...request, formula: rest, inputs: inputsOf(rest) };
 }

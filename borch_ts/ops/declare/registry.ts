@@ -54,8 +54,12 @@ export function tensorsIn(value: unknown): Tensor[] {
 
 export const storagesIn = (value: unknown): Storage[] => tensorsIn(value).map((tensor) => tensor.storage);
 
-const holdsComplex = (value: unknown): boolean =>
-  value instanceof Tensor ? isComplex(value.dtype) : Array.isArray(value) && value.some(holdsComplex);
+function holdsComplex(values: unknown[]): boolean {
+  for (const value of values)
+    if (value instanceof Tensor ? isComplex(value.dtype) : Array.isArray(value) && holdsComplex(value))
+      return true;
+  return false;
+}
 
 /** Runs an op on bound arguments, and releases its temporaries. */
 export function run(declaration: Declaration, args: unknown[]): unknown {

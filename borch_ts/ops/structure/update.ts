@@ -32,20 +32,20 @@ export const vector = (input: Tensor): Tensor => withRankAtLeast(input, 1);
 const COMBINERS: Record<string, string> = { prod: "multiply", amax: "max", amin: "min" };
 
 export const reduceInto = op(
-  "runtime.reduceInto(table: Tensor, indices: Tensor[], dims: int[], walk: int[], dense: Tensor, reduce: str)",
+  "runtime.reduceInto(table: Tensor, indices: Tensor[], dims: int[], walk: int[], dense: Tensor, reduce: str, left_out: Tensor? = None)",
   "A copy of `table` with `dense` folded into the named elements, by `prod`, `amax` or `amin`.",
 ).primitive({
   forward: (table, indices, dims, walk, dense, reduce) =>
     putInto_(table.clone(), indices, dims, walk, dense, COMBINERS[reduce]),
-  saves: ["table", "indices", "dense", "result"],
-  backward(grad, { table, indices, dims, walk, dense, reduce, result }) {
+  saves: ["table", "indices", "dense", "left_out", "result"],
+  backward(grad, { table, indices, dims, walk, dense, reduce, left_out, result }) {
     const at = [indices, dims, walk] as const;
     const pick = (whole: Tensor): Tensor => lookUp(whole, ...at, dense.shape);
     const count = (start: Tensor, marks: Tensor): Tensor =>
       putInto_(start.convert(grad.dtype), ...at, marks.cast(grad.dtype), "add");
     if (reduce !== "prod") {
-      // Equal extremes share the gradient.
-      const [kept, won] = [table.eq(result), dense.eq(pick(result))];
+      // Equal extremes share the gradient. In PyTorch so does an old value that was left out, whose share is lost.
+      const [kept, won] = [(left_out ?? table).eq(result), dense.eq(pick(result))];
       const share = grad.div(count(kept, won));
       return { table: share.mul(kept), dense: pick(share).mul(won) };
     }
@@ -74,8 +74,10 @@ function updated(original: Tensor, { at, shape, source, reduce, includeSelf = tr
   const { dtype } = original;
   const dense = spread(source, shape, dtype);
   const table = original.clone("contiguous_format");
+  const leftOut =
+    !includeSelf && reduce in COMBINERS && isRecording([dense]) ? original.detach().clone() : null;
   if (!includeSelf) putInto_(table, ...at, spread(neutral(reduce, dtype), shape, dtype), "set");
-  if (reduce in COMBINERS) return reduceInto(table, ...at, dense, reduce);
+  if (reduce in COMBINERS) return reduceInto(table, ...at, dense, reduce, leftOut);
   putInto_(table, ...at, dense, reduce === "set" ? "set" : "add");
   if (reduce !== "mean") return table;
   const counts = putInto_(
