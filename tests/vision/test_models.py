@@ -156,7 +156,7 @@ def test_safetensors_files_are_the_real_librarys(run, references, backend):
         (lambda file: b"", "cut short"),
         (lambda file: b"PK\3\4" + file, "torch.load"),
         (lambda file: file.replace(b"[2,3]", b"[2,4]"), "do not match its shape"),
-        (lambda file: file.replace(b'"I64"', b'"U64"'), "dtype U64"),
+        (lambda file: file.replace(b'"I64"', b'"I99"'), "dtype I99"),
     ],
 )
 def test_a_damaged_safetensors_file_names_the_cause(run, references, damage, cause):

@@ -103,6 +103,8 @@ def to_pil_image(pic: Any, mode: str | None = None) -> "_pil.Image.Image":
     if not (isinstance(pic, torch.Tensor) or is_array(pic)):
         raise TypeError(f"pic should be Tensor or ndarray. Got {type(pic)}.")
     pixels = channels_first(pic) if is_array(pic) else pic.detach()
+    if is_array(pic) and pic.dtype == "int32":
+        pixels = pixels.int()
     if pixels.ndim not in (2, 3):
         raise ValueError(f"pic should be 2/3 dimensional. Got {pixels.ndim} dimensions.")
     pixels = pixels[None] if pixels.ndim == 2 else pixels
