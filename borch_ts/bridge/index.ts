@@ -23,7 +23,6 @@ import { Tensor } from "../tensor";
 import { warnings } from "../warnings";
 import { type Runner, runnerFor } from "./conventions";
 import { Decoder } from "./decode";
-import { Dropped } from "./dropped";
 import { encode } from "./encode";
 import { applyOptions, inferDtype } from "./options";
 import { handleFor, Lent, releaseHandle, returned } from "./table";
@@ -74,8 +73,7 @@ export class Bridge {
   private readonly paused = new Map<number, Paused>();
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
-  private readonly turns = new Turns(() => this.dropped?.close());
-  private dropped: Dropped | null = null;
+  private readonly turns = new Turns();
   private tasks = 0;
 
   /** `heap` gives the caller's memory, in which its buffers lie. */
@@ -124,7 +122,6 @@ export class Bridge {
   private start(op: number, tags: string, values: unknown[]): Reply {
     const known = this.ops[op];
     this.turns.begin();
-    this.dropped?.release();
     const mark = openArena();
     activity.enter(known.name);
     try {
@@ -156,8 +153,6 @@ export class Bridge {
   /** Goes on with a paused task. The arguments are what its callback returned. */
   resume = (id: number, tags: string, ...values: unknown[]): Reply => {
     const { task, outcome } = this.paused.get(id) as Paused;
-    this.turns.begin();
-    this.dropped?.release();
     const mark = openArena();
     try {
       const answer =
@@ -177,11 +172,6 @@ export class Bridge {
   abandon = (id: number): void => {
     this.paused.get(id)?.task.return(null);
     this.paused.delete(id);
-  };
-
-  /** Names the memory in which the caller notes dropped handles, where it has room and nothing on loan. */
-  watchDropped = (address: number, length: number): void => {
-    this.dropped = new Dropped(this.heap, address >>> 0, length);
   };
 
   /** True when lent objects are waiting in `takeReturned`. */

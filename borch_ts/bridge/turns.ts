@@ -36,8 +36,6 @@ export type SetAside = number;
 export class Turns {
   private turn: Turn | null = null;
 
-  constructor(private readonly onEnd: () => void) {}
-
   /** Comes before anything that could change a mode. */
   begin(): Turn {
     return this.turn ?? this.open();
@@ -47,7 +45,6 @@ export class Turns {
     const [{ found, initial }, own] = [this.begin(), current()];
     install(found);
     this.turn = null;
-    this.onEnd();
     return own | (initial << BITS);
   }
 
@@ -69,7 +66,6 @@ export class Turns {
   private close(): void {
     const { turn } = this;
     this.turn = null;
-    this.onEnd();
     if (turn && current() === turn.initial) install(turn.found);
   }
 }

@@ -13,7 +13,6 @@ resume: Callable[..., Any] = runtime.resume
 abandon: Callable[[int], None] = runtime.abandon
 discard: Callable[[Any], None] = runtime.discard
 release: Callable[[int], bool] = runtime.release
-watch_dropped: Callable[[int, int], None] = runtime.watchDropped
 take_returned: Callable[[], str] = runtime.takeReturned
 held_for_one_tensor: Callable[[], str] = runtime.heldForOneTensor
 unpin: Callable[[int, bool], None] = runtime.unpin

@@ -1,6 +1,5 @@
 """Objects that cross the bridge by number, in both directions."""
 
-import array
 import itertools
 import json
 from typing import Any
@@ -12,11 +11,6 @@ _ids = itertools.count(1)
 parse: Any = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 """Unlike `json.loads` it runs no Python, in which Stop could strike while a call is half made."""
 
-_ROOM = 1024
-_dropped = array.array("i", [0]) * _ROOM
-"""Handles for the runtime to release before the next op, as `borch_ts/bridge/dropped.ts` describes."""
-bridge.watch_dropped(*_dropped.buffer_info())
-
 
 class Handle:
     """Holds one of the runtime's objects for as long as Python holds this."""
@@ -24,13 +18,7 @@ class Handle:
     _handle = 0
 
     def __del__(self, release: Any = bridge.release) -> None:
-        if not (handle := self._handle):
-            return
-        # What is on loan has to come back at once, which takes a call.
-        if 0 < (place := _dropped[0]) < _ROOM and not lent_objects:
-            _dropped[place] = handle
-            _dropped[0] = place + 1
-        elif release(handle):
+        if (handle := self._handle) and release(handle):
             collect_returned()
 
 

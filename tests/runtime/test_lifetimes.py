@@ -99,9 +99,3 @@ def test_javascript_scopes(tab):
         dispose(kept);
         return [...result, memory().tensors - start];""")
     assert outcome[:2] == [1, 6] and "keepAlive" in outcome[2] and outcome[3] == 0
-
-
-def test_dropped_tensors_are_released_though_no_op_follows(tab):
-    before = tab.javascript("return borch.memory()")
-    tab.run("many = [torch.ones(2) for _ in range(3000)]\ndel many")
-    assert tab.javascript("return borch.memory()") == before
