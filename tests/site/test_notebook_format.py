@@ -109,6 +109,8 @@ def test_it_opens_with_no_prompt_is_no_edit_and_is_saved_valid(lab, tmp_path, na
     if name in ("outputs", "three"):
         expect(lab.notebook).to_contain_text(re.compile(r"one\s+two.*three.*Four: five", re.S))
     lab.save()
+    # The tab was never dirty, so only this tells that the save which Download makes will not overlap it.
+    expect(lab.page.locator("#jp-main-statusbar")).to_contain_text("Saving completed", timeout=20_000)
     saved = json.loads(lab.download("Download$").read_text())
     assert not list(nbformat.validator.iter_validate(saved))
     assert "".join(saved["cells"][-1]["source"]) == "".join(SOURCE)
