@@ -167,3 +167,13 @@ def test_loads_from_a_url_once(tab):
     assert first == tab.run(source, name="/weights.pt") == [0, 1, 2]
     with pytest.raises(RemoteError, match="HTTPError: HTTP Error 404"):
         tab.run(source, name="/missing.pt")
+
+
+def test_map_location_may_move_each_storage_to_the_cpu(tab):
+    source = """
+        import io
+        file = io.BytesIO()
+        torch.save(torch.arange(3), file)
+        file.seek(0)
+        torch.load(file, map_location=lambda storage, location: storage.cpu()).tolist()"""
+    assert tab.run(source) == [0, 1, 2]
