@@ -158,9 +158,10 @@ def asarray(
     """`as_tensor`, where `copy` demands or forbids a copy."""
     if copy is False and not (isinstance(obj, Tensor) or _is_array(obj)):
         raise ValueError("can't alias arbitrary sequence into a tensor.")
-    source = as_tensor(obj) if isinstance(obj, Tensor) or _is_array(obj) else tensor(obj, dtype=dtype)
     if _is_array(obj) and dtype is DTYPES["int32"] and obj.dtype.name == "int32":
         source = as_tensor(obj, dtype)
+    else:
+        source = as_tensor(obj) if isinstance(obj, Tensor) or _is_array(obj) else tensor(obj, dtype=dtype)
     if copy is False and dtype not in (None, source.dtype):
         raise ValueError(f"can't alias tensor with dtype '{source.dtype}' into dtype '{dtype}'.")
     result = source.to(device, dtype, copy=bool(copy))

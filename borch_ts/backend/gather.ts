@@ -109,11 +109,11 @@ export function gather(lookup: Lookup): void {
       inputs: { table, offsets },
       outputs: { dense },
     });
-  } else if (narrowOf(table)) {
-    onCpu({ ...lookup, table: narrowOf(table) as Strided }, axes, "dense[at] = BigInt(table[entry]);", dense);
-  } else {
-    onCpu(lookup, axes, "dense[at] = table[entry];", dense);
+    return;
   }
+  const narrow = narrowOf(table);
+  if (narrow) onCpu({ ...lookup, table: narrow }, axes, "dense[at] = BigInt(table[entry]);", dense);
+  else onCpu(lookup, axes, "dense[at] = table[entry];", dense);
 }
 
 const CPU_UPDATES: Record<Combine, string> = {

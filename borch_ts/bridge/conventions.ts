@@ -1,6 +1,6 @@
 /** Rules that hold for the op that the user calls, and not for the ops that it is made of. */
 
-import { autocast, gradMode, inferenceTensors } from "../autograd/mode";
+import { autocast, inferenceTensors, recordsOps } from "../autograd/mode";
 import { refuseIfChecksFail, requireVerdict } from "../autograd/verdict";
 import { checksIssued } from "../backend/webgpu/faults";
 import { RuntimeError } from "../errors";
@@ -12,7 +12,7 @@ import { checkPlacesSavable, withSavableArguments } from "./inference";
 export type Runner = (declaration: Declaration, args: unknown[]) => unknown;
 
 function runInModes(declaration: Declaration, given: unknown[]): unknown {
-  const mayMeetInference = inferenceTensors.exist && gradMode.enabled && !gradMode.inference;
+  const mayMeetInference = inferenceTensors.exist && recordsOps();
   let args = autocast.dtype ? autocastArguments(declaration, given) : given;
   if (mayMeetInference) args = withSavableArguments(declaration, args);
   const checks = checksIssued.count;

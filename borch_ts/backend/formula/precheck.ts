@@ -40,7 +40,7 @@ export function prechecked(request: Request): Request {
     [],
   );
   if (product(shape) > MOST_ELEMENTS) return request;
-  // Labels are compared as they are, which is several times quicker than as the loss's floats.
+  // Labels are compared as they are, which spares converting each to the loss's floats.
   const isWhole = inputs.every((one) => (isStrided(one) ? one.dtype === "int64" : Number.isInteger(one)));
   const compute = isWhole ? "int64" : request.compute;
   runFormulaOnCpu(

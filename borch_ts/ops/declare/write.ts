@@ -41,10 +41,15 @@ function spansMeet(target: Tensor, source: Tensor): boolean {
   return ends[0] > target.offset && ends[1] > source.offset && source.count > 0;
 }
 
+/** Tensors with gaps may interleave, so PyTorch looks only at those without. */
+export function checkNoOverlap(target: Tensor, source: Tensor): void {
+  if (source.storage === target.storage && isDense(source) && isDense(target) && spansMeet(target, source))
+    throw sharedMemory();
+}
+
 export function checkApart(target: Tensor, source: Tensor): void {
-  const overlaps =
-    source.storage === target.storage && isDense(source) && isDense(target) && spansMeet(target, source);
-  if (source === target || overlaps) throw sharedMemory();
+  if (source === target) throw sharedMemory();
+  checkNoOverlap(target, source);
 }
 
 /** `source`, or a copy of it if writing `target` element by element could change it under way. */

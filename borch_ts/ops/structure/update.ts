@@ -1,12 +1,11 @@
 /** Ops that change some elements of a tensor. In place, they cost what they touch. */
 
 import { DTYPES, type DType, isIntegral, isScalar, type Scalar } from "../../dtype";
-import { RuntimeError } from "../../errors";
-import { isDense, type Shape } from "../../shape";
+import type { Shape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { isRecording, type Operand, op } from "../declare";
 import type { Arguments, Op } from "../declare/types";
-import { checkNoRepeats } from "../declare/write";
+import { checkNoOverlap, checkNoRepeats } from "../declare/write";
 import { searchsorted } from "../reduction/bins";
 import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";
@@ -116,17 +115,6 @@ function update_(table: Tensor, update: Update): void {
   else putInto_(table, ...at, updatedElements(table, update), "set");
 }
 
-function checkApart(target: Tensor, other: unknown): void {
-  if (!(other instanceof Tensor) || other.storage !== target.storage || other.rank === 0) return;
-  const start = Math.max(target.offset, other.offset);
-  const end = Math.min(target.offset + target.count, other.offset + other.count);
-  if (start >= end || !isDense(target) || !isDense(other)) return;
-  throw new RuntimeError(
-    "unsupported operation: some elements of the input tensor and the written-to tensor refer to a single " +
-      "memory location. Please clone() the tensor before performing the operation.",
-  );
-}
-
 /** Gives the in-place twin of `target` a body of its own, in place of computing aside and copying in. */
 export function defineTwin<S extends string>(
   target: Op<S>,
@@ -154,7 +142,8 @@ function declareUpdate<S extends string>(schema: S, doc: string, gradFn: string,
   const declared = op(schema, doc).composite(copying as never, gradFn);
   defineTwin(declared, gradFn, (...args) => {
     const [input, ...others] = args as unknown as [Tensor, ...unknown[]];
-    for (const other of others) checkApart(input, other);
+    for (const other of others)
+      if (other instanceof Tensor && other.rank > 0 && input.count > 0) checkNoOverlap(input, other);
     if (input.rank === 0) input.copy_(copying(...args));
     else update_(input, plan(...args));
   });
