@@ -190,3 +190,12 @@ def test_shared_memory_is_given_back(tab, backend):
         before, (torch.memory(), len(lent_objects))"""
     before, after = tab.run(source, backend)
     assert after == before
+
+
+@pytest.mark.parametrize("name", ["uint8", "uint16", "uint32", "uint64"])
+def test_unsigned_extremes_leave_the_old_value_out(name, tab):
+    top = int(np.iinfo(name).max)
+    source = f"""
+        old, new = torch.ones(2, dtype=torch.{name}), torch.tensor([3, {top}], dtype=torch.{name})
+        [old.scatter_reduce(0, torch.arange(2), new, how, include_self=False).tolist() for how in ("amax", "amin")]"""
+    assert tab.run(source, "cpu") == [[3, top], [3, top]]

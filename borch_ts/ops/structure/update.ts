@@ -60,8 +60,8 @@ export const reduceInto = op(
 function neutral(reduce: string, dtype: DType): Scalar {
   if (reduce !== "amax" && reduce !== "amin") return reduce === "prod" ? 1 : 0;
   if (!isIntegral(dtype)) return reduce === "amax" ? -Infinity : Infinity;
-  if (dtype === "bool" || dtype === "uint8") return reduce === "amax" ? 0 : 255;
   const bound = 1n << BigInt(8 * DTYPES[dtype].bytes - 1);
+  if (dtype === "bool" || dtype.startsWith("uint")) return reduce === "amax" ? 0 : 2n * bound - 1n;
   return reduce === "amax" ? -bound : bound - 1n;
 }
 
