@@ -1,21 +1,21 @@
 /** borch.ts: tensors, autograd and WGSL kernels. Every declared op is a function of `torch`. */
 
 import type { Placement } from "./backend/placement";
-import { type GpuOptions, openGpu } from "./backend/webgpu/device";
+import { type GpuOptions, openGpu } from "./backend/webgpu/device/gpu";
+import { functions } from "./dispatch/registry";
+import type { Functions } from "./dispatch/types";
 import type { DType } from "./dtype";
-import { functions } from "./ops/declare/registry";
-import type { Functions } from "./ops/declare/types";
 import * as ops from "./ops/index";
 import type { Tensor } from "./tensor";
 
 export { noGrad } from "./autograd/mode";
-export { gpuIfAny } from "./backend/webgpu/device";
+export { gpuIfAny } from "./backend/webgpu/device/gpu";
 export { tuning } from "./backend/webgpu/tuning";
 export { variantRuns } from "./backend/webgpu/variants";
 export { Bridge } from "./bridge";
+export { op } from "./dispatch";
 export { dispose, keepAlive, scope, tidy } from "./lifetime";
 export * as nn from "./nn";
-export { op } from "./ops/declare";
 export * as optim from "./optim";
 export { Tensor } from "./tensor";
 

@@ -1,7 +1,7 @@
 /** Time by op: on the CPU as the ops are called, and on the GPU from the kernels that they dispatch. */
 
-import { gpuIfAny } from "./backend/webgpu/device";
-import { type KernelTime, KernelTimer } from "./backend/webgpu/timer";
+import { gpuIfAny } from "./backend/webgpu/device/gpu";
+import { type KernelTime, KernelTimer } from "./backend/webgpu/device/timer";
 
 export interface OpTime {
   op: string;

@@ -5,7 +5,7 @@
 
 import type { Storage } from "./backend/storage";
 import { attempt, MustWait, NeedsDevice, NeedsRead } from "./backend/waiting";
-import { gpuIfAny } from "./backend/webgpu/device";
+import { gpuIfAny } from "./backend/webgpu/device/gpu";
 import { OutOfMemoryError, RuntimeError } from "./errors";
 import { closeArena, openArena, ownedCount, releaseSince } from "./lifetime";
 import type { Tensor } from "./tensor";

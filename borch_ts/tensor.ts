@@ -6,11 +6,11 @@ import type { LatestData } from "./autograd/saved";
 import { rebuildViewHistory } from "./autograd/views";
 import { placement } from "./backend/placement";
 import { Storage, type Strided } from "./backend/storage";
-import { gpuIfAny } from "./backend/webgpu/device";
+import { gpuIfAny } from "./backend/webgpu/device/gpu";
+import type { Methods } from "./dispatch/types";
 import { type DType, fitsGpu, isComplex, realOf } from "./dtype";
 import { RuntimeError } from "./errors";
 import { adopt } from "./lifetime";
-import type { Methods } from "./ops/declare/types";
 import type * as ops from "./ops/index";
 import {
   contiguousStrides,

@@ -1,8 +1,8 @@
 /** The GPU reports a bad label or index late. Whatever would train on the batch waits here for that report. */
 
 import { attempt, NeedsDevice } from "../backend/waiting";
-import { gpuIfAny } from "../backend/webgpu/device";
-import { type Check, checksIssued } from "../backend/webgpu/faults";
+import { type Check, checksIssued } from "../backend/webgpu/device/faults";
+import { gpuIfAny } from "../backend/webgpu/device/gpu";
 import { driver, type Task, waitFor } from "../task";
 import type { Node } from "./node";
 

@@ -4,8 +4,8 @@ import { DTYPES, type DType, type HostArray } from "../dtype";
 import { OutOfMemoryError } from "../errors";
 import { type Geometry, span } from "../shape";
 import { NeedsRead } from "./waiting";
-import { activeGpu } from "./webgpu/device";
-import type { PooledBuffer } from "./webgpu/pool";
+import { activeGpu } from "./webgpu/device/gpu";
+import type { PooledBuffer } from "./webgpu/device/pool";
 
 /** What a kernel sees of a tensor. */
 export interface Strided extends Geometry {

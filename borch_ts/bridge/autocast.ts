@@ -1,9 +1,9 @@
 /** The precision in which each op runs under `torch.autocast("cpu")`. Ops that are not listed keep their dtypes. */
 
 import { autocast } from "../autograd/mode";
+import type { Declaration } from "../dispatch/registry";
+import { snakeCase } from "../dispatch/schema";
 import { type DType, isFloating } from "../dtype";
-import type { Declaration } from "../ops/declare/registry";
-import { snakeCase } from "../ops/declare/schema";
 import { Tensor } from "../tensor";
 
 const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));

@@ -2,9 +2,9 @@
 
 import { autocast, inferenceTensors, recordsOps } from "../autograd/mode";
 import { refuseIfChecksFail, requireVerdict } from "../autograd/verdict";
-import { checksIssued } from "../backend/webgpu/faults";
+import { checksIssued } from "../backend/webgpu/device/faults";
+import { type Declaration, run } from "../dispatch/registry";
 import { RuntimeError } from "../errors";
-import { type Declaration, run } from "../ops/declare/registry";
 import { Tensor } from "../tensor";
 import { autocastArguments } from "./autocast";
 import { checkPlacesSavable, withSavableArguments } from "./inference";

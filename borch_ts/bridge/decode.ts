@@ -6,11 +6,11 @@
  *     k keyword name, then its value    l lent object's id    m address and length    ? unknown type's name
  */
 
+import type { Keywords } from "../dispatch/bind";
+import { type Caller, typeNameOf } from "../dispatch/mismatch";
+import { ELLIPSIS, Memory, Opaque, Slice } from "../dispatch/values";
 import { float } from "../dtype";
 import { OverflowError, RuntimeError } from "../errors";
-import type { Keywords } from "../ops/declare/bind";
-import { type Caller, typeNameOf } from "../ops/declare/mismatch";
-import { ELLIPSIS, Memory, Opaque, Slice } from "../ops/declare/values";
 import { Lent, objectAt } from "./table";
 
 const RELEASED =

@@ -8,13 +8,13 @@
 
 import { settleAliases } from "../backend/aliases";
 import { MustWait } from "../backend/waiting";
-import { gpuIfAny } from "../backend/webgpu/device";
+import { gpuIfAny } from "../backend/webgpu/device/gpu";
+import { choose } from "../dispatch/bind";
+import { type Declaration, type Overloads, registry, storagesIn } from "../dispatch/registry";
+import { SURFACES, type Surface, snakeCase } from "../dispatch/schema";
 import { float } from "../dtype";
 import { ArgumentError, TorchError } from "../errors";
 import { closeArena, openArena } from "../lifetime";
-import { choose } from "../ops/declare/bind";
-import { type Declaration, type Overloads, registry, storagesIn } from "../ops/declare/registry";
-import { SURFACES, type Surface, snakeCase } from "../ops/declare/schema";
 import { hooksHeldForOneTensor } from "../ops/runtime/graph";
 import { unpin } from "../ops/runtime/sharing";
 import { activity } from "../profiler";

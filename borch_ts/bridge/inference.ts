@@ -1,8 +1,8 @@
 /** An inference tensor is refused where PyTorch would save it, which is not always where our ops do. */
 
 import { checkSavable } from "../autograd/saved";
+import type { Declaration } from "../dispatch/registry";
 import { isIntegral } from "../dtype";
-import type { Declaration } from "../ops/declare/registry";
 import { Tensor } from "../tensor";
 
 const SAVING_ONLY_RESULTS =

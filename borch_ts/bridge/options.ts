@@ -1,10 +1,10 @@
 /** The keywords that mean the same for every op: `out` and `requires_grad`. */
 
+import type { Keywords } from "../dispatch/bind";
+import { type Declaration, type OutRules, tensorsIn } from "../dispatch/registry";
+import { checkApart, checkNoRepeats, checkResultFits } from "../dispatch/write";
 import { DTYPES, isIntegral } from "../dtype";
 import { ArgumentError, RuntimeError } from "../errors";
-import type { Keywords } from "../ops/declare/bind";
-import { type Declaration, type OutRules, tensorsIn } from "../ops/declare/registry";
-import { checkApart, checkNoRepeats, checkResultFits } from "../ops/declare/write";
 import { sameShape } from "../shape";
 import { Tensor } from "../tensor";
 

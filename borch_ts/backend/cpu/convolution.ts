@@ -2,9 +2,9 @@
 
 import { contiguousStrides, product, type Shape } from "../../shape";
 import { parse } from "../formula/parse";
-import { runFormula } from "../formula/run";
-import { multiply } from "../matmul";
-import type { Convolution, ConvolutionPart, Sliding } from "../spatial/sliding";
+import { runFormula } from "../kernels/formula";
+import { multiply } from "../kernels/matmul";
+import type { Convolution, ConvolutionPart, Sliding } from "../kernels/sliding";
 import { Storage, type Strided } from "../storage";
 
 type Floats = Float32Array | Float64Array;

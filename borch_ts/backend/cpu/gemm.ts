@@ -3,7 +3,7 @@
  * WebAssembly memory, in the order in which the microkernel reads them, so strides cost nothing there.
  */
 
-import type { Product } from "../matmul";
+import type { Product } from "../kernels/matmul";
 import type { Strided } from "../storage";
 import { compileMicrokernel, type Microkernel, TILE_ROWS, TILE_VECTORS } from "./microkernel";
 import { f32x4, f64x2, VECTOR_BYTES } from "./wasm";

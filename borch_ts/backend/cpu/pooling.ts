@@ -1,7 +1,7 @@
 /** Pooling in JavaScript: the windows of one plane are listed once, and every plane follows the list. */
 
 import { product } from "../../shape";
-import type { Pooling, Windows } from "../spatial/pooling";
+import type { Pooling, Windows } from "../kernels/pooling";
 import type { Strided } from "../storage";
 
 type Floats = Float32Array | Float64Array;

@@ -6,12 +6,12 @@
  */
 
 import { contiguousStrides, product, range } from "../../shape";
-import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../spatial/sliding";
+import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../kernels/sliding";
 import type { Strided } from "../storage";
-import { listed, unravel } from "./coordinates";
 import { type Gemm, runGemm, STYLES } from "./gemm";
 import type { Side } from "./gemmShader";
 import { declareVariants } from "./variants";
+import { listed, unravel } from "./wgsl/coordinates";
 
 type Plan = Pick<Gemm, "sizes" | "countsAs" | "describe"> & { integers?: Gemm["integers"] };
 

@@ -10,14 +10,14 @@ import { type Fault, FormulaCall, isStrided, type Plan, Position, type Request }
 import { type Formula, formulaOf, inputTerm, type Term } from "../formula/parse";
 import { type Accumulator, type Dialect, passesBefore, render, type Typed } from "../formula/render";
 import { Storage, type Strided } from "../storage";
-import { activeGpu } from "./device";
-import * as wgsl from "./dialect";
-import { locate } from "./indexing";
+import { activeGpu } from "./device/gpu";
 import { launch, main, type Prepared, relaunch, WGSL_TYPES } from "./launch";
 import { type Carry, launchInStages, needsStages } from "./stages";
 import { tuning } from "./tuning";
 import { declareVariants } from "./variants";
 import { weightOf } from "./weight";
+import * as wgsl from "./wgsl/dialect";
+import { locate } from "./wgsl/indexing";
 
 const THREADS = 256;
 const SLOT_NAMES = range(64).map((slot) => `slot${slot}`);

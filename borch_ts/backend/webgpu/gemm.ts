@@ -6,7 +6,7 @@ import { FormulaCall } from "../formula/call";
 import { parse } from "../formula/parse";
 import { Memo } from "../memo";
 import { Storage, type Strided } from "../storage";
-import { activeGpu } from "./device";
+import { activeGpu } from "./device/gpu";
 import { runFormulaOnGpu } from "./formula";
 import { type Addressing, gemmSource, SOFTWARE_THREADS, THREADS, type Tile } from "./gemmShader";
 import { launch, type Prepared, relaunch } from "./launch";

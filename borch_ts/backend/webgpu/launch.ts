@@ -4,10 +4,10 @@ import { DTYPES, type DType, type Lane } from "../../dtype";
 import { type Shape, sameShape } from "../../shape";
 import type { Fault } from "../formula/call";
 import type { Strided } from "../storage";
-import { activeGpu } from "./device";
-import { withFunctions } from "./functions";
-import type { PooledBuffer } from "./pool";
-import { FIRST_GROUP, type Grid, PARAMETER_WORDS, type Pipeline } from "./stream";
+import { activeGpu } from "./device/gpu";
+import type { PooledBuffer } from "./device/pool";
+import { FIRST_GROUP, type Grid, PARAMETER_WORDS, type Pipeline } from "./device/stream";
+import { withFunctions } from "./wgsl/functions";
 
 /**
  * In `source`, a tensor named `x` is read with `x(i)` and written with `set_x(i, value)`, where `i`

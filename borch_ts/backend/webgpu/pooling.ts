@@ -2,14 +2,14 @@
 
 import type { Lane } from "../../dtype";
 import { contiguousStrides, product, range } from "../../shape";
-import type { Pooling, Windows } from "../spatial/pooling";
-import { reachOf } from "../spatial/sliding";
+import type { Pooling, Windows } from "../kernels/pooling";
+import { reachOf } from "../kernels/sliding";
 import type { Strided } from "../storage";
-import { listed, unravel } from "./coordinates";
 import { main } from "./launch";
 import { type Carry, launchLooping, needsStages } from "./stages";
 import { declareVariants } from "./variants";
 import { OPERANDS_PER_STEP } from "./weight";
+import { listed, unravel } from "./wgsl/coordinates";
 
 const THREADS = 256;
 

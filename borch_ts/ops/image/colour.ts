@@ -1,6 +1,6 @@
 /** A change of a picture's values that has to be exact to the last bit. */
 
-import { op } from "../declare";
+import { op } from "../../dispatch";
 import { fromArray } from "../runtime/transfer";
 import { planesOf } from "./planes";
 

@@ -1,7 +1,7 @@
 /** Resizing with a filter that widens as the picture shrinks, which is how Pillow does it. */
 
+import { op } from "../../dispatch";
 import { ValueError } from "../../errors";
-import { op } from "../declare";
 import { fromArray } from "../runtime/transfer";
 import { planesOf } from "./planes";
 

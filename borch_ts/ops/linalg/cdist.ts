@@ -1,10 +1,10 @@
 /** Distances between all pairs of rows. */
 
+import { compute, differentiable, op } from "../../dispatch";
 import { float, isFloating, labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { broadcastShapes } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, differentiable, op } from "../declare";
 import { batchedProduct, flipped } from "./matmul";
 
 /** For each order, the distance and its derivative in `gap`, the difference of one coordinate. */

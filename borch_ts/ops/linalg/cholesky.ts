@@ -1,8 +1,8 @@
 /** The Cholesky factorization. */
 
 import { factorCholesky } from "../../backend/cpu/dense/elimination";
+import { op } from "../../dispatch";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import {
   checkDecomposable,
   checkInfo,

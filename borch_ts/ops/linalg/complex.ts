@@ -1,11 +1,11 @@
 /** Making complex tensors and taking them apart. Their arithmetic is in `complexMath.ts`. */
 
 import { conjugated } from "../../backend/aliases";
+import { type Operand, op } from "../../dispatch";
 import { complexOf, type DType, defaults, isComplex, labelOf, realOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { type Operand, op } from "../declare";
 import { fromValues } from "../runtime/transfer";
 import { viewAsComplex, viewAsReal } from "../structure";
 import { flipped } from "./matmul";

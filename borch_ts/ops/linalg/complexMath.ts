@@ -4,9 +4,6 @@
  * here, and does more than move elements, refuses complex tensors.
  */
 
-import { complexOf, type DType, isComplex, isScalar, labelOf, realOf, resultType } from "../../dtype";
-import { RuntimeError } from "../../errors";
-import type { Tensor } from "../../tensor";
 import {
   compute,
   differentiable,
@@ -14,7 +11,10 @@ import {
   isRecording,
   notImplementedFor,
   type Operand,
-} from "../declare";
+} from "../../dispatch";
+import { complexOf, type DType, isComplex, isScalar, labelOf, realOf, resultType } from "../../dtype";
+import { RuntimeError } from "../../errors";
+import type { Tensor } from "../../tensor";
 import * as pointwise from "../pointwise";
 import * as reduction from "../reduction";
 import { cat, indexReduce, scatterReduce } from "../structure";

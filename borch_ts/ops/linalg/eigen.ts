@@ -3,10 +3,10 @@
 import { exponential } from "../../backend/cpu/dense/exponential";
 import { generalEigen } from "../../backend/cpu/dense/schur";
 import { symmetricEigen } from "../../backend/cpu/dense/symmetric";
+import { isRecording, op } from "../../dispatch";
 import { complexOf, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import type { Tensor } from "../../tensor";
-import { isRecording, op } from "../declare";
 import { cat } from "../structure";
 import {
   batchOf,

@@ -1,10 +1,10 @@
 /** Contractions of tensors, all by way of the batched matrix product. */
 
+import { op } from "../../dispatch";
 import { labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { pick, product, range, type Shape, showShape, without, wrapDims } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { type Label, parseEquation, spellEquation } from "./equation";
 import { batchedProduct } from "./matmul";
 

@@ -1,8 +1,8 @@
 /** Reads the equations of `einsum`. */
 
+import { ELLIPSIS } from "../../dispatch/values";
 import { RuntimeError, ValueError } from "../../errors";
 import { range, type Shape } from "../../shape";
-import { ELLIPSIS } from "../declare/values";
 
 /** A letter, or for a dimension under an ellipsis its negative place from the end of that. */
 export type Label = string | number;

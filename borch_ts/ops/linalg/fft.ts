@@ -1,11 +1,11 @@
 /** Discrete Fourier transforms. They are computed on the CPU, in float64. */
 
 import { transformLines } from "../../backend/cpu/fourier";
+import { op } from "../../dispatch";
 import { complexOf, type DType, defaults, floatOf, isComplex, labelOf, realOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import { product, range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromArray, fromValues, hostValues } from "../runtime/transfer";
 import { constantPadNd } from "../structure";
 

@@ -1,10 +1,10 @@
 /** The LDL factorization of symmetric matrices that need not be definite. As in PyTorch, it has no derivative. */
 
 import { factorLdl, solveLdl } from "../../backend/cpu/dense/indefinite";
+import { op } from "../../dispatch";
 import { isIntegral, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { sameShape, showShape, wrapDim } from "../../shape";
-import { op } from "../declare";
 import { checkDecomposable, checkInfo, forEachMatrix, INFO, rowsOf } from "./batches";
 import { checkSystem } from "./solve";
 

@@ -2,10 +2,10 @@
 
 import { factorLu } from "../../backend/cpu/dense/elimination";
 import { Matrix } from "../../backend/cpu/dense/matrix";
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import {
   batchOf,

@@ -1,13 +1,13 @@
 /** Matrix products. */
 
 import { strideAlong } from "../../backend/axes";
-import { multiply } from "../../backend/matmul";
+import { multiply } from "../../backend/kernels/matmul";
 import type { Strided } from "../../backend/storage";
+import { notImplementedFor, op } from "../../dispatch";
 import { DTYPES, isComplex, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, product, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
 import { roundingOnce } from "../precision";
 
 /** `input` broadcast to `batch` and then two more dimensions, as the kernel's rank 4. */

@@ -1,9 +1,9 @@
 /** Matrix norms and condition numbers. */
 
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { collapse, range, without, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { vectorNorm } from "../reduction";
 import { batchOf, checkIsMatrix, checkIsSquare, checkNotIntegral } from "./batches";
 import { invEx } from "./solve";

@@ -1,10 +1,10 @@
 /** The relatives of the matrix product. */
 
+import { op } from "../../dispatch";
 import { labelOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { roundingOnce } from "../precision";
 import { bmm, matmul, mm, mv } from "./matmul";
 

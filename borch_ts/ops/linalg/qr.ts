@@ -2,10 +2,10 @@
 
 import { applyAll, triangularize } from "../../backend/cpu/dense/householder";
 import { Matrix } from "../../backend/cpu/dense/matrix";
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { cat } from "../structure";
 import {
   batchOf,

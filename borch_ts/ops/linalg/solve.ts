@@ -2,11 +2,11 @@
 
 import { determinantFactors, factorLu, solveWithLu, substitute } from "../../backend/cpu/dense/elimination";
 import { Matrix } from "../../backend/cpu/dense/matrix";
+import { op } from "../../dispatch";
 import { labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { product, range, sameShape, showShape, without, wrapDims } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import {
   batchOf,

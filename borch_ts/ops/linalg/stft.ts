@@ -1,10 +1,10 @@
 /** Short-time Fourier transforms. */
 
+import { op } from "../../dispatch";
 import { isComplex, isFloating, realOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { constantPadNd, pad, viewAsReal } from "../structure";
 import { fft, ifft, irfft, rfft } from "./fft";

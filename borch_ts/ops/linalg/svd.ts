@@ -2,10 +2,10 @@
 
 import { noGrad } from "../../autograd/mode";
 import { singularFactors } from "../../backend/cpu/dense/singular";
+import { isRecording, type Operand, op } from "../../dispatch";
 import { type DType, float } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { Tensor } from "../../tensor";
-import { isRecording, type Operand, op } from "../declare";
 import { randn } from "../random";
 import { hostValues } from "../runtime/transfer";
 import {

@@ -1,11 +1,11 @@
 /** Losses over class scores. With class indices they take two kernels forward and one backward. */
 
 import { gradMode } from "../../autograd/mode";
+import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../../dispatch";
 import { type DType, float, isFloating, labelOf } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { collapse, product, range, sameShape, showShape, without } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../declare";
 import { linear } from "../linalg/matmul";
 import { roundingOnce } from "../precision";
 import { dropDims } from "../reduction/totals";

@@ -1,11 +1,11 @@
 /** Connectionist temporal classification. Its recurrence over time runs on the CPU. */
 
 import { gradMode } from "../../autograd/mode";
+import { notImplementedFor, op } from "../../dispatch";
 import { isFloating, isIntegral } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { reduceLosses, reductionOf } from "./reduction";
 

@@ -1,10 +1,10 @@
 /** Distances and angles between vectors. */
 
+import { op } from "../../dispatch";
 import { float, isFloating, labelOf, resultType } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { vectorNorm } from "../reduction/norms";
 import { triuIndices } from "../structure/triangles";
 

@@ -1,13 +1,13 @@
 /** Losses that compare two tensors element by element. Each is fused with its reduction. */
 
 import type { Fault } from "../../backend/formula/call";
+import { compute, differentiable, notImplementedFor, op } from "../../dispatch";
+import { checkResultFits } from "../../dispatch/write";
 import { type DType, isFloating, labelOf, resultType } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { broadcastShapes, product, range, sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { warn } from "../../warnings";
-import { compute, differentiable, notImplementedFor, op } from "../declare";
-import { checkResultFits } from "../declare/write";
 import { dropDims } from "../reduction/totals";
 import { type Reduction, reduceLosses, reductionOf, showSize } from "./reduction";
 

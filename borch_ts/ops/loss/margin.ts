@@ -1,10 +1,10 @@
 /** Losses that ask one score or distance to beat another by a margin. */
 
+import { compute, op, Position } from "../../dispatch";
 import { float, labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { checkedIndex } from "../structure/lookup";
 import { pairwiseDistance } from "./distance";
 import { binaryCrossEntropyWithLogits } from "./elementwise";

@@ -1,10 +1,10 @@
 /** Activation functions. */
 
+import { op } from "../../dispatch";
 import type { NumberArray } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { NORMAL_CDF, NORMAL_DENSITY } from "./normal";
 

@@ -1,8 +1,8 @@
 /** The arithmetic operators. */
 
+import { type Operand, op } from "../../dispatch";
 import { DTYPES, type DType, dtypeOfScalar, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { type Operand, op } from "../declare";
 import { checkScalarFits } from "../structure/copy";
 import { needsATensor } from "./operands";
 

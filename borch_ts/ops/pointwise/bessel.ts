@@ -1,7 +1,7 @@
 /** Modified Bessel functions of the first kind, of orders 0 and 1. */
 
+import { op } from "../../dispatch";
 import { range } from "../../shape";
-import { op } from "../declare";
 
 /** Statements that leave in `name` the series `1 + ratio(1) * (1 + ratio(2) * (...))`. */
 function series(name: string, terms: number, ratio: (k: number) => string): string {

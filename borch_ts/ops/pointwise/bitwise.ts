@@ -1,6 +1,6 @@
 /** Operations on the bits and the divisors of integers. */
 
-import { op } from "../declare";
+import { op } from "../../dispatch";
 import { needsATensor } from "./operands";
 
 export const bitwiseAnd = op("bitwiseAnd[_](input: Operand, other: Operand)", "`input & other`", {

@@ -1,8 +1,8 @@
 /** Comparisons, logic, and choosing by a condition. */
 
+import { notImplementedFor, op } from "../../dispatch";
 import { DTYPES, floatOf, isComplex, isIntegral, isScalar, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { notImplementedFor, op } from "../declare";
 import { checkScalarFits } from "../structure/copy";
 
 export const eq = op("eq[_](input: Tensor, other: Operand)", "`input == other`", {

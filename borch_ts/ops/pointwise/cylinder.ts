@@ -1,8 +1,8 @@
 /** Airy's function, and the Bessel functions that `bessel.ts` lacks. As in PyTorch, none has a gradient. */
 
 import * as bessel from "../../backend/cpu/special/bessel";
+import { op } from "../../dispatch";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { mapOnHost, specialDtype } from "./onHost";
 
 const applying = (name: string, each: (x: number) => number) => ({

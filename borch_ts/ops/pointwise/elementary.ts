@@ -1,7 +1,7 @@
 /** Roots, exponentials and trigonometry. */
 
+import { op } from "../../dispatch";
 import { isScalar } from "../../dtype";
-import { op } from "../declare";
 import { needsATensor } from "./operands";
 
 export const exp = op("exp[_](input: Tensor)", "The exponential.").pointwise({

@@ -1,10 +1,10 @@
 /** The logarithm of the gamma function, its derivatives, and Hurwitz's zeta function. */
 
+import { compute, type Operand, op } from "../../dispatch";
 import { float, floatOf, resultType } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { product, range } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, type Operand, op } from "../declare";
 import { add } from "./arithmetic";
 import { needsATensor } from "./operands";
 

@@ -1,8 +1,8 @@
 /** The error function and the normal distribution. */
 
+import { op } from "../../dispatch";
 import { DTYPES } from "../../dtype";
 import { range } from "../../shape";
-import { op } from "../declare";
 import { NORMAL_CDF, NORMAL_DENSITY } from "./normal";
 
 const ROOT_PI = Math.sqrt(Math.PI);

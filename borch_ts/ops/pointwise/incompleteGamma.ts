@@ -1,9 +1,9 @@
 /** The regularised incomplete gamma functions. They iterate until they converge, so the CPU computes them. */
 
+import { notImplementedFor, op } from "../../dispatch";
 import { isFloating, resultType } from "../../dtype";
 import { broadcastShapes } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { notImplementedFor, op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 
 /** The lower function from its power series, or else the upper from its continued fraction, by Lentz's method. */

@@ -1,9 +1,9 @@
 /** For functions that loop, or look at a float's bits, which the formula language cannot: the CPU computes them. */
 
+import { notImplementedFor, type Operand } from "../../dispatch";
 import { DTYPES, type DType, floatOf, isFloating, resultType } from "../../dtype";
 import { broadcastShapes, product, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { notImplementedFor, type Operand } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
 

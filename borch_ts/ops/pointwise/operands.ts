@@ -1,8 +1,8 @@
 /** What PyTorch asks of the two operands of a binary op. */
 
+import type { Operand } from "../../dispatch";
 import { isScalar } from "../../dtype";
 import { ArgumentError } from "../../errors";
-import type { Operand } from "../declare";
 
 /** The check of an op that takes a number on either side, but not on both. */
 export const needsATensor =

@@ -1,10 +1,10 @@
 /** Orthogonal polynomials of degree `n`, which is truncated. As in PyTorch, they have no gradient. */
 
 import * as families from "../../backend/cpu/special/polynomials";
+import { type Operand, op } from "../../dispatch";
+import { snakeCase } from "../../dispatch/schema";
 import { ArgumentError } from "../../errors";
 import { Tensor } from "../../tensor";
-import { type Operand, op } from "../declare";
-import { snakeCase } from "../declare/schema";
 import { mapOnHost, specialDtype } from "./onHost";
 
 const asFloat32: families.Overflow = (value) =>

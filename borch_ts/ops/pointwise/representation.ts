@@ -1,8 +1,8 @@
 /** Ops on how floats are represented. The GPU may flush the smallest ones to zero, so the CPU computes them. */
 
+import { notImplementedFor, op } from "../../dispatch";
 import { type DType, isFloating, resultType } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { notImplementedFor, op } from "../declare";
 import { mapOnHost } from "./onHost";
 
 interface Format {

@@ -1,8 +1,8 @@
 /** Rounding, signs, and keeping values within bounds. */
 
+import { notImplementedFor, type Operand, op } from "../../dispatch";
 import { type DType, isIntegral, isScalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { notImplementedFor, type Operand, op } from "../declare";
 import { checkScalarFits } from "../structure/copy";
 
 /** Integers are whole already. */

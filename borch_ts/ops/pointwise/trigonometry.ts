@@ -1,6 +1,6 @@
 /** Circular and hyperbolic functions, and their inverses. `sin`, `cos` and `tanh` are in `elementary.ts`. */
 
-import { op } from "../declare";
+import { op } from "../../dispatch";
 
 export const tan = op("tan[_](input: Tensor)", "The tangent.").pointwise({
   dtype: "float",

@@ -1,11 +1,11 @@
 /** Samplers of real numbers. */
 
+import { compute, op } from "../../dispatch";
 import { DTYPES, type DType, defaults, isComplex, isScalar, roundToBfloat16 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
 import type { Generator } from "../../generator";
 import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op } from "../declare";
 import { allocateLike } from "../structure/creation";
 import { viewAsReal } from "../structure/view";
 import { deposit, drawFrom, fillEach, forgetsItsInput, requireFloating } from "./draw";

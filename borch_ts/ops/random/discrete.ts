@@ -1,10 +1,10 @@
 /** Samplers of integers, permutations and categories. */
 
+import { compute, op } from "../../dispatch";
 import { DTYPES, type DType, isFloating, labelOf, type Scalar, toInt64 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
 import type { Generator } from "../../generator";
 import { Tensor } from "../../tensor";
-import { compute, op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { checkScalarFits } from "../structure/copy";
 import { allocateLike } from "../structure/creation";

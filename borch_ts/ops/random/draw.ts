@@ -1,10 +1,10 @@
 /** Random values are drawn on the CPU, in PyTorch's order, so that a seed gives its numbers. */
 
+import { notImplementedFor } from "../../dispatch";
 import { DTYPES, type DType, type HostArray, isFloating, type Scalar, toElement } from "../../dtype";
 import { defaultGenerator, type Generator } from "../../generator";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { notImplementedFor } from "../declare";
 import { fromArray, hostValues } from "../runtime/transfer";
 import { writeInto } from "../structure/copy";
 

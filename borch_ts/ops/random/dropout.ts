@@ -1,9 +1,9 @@
 /** Dropout. A small mask is PyTorch's own; a large one is a hash of each position, and is never stored. */
 
+import { compute, op, Position } from "../../dispatch";
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { fromArray } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
 import { deposit, drawFrom, requireFloating } from "./draw";

@@ -1,8 +1,8 @@
 /** Poisson counts. */
 
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import type { Generator } from "../../generator";
-import { op } from "../declare";
 import { allocateLike } from "../structure/creation";
 import { drawFrom, fillFrom, forgetsItsInput, requireFloating } from "./draw";
 

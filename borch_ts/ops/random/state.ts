@@ -1,9 +1,9 @@
 /** Making, seeding, saving and restoring generators. */
 
+import { op } from "../../dispatch";
 import { toInt64 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
 import { defaultGenerator, Generator, WORDS } from "../../generator";
-import { op } from "../declare";
 import { fromArray, hostValues } from "../runtime/transfer";
 
 export const newGenerator = op(

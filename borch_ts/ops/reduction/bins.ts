@@ -1,10 +1,10 @@
 /** Finding the places of values among boundaries, and counting how many fall in each bin. */
 
+import { compute, computeAll, notImplementedFor, type Operand, op } from "../../dispatch";
 import { type DType, isFloating, isIntegral, isScalar, resultType } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, computeAll, notImplementedFor, type Operand, op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import { lookUp, putInto_ } from "../structure/lookup";
 import { sort } from "./sorting";

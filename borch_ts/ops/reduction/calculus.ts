@@ -1,10 +1,10 @@
 /** Differences and integrals of sampled functions. */
 
+import { type Operand, op } from "../../dispatch";
 import { isScalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, wrapDim, wrapDims } from "../../shape";
 import { Tensor } from "../../tensor";
-import { type Operand, op } from "../declare";
 import { cat } from "../structure/join";
 
 /** All but the last along `dim`, and all but the first. */

@@ -1,9 +1,9 @@
 /** The largest and the smallest, and where they are. */
 
+import { computeAll, differentiable, op, Position } from "../../dispatch";
 import { IndexError, RuntimeError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { computeAll, differentiable, op, Position } from "../declare";
 import { dropDims, reduce, reducedDims, restoreDims } from "./totals";
 
 type Extreme = "max" | "min";

@@ -1,10 +1,10 @@
 /** Histograms, in one dimension or several. */
 
+import { compute, computeAll, notImplementedFor, op, Position } from "../../dispatch";
 import { DTYPES, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, computeAll, notImplementedFor, op, Position } from "../declare";
 import { bisect, tally } from "./bins";
 
 /** The outer edges of a histogram: those given, or else the data's, moved apart if they coincide. */

@@ -1,10 +1,10 @@
 /** Vector norms, and scaling by them. */
 
+import { differentiable, op } from "../../dispatch";
 import { type DType, isFloating, labelOf, promoteTypes } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { differentiable, op } from "../declare";
 import { matrixNorm } from "../linalg/norms";
 import { reduce, reducedDims, restoreDims } from "./totals";
 

@@ -1,10 +1,10 @@
 /** Statistics that are read off the sorted values: medians, modes and quantiles. */
 
+import { compute, type Operand, op, Position } from "../../dispatch";
 import { isScalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { collapse, without, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, type Operand, op, Position } from "../declare";
 import { checkSomethingToReduce, sendToIndex, shareAmongTies } from "./extremes";
 import { sort } from "./sorting";
 import { dropDims, reducedDims } from "./totals";

@@ -1,11 +1,11 @@
 /** Running totals along a dimension. */
 
-import { rowsAlong } from "../../backend/rows";
-import { type Scan, scan } from "../../backend/scan";
+import { rowsAlong } from "../../backend/kernels/rows";
+import { type Scan, scan } from "../../backend/kernels/scan";
+import { compute, differentiable, notImplementedFor, op, Position } from "../../dispatch";
 import { isFloating } from "../../dtype";
 import { wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, differentiable, notImplementedFor, op, Position } from "../declare";
 import { returnToOrigins } from "./sorting";
 import { accumulatingDtype } from "./totals";
 

@@ -1,10 +1,10 @@
 /** Softmax and its logarithm, each one kernel forward and one backward. */
 
+import { compute, differentiable, notImplementedFor, op } from "../../dispatch";
 import type { DType } from "../../dtype";
 import { floatOf, isFloating } from "../../dtype";
 import type { Tensor } from "../../tensor";
 import { warn } from "../../warnings";
-import { compute, differentiable, notImplementedFor, op } from "../declare";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
 const dimsOf = (input: Tensor, dim: number): number[] => reducedDims(input, [dim]);

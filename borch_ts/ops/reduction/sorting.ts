@@ -1,11 +1,11 @@
 /** Sorting, and taking the first few in sorted order. */
 
-import { rowsAlong } from "../../backend/rows";
-import { sortRows } from "../../backend/sort";
+import { rowsAlong } from "../../backend/kernels/rows";
+import { sortRows } from "../../backend/kernels/sort";
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { range, wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { putInto_ } from "../structure/lookup";
 
 function firstInOrder(input: Tensor, dim: number, descending: boolean, count?: number): Tensor[] {

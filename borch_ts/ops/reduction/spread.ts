@@ -1,10 +1,10 @@
 /** Variances, standard deviations and covariances. */
 
+import { compute, differentiable, op } from "../../dispatch";
 import { isFloating, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { pick, product, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, differentiable, op } from "../declare";
 import { roundingOnce } from "../precision";
 import { reduce, reducedDims, restoreDims } from "./totals";
 

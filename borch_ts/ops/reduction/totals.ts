@@ -1,5 +1,6 @@
 /** Sums, means and products over dimensions. */
 
+import { compute, differentiable, op } from "../../dispatch";
 import { type DType, isIntegral, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import {
@@ -15,7 +16,6 @@ import {
   wrapDims,
 } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, differentiable, op } from "../declare";
 
 /** The dimensions that a `dim` argument names. None, or an empty list, means all of them. */
 export function reducedDims({ rank }: Tensor, dim: Shape | null): number[] {

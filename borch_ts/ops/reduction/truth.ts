@@ -1,9 +1,9 @@
 /** Questions about all the elements at once. */
 
+import { compute, op } from "../../dispatch";
 import { type Shape, sameShape } from "../../shape";
 import { patiently, type Task } from "../../task";
 import type { Tensor } from "../../tensor";
-import { compute, op } from "../declare";
 import { hostValues, readable } from "../runtime/transfer";
 import { dropDims, reducedDims } from "./totals";
 

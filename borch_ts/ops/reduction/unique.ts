@@ -1,9 +1,9 @@
 /** Distinct values. How many there are decides the result's shape, so the CPU finds them. */
 
+import { op } from "../../dispatch";
 import type { HostArray } from "../../dtype";
 import { range, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 
 /** Orders slices of `width` elements as a dictionary would. NaN comes last, and equals nothing. */

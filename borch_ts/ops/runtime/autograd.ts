@@ -3,12 +3,12 @@
 import { backwardPass } from "../../autograd/engine";
 import { anomalyMode, autocast, gradMode, inferenceTensors } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
+import { op } from "../../dispatch";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Task } from "../../task";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 export const requiresGrad = op(
   "property.requiresGrad(input: Tensor) -> bool",

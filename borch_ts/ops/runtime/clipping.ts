@@ -1,6 +1,6 @@
 /** Clipping gradients by their joint norm: two kernels for each tensor, and no read. */
 
-import { compute, op } from "../declare";
+import { compute, op } from "../../dispatch";
 import { vectorNorm } from "../reduction/norms";
 import { stack } from "../structure/join";
 import { fromValues } from "./transfer";

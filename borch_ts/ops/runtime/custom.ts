@@ -3,9 +3,9 @@
 import { type Edge, layoutOf, Node } from "../../autograd/node";
 import { checkSavable, Saved } from "../../autograd/saved";
 import { checkWritable, customViews, rebaseHistory } from "../../autograd/views";
+import { op } from "../../dispatch";
 import { isIntegral } from "../../dtype";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 /** A custom function may save any tensor, whose history nothing else need hold. */
 class SavedWithHistory extends Saved {

@@ -2,10 +2,10 @@
 
 import { Accumulator, type Edge, type Hook, type Node, nextNodeId, nodesBelow } from "../../autograd/node";
 import { Saved } from "../../autograd/saved";
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import type { Callback } from "../../task";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 function describe(edge: Edge | null) {
   if (!edge) return null;

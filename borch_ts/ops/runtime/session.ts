@@ -2,12 +2,12 @@
 
 import { placement } from "../../backend/placement";
 import { usage } from "../../backend/storage";
-import { gpuIfAny } from "../../backend/webgpu/device";
+import { gpuIfAny } from "../../backend/webgpu/device/gpu";
+import { op } from "../../dispatch";
 import { defaults, isFloating } from "../../dtype";
 import { ArgumentError, RuntimeError, ValueError } from "../../errors";
 import { activity } from "../../profiler";
 import { waitFor } from "../../task";
-import { op } from "../declare";
 
 function describeBackend(): string {
   const gpu = gpuIfAny();

@@ -2,11 +2,11 @@
 
 import { homeOf, widened } from "../../backend/aliases";
 import { type Pin, Storage } from "../../backend/storage";
+import { op } from "../../dispatch";
+import type { Memory } from "../../dispatch/values";
 import { type DType, realOf } from "../../dtype";
 import type { Callback } from "../../task";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
-import type { Memory } from "../declare/values";
 import { externalView } from "./transfer";
 
 const pinned = new WeakMap<object, Storage>();

@@ -1,7 +1,7 @@
 /** A tensor's storage as a whole, for those who save it or ask what shares it. */
 
+import { op } from "../../dispatch";
 import { isComplex } from "../../dtype";
-import { op } from "../declare";
 
 export const wholeStorage = op(
   "runtime.wholeStorage(input: Tensor)",

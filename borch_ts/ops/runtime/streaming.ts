@@ -2,13 +2,13 @@
 
 import { noGrad } from "../../autograd/mode";
 import { Storage } from "../../backend/storage";
+import { op } from "../../dispatch";
+import type { Memory } from "../../dispatch/values";
 import { DTYPES, isComplex, realOf } from "../../dtype";
 import { ValueError } from "../../errors";
 import { contiguousStrides, product } from "../../shape";
 import { patiently, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
-import type { Memory } from "../declare/values";
 import { exportElements, externalView, importElements, writeExternal } from "./transfer";
 
 const partsOf = ({ dtype }: Tensor): number => (isComplex(dtype) ? 2 : 1);

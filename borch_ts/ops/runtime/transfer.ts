@@ -2,6 +2,10 @@
 
 import { noGrad } from "../../autograd/mode";
 import { Storage } from "../../backend/storage";
+import { op } from "../../dispatch";
+import { scalarOf } from "../../dispatch/bind";
+import { typeNameOf } from "../../dispatch/mismatch";
+import type { Memory } from "../../dispatch/values";
 import {
   DTYPES,
   type DType,
@@ -19,10 +23,6 @@ import { adopt } from "../../lifetime";
 import { contiguousStrides, positions, product, type Shape, showShape } from "../../shape";
 import { type Task, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
-import { scalarOf } from "../declare/bind";
-import { typeNameOf } from "../declare/mismatch";
-import type { Memory } from "../declare/values";
 import { checkScalarFits } from "../structure/copy";
 import { viewAsReal } from "../structure/view";
 

@@ -1,10 +1,10 @@
 /** Scaled dot-product attention: two matrix products around one kernel that scales, masks and normalises. */
 
+import { compute, differentiable, op, Position } from "../../dispatch";
 import { DTYPES, float, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, differentiable, op, Position } from "../declare";
 import { roundingOnce } from "../precision";
 import { dropout } from "../random";
 

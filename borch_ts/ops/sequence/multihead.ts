@@ -1,10 +1,10 @@
 /** Multi-head attention with its projections. */
 
+import { compute, op } from "../../dispatch";
 import { type DType, isFloating } from "../../dtype";
 import { AssertionError, RuntimeError } from "../../errors";
 import { type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, op } from "../declare";
 import { linear } from "../linalg";
 import { dropout } from "../random";
 import { cat } from "../structure";

@@ -1,11 +1,11 @@
 /** Sequences of different lengths: as a list, padded into one tensor, or packed step by step. */
 
+import { op } from "../../dispatch";
 import { float, labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { tidy } from "../../lifetime";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { filled } from "../structure/creation";
 import { lookUp, putInto_ } from "../structure/lookup";

@@ -6,12 +6,12 @@
  */
 
 import { gradMode } from "../../autograd/mode";
-import { multiply } from "../../backend/matmul";
+import { multiply } from "../../backend/kernels/matmul";
 import type { Strided } from "../../backend/storage";
+import { computeAll, differentiable, op } from "../../dispatch";
 import { tidy } from "../../lifetime";
 import type { Shape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { computeAll, differentiable, op } from "../declare";
 import { cat } from "../structure";
 import { CELLS, type Cell } from "./cells";
 

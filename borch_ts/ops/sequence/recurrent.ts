@@ -1,10 +1,10 @@
 /** Recurrent layers and cells. */
 
+import { op } from "../../dispatch";
 import { labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { linear } from "../linalg";
 import { dropout } from "../random";
 import { fromValues, hostValues } from "../runtime/transfer";

@@ -1,10 +1,10 @@
 /** Samplers that only `torch.distributions` needs, with their reparameterised gradients, and the Gumbel softmax. */
 
 import { noGrad } from "../../autograd/mode";
+import { compute, op, Position } from "../../dispatch";
 import type { Generator } from "../../generator";
 import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { drawFrom, requireFloating } from "../random/draw";
 import { fromValues, hostValues } from "../runtime/transfer";
 

@@ -1,12 +1,12 @@
 /** Convolutions and their transposes, in one to three dimensions. */
 
-import { convolve } from "../../backend/spatial/convolution";
-import { type ConvolutionPart, reachOf, type Sliding } from "../../backend/spatial/sliding";
+import { convolve } from "../../backend/kernels/convolution";
+import { type ConvolutionPart, reachOf, type Sliding } from "../../backend/kernels/sliding";
+import { op } from "../../dispatch";
 import { DTYPES, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { product, range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { writeInto } from "../structure/copy";
 import { laidOut, looksChannelsLast } from "../structure/layout";
 import { checkExact, magnitudes, perAxis, repeated, workingDtype } from "./shared";

@@ -1,10 +1,10 @@
 /** Max pooling whose windows are a random one or two steps apart. */
 
+import { compute, notImplementedFor, op, Position } from "../../dispatch";
 import { isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, notImplementedFor, op, Position } from "../declare";
 import { rand } from "../random/continuous";
 import { lookUp } from "../structure/lookup";
 import { arithmeticOf, oneOrBoth, repeated } from "./shared";

@@ -1,13 +1,13 @@
 /** Resizing, one axis at a time. */
 
-import { resample } from "../../backend/spatial/resample";
+import { resample } from "../../backend/kernels/resample";
+import { isRecording, notImplementedFor, op } from "../../dispatch";
+import { scalarOf, toInt } from "../../dispatch/bind";
+import { typeNameOf } from "../../dispatch/mismatch";
 import { type DType, isFloating } from "../../dtype";
 import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { isRecording, notImplementedFor, op } from "../declare";
-import { scalarOf, toInt } from "../declare/bind";
-import { typeNameOf } from "../declare/mismatch";
 import { fromArray } from "../runtime/transfer";
 import { channelsLastStrides, looksChannelsLast } from "../structure/layout";
 import {

@@ -1,11 +1,11 @@
 /** Batch, instance, layer, group, RMS and local response norms. */
 
 import { noGrad } from "../../autograd/mode";
+import { compute, computeAll, differentiable, notImplementedFor, type Operand, op } from "../../dispatch";
 import { type DType, float, isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape, without } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, computeAll, differentiable, notImplementedFor, type Operand, op } from "../declare";
 import { liesIn } from "../structure/creation";
 import { laidOut, looksChannelsLast } from "../structure/layout";
 import { arithmeticOf, repeated, workingDtype } from "./shared";

@@ -1,10 +1,10 @@
 /** Max, average and power-average pooling, with fixed or adaptive windows, and unpooling. */
 
-import type { Windows } from "../../backend/spatial/pooling";
+import type { Windows } from "../../backend/kernels/pooling";
+import { isRecording, op } from "../../dispatch";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { isRecording, op } from "../declare";
 import { laidOut, looksChannelsLast, withChannelsLastGradient } from "../structure/layout";
 import { checkedIndex, putInto_ } from "../structure/lookup";
 import { checkExact, magnitudes, oneOrBoth, workingDtype } from "./shared";

@@ -1,10 +1,10 @@
 /** Ops that only move values: between channels and pixels, and between images and their patches. */
 
-import { reachOf, type Sliding } from "../../backend/spatial/sliding";
+import { reachOf, type Sliding } from "../../backend/kernels/sliding";
+import { compute, op, Position } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { product, range, type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { lookUp, putInto_ } from "../structure/lookup";
 import { axesArgument } from "./windows";
 

@@ -1,10 +1,10 @@
 /** Reading an image at arbitrary points, as spatial transformers do. */
 
+import { compute, computeAll, differentiable, notImplementedFor, op } from "../../dispatch";
 import { float, isFloating, labelOf } from "../../dtype";
 import { NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, product, range, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, computeAll, differentiable, notImplementedFor, op } from "../declare";
 import { matmul } from "../linalg/matmul";
 import { fromValues } from "../runtime/transfer";
 import { lookUp } from "../structure/lookup";

@@ -1,10 +1,10 @@
 /** What the spatial ops have in common: arguments for each axis, and the dtypes that their kernels take. */
 
+import { notImplementedFor } from "../../dispatch";
 import { type DType, isComplex, isIntegral } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { notImplementedFor } from "../declare";
 import { hostValues } from "../runtime/transfer";
 
 export const repeated = (value: number, count: number): number[] => new Array(count).fill(value);

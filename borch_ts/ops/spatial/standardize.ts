@@ -1,9 +1,9 @@
 /** The one primitive behind every norm that measures its own input: `(input - mean) / deviation * weight + bias`. */
 
 import { gradMode, noGrad } from "../../autograd/mode";
+import { compute, computeAll, differentiable, op } from "../../dispatch";
 import { collapse, contiguousStrides, pick, product, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, computeAll, differentiable, op } from "../declare";
 import { channelsLastStrides, laidOut } from "../structure/layout";
 import { arithmeticOf } from "./shared";
 

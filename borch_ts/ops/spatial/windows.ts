@@ -1,12 +1,12 @@
 /** The windows that a pooling op's arguments describe, and the differentiable kernels over them. */
 
 import { noGrad } from "../../autograd/mode";
-import { pool, type Windows } from "../../backend/spatial/pooling";
-import { reachOf } from "../../backend/spatial/sliding";
+import { pool, type Windows } from "../../backend/kernels/pooling";
+import { reachOf } from "../../backend/kernels/sliding";
+import { op } from "../../dispatch";
 import { RuntimeError, ValueError } from "../../errors";
 import { range, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { lookUp } from "../structure/lookup";
 import { repeated } from "./shared";
 

@@ -1,12 +1,12 @@
 /** Views that rearrange dimensions, most of them other spellings of those in `view.ts`. */
 
 import { gradientThroughStorage } from "../../autograd/views";
+import { op } from "../../dispatch";
+import { scalarOf } from "../../dispatch/bind";
 import { DTYPES } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, product, range, type Shape, showShape, without, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
-import { scalarOf } from "../declare/bind";
 import { expand, inferSize, narrow, permute, placeInZeros, reshape, transpose, view } from "./view";
 
 export const viewAs = op(

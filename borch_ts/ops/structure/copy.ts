@@ -1,12 +1,12 @@
 /** Copies, fills and changes of dtype. */
 
 import { homeOf } from "../../backend/aliases";
+import { compute, type Operand, op } from "../../dispatch";
+import { checkNoRepeats, checkResultFits } from "../../dispatch/write";
 import { DTYPES, type DType, isComplex, isFloating, isScalar, realOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, type Operand, op } from "../declare";
-import { checkNoRepeats, checkResultFits } from "../declare/write";
 import { allocateLike, liesIn } from "./creation";
 import { looksChannelsLast } from "./layout";
 

@@ -1,5 +1,7 @@
 /** Tensors made from nothing. */
 
+import { compute, notImplementedFor, type Operand, op, Position } from "../../dispatch";
+import { scalarOf } from "../../dispatch/bind";
 import {
   type DType,
   defaults,
@@ -13,8 +15,6 @@ import {
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, isContiguous, pick, range, type Shape, span, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, notImplementedFor, type Operand, op, Position } from "../declare";
-import { scalarOf } from "../declare/bind";
 import { fromValues } from "../runtime/transfer";
 import { checkScalarFits } from "./copy";
 

@@ -1,11 +1,11 @@
 /** Rows of a table chosen by index, and indices as one-hot rows. */
 
 import { noGrad } from "../../autograd/mode";
+import { compute, op, Position } from "../../dispatch";
 import { labelOf } from "../../dtype";
 import { AssertionError, IndexError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { roundingOnce } from "../precision";
 import { fromArray, hostValues } from "../runtime/transfer";
 import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";

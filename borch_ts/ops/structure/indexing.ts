@@ -1,5 +1,9 @@
 /** `tensor[index]`, on both sides of the equals sign. */
 
+import { isRecording, op } from "../../dispatch";
+import { toInt } from "../../dispatch/bind";
+import { typeNameOf } from "../../dispatch/mismatch";
+import { ELLIPSIS, Slice } from "../../dispatch/values";
 import { isIntegral, isScalar, labelOf } from "../../dtype";
 import { ArgumentError, IndexError, RuntimeError, ValueError } from "../../errors";
 import {
@@ -12,10 +16,6 @@ import {
   without,
 } from "../../shape";
 import { Tensor } from "../../tensor";
-import { isRecording, op } from "../declare";
-import { toInt } from "../declare/bind";
-import { typeNameOf } from "../declare/mismatch";
-import { ELLIPSIS, Slice } from "../declare/values";
 import { fromArray, hostValues, tensorOf } from "../runtime/transfer";
 import { filled } from "./creation";
 import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";

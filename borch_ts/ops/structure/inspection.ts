@@ -1,10 +1,10 @@
 /** Questions about a tensor that need none of its values. */
 
+import { op } from "../../dispatch";
 import { canCast, DTYPES, isComplex, isFloating, promoteTypes, resultType } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { liesIn } from "./creation";
 
 export const shapeOf = op("property.shape(input: Tensor) -> Size", "The size of each dimension.").composite(

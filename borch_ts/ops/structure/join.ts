@@ -1,11 +1,11 @@
 /** Joining tensors along a dimension, and cutting them apart. */
 
-import { gather } from "../../backend/gather";
+import { gather } from "../../backend/kernels/gather";
+import { op } from "../../dispatch";
 import { type DType, isComplex, promoteTypes } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { type Geometry, product, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues } from "../runtime/transfer";
 import { writeInto } from "./copy";
 

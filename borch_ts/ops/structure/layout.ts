@@ -1,10 +1,10 @@
 /** The order in which a tensor's dimensions lie in memory. */
 
+import { op } from "../../dispatch";
 import { defaults } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { contiguousStrides, pick, range, type Shape, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 /** Gapless strides under which the dimensions lie in `order`, the outermost first. */
 function stridesInOrder(shape: Shape, order: Shape): Shape {

@@ -9,11 +9,11 @@
 
 import { verdict } from "../../autograd/verdict";
 import type { Fault } from "../../backend/formula/call";
-import { type Combine, gather, type Lookup, scatter } from "../../backend/gather";
+import { type Combine, gather, type Lookup, scatter } from "../../backend/kernels/gather";
+import { compute, op, Position } from "../../dispatch";
 import { isComplex } from "../../dtype";
 import type { Shape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { viewAsReal } from "./view";
 
 export function isIndexType({ dtype }: Tensor): boolean {

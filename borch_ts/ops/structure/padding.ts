@@ -1,9 +1,9 @@
 /** `F.pad` */
 
+import { op } from "../../dispatch";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range, type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues } from "../runtime/transfer";
 import { filled } from "./creation";
 import { lookUp } from "./lookup";

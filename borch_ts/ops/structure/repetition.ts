@@ -1,9 +1,9 @@
 /** Copies whose elements are repeated, reversed or rotated. */
 
+import { op } from "../../dispatch";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range, type Shape, showShape, wrapDim, wrapDims } from "../../shape";
 import { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromArray, hostValues } from "../runtime/transfer";
 import { writeInto } from "./copy";
 import { allocateLike } from "./creation";

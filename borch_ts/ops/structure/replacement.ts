@@ -1,9 +1,9 @@
 /** Twins of the view ops that share nothing: a copy of a view, and a copy with a view replaced. */
 
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 const own = (view: Tensor): Tensor => view.clone("contiguous_format");
 

@@ -1,10 +1,10 @@
 /** Reading and writing along one dimension, at the places that an index tensor names. */
 
+import { compute, isRecording, type Operand, op, Position } from "../../dispatch";
 import { isScalar, labelOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import { broadcastShapes, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, isRecording, type Operand, op, Position } from "../declare";
 import { checkScalarFits } from "./copy";
 import { filled } from "./creation";
 import { checkedIndex, isIndexType, lookUp } from "./lookup";

@@ -1,12 +1,12 @@
 /** Elements chosen by a mask, by flat position or by a list of index tensors. */
 
+import { compute, op } from "../../dispatch";
+import { toInt } from "../../dispatch/bind";
+import { Slice } from "../../dispatch/values";
 import { DTYPES, dtypeOfScalar, isComplex, labelOf } from "../../dtype";
 import { ArgumentError, IndexError, RuntimeError, ValueError } from "../../errors";
 import { broadcastShapes, contiguousStrides, range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { compute, op } from "../declare";
-import { toInt } from "../declare/bind";
-import { Slice } from "../declare/values";
 import { fromValues, hostValues } from "../runtime/transfer";
 import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";

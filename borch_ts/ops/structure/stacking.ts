@@ -1,9 +1,9 @@
 /** NumPy's ways to join and to cut, in terms of those in `join.ts`. */
 
+import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { hostValues } from "../runtime/transfer";
 import { meshgrid, withRankAtLeast } from "./arrangement";
 import { cat, split, splitWithSizes, stack } from "./join";

@@ -2,11 +2,11 @@
 
 import { reinterpreted, rootOf } from "../../backend/aliases";
 import type { Storage } from "../../backend/storage";
+import { isRecording, op } from "../../dispatch";
 import { DTYPES, type DType, isComplex, realOf } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { contiguousStrides, type Geometry, product, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { isRecording, op } from "../declare";
 import { writeInto } from "./copy";
 import { storageLength } from "./inspection";
 

@@ -1,10 +1,10 @@
 /** Diagonals and triangles of matrices. */
 
+import { compute, op, Position } from "../../dispatch";
 import { type DType, isComplex } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { compute, op, Position } from "../declare";
 import { fromValues } from "../runtime/transfer";
 import { diagonal, withRankAtLeast } from "./arrangement";
 import { commonDtype } from "./join";

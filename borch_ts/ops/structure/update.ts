@@ -1,11 +1,11 @@
 /** Ops that change some elements of a tensor. In place, they cost what they touch. */
 
+import { isRecording, type Operand, op } from "../../dispatch";
+import type { Arguments, Op } from "../../dispatch/types";
+import { checkNoOverlap, checkNoRepeats } from "../../dispatch/write";
 import { DTYPES, type DType, isIntegral, isScalar, type Scalar } from "../../dtype";
 import type { Shape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { isRecording, type Operand, op } from "../declare";
-import type { Arguments, Op } from "../declare/types";
-import { checkNoOverlap, checkNoRepeats } from "../declare/write";
 import { searchsorted } from "../reduction/bins";
 import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";

@@ -1,6 +1,7 @@
 /** Ops that show a storage under another geometry and move no data. */
 
 import { gradientThroughStorage } from "../../autograd/views";
+import { op } from "../../dispatch";
 import { isComplex, realOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import {
@@ -17,7 +18,6 @@ import {
   wrapDims,
 } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 
 /** `size` with its -1 worked out. */
 export function inferSize(size: Shape, count: number): Shape {

@@ -1,10 +1,10 @@
 /** Window functions, for spectra. */
 
+import { op } from "../../dispatch";
 import { type DType, defaults, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { op } from "../declare";
 import { fromValues } from "../runtime/transfer";
 
 /** `shape` gets each place as a fraction of the window's width. A periodic window lacks its last point. */

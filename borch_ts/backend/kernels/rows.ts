@@ -1,6 +1,6 @@
 /** The layout that scans and sorts share: a packed tensor, seen as rows along one dimension. */
 
-import { product, type Shape } from "../shape";
+import { product, type Shape } from "../../shape";
 
 export interface Rows {
   count: number;

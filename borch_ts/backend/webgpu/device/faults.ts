@@ -1,7 +1,7 @@
 /** Collects what goes wrong on the GPU, which reports late, so that the next read can raise it. */
 
-import { OutOfMemoryError, RuntimeError } from "../../errors";
-import type { Fault } from "../formula/call";
+import { OutOfMemoryError, RuntimeError } from "../../../errors";
+import type { Fault } from "../../formula/call";
 
 /** A kernel that fails a check writes the check's ticket and the offending value here. */
 export const FLAG_BYTES = 8;

@@ -1,7 +1,7 @@
 /** Turns a scalar formula and its derivatives into an op and its in-place twin. */
 
-import type { Fault } from "../../backend/formula/call";
-import { parse } from "../../backend/formula/parse";
+import type { Fault } from "../backend/formula/call";
+import { parse } from "../backend/formula/parse";
 import {
   DTYPES,
   type DType,
@@ -12,10 +12,10 @@ import {
   labelOf,
   resultType,
   toElement,
-} from "../../dtype";
-import { NotImplementedError } from "../../errors";
-import { broadcastShapes, type Shape } from "../../shape";
-import { Tensor } from "../../tensor";
+} from "../dtype";
+import { NotImplementedError } from "../errors";
+import { broadcastShapes, type Shape } from "../shape";
+import { Tensor } from "../tensor";
 import { compute, differentiable } from "./compute";
 import { type GradFn, isRecording, type Rules, record } from "./record";
 import { type Schema, snakeCase } from "./schema";

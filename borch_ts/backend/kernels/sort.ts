@@ -6,11 +6,11 @@
  * every run is cut to that many, so the later passes are small.
  */
 
-import { DTYPES, type DType } from "../dtype";
-import { runsOnGpu } from "./placement";
+import { DTYPES, type DType } from "../../dtype";
+import { runsOnGpu } from "../placement";
+import { Storage, type Strided } from "../storage";
+import { launch, main, wgslType } from "../webgpu/launch";
 import { ROW_START, type Rows, rowStart } from "./rows";
-import { Storage, type Strided } from "./storage";
-import { launch, main, wgslType } from "./webgpu/launch";
 
 export interface Sort {
   /** Packed. */

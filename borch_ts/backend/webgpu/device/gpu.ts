@@ -1,6 +1,6 @@
 /** Brings up the GPU and holds the one device that all kernels share. */
 
-import { RuntimeError } from "../../errors";
+import { RuntimeError } from "../../../errors";
 import { Pool } from "./pool";
 import { Stream } from "./stream";
 

@@ -1,12 +1,12 @@
 /** Formulas as ops use them: over named tensors, with outputs allocated. The language is in `parse.ts`. */
 
-import { gradMode } from "../../autograd/mode";
-import { type Fault, type Input, Position } from "../../backend/formula/call";
-import { type Formula, parse, type Term } from "../../backend/formula/parse";
-import { runFormula } from "../../backend/formula/run";
-import { type DType, float, isScalar, resultType } from "../../dtype";
-import { broadcastShapes, collapse, pick, product, type Shape, sameShape, stridesLike } from "../../shape";
-import { Tensor } from "../../tensor";
+import { gradMode } from "../autograd/mode";
+import { type Fault, type Input, Position } from "../backend/formula/call";
+import { type Formula, parse, type Term } from "../backend/formula/parse";
+import { runFormula } from "../backend/kernels/formula";
+import { type DType, float, isScalar, resultType } from "../dtype";
+import { broadcastShapes, collapse, pick, product, type Shape, sameShape, stridesLike } from "../shape";
+import { Tensor } from "../tensor";
 import { choose } from "./bind";
 import { registry, run } from "./registry";
 import type { Operand } from "./types";

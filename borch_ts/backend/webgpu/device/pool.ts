@@ -1,7 +1,7 @@
 /** Keeps released GPU buffers for reuse, since creating one costs far more than a dispatch. */
 
-import { OutOfMemoryError } from "../../errors";
-import { attempt, NeedsDevice } from "../waiting";
+import { OutOfMemoryError } from "../../../errors";
+import { attempt, NeedsDevice } from "../../waiting";
 import type { Stream } from "./stream";
 
 export interface PooledBuffer {

@@ -2,9 +2,9 @@
 
 import { product } from "../../shape";
 import { convolveOnCpu } from "../cpu/convolution";
-import { MULTIPLY_ADDS_PER_STEP } from "../matmul";
 import { runsOnGpu } from "../placement";
 import { convolveOnGpu } from "../webgpu/convolution";
+import { MULTIPLY_ADDS_PER_STEP } from "./matmul";
 import type { Convolution, ConvolutionPart } from "./sliding";
 
 /** Computes `wanted` from the other two parts. All are float32 or all float64, and none is empty. */

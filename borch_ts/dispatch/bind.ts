@@ -1,9 +1,9 @@
 /** Matches a call's arguments to a schema. */
 
-import { DTYPES, float, isComplex, isFloating, isIntegral, isScalar, type Scalar } from "../../dtype";
-import { AssertionError, NotImplementedError, RuntimeError } from "../../errors";
-import { Generator } from "../../generator";
-import { Tensor } from "../../tensor";
+import { DTYPES, float, isComplex, isFloating, isIntegral, isScalar, type Scalar } from "../dtype";
+import { AssertionError, NotImplementedError, RuntimeError } from "../errors";
+import { Generator } from "../generator";
+import { Tensor } from "../tensor";
 import {
   because,
   type Caller,

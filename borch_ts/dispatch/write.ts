@@ -1,11 +1,11 @@
 /** The rules that every in-place write obeys. */
 
-import { noGrad } from "../../autograd/mode";
-import { checkNotInference, checkWritable, rebaseHistory } from "../../autograd/views";
-import { canCast, type DType, isIntegral, labelOf } from "../../dtype";
-import { RuntimeError } from "../../errors";
-import { isDense, type Shape, sameShape, showShape, span } from "../../shape";
-import { Tensor } from "../../tensor";
+import { noGrad } from "../autograd/mode";
+import { checkNotInference, checkWritable, rebaseHistory } from "../autograd/views";
+import { canCast, type DType, isIntegral, labelOf } from "../dtype";
+import { RuntimeError } from "../errors";
+import { isDense, type Shape, sameShape, showShape, span } from "../shape";
+import { Tensor } from "../tensor";
 import { isRecording, Recording, type Rules, savedNames } from "./record";
 import type { Schema } from "./schema";
 

@@ -1,11 +1,11 @@
 /** Adds the node for one call of a primitive op to the graph. */
 
-import { inferenceTensors, recordsOps } from "../../autograd/mode";
-import { type Edge, type Gradients, layoutOf, Node } from "../../autograd/node";
-import { checkSavable, Saved } from "../../autograd/saved";
-import { isIntegral } from "../../dtype";
-import { NotImplementedError } from "../../errors";
-import { Tensor } from "../../tensor";
+import { inferenceTensors, recordsOps } from "../autograd/mode";
+import { type Edge, type Gradients, layoutOf, Node } from "../autograd/node";
+import { checkSavable, Saved } from "../autograd/saved";
+import { isIntegral } from "../dtype";
+import { NotImplementedError } from "../errors";
+import { Tensor } from "../tensor";
 import { type Schema, snakeCase } from "./schema";
 import type { Arguments, Named, ParameterName } from "./types";
 

@@ -1,11 +1,11 @@
 /** Reads an op's schema at compile time, so that its function and its method are typed by it. */
 
-import type { Gradients } from "../../autograd/node";
-import type { DType, Scalar } from "../../dtype";
-import type { Generator } from "../../generator";
-import type { Shape } from "../../shape";
-import type { Callback } from "../../task";
-import type { Tensor } from "../../tensor";
+import type { Gradients } from "../autograd/node";
+import type { DType, Scalar } from "../dtype";
+import type { Generator } from "../generator";
+import type { Shape } from "../shape";
+import type { Callback } from "../task";
+import type { Tensor } from "../tensor";
 import type { Declaration } from "./registry";
 import type { Memory } from "./values";
 

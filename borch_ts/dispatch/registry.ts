@@ -1,11 +1,11 @@
 /** Every op by surface and name. Python, `dir()`, `help()` and the reference page all read this. */
 
-import { settleAliases } from "../../backend/aliases";
-import type { Storage } from "../../backend/storage";
-import { isComplex, WholeFloat } from "../../dtype";
-import { closeArena, openArena } from "../../lifetime";
-import { drive, patiently, type Task } from "../../task";
-import { Tensor } from "../../tensor";
+import { settleAliases } from "../backend/aliases";
+import type { Storage } from "../backend/storage";
+import { isComplex, WholeFloat } from "../dtype";
+import { closeArena, openArena } from "../lifetime";
+import { drive, patiently, type Task } from "../task";
+import { Tensor } from "../tensor";
 import { choose } from "./bind";
 import type { Rewording } from "./mismatch";
 import { type Schema, SURFACES, type Surface } from "./schema";

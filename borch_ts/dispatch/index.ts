@@ -3,13 +3,13 @@
  * in-place twin, the Python signature and the reference entry all come from that one declaration.
  */
 
-import { noGrad } from "../../autograd/mode";
-import { checkNotInference, checkWritable, linkView } from "../../autograd/views";
-import type { Storage } from "../../backend/storage";
-import type { DType } from "../../dtype";
-import type { Geometry } from "../../shape";
-import { drive, type Task } from "../../task";
-import { Tensor } from "../../tensor";
+import { noGrad } from "../autograd/mode";
+import { checkNotInference, checkWritable, linkView } from "../autograd/views";
+import type { Storage } from "../backend/storage";
+import type { DType } from "../dtype";
+import type { Geometry } from "../shape";
+import { drive, type Task } from "../task";
+import { Tensor } from "../tensor";
 import { choose } from "./bind";
 import type { Rewording } from "./mismatch";
 import { type Pointwise, PointwiseOp } from "./pointwise";

@@ -1,13 +1,13 @@
 /** The one way to the GPU's queue: batches dispatches, orders writes, and bounds the work in flight. */
 
-import type { HostArray } from "../../dtype";
-import { Memo } from "../memo";
+import type { HostArray } from "../../../dtype";
+import { Memo } from "../../memo";
+import { tuning } from "../tuning";
 import { Backlog, type Command } from "./backlog";
 import { type Check, Faults, FLAG_BYTES } from "./faults";
 import { type Cost, Pace } from "./pace";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
-import { tuning } from "./tuning";
 
 export interface Pipeline {
   readonly name: string;

@@ -1,14 +1,14 @@
 /** Reads and writes at computed positions: the two kernels behind all indexing by tensors. */
 
-import { DTYPES, type DType, isFloating } from "../dtype";
-import { type Geometry, product, range, type Shape, span } from "../shape";
-import { homeOf } from "./aliases";
-import { type Axes, planAxes } from "./axes";
-import { movingWork, placement, runsOnGpu } from "./placement";
-import type { Strided } from "./storage";
-import { activeGpu } from "./webgpu/device";
-import { locate } from "./webgpu/indexing";
-import { type Launch, launch, main } from "./webgpu/launch";
+import { DTYPES, type DType, isFloating } from "../../dtype";
+import { type Geometry, product, range, type Shape, span } from "../../shape";
+import { homeOf } from "../aliases";
+import { type Axes, planAxes } from "../axes";
+import { movingWork, placement, runsOnGpu } from "../placement";
+import type { Strided } from "../storage";
+import { activeGpu } from "../webgpu/device/gpu";
+import { type Launch, launch, main } from "../webgpu/launch";
+import { locate } from "../webgpu/wgsl/indexing";
 
 /**
  * Pairs each element of `dense` with the element of `table` that lies `walk` plus `offsets` past the

@@ -3,11 +3,11 @@
 import { fitsGpu } from "../../dtype";
 import { product } from "../../shape";
 import { runFormulaOnCpu } from "../cpu/formula";
+import { FormulaCall, type Input, isStrided, type Request } from "../formula/call";
+import { prechecked } from "../formula/precheck";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { runFormulaOnGpu } from "../webgpu/formula";
-import { FormulaCall, type Input, isStrided, type Request } from "./call";
-import { prechecked } from "./precheck";
 
 /** A single value that the CPU knows goes to the GPU as a parameter, which saves an upload. */
 const isParameter = ({ shape, storage }: Strided): boolean => shape.length === 0 && storage.hostValid;

@@ -1,8 +1,8 @@
 /** Words the error for arguments that fit no overload, as PyTorch's parser does. */
 
-import { WholeFloat } from "../../dtype";
-import { ArgumentError } from "../../errors";
-import { Tensor } from "../../tensor";
+import { WholeFloat } from "../dtype";
+import { ArgumentError } from "../errors";
+import { Tensor } from "../tensor";
 import { type Parameter, type Schema, snakeCase } from "./schema";
 import type { TypeName } from "./types";
 import { Opaque } from "./values";

@@ -1,6 +1,6 @@
 /** Learns how fast this adapter works, so that the stream can speak of work in seconds. */
 
-import { tuning } from "./tuning";
+import { tuning } from "../tuning";
 
 export interface Cost {
   /** In steps. One step is about what adding two tensors does for one element. */

@@ -1,7 +1,7 @@
 /** Spells a formula's numbers, conversions and operators in WGSL. */
 
-import type { Lane } from "../../dtype";
-import type { Kind, Typed } from "../formula/render";
+import type { Lane } from "../../../dtype";
+import type { Kind, Typed } from "../../formula/render";
 import { hasFunction } from "./functions";
 
 const LIMITS: Record<Lane, Record<string, string>> = {

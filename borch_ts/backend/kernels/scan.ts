@@ -3,12 +3,12 @@
  * steps: total each chunk, scan those totals, and scan each chunk from the total before it.
  */
 
-import { DTYPES, type Lane, toElement } from "../dtype";
-import { runsOnGpu } from "./placement";
+import { DTYPES, type Lane, toElement } from "../../dtype";
+import { runsOnGpu } from "../placement";
+import { Storage, type Strided } from "../storage";
+import { launch, main } from "../webgpu/launch";
+import { apply } from "../webgpu/wgsl/dialect";
 import { ROW_START, type Rows, rowStart } from "./rows";
-import { Storage, type Strided } from "./storage";
-import { apply } from "./webgpu/dialect";
-import { launch, main } from "./webgpu/launch";
 
 export type Scan = "+" | "*" | "max" | "min" | "logaddexp";
 

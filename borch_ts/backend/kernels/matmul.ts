@@ -1,15 +1,15 @@
 /** Batched matrix products of strided operands, which are read in place. */
 
-import { isFloating } from "../dtype";
-import { product } from "../shape";
-import { multiplyOnCpu } from "./cpu/gemm";
-import { parse } from "./formula/parse";
-import { runFormula } from "./formula/run";
-import { runsOnGpu } from "./placement";
-import type { Strided } from "./storage";
-import { type Gemm, runGemm, STYLES } from "./webgpu/gemm";
-import type { Side } from "./webgpu/gemmShader";
-import { declareVariants } from "./webgpu/variants";
+import { isFloating } from "../../dtype";
+import { product } from "../../shape";
+import { multiplyOnCpu } from "../cpu/gemm";
+import { parse } from "../formula/parse";
+import { runsOnGpu } from "../placement";
+import type { Strided } from "../storage";
+import { type Gemm, runGemm, STYLES } from "../webgpu/gemm";
+import type { Side } from "../webgpu/gemmShader";
+import { declareVariants } from "../webgpu/variants";
+import { runFormula } from "./formula";
 
 /** All four have rank 4: two batch dimensions, then rows and columns. `out` is contiguous. */
 export interface Product {

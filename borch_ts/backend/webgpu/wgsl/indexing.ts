@@ -1,7 +1,7 @@
 /** Turns a flat index into each operand's position, in WGSL. */
 
-import { range } from "../../shape";
-import type { Axes } from "../axes";
+import { range } from "../../../shape";
+import type { Axes } from "../../axes";
 
 /**
  * Statements that define `${name}${operand}` for each of `operands`, at the flat `index` into `axes`.
