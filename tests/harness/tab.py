@@ -93,7 +93,7 @@ class Tab:
         if os.environ.get("BORCH_CONSOLE"):
             self._page.on("console", lambda message: print("console:", message.text[:3000], file=sys.stderr))
         self._page.goto(origin)
-        self.backend = self._ask("start", options)
+        self.backend = self._ask("start", {"autoUsesSoftware": True, **options})
 
     def _note(self, url, origin):
         if not url.startswith((origin, "blob:", "data:")):

@@ -17,6 +17,20 @@ def test_with_no_adapter_it_runs_on_the_cpu_and_says_so_once(browse, host):
         expect(lab.page.locator("#borch-compute")).to_contain_text("CPU")
 
 
+def test_a_software_adapter_computes_only_when_asked_to(browse, host):
+    with browse(host.url, flags=["--use-webgpu-adapter=swiftshader"]) as lab:
+        compute, dispatches = (
+            lab.page.locator("#borch-compute"),
+            "%%borchjs\nconsole.log(statistics().dispatches)",
+        )
+        assert lab.open().run(TRAINS) == "cpu 300.0" and lab.run(dispatches) == "0"
+        expect(compute).to_contain_text("CPU")
+        assert lab.run(f"torch.set_backend('webgpu'); {TRAINS}").endswith("(software) 300.0")
+        assert lab.run(dispatches) != "0"
+        expect(compute).to_contain_text("(software)")
+        assert lab.run(f"torch.set_backend('auto'); {TRAINS}") == "cpu 300.0"
+
+
 def test_a_mistyped_back_end_is_named(browse, host):
     with browse(host.url) as lab:
         lab.page.goto(f"{host.url}lab/index.html?backend=gpu")

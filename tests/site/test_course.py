@@ -94,7 +94,7 @@ def kernels(tmp_path_factory):
 )
 def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_in_thread, tmp_path, capsys):
     notebook, exercises = shortened(name, solved=True)
-    backend = "auto" if name in ("06-memory", "07-two-surfaces") else "cpu"
+    backend = "webgpu" if name in ("06-memory", "07-two-surfaces") else "cpu"
     assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 400, False)
     printed = capsys.readouterr()
     assert printed.out.count("✓ Solved") == exercises and "left the site" not in printed.err
@@ -163,7 +163,8 @@ def test_the_quick_start_trains_on_webgpu_in_the_interface_and_downloads(browse,
     with browse(host.url, viewport={"width": 1280, "height": 4000}) as lab:
         lab.open("01-quick-start.ipynb")
         lab.notebook.locator(".jp-CodeCell .cm-content").first.fill(
-            "EPOCHS = 2\nTRAIN_IMAGES = 384\nTEST_IMAGES = 100\nTARGET = 0.3"
+            "EPOCHS = 2\nTRAIN_IMAGES = 384\nTEST_IMAGES = 100\nTARGET = 0.3\n"
+            "import torch; torch.set_backend('webgpu')"
         )
         lab.menu("Run", "Run All Cells")
         expect(lab.notebook).to_contain_text("Not yet")

@@ -4,6 +4,7 @@ from harness.browsers import needs_firefox
 
 LESSON = """
 import torch, numpy, torchvision
+torch.set_backend("webgpu")
 torch.manual_seed(0)
 mnist = torchvision.datasets.MNIST("data", train=False, download=True)
 x, y = mnist.data[:64, None] / 255, mnist.targets[:64]

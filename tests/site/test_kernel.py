@@ -6,11 +6,12 @@ import pytest
 from playwright.sync_api import expect
 
 ON_GPU = "(torch.ones(300, 300) @ torch.ones(300, 300))[0, 0]"
+IMPORT = "import torch; torch.set_backend('webgpu')"
 
 
 @pytest.fixture(scope="module", autouse=True)
 def imported(lab):
-    lab.run("import torch")
+    lab.run(IMPORT)
 
 
 def test_opens_on_the_welcome_notebook_under_its_own_name(lab):
@@ -247,4 +248,4 @@ def test_a_lost_device_raises_and_a_restart_recovers(lab):
     lab.run("%%borchjs\ngpuIfAny().device.destroy()")
     assert "Restart the kernel" in lab.run("pending.item()")
     lab.restart()
-    assert lab.run(f"import torch; print('pending' in globals(), {ON_GPU}.item())") == "False 300.0"
+    assert lab.run(f"{IMPORT}; print('pending' in globals(), {ON_GPU}.item())") == "False 300.0"

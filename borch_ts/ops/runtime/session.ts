@@ -28,7 +28,7 @@ export const setBackend = op(
     throw new ValueError(`the back end must be 'auto', 'webgpu' or 'cpu', not '${mode}'`);
   }
   if (mode === "webgpu" && !gpuIfAny()) throw new RuntimeError("this browser offers no WebGPU adapter");
-  placement.mode = gpuIfAny() ? mode : "cpu";
+  placement.mode = mode === "auto" && !gpuIfAny()?.suitsAuto ? "cpu" : mode;
 });
 
 export const useDeterministicAlgorithms = op(

@@ -9,6 +9,8 @@ export interface GpuOptions {
   defaultLimits?: boolean;
   /** Use the kernels written for real GPUs even on a software adapter, in order to test them. */
   hardwareKernels?: boolean;
+  /** Let `auto` give work to a software adapter, in order to test mixed placement. */
+  autoUsesSoftware?: boolean;
 }
 
 export interface Gpu {
@@ -17,6 +19,8 @@ export interface Gpu {
   readonly pool: Pool;
   readonly name: string;
   readonly software: boolean;
+  /** A software adapter is many times slower than the CPU back end, so `auto` passes it over. */
+  readonly suitsAuto: boolean;
   /** Barriers are very slow on a software adapter, so kernels keep a variant without them. */
   readonly avoidBarriers: boolean;
   readonly workgroupBytes: number;
@@ -40,7 +44,7 @@ export function activeGpu(): Gpu {
 
 /** Null when the browser offers no adapter, or when it refuses a GPU that is not `required`. */
 export async function openGpu(
-  { defaultLimits, hardwareKernels }: GpuOptions,
+  { defaultLimits, hardwareKernels, autoUsesSoftware = false }: GpuOptions,
   required: boolean,
 ): Promise<Gpu | null> {
   if (active) return active;
@@ -71,6 +75,7 @@ export async function openGpu(
     pool: new Pool(device, stream),
     name,
     software,
+    suitsAuto: !software || autoUsesSoftware,
     avoidBarriers: software && !hardwareKernels,
     workgroupBytes: device.limits.maxComputeWorkgroupStorageSize,
   };
