@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve test test-pandas lint conformance benchmark startup drive soak course reference screenshot
+.PHONY: assets setup site serve unit test test-pandas lint conformance benchmark startup drive soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -27,8 +27,11 @@ site: assets
 serve: site
 	$(BIN)/borch-notebook serve --site site $(ARGS)
 
+unit: assets
+	node tools/unit.mjs
+
 # The tests of one file share a tab or a notebook, so files are what the workers share out.
-test: setup
+test: setup unit
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-pandas: setup
@@ -39,6 +42,7 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	npx tsc --noEmit
+	npx tsc --project tests/unit
 	npx biome check .
 
 conformance: setup
