@@ -2,7 +2,7 @@
 
 import { RuntimeError } from "../errors";
 import { type Geometry, isDense, span } from "../shape";
-import { Tensor } from "../tensor";
+import type { Tensor } from "../tensor";
 import { gradMode, recordsOps } from "./mode";
 import { type Edge, layoutOf, Node } from "./node";
 
@@ -71,7 +71,7 @@ export function rebaseHistory(target: Tensor, source: Edge | null): void {
   const [whole, part] = [geometryOf(base), geometryOf(target)];
   const node = new Node("CopySlices", [base.edge, source], [layoutOf(base)], ([gradient], [needsRest]) => {
     const length = span(whole.shape, whole.strides);
-    const flat = Tensor.allocate([length], (gradient as Tensor).dtype);
+    const flat = (gradient as Tensor).newEmpty([length]);
     const rest = flat.asStrided(whole.shape, whole.strides, 0).copy_(gradient as Tensor);
     const written = flat.asStrided(part.shape, part.strides, part.offset - whole.offset);
     const taken = written.clone();

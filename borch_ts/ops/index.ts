@@ -1,5 +1,6 @@
 /** Importing a family declares its ops. Overloads of one name belong in one file, in the order to try them. */
 
+export * from "./autograd";
 export * from "./image";
 export * from "./linalg";
 export * from "./loss";
@@ -7,7 +8,8 @@ export * from "./optim";
 export * from "./pointwise";
 export * from "./random";
 export * from "./reduction";
-export * from "./runtime";
 export * from "./sequence";
+export * from "./session";
 export * from "./spatial";
 export * from "./structure";
+export * from "./transfer";

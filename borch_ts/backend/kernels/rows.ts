@@ -16,7 +16,3 @@ export function rowsAlong(shape: Shape, dim: number): Rows {
 
 export const rowStart = ({ length, step }: Rows, row: number): number =>
   Math.floor(row / step) * length * step + (row % step);
-
-/** `rowStart` for a kernel that has `length` and `step` among its parameters. */
-export const ROW_START =
-  "fn row_start(row: i32) -> i32 { return row / p.step * p.length * p.step + row % p.step; }";

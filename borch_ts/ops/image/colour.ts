@@ -1,7 +1,7 @@
 /** A change of a picture's values that has to be exact to the last bit. */
 
 import { op } from "../../dispatch";
-import { fromArray } from "../runtime/transfer";
+import { fromArray } from "../transfer/values";
 import { planesOf } from "./planes";
 
 const FRACTIONS = Float32Array.from({ length: 256 }, (_, level) => level / 255);

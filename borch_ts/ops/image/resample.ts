@@ -2,7 +2,7 @@
 
 import { op } from "../../dispatch";
 import { ValueError } from "../../errors";
-import { fromArray } from "../runtime/transfer";
+import { fromArray } from "../transfer/values";
 import { planesOf } from "./planes";
 
 const toByte = (value: number): number => (value <= 0 ? 0 : value >= 255 ? 255 : value | 0);

@@ -5,8 +5,8 @@ import { DTYPES, type DType, isComplex, isIntegral, labelOf, realOf } from "../.
 import { LinAlgError, NotImplementedError, RuntimeError } from "../../errors";
 import { broadcastShapes, product, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromArray, hostValues } from "../runtime/transfer";
 import { eye } from "../structure";
+import { fromArray, hostValues } from "../transfer/values";
 import { batchedProduct, flipped } from "./matmul";
 
 export const batchOf = (matrices: Tensor): Shape => matrices.shape.slice(0, -2);

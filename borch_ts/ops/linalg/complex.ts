@@ -6,8 +6,8 @@ import { complexOf, type DType, defaults, isComplex, labelOf, realOf } from "../
 import { RuntimeError } from "../../errors";
 import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
 import { viewAsComplex, viewAsReal } from "../structure";
+import { fromValues } from "../transfer/values";
 import { flipped } from "./matmul";
 
 function checkParts(first: Tensor, second: Tensor): void {

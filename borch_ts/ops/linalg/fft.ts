@@ -6,8 +6,8 @@ import { complexOf, type DType, defaults, floatOf, isComplex, labelOf, realOf } 
 import { IndexError, RuntimeError } from "../../errors";
 import { product, range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromArray, fromValues, hostValues } from "../runtime/transfer";
 import { constantPadNd } from "../structure";
+import { fromArray, fromValues, hostValues } from "../transfer/values";
 
 export const fourier = op(
   "runtime.fourier(input: Tensor, dims: int[], inverse: bool, scale: float) -> Promise<Tensor>",

@@ -3,6 +3,7 @@ import "./complexMath";
 export * from "./cdist";
 export * from "./cholesky";
 export * from "./complex";
+export * from "./determinant";
 export * from "./eigen";
 export * from "./einsum";
 export * from "./fft";

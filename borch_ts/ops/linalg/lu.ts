@@ -6,7 +6,7 @@ import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { hostValues } from "../runtime/transfer";
+import { hostValues } from "../transfer/values";
 import {
   batchOf,
   checkDecomposable,

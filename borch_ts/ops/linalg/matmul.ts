@@ -4,11 +4,11 @@ import { strideAlong } from "../../backend/axes";
 import { multiply } from "../../backend/kernels/matmul";
 import type { Strided } from "../../backend/storage";
 import { notImplementedFor, op } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isComplex, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, product, type Shape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { roundingOnce } from "../precision";
 
 /** `input` broadcast to `batch` and then two more dimensions, as the kernel's rank 4. */
 function asOperand(input: Tensor, batch: Shape, rows: number, columns: number): Strided {

@@ -1,10 +1,10 @@
-/** Matrix norms and condition numbers. */
+/** Matrix norms, the ops that give either those or vector norms, and condition numbers. */
 
 import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { collapse, range, without, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { vectorNorm } from "../reduction";
+import { vectorNorm } from "../reduction/norms";
 import { batchOf, checkIsMatrix, checkIsSquare, checkNotIntegral } from "./batches";
 import { invEx } from "./solve";
 import { svdvals } from "./svd";
@@ -57,6 +57,20 @@ export const linalgNorm = op(
   return typeof order === "string" || (dim?.length ?? input.rank) === 2
     ? matrixNorm(input, order, dim ?? [0, 1], keepdim, dtype)
     : vectorNorm(input, order, dim, keepdim, dtype);
+});
+
+export const norm = op(
+  "norm(input: Tensor, p: float? = 2, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None)",
+  "The `p`-norm over `dim`, or of everything.",
+).composite((input, p, dim, keepdim, dtype) => vectorNorm(input, p ?? 2, dim, keepdim, dtype));
+
+export const namedNorm = op(
+  "norm(input: Tensor, p: str, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None) -> Promise<Tensor>",
+  "The Frobenius norm for 'fro', and the nuclear norm for 'nuc'.",
+).composite((input, p, dim, keepdim, dtype) => {
+  if (p === "fro") return vectorNorm(input, 2, dim, keepdim, dtype);
+  if (p !== "nuc") throw new RuntimeError(`only valid string values are 'fro' and 'nuc', found ${p}`);
+  return matrixNorm(input, p, dim ?? range(input.rank), keepdim, dtype);
 });
 
 export const cond = op(

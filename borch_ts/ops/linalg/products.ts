@@ -1,11 +1,11 @@
 /** The relatives of the matrix product. */
 
 import { op } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { labelOf, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { roundingOnce } from "../precision";
 import { bmm, matmul, mm, mv } from "./matmul";
 
 /** `beta * input + alpha * product`, in the shape and dtype of `product`. */

@@ -5,8 +5,8 @@ import { isComplex, isFloating, realOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
 import { constantPadNd, pad, viewAsReal } from "../structure";
+import { fromValues, hostValues } from "../transfer/values";
 import { fft, ifft, irfft, rfft } from "./fft";
 
 interface Framing {

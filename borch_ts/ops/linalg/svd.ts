@@ -7,7 +7,7 @@ import { type DType, float } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { Tensor } from "../../tensor";
 import { randn } from "../random";
-import { hostValues } from "../runtime/transfer";
+import { hostValues } from "../transfer/values";
 import {
   batchOf,
   checkDecomposable,

@@ -2,12 +2,12 @@
 
 import { gradMode } from "../../autograd/mode";
 import { computeAll, differentiable, isRecording, notImplementedFor, op, Position } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { type DType, float, isFloating, labelOf } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { collapse, product, range, sameShape, showShape, without } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { linear } from "../linalg/matmul";
-import { roundingOnce } from "../precision";
 import { dropDims } from "../reduction/totals";
 import { type Reduction, reduceLosses, reductionOf } from "./reduction";
 

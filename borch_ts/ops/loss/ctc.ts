@@ -6,7 +6,7 @@ import { isFloating, isIntegral } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
 import { reduceLosses, reductionOf } from "./reduction";
 
 const logAdd = (a: number, b: number): number =>

@@ -1,12 +1,12 @@
 /** Losses that compare distributions, or score observations under one. */
 
 import { compute, op } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { float, isFloating, labelOf } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { warn } from "../../warnings";
-import { roundingOnce } from "../precision";
 import { atLeast } from "./distance";
 import { reduceLosses, reductionOf } from "./reduction";
 

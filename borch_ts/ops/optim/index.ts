@@ -1,1 +1,2 @@
+export * from "./clipping";
 export * from "./step";

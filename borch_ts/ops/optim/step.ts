@@ -14,9 +14,9 @@ import { adopt, tidy } from "../../lifetime";
 import { sameShape, showShape } from "../../shape";
 import { patiently, type Task } from "../../task";
 import { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
 import { viewAsReal } from "../structure/view";
+import { fromValues } from "../transfer/values";
 import { RULES, type Rule, type Settings } from "./rules";
 
 /** One parameter's state, in the order of its rule's counters and then buffers. Null is yet to be made. */

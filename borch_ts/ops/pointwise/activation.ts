@@ -5,7 +5,7 @@ import type { NumberArray } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
 import { NORMAL_CDF, NORMAL_DENSITY } from "./normal";
 
 export const relu = op("relu[_](input: Tensor, inplace: bool = False)", "`max(input, 0)`", {

@@ -3,7 +3,7 @@
 import { type Operand, op } from "../../dispatch";
 import { DTYPES, type DType, dtypeOfScalar, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { checkScalarFits } from "../structure/copy";
+import { checkScalarFits } from "../structure/overflow";
 import { needsATensor } from "./operands";
 
 const isOne = (value: Scalar): boolean => Number(value) === 1;

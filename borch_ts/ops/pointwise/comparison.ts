@@ -3,7 +3,7 @@
 import { notImplementedFor, op } from "../../dispatch";
 import { DTYPES, floatOf, isComplex, isIntegral, isScalar, labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { checkScalarFits } from "../structure/copy";
+import { checkScalarFits } from "../structure/overflow";
 
 export const eq = op("eq[_](input: Tensor, other: Operand)", "`input == other`", {
   operator: "eq",

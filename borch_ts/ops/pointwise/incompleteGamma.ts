@@ -4,7 +4,7 @@ import { notImplementedFor, op } from "../../dispatch";
 import { isFloating, resultType } from "../../dtype";
 import { broadcastShapes } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
 
 /** The lower function from its power series, or else the upper from its continued fraction, by Lentz's method. */
 function lowerAndUpper(a: number, x: number, logGamma: number): [number, number] {

@@ -4,8 +4,8 @@ import { notImplementedFor, type Operand } from "../../dispatch";
 import { DTYPES, type DType, floatOf, isFloating, resultType } from "../../dtype";
 import { broadcastShapes, product, sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
+import { fromValues, hostValues } from "../transfer/values";
 
 /** Applies `each` to the broadcast elements of one or two operands, once they are rounded to `dtype`. */
 export function mapOnHost(

@@ -3,7 +3,7 @@
 import { notImplementedFor, type Operand, op } from "../../dispatch";
 import { type DType, isIntegral, isScalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { checkScalarFits } from "../structure/copy";
+import { checkScalarFits } from "../structure/overflow";
 
 /** Integers are whole already. */
 function toWhole(name: string): (args: unknown, dtype: DType) => string {

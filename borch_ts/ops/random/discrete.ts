@@ -5,9 +5,9 @@ import { DTYPES, type DType, isFloating, labelOf, type Scalar, toInt64 } from ".
 import { ArgumentError, RuntimeError } from "../../errors";
 import type { Generator } from "../../generator";
 import { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
-import { checkScalarFits } from "../structure/copy";
 import { allocateLike } from "../structure/creation";
+import { checkScalarFits } from "../structure/overflow";
+import { fromValues, hostValues } from "../transfer/values";
 import { exponential_ } from "./continuous";
 import { drawFrom, fillEach, fillFrom, forgetsItsInput, requireFloating } from "./draw";
 

@@ -5,8 +5,8 @@ import { DTYPES, type DType, type HostArray, isFloating, type Scalar, toElement 
 import { defaultGenerator, type Generator } from "../../generator";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromArray, hostValues } from "../runtime/transfer";
 import { writeInto } from "../structure/copy";
+import { fromArray, hostValues } from "../transfer/values";
 
 export const drawFrom = (generator: Generator | null): Generator => (generator ?? defaultGenerator).begin();
 

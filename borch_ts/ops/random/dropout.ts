@@ -4,8 +4,8 @@ import { compute, op, Position } from "../../dispatch";
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromArray } from "../runtime/transfer";
 import { allocateLike } from "../structure/creation";
+import { fromArray } from "../transfer/values";
 import { deposit, drawFrom, requireFloating } from "./draw";
 
 /** Drawing more than this on the CPU would keep the GPU waiting. */

@@ -4,7 +4,7 @@ import { op } from "../../dispatch";
 import { toInt64 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
 import { defaultGenerator, Generator, WORDS } from "../../generator";
-import { fromArray, hostValues } from "../runtime/transfer";
+import { fromArray, hostValues } from "../transfer/values";
 
 export const newGenerator = op(
   "runtime.newGenerator() -> Generator",

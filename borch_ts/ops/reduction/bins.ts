@@ -5,8 +5,8 @@ import { type DType, isFloating, isIntegral, isScalar, resultType } from "../../
 import { RuntimeError } from "../../errors";
 import { range, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { hostValues } from "../runtime/transfer";
 import { lookUp, putInto_ } from "../structure/lookup";
+import { hostValues } from "../transfer/values";
 import { sort } from "./sorting";
 
 const HALVE = `open = from < to; probe = (from + to) >> 1;

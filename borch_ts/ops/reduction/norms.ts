@@ -5,7 +5,6 @@ import { type DType, isFloating, labelOf, promoteTypes } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { matrixNorm } from "../linalg/norms";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
 const EXTREME_SLOPE = "won = abs(input) == result || isnan(input); sign(input) * grad * won / sum(won)";
@@ -71,20 +70,6 @@ export const vectorNorm = op(
         { dims: reducedDims(input, dim), shape: input.shape, compute: result.dtype },
       ),
   },
-});
-
-export const norm = op(
-  "norm(input: Tensor, p: float? = 2, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None)",
-  "The `p`-norm over `dim`, or of everything.",
-).composite((input, p, dim, keepdim, dtype) => vectorNorm(input, p ?? 2, dim, keepdim, dtype));
-
-export const namedNorm = op(
-  "norm(input: Tensor, p: str, dim: int[]? = None, keepdim: bool = False, dtype: dtype? = None) -> Promise<Tensor>",
-  "The Frobenius norm for 'fro', and the nuclear norm for 'nuc'.",
-).composite((input, p, dim, keepdim, dtype) => {
-  if (p === "fro") return vectorNorm(input, 2, dim, keepdim, dtype);
-  if (p !== "nuc") throw new RuntimeError(`only valid string values are 'fro' and 'nuc', found ${p}`);
-  return matrixNorm(input, p, dim ?? range(input.rank), keepdim, dtype);
 });
 
 export const dist = op(

@@ -1,11 +1,11 @@
 /** Variances, standard deviations and covariances. */
 
 import { compute, differentiable, op } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { isFloating, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { pick, product, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { roundingOnce } from "../precision";
 import { reduce, reducedDims, restoreDims } from "./totals";
 
 interface Spread {

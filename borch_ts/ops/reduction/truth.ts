@@ -4,7 +4,7 @@ import { compute, op } from "../../dispatch";
 import { type Shape, sameShape } from "../../shape";
 import { patiently, type Task } from "../../task";
 import type { Tensor } from "../../tensor";
-import { hostValues, readable } from "../runtime/transfer";
+import { hostValues, readable } from "../transfer/values";
 import { dropDims, reducedDims } from "./totals";
 
 function decide(source: string, input: Tensor, dim: Shape | null, keepdim: boolean): Tensor {

@@ -4,7 +4,7 @@ import { op } from "../../dispatch";
 import type { HostArray } from "../../dtype";
 import { range, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
 
 /** Orders slices of `width` elements as a dictionary would. NaN comes last, and equals nothing. */
 function compareSlices(values: HostArray, width: number): (a: number, b: number) => number {

@@ -1,11 +1,11 @@
 /** Scaled dot-product attention: two matrix products around one kernel that scales, masks and normalises. */
 
 import { compute, differentiable, op, Position } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, float, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { roundingOnce } from "../precision";
 import { dropout } from "../random";
 
 const lastDim = ({ rank }: Tensor): { dims: number[] } => ({ dims: [rank - 1] });

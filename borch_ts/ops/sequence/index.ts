@@ -3,4 +3,3 @@ export * from "./multihead";
 export * from "./packing";
 export * from "./recurrence";
 export * from "./recurrent";
-export * from "./sampling";

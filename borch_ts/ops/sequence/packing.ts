@@ -6,9 +6,9 @@ import { RuntimeError, ValueError } from "../../errors";
 import { tidy } from "../../lifetime";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
 import { filled } from "../structure/creation";
 import { lookUp, putInto_ } from "../structure/lookup";
+import { fromValues, hostValues } from "../transfer/values";
 
 const integersIn = (input: Tensor): number[] =>
   Array.from(hostValues(input) as ArrayLike<number | bigint>, Number);

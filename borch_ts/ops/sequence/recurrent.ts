@@ -7,9 +7,9 @@ import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { linear } from "../linalg";
 import { dropout } from "../random";
-import { fromValues, hostValues } from "../runtime/transfer";
 import { cat, stack } from "../structure";
 import { putInto_ } from "../structure/lookup";
+import { fromValues, hostValues } from "../transfer/values";
 import { recurrence, stepsOf } from "./recurrence";
 
 /** One direction's `weight_ih`, `weight_hh`, `bias_ih`, `bias_hh` and `weight_hr`. */

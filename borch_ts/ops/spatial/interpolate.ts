@@ -8,8 +8,8 @@ import { type DType, isFloating } from "../../dtype";
 import { ArgumentError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromArray } from "../runtime/transfer";
 import { channelsLastStrides, looksChannelsLast } from "../structure/layout";
+import { fromArray } from "../transfer/values";
 import {
   ANTIALIASED,
   cubic,

@@ -6,8 +6,8 @@ import { NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, product, range, sameShape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { matmul } from "../linalg/matmul";
-import { fromValues } from "../runtime/transfer";
 import { lookUp } from "../structure/lookup";
+import { fromValues } from "../transfer/values";
 import { arithmeticOf, repeated } from "./shared";
 
 const CLIP = "near <= 0 ? 0 : near >= last ? last : near";

@@ -5,7 +5,7 @@ import { type DType, isComplex, isIntegral } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { hostValues } from "../runtime/transfer";
+import { hostValues } from "../transfer/values";
 
 export const repeated = (value: number, count: number): number[] => new Array(count).fill(value);
 

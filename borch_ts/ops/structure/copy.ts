@@ -3,42 +3,19 @@
 import { homeOf } from "../../backend/aliases";
 import { compute, type Operand, op } from "../../dispatch";
 import { checkNoRepeats, checkResultFits } from "../../dispatch/write";
-import { DTYPES, type DType, isComplex, isFloating, isScalar, realOf, type Scalar } from "../../dtype";
+import { DTYPES, type DType, isComplex, isScalar, realOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { allocateLike, liesIn } from "./creation";
 import { looksChannelsLast } from "./layout";
+import { checkScalarFits } from "./overflow";
 
 /** The real and imaginary parts of a complex tensor, outside the graph. */
 function parts(input: Tensor): Tensor[] {
   const { shape, offset } = input;
   const strides = input.strides.map((stride) => 2 * stride);
   return [0, 1].map((part) => input.over({ shape, strides, offset: 2 * offset + part }, realOf(input.dtype)));
-}
-
-const FLOAT32_MAX = (2 - 2 ** -23) * 2 ** 127;
-
-/** The scalars that each dtype accepts, and its name in the error for others. A negative one wraps as uint8. */
-const RANGES: Partial<Record<DType, [lowest: number, highest: number, name: string]>> = {
-  uint8: [-255, 255, "uint8_t"],
-  uint16: [-65535, 65535, "uint16_t"],
-  uint32: [1 - 2 ** 32, 2 ** 32 - 1, "uint32_t"],
-  uint64: [-(2 ** 63), 2 ** 64, "uint64_t"],
-  int8: [-128, 127, "int8_t"],
-  int16: [-32768, 32767, "int16_t"],
-  int32: [-(2 ** 31), 2 ** 31 - 1, "int"],
-  int64: [-(2 ** 63), 2 ** 63, "int64_t"],
-  float16: [-65504, 65504, "c10::Half"],
-  float32: [-FLOAT32_MAX, FLOAT32_MAX, "float"],
-};
-
-export function checkScalarFits(scalar: Scalar, dtype: DType, typeName?: string): void {
-  const [range, value] = [RANGES[dtype], Number(scalar)];
-  const isTooLong = dtype === "int64" && typeof scalar === "bigint" && scalar !== BigInt.asIntN(64, scalar);
-  if (!range || (!isTooLong && value >= range[0] && value <= range[1])) return;
-  if (isFloating(dtype) && !Number.isFinite(value)) return;
-  throw new RuntimeError(`value cannot be converted to type ${typeName ?? range[2]} without overflow`);
 }
 
 /** Converts `source` into `target`, broadcasting it. Nothing is recorded and no version moves. */

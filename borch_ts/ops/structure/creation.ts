@@ -15,8 +15,8 @@ import {
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, isContiguous, pick, range, type Shape, span, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
-import { checkScalarFits } from "./copy";
+import { fromValues } from "../transfer/values";
+import { checkScalarFits } from "./overflow";
 
 export function filled(shape: Shape, value: Scalar, dtype: DType): Tensor {
   return Tensor.allocate(shape, dtype).fill_(value);

@@ -2,12 +2,12 @@
 
 import { noGrad } from "../../autograd/mode";
 import { compute, op, Position } from "../../dispatch";
+import { roundingOnce } from "../../dispatch/precision";
 import { labelOf } from "../../dtype";
 import { AssertionError, IndexError, NotImplementedError, RuntimeError, ValueError } from "../../errors";
 import { sameShape } from "../../shape";
 import { Tensor } from "../../tensor";
-import { roundingOnce } from "../precision";
-import { fromArray, hostValues } from "../runtime/transfer";
+import { fromArray, hostValues } from "../transfer/values";
 import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 
 /** The arguments of a lookup of whole rows, one for each element of `rows`. */

@@ -16,7 +16,7 @@ import {
   without,
 } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromArray, hostValues, tensorOf } from "../runtime/transfer";
+import { fromArray, hostValues, tensorOf } from "../transfer/values";
 import { filled } from "./creation";
 import { checkedIndex, isIndexType, lookUp, putInto_ } from "./lookup";
 

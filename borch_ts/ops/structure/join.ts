@@ -6,7 +6,7 @@ import { type DType, isComplex, promoteTypes } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { type Geometry, product, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
+import { fromValues } from "../transfer/values";
 import { writeInto } from "./copy";
 
 export function commonDtype(tensors: Tensor[]): DType {

@@ -4,7 +4,7 @@ import { op } from "../../dispatch";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range, type Shape, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
+import { fromValues } from "../transfer/values";
 import { filled } from "./creation";
 import { lookUp } from "./lookup";
 

@@ -4,7 +4,7 @@ import { op } from "../../dispatch";
 import { NotImplementedError, RuntimeError } from "../../errors";
 import { range, type Shape, showShape, wrapDim, wrapDims } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromArray, hostValues } from "../runtime/transfer";
+import { fromArray, hostValues } from "../transfer/values";
 import { writeInto } from "./copy";
 import { allocateLike } from "./creation";
 import { cat } from "./join";

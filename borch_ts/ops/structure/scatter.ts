@@ -5,9 +5,9 @@ import { isScalar, labelOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import { broadcastShapes, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { checkScalarFits } from "./copy";
 import { filled } from "./creation";
 import { checkedIndex, isIndexType, lookUp } from "./lookup";
+import { checkScalarFits } from "./overflow";
 import { type Places, ranksOf, type Update, updateOp, vector } from "./update";
 
 /** An empty part of `input`, through which the graph still reaches it. */

@@ -7,7 +7,7 @@ import { DTYPES, dtypeOfScalar, isComplex, labelOf } from "../../dtype";
 import { ArgumentError, IndexError, RuntimeError, ValueError } from "../../errors";
 import { broadcastShapes, contiguousStrides, range, showShape } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
 import { withRankAtLeast } from "./arrangement";
 import { filled } from "./creation";
 import { nonzeroCoordinates, Selection } from "./indexing";

@@ -4,7 +4,7 @@ import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { hostValues } from "../runtime/transfer";
+import { hostValues } from "../transfer/values";
 import { meshgrid, withRankAtLeast } from "./arrangement";
 import { cat, split, splitWithSizes, stack } from "./join";
 

@@ -129,3 +129,14 @@ export const dataPtr = op(
 ).composite((input) =>
   input.count === 0 ? 0 : addressOf(input.storage) + input.offset * DTYPES[input.dtype].bytes,
 );
+
+export const wholeStorage = op(
+  "runtime.wholeStorage(input: Tensor)",
+  "All the elements of the storage in one dimension, outside the graph.",
+).composite((input) =>
+  input.over({
+    shape: [Math.floor(input.storage.length / (isComplex(input.dtype) ? 2 : 1))],
+    strides: [1],
+    offset: 0,
+  }),
+);

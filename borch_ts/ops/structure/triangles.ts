@@ -5,7 +5,7 @@ import { type DType, isComplex } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { wrapDim } from "../../shape";
 import { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
+import { fromValues } from "../transfer/values";
 import { diagonal, withRankAtLeast } from "./arrangement";
 import { commonDtype } from "./join";
 import { viewAsComplex, viewAsReal } from "./view";

@@ -5,7 +5,7 @@ import { type DType, defaults, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { range } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { fromValues } from "../runtime/transfer";
+import { fromValues } from "../transfer/values";
 
 /** `shape` gets each place as a fraction of the window's width. A periodic window lacks its last point. */
 function sampled(

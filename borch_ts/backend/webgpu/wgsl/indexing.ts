@@ -21,3 +21,7 @@ export function locate(name: string, axes: Axes, index: string, operands: number
   }
   return lines.join("\n");
 }
+
+/** `rowStart` for a kernel that has `length` and `step` among its parameters. */
+export const ROW_START =
+  "fn row_start(row: i32) -> i32 { return row / p.step * p.length * p.step + row % p.step; }";

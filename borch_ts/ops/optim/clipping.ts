@@ -3,7 +3,7 @@
 import { compute, op } from "../../dispatch";
 import { vectorNorm } from "../reduction/norms";
 import { stack } from "../structure/join";
-import { fromValues } from "./transfer";
+import { fromValues } from "../transfer/values";
 
 export const totalNorm = op(
   "runtime.totalNorm(tensors: Tensor[], norm_type: float)",

@@ -7,7 +7,7 @@ import type { Memory } from "../../dispatch/values";
 import { type DType, realOf } from "../../dtype";
 import type { Callback } from "../../task";
 import { Tensor } from "../../tensor";
-import { externalView } from "./transfer";
+import { externalView } from "./values";
 
 const pinned = new WeakMap<object, Storage>();
 

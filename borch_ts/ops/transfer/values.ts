@@ -23,7 +23,7 @@ import { adopt } from "../../lifetime";
 import { contiguousStrides, positions, product, type Shape, showShape } from "../../shape";
 import { type Task, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
-import { checkScalarFits } from "../structure/copy";
+import { checkScalarFits } from "../structure/overflow";
 import { viewAsReal } from "../structure/view";
 
 /** A tensor that takes over `array`, which holds its elements in row-major order. */

@@ -9,7 +9,7 @@ import { ValueError } from "../../errors";
 import { contiguousStrides, product } from "../../shape";
 import { patiently, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
-import { exportElements, externalView, importElements, writeExternal } from "./transfer";
+import { exportElements, externalView, importElements, writeExternal } from "./values";
 
 const partsOf = ({ dtype }: Tensor): number => (isComplex(dtype) ? 2 : 1);
 

@@ -5,8 +5,8 @@ import { compute, op, Position } from "../../dispatch";
 import type { Generator } from "../../generator";
 import { broadcastShapes } from "../../shape";
 import { Tensor } from "../../tensor";
-import { drawFrom, requireFloating } from "../random/draw";
-import { fromValues, hostValues } from "../runtime/transfer";
+import { fromValues, hostValues } from "../transfer/values";
+import { drawFrom, requireFloating } from "./draw";
 
 /** A float64 tensor of `each(...elements)` over the broadcast inputs, in row-major order. */
 function mapOnHost(inputs: Tensor[], each: (...elements: number[]) => number): Tensor {

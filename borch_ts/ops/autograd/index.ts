@@ -1,0 +1,3 @@
+export * from "./custom";
+export * from "./gradients";
+export * from "./graph";

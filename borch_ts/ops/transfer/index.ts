@@ -1,0 +1,3 @@
+export * from "./sharing";
+export * from "./streaming";
+export * from "./values";
