@@ -38,7 +38,6 @@ class scope:
         for tensor in list(self._made.values()):
             if not tensor._outlives_scopes:
                 handle, tensor._handle = tensor._handle, 0
-                tensor._shape = tensor._dtype = None
                 bridge.release(handle)
         self._made.clear()
         collect_returned()

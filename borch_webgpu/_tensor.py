@@ -8,9 +8,9 @@ import weakref
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ._core import calls, members
+from ._core import bridge, calls, members
 from ._core.calls import invoke, type_name
-from ._core.forwarding import op_number, runtime
+from ._core.forwarding import find, op_number, runtime
 from ._core.handles import Handle, Memory
 from ._core.indices import index_items, rows_of
 from ._core.operators import install_operators
@@ -18,6 +18,7 @@ from ._core.overriding import (
     DisableTorchFunctionSubclass,
     ask,
     disabled_torch_function,
+    mark_plain,
     overridable,
     overriders_among,
     plain_classes,
@@ -25,11 +26,12 @@ from ._core.overriding import (
 from ._core.types import CONSTANTS, CPU, DTYPES, Size
 from ._core.types import dtype as DType
 
-_SHAPE, _DTYPE = op_number("property", "shape"), op_number("property", "dtype")
-_REQUIRES_GRAD = op_number("property", "requires_grad")
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
-_GRAD, _SET_GRAD = op_number("runtime", "grad_of"), op_number("runtime", "set_grad")
-_ITEM, _DETACH = op_number("Tensor", "item"), op_number("Tensor", "detach")
+_shape_of: Any = find("property", "shape", asks=False)
+_dtype_of: Any = find("property", "dtype", asks=False)
+_requires_grad: Any = find("property", "requires_grad", asks=False)
+_item: Any = find("Tensor", "item", asks=False)
+_detach: Any = find("Tensor", "detach", asks=False)
 
 
 def _as_class(result: Any, cls: type) -> Any:
@@ -53,8 +55,6 @@ class Tensor(Handle, metaclass=members.TensorType):
     name = None
     volatile = False
 
-    _shape: Size | None = None
-    _dtype: DType | None = None
     _last_grad: "weakref.ref[Tensor] | None" = None
     _sparse_grad: "Tensor | None" = None
     _outlives_scopes = _is_shared = False
@@ -84,7 +84,7 @@ class Tensor(Handle, metaclass=members.TensorType):
         if not cls.__module__.startswith(("torch.", "torchvision.")):
             members.find_all()
         if cls.__torch_function__ is disabled_torch_function:
-            plain_classes.add(cls)
+            mark_plain(cls)
 
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -109,13 +109,13 @@ class Tensor(Handle, metaclass=members.TensorType):
         return members.listing(list(super().__dir__()))
 
     def as_subclass(self, cls: type) -> Any:
-        other = runtime.alias(self) if invoke(_REQUIRES_GRAD, (self,)) else invoke(_DETACH, (self,))
+        other = runtime.alias(self) if _requires_grad(self) else _detach(self)
         other.__class__ = cls
         return other
 
     @staticmethod
     def _make_subclass(cls: type, data: "Tensor", require_grad: bool = False) -> Any:
-        made = invoke(_DETACH, (data,)).requires_grad_(require_grad)
+        made = _detach(data).requires_grad_(require_grad)
         made.__class__ = cls
         return made
 
@@ -134,33 +134,31 @@ class Tensor(Handle, metaclass=members.TensorType):
     def _of_complex(value: complex) -> "Tensor":
         return runtime.complex_literal(value.real, value.imag)
 
-    @property
-    def shape(self) -> Size:
-        if self._shape is None:
-            self._shape = invoke(_SHAPE, (self,))
-        return self._shape
-
-    @property
-    def dtype(self) -> DType:
-        if self._dtype is None:
-            self._dtype = invoke(_DTYPE, (self,))
-        return self._dtype
-
-    @property
-    def requires_grad(self) -> bool:
-        return invoke(_REQUIRES_GRAD, (self,))
-
-    @requires_grad.setter
-    def requires_grad(self, wanted: bool) -> None:
+    def _set_requires_grad(self, wanted: bool) -> None:
         if not self.is_leaf and wanted:
             raise RuntimeError("you can only change requires_grad flags of leaf variables.")
         self.requires_grad_(wanted)
+
+    if TYPE_CHECKING:
+
+        @property
+        def shape(self) -> Size: ...
+        @property
+        def dtype(self) -> DType: ...
+        @property
+        def requires_grad(self) -> bool: ...
+        @requires_grad.setter
+        def requires_grad(self, wanted: bool) -> None: ...
+
+    else:
+        shape, dtype = property(_shape_of), property(_dtype_of)
+        requires_grad = property(_requires_grad, _set_requires_grad)
 
     @property
     def grad(self) -> Any:
         if self._sparse_grad is not None:
             return self._sparse_grad
-        gradient = invoke(_GRAD, (self, self._last_grad and self._last_grad()))
+        gradient = runtime.grad_of(self, self._last_grad and self._last_grad())
         if gradient is not None:
             gradient._outlives_scopes = True
             self._last_grad = weakref.ref(gradient)
@@ -177,7 +175,7 @@ class Tensor(Handle, metaclass=members.TensorType):
             self._sparse_grad, gradient = gradient, None
         elif self._sparse_grad is not None:
             self._sparse_grad = None
-        invoke(_SET_GRAD, (self, gradient))
+        runtime.set_grad(self, gradient)
         self._last_grad = None if gradient is None else weakref.ref(gradient)
         if gradient is not None:
             gradient._outlives_scopes = True
@@ -227,7 +225,7 @@ class Tensor(Handle, metaclass=members.TensorType):
 
     def item(self) -> Any:
         """The value of a one-element tensor, as a Python number."""
-        value = invoke(_ITEM, (self,))
+        value = _item(self)
         return complex(*value) if type(value) is tuple else value
 
     @overridable
@@ -474,5 +472,8 @@ def _rebuild_from_type_v2(rebuild: Any, cls: type, args: tuple[Any, ...], state:
 
 
 calls.tensor_class = Tensor
-plain_classes.add(Tensor)
+mark_plain(Tensor)
+bridge.introduce(Tensor=Tensor)
+bridge.shorten(Tensor.__getitem__, _INDEX, "getitem")
+bridge.shorten(Tensor.__setitem__, _ASSIGN, "setitem")
 install_operators(Tensor)

@@ -1,10 +1,4 @@
-/**
- * The runtime as another language sees it: ops by number, objects by handle, one crossing a call.
- *
- * A reply is a tensor's handle, a boolean, an integer (`i3`), a shape (`s2,3`), or else JSON: `["value", v]`, `["error", type, message]`, or a need
- * of a paused task (`["wait", task]`, `["call", task, lent, tensors]`, `["collect garbage", task]`).
- * `["warn", messages, reply]` wraps any of them.
- */
+/** The runtime as Python sees it: ops by number, objects by handle, one crossing a call. */
 
 import { settleAliases } from "../backend/aliases";
 import { MustWait } from "../backend/waiting";
@@ -12,23 +6,23 @@ import { gpuIfAny } from "../backend/webgpu/device/gpu";
 import { choose } from "../dispatch/bind";
 import { type Declaration, type Overloads, registry, storagesIn } from "../dispatch/registry";
 import { SURFACES, type Surface, snakeCase } from "../dispatch/schema";
-import { float } from "../dtype";
 import { ArgumentError, TorchError } from "../errors";
 import { closeArena, openArena } from "../lifetime";
 import { hooksHeldForOneTensor } from "../ops/autograd/graph";
 import { unpin } from "../ops/transfer/sharing";
 import { activity } from "../profiler";
+import type { Shape } from "../shape";
 import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
 import { warnings } from "../warnings";
 import { type Runner, runnerFor } from "./conventions";
-import { Decoder } from "./decode";
-import { encode } from "./encode";
+import { Extension } from "./cpython/extension";
+import { type CPython, Interpreter } from "./cpython/interpreter";
+import type { Call } from "./cpython/reader";
+import { type Reply, Writer, Written } from "./cpython/writer";
 import { applyOptions, inferDtype } from "./options";
-import { handleFor, Lent, releaseHandle, returned } from "./table";
+import { Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
-
-type Reply = number | boolean | string | null;
 
 interface KnownOp {
   name: string;
@@ -45,39 +39,19 @@ interface Paused {
   outcome?: PromiseSettledResult<unknown>;
 }
 
-function failure(error: unknown): string {
-  if (error instanceof TorchError) return JSON.stringify(["error", error.name, error.message]);
-  console.error(error);
-  return JSON.stringify(["error", "RuntimeError", `internal error in borch.ts: ${error}`]);
-}
-
-/** An op may have filled its result in place, which is no write that the user made. */
-function asNew(result: Tensor): Tensor {
-  if (result.refs === 1 && result.storage.refs === 1) result.storage.writes = 0;
-  return result;
-}
-
-function success({ schema }: Declaration, result: unknown, call: Decoder): Reply {
-  if (result instanceof Tensor) return -call.handleOf(result) || handleFor(asNew(result));
-  if (result === undefined || result === null) return null;
-  if (typeof result === "boolean") return result;
-  if (schema.returns === "int") return `i${result}`;
-  if (schema.returns === "Size") return `s${result}`;
-  const name = (schema.surfaces[0] === "linalg" ? "linalg_" : "") + snakeCase(schema.name);
-  const value = schema.returns === "float" ? float(result as number) : result;
-  return `["value",${encode(value, (object) => call.handleOf(object))},"${schema.returns}","${name}"]`;
-}
-
 export class Bridge {
   private readonly ops: KnownOp[] = [];
   private readonly paused = new Map<number, Paused>();
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
   private readonly turns = new Turns();
+  private readonly python: Interpreter;
+  private readonly writer: Writer;
   private tasks = 0;
 
-  /** `heap` gives the caller's memory, in which its buffers lie. */
-  constructor(private readonly heap: () => ArrayBufferLike) {
+  constructor(api: CPython) {
+    this.python = new Interpreter(api);
+    this.writer = new Writer(this.python);
     warnings.report = (message) => void this.warned.add(message);
   }
 
@@ -98,43 +72,41 @@ export class Bridge {
       Object.fromEntries([...registry[surface]].map(([name, [first]]) => [name, first.operator ?? null])),
     );
 
-  call = (op: number, tags: string, ...values: unknown[]): Reply =>
-    this.withWarnings(this.start(op, tags, values));
-
-  /** As `call`, for more values than the stack has room for. */
-  callWithList = (op: number, tags: string, values: unknown[]): Reply =>
-    this.withWarnings(this.start(op, tags, values));
-
-  /** Lets go of what a reply holds, when the caller will not read it. */
-  discard = (reply: Reply): void => {
-    if (typeof reply === "number" && reply > 0) releaseHandle(reply);
-    const task = /^\["(?:wait|call|collect garbage)",(\d+)/.exec(String(reply))?.[1];
-    if (task) this.abandon(Number(task));
-  };
+  /** Only this writes to Python's memory, and not before `torch` is imported. It takes the `id()`s of three objects. */
+  install = (...objects: number[]): Extension =>
+    new Extension(
+      this.python,
+      this.writer,
+      {
+        receiversOf: (op) => this.ops[op].receivers,
+        start: (op, call) => this.withWarnings(this.start(this.ops[op], call)),
+        resume: (task, answer) => this.resume(task, answer),
+        failure: (error) => this.failure(error),
+      },
+      objects,
+    );
 
   private withWarnings(reply: Reply): Reply {
     if (this.warned.size === 0) return reply;
     const messages = [...this.warned];
     this.warned.clear();
-    return JSON.stringify(["warn", messages, reply]);
+    return this.writer.message("warn", messages, new Written(this.writer.asMessage(reply)));
   }
 
-  private start(op: number, tags: string, values: unknown[]): Reply {
-    const known = this.ops[op];
+  private start(known: KnownOp, call: Call): Reply {
     this.turns.begin();
     const mark = openArena();
     activity.enter(known.name);
     try {
-      const call = new Decoder(tags, values, this.heap, known.receivers);
       const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
       const congestion = gpuIfAny()?.stream.congestion();
-      const outcome = congestion ? null : tryOnce(attempt, true, false);
-      if (!congestion && (outcome === null || typeof outcome !== "object")) return outcome;
+      const outcome = congestion ? 0 : tryOnce(attempt, true, false);
+      if (!congestion && typeof outcome === "number") return outcome;
       return this.advance(this.tasks++, this.persevere(congestion, outcome, attempt, call), (task) =>
         task.next(),
       );
     } catch (error) {
-      return failure(error);
+      return this.failure(error);
     } finally {
       activity.leave();
       closeArena(mark, null);
@@ -150,35 +122,30 @@ export class Bridge {
     });
   };
 
-  /** Goes on with a paused task. The arguments are what its callback returned. */
-  resume = (id: number, tags: string, ...values: unknown[]): Reply => {
+  /** Goes on with a paused task. `readAnswer` gives what its callback returned. */
+  private resume(id: number, readAnswer: () => unknown[]): Reply {
     const { task, outcome } = this.paused.get(id) as Paused;
     const mark = openArena();
     try {
-      const answer =
-        outcome?.status === "fulfilled" ? outcome.value : new Decoder(tags, values, this.heap).positional;
+      const answer = outcome?.status === "fulfilled" ? outcome.value : readAnswer();
       const reply = this.advance(id, task, () =>
         outcome?.status === "rejected" ? task.throw(outcome.reason) : task.next(answer),
       );
       return this.withWarnings(reply);
     } catch (error) {
       this.abandon(id);
-      return failure(error);
+      return this.failure(error);
     } finally {
       closeArena(mark, null);
     }
-  };
+  }
 
   abandon = (id: number): void => {
-    this.paused.get(id)?.task.return(null);
+    this.paused.get(id)?.task.return(0);
     this.paused.delete(id);
   };
 
-  /** True when lent objects are waiting in `takeReturned`. */
-  release = (handle: number): boolean => {
-    releaseHandle(handle);
-    return returned.length > 0;
-  };
+  release = (handle: number): void => releaseHandle(handle);
 
   takeReturned = (): string => JSON.stringify(returned.splice(0));
 
@@ -190,7 +157,7 @@ export class Bridge {
   setModesAside = (): SetAside => this.turns.setAside();
   takeUpModes = (modes: SetAside): void => this.turns.takeUp(modes);
 
-  private attempt({ name, overloads, runners }: KnownOp, call: Decoder): Reply | Task<Reply> {
+  private attempt({ name, overloads, runners }: KnownOp, call: Call): Reply | Task<Reply> {
     // NumPy passes it to methods, and by this refusal learns that it has no array before it.
     if (call.receivers && call.keywords && "out" in call.keywords)
       throw new ArgumentError(`${snakeCase(name)}() got an unexpected keyword argument 'out'`);
@@ -199,30 +166,30 @@ export class Bridge {
     const runner = runners[overloads.indexOf(declaration)] ?? runnerFor(declaration);
     const result = runner(declaration, args);
     if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
-    return success(
+    return this.success(
       declaration,
       call.keywords ? applyOptions(result, call.keywords, declaration, args) : result,
       call,
     );
   }
 
-  private *finish(declaration: Declaration, task: Task<unknown>, call: Decoder): Task<Reply> {
+  private *finish(declaration: Declaration, task: Task<unknown>, call: Call): Task<Reply> {
     const result = yield* task;
     settleAliases();
-    return success(declaration, result, call);
+    return this.success(declaration, result, call);
   }
 
   private *persevere(
     congestion: Promise<unknown> | null | undefined,
     first: MustWait | Reply | Task<Reply>,
     attempt: () => Reply | Task<Reply>,
-    { positional, keywords }: Decoder,
+    { positional, keywords }: Call,
   ): Task<Reply> {
     const inputs = () => storagesIn([positional, keywords]);
     if (congestion) yield* waitFor(congestion);
     let outcome = congestion ? yield* patiently(attempt, inputs) : first;
     if (outcome instanceof MustWait) outcome = yield* retry(outcome, attempt, inputs);
-    return outcome !== null && typeof outcome === "object" ? yield* outcome : outcome;
+    return typeof outcome === "number" ? outcome : yield* outcome;
   }
 
   private advance(
@@ -236,9 +203,31 @@ export class Bridge {
       return value;
     }
     this.paused.set(id, { task, need: value });
-    return encode(
-      value.kind === "call" ? ["call", id, value.callback, value.tensors] : [value.kind, id],
-      () => 0,
-    );
+    if (value.kind === "call") return this.writer.message("call", id, value.callback, value.tensors);
+    return this.writer.message(value.kind, id);
+  }
+
+  private success({ schema }: Declaration, result: unknown, call: Call): Reply {
+    const { writer } = this;
+    if (result instanceof Tensor) {
+      // Only the arena holds a new tensor. An op may have filled it in place, which is no write that the user made.
+      if (result.refs === 1 && result.storage.refs === 1 && !call.handleOf(result)) result.storage.writes = 0;
+      return writer.holder(result, call);
+    }
+    if (result === undefined || result === null) return writer.none;
+    const { returns } = schema;
+    if (returns === "Size") return writer.size(result as Shape);
+    if (returns === "dtype") return writer.constant(result as string);
+    if (returns === "float" && typeof result === "number") return writer.float(result);
+    const value = writer.value(result, call);
+    if (returns[0] !== "(") return value;
+    const name = (schema.surfaces[0] === "linalg" ? "linalg_" : "") + snakeCase(schema.name);
+    return writer.message("named", new Written(value), name, returns);
+  }
+
+  private failure(error: unknown): Reply {
+    if (error instanceof TorchError) return this.writer.message("error", error.name, error.message);
+    console.error(error);
+    return this.writer.message("error", "RuntimeError", `internal error in borch.ts: ${error}`);
   }
 }

@@ -6,13 +6,19 @@ from typing import Any
 
 import _borch_bridge as runtime
 import js
-from pyodide.ffi import can_run_sync, create_proxy, run_sync, to_js
+from pyodide.ffi import can_run_sync, create_proxy, run_sync
 
-call: Callable[..., Any] = runtime.call
-resume: Callable[..., Any] = runtime.resume
+Message = list[Any]
+
+_members: dict[str, Any] = {}
+_samples = _members, lambda: None, (-3, 2**40 + 1, [0.5, "é"], slice(None, True, 0))
+_extension = runtime.install(*map(id, _samples))
+
+Handle: Any = _members["Handle"]
+call: Callable[..., Message] = _members["call"]
+resume: Callable[..., Message] = _members["resume"]
 abandon: Callable[[int], None] = runtime.abandon
-discard: Callable[[Any], None] = runtime.discard
-release: Callable[[int], bool] = runtime.release
+release: Callable[[int], None] = runtime.release
 take_returned: Callable[[], str] = runtime.takeReturned
 held_for_one_tensor: Callable[[], str] = runtime.heldForOneTensor
 unpin: Callable[[int, bool], None] = runtime.unpin
@@ -24,8 +30,30 @@ page = js
 """The worker's global scope, for the few features that only the browser has."""
 
 
-def call_with_list(op: int, tags: str, values: list[Any]) -> Any:
-    return runtime.callWithList(op, tags, to_js(values))
+def introduce(**objects: object) -> None:
+    """Names the objects that `borch_ts/bridge/cpython/` makes, reads or hands work to."""
+    for role, value in objects.items():
+        _extension.introduce(role, id(value))
+
+
+def introduce_constant(name: str, value: object) -> None:
+    _extension.introduceConstant(name, id(value))
+
+
+def introduce_plain_class(cls: type) -> None:
+    _extension.introducePlainClass(id(cls))
+
+
+def shorten(function: Callable[..., Any], op: int, form: str = "call", *, asks: bool = True) -> None:
+    """Makes the usual calls of `function` go straight to `op`, which is all that its code may do with them.
+
+    `borch_ts/bridge/cpython/forms.ts` has the forms. If it `asks`, its code runs for subclasses of `Tensor`.
+    """
+    _extension.shortenOp(id(function), op, form, asks)
+
+
+def shorten_item_of_size(function: Callable[..., Any]) -> None:
+    _extension.shortenItemOfSize(id(function))
 
 
 class _Wakeup(asyncio.Future[None]):

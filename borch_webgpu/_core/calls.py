@@ -1,89 +1,68 @@
-"""One call to the runtime: writing its arguments, driving it if it pauses, and reading its reply.
+"""The part of a call that needs Python: unusual arguments, pauses, warnings and errors.
 
-The formats are described in `borch_ts/bridge/`.
+`borch_ts/bridge/cpython/` reads the usual arguments and makes the results, and describes the messages.
 """
 
 import gc
 import sys
 import warnings
-from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
 from . import bridge
+from .bridge import Message
 from .errors import error_named
-from .handles import Handle, Lent, Memory, collect_returned, lent_objects, parse
+from .handles import Handle, Lent, Memory, collect_returned
 from .overriding import ask, overriders_among, plain_classes
 from .results import result_type
-from .types import DTYPES, PYTHON_DTYPES, Named, Size, device
+from .types import PYTHON_DTYPES, Named, device
 
 tensor_class: Any = Handle
 """`Tensor`, which sets this once it is defined in terms of this module."""
 
 open_scopes: list[Any] = []
-_complex_arguments: deque[Any] = deque(maxlen=8)
+_unadopted: list[Any] = []
+"""The runtime puts the tensors that it makes here while a scope is open."""
 _PACKAGE = __file__.removesuffix("_core/calls.py")
-_new = object.__new__
-# Each argument of a JavaScript call takes room on the browser's stack.
-_MOST_ARGUMENTS = 1000
+_READABLE = {int, bool, float, str, type(None), type(...)}
 
 
-def wrap(handle: int) -> Any:
-    tensor = _new(tensor_class)
-    tensor._handle = handle
-    if open_scopes:
-        open_scopes[-1].adopt(tensor)
-    return tensor
+class _Described(tuple[Any, ...]):
+    """Stands for an argument that the runtime cannot read: a kind, and what it needs to know of that kind."""
+
+    __slots__ = ()
 
 
-def encode(items: Iterable[Any], values: list[Any]) -> str:
-    """Appends the primitives for `items` to `values`, and returns their tags."""
-    tags = ""
-    for item in items:
-        kind = type(item)
-        if kind in plain_classes:
-            tags += "h"
-            values.append(item._handle)
-        elif kind is int or kind is bool or kind is str:
-            tags += "v"
-            values.append(item)
-        elif item is None:
-            tags += "n"
-        elif kind is float:
-            tags += "f"
-            values.append(item)
-        elif kind is tuple:
-            tags += "(" + encode(item, values) + "]"
-        elif kind is list:
-            tags += "[" + encode(item, values) + "]"
-        elif kind is slice:
-            tags += ":" + encode((item.start, item.stop, item.step), values)
-        else:
-            tags += _encode_rare(item, values)
-    return tags
+def _prepared(items: Iterable[Any], doubtful: list[Any]) -> list[Any]:
+    """`items` as the runtime can read them. Those that may have a `__torch_function__` go into `doubtful`."""
+    return [
+        item if (kind := type(item)) in plain_classes or kind in _READABLE else _prepare(item, doubtful)
+        for item in items
+    ]
 
 
-def _encode_rare(item: Any, values: list[Any]) -> str:
-    """A "!" marks what may have a `__torch_function__`, and is not for the runtime."""
-    if isinstance(item, Handle):
-        values.append(item._handle)
-        return "!h"
+def _prepare(item: Any, doubtful: list[Any]) -> Any:
+    kind = type(item)
+    if kind is list:
+        return _prepared(item, doubtful)
+    if kind is tuple:
+        return tuple(_prepared(item, doubtful))
+    if kind is slice:
+        return slice(*_prepared((item.start, item.stop, item.step), doubtful))
+    if issubclass(kind, Handle):
+        doubtful.append(item)
+        return item
     if isinstance(item, (tuple, list, range)):
-        values.append(type_name(item))
-        return "<" + encode(item, values) + "]"
-    if item is Ellipsis:
-        return "."
+        return _Described(("sequence", type_name(item), _prepared(item, doubtful)))
     if isinstance(item, Lent):
-        values.append(item.id)
-        return "l"
+        return _Described(("lent", item.id))
     if isinstance(item, Memory):
-        values += (item.address, item.length)
-        return "m"
+        return _Described(("memory", item.address, item.length))
     plain = _as_plain(item)
     if plain is not item:
-        return encode((plain,), values)
-    values.append(type_name(item))
-    return "!?"
+        return _prepared((plain,), doubtful)[0]
+    doubtful.append(item)
+    return _Described(("opaque", type_name(item)))
 
 
 def type_name(value: object) -> str:
@@ -101,9 +80,7 @@ def _as_plain(item: Any) -> Any:
     if isinstance(item, type):
         return PYTHON_DTYPES.get(item, item)
     if isinstance(item, complex):
-        # Nothing else holds this tensor until the call is made.
-        _complex_arguments.append(tensor_class._of_complex(item))
-        return _complex_arguments[-1]
+        return tensor_class._of_complex(item)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(item, (numpy.generic, numpy.ndarray)):
         return item.item() if item.ndim == 0 else item
@@ -118,23 +95,15 @@ def invoke(
     op: int, args: tuple[Any, ...], keywords: dict[str, Any] | None = None, function: Any = None
 ) -> Any:
     """`function` is the op as users know it, if their classes may take it over."""
-    values: list[Any] = []
-    tags = encode(args, values)
-    if keywords:
-        for keyword, value in keywords.items():
-            values.append(keyword)
-            tags += "k" + encode((value,), values)
-    if "!" in tags:
+    doubtful: list[Any] = []
+    given = _prepared(args, doubtful)
+    named = dict(zip(keywords, _prepared(keywords.values(), doubtful), strict=True)) if keywords else {}
+    if doubtful:
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
-        tags = tags.replace("!", "")
         if _holds_sparse(args):
             raise NotImplementedError("This is not available for sparse tensors. Call `to_dense()` first.")
-    is_long = len(values) > _MOST_ARGUMENTS
-    reply = bridge.call_with_list(op, tags, values) if is_long else bridge.call(op, tags, *values)
-    if type(reply) is int and reply > 0:
-        return wrap(reply)
-    return conclude(reply, (*args, *keywords.values()) if keywords else args)
+    return conclude(bridge.call(op, *given, **named))
 
 
 def _holds_sparse(value: Any) -> bool:
@@ -143,56 +112,21 @@ def _holds_sparse(value: Any) -> bool:
     return isinstance(value, tensor_class) and value.is_sparse
 
 
-def _held(handle: int, args: Iterable[Any]) -> Any:
-    for arg in args:
-        if isinstance(arg, Handle) and arg._handle == handle:
-            # The op may have changed the tensor's geometry.
-            arg._shape = arg._dtype = None  # type: ignore[attr-defined]
-            return arg
-        if isinstance(arg, (tuple, list)) and (found := _held(handle, arg)) is not None:
-            return found
-    return None
-
-
-def _revive(value: Any, args: tuple[Any, ...]) -> Any:
-    if type(value) is list:
-        return tuple([_revive(item, args) for item in value])
-    if type(value) is not dict:
-        return value
-    if "$lent" in value:
-        return lent_objects[value["$lent"]]
-    handle = value.get("$tensor") or value.get("$object")
-    if handle is None:
-        return {key: _revive(item, args) for key, item in value.items()}
-    if handle < 0:
-        return _held(-handle, args)
-    if "$tensor" in value:
-        return wrap(handle)
-    holder = Handle()
-    holder._handle = handle
-    return holder
-
-
-def conclude(reply: Any, args: tuple[Any, ...]) -> Any:
-    """The value of a call whose first reply was `reply`."""
-    while type(reply) is str:
-        if reply[0] == "i":
-            return int(reply[1:])
-        if reply[0] == "s":
-            return Size(map(int, reply[1:].split(","))) if len(reply) > 1 else Size()
-        message = parse(reply, 0)[0]
-        if message[0] == "value":
-            _, value, returns, op = message
-            if returns == "dtype":
-                return DTYPES[value]
-            value = _revive(value, args)
-            return result_type(op, returns)(value) if returns[0] == "(" else value
-        if message[0] == "error":
+def conclude(message: Message) -> Any:
+    """The value of a call whose first reply was `message`."""
+    while True:
+        while _unadopted:
+            tensor = _unadopted.pop()
+            if open_scopes:
+                open_scopes[-1].adopt(tensor)
+        kind = message[0]
+        if kind == "value":
+            return message[1]
+        if kind == "named":
+            return result_type(message[2], message[3])(message[1])
+        if kind == "error":
             raise error_named(message[1])(message[2])
-        reply = _warn(*message[1:]) if message[0] == "warn" else _serve(*message)
-    if type(reply) is not int:
-        return reply if type(reply) is bool else None
-    return wrap(reply) if reply > 0 else _held(-reply, args)
+        message = _warn(*message[1:]) if kind == "warn" else _serve(message)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -200,32 +134,33 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, skip_file_prefixes=(_PACKAGE,))  # type: ignore[call-overload]  # noqa: B028
 
 
-def _warn(messages: list[str], reply: Any) -> Any:
+def _warn(texts: tuple[str, ...], message: Message) -> Message:
     try:
-        for message in messages:
-            warn(message)
+        for text in texts:
+            warn(text)
     except BaseException:
-        bridge.discard(reply)
+        if message[0] in ("wait", "call", "collect garbage"):
+            bridge.abandon(message[1])
         raise
-    return reply
+    return message
 
 
-def _serve(need: str, task: int, callback: Any = None, tensors: Any = None) -> Any:
+def _serve(message: Message) -> Message:
     """Does what a paused task needs, and returns its next reply."""
-    answer = ()
+    need, task = message[:2]
+    answer: Any = ()
     try:
         if need == "wait":
             bridge.wait_for_task(task)
         elif need == "call":
-            answer = _revive(callback, ())(*_revive(tensors, ())) or ()
+            # Taken out, since a call's first message lasts as long as the call.
+            answer = _prepared(message.pop(2)(*message.pop()) or (), [])
         else:
             _collect_garbage()
-        values: list[Any] = []
-        tags = encode(answer, values).replace("!", "")
     except BaseException:
         bridge.abandon(task)
         raise
-    reply = bridge.resume(task, tags, *values)
+    reply = bridge.resume(task, *answer)
     if need == "call":
         collect_returned()
     return reply
@@ -238,3 +173,6 @@ def _collect_garbage() -> None:
             setattr(sys, name, None)
     gc.collect()
     collect_returned()
+
+
+bridge.introduce(Described=_Described, conclude=conclude, open_scopes=open_scopes, unadopted=_unadopted)

@@ -57,7 +57,8 @@ def entry(surface: str, name: str) -> dict[str, Any]:
     return json.loads(bridge.look_up(surface, camel))
 
 
-def find(surface: str, name: str) -> Callable[..., Any] | None:
+def find(surface: str, name: str, *, asks: bool = True) -> Callable[..., Any] | None:
+    """The op as a function. Unless it `asks`, no `__torch_function__` hears of its calls."""
     found = entry(surface, name)
     if "number" not in found:
         return None
@@ -66,7 +67,8 @@ def find(surface: str, name: str) -> Callable[..., Any] | None:
     def forwarded(*args: Any, **keywords: Any) -> Any:
         return invoke(op, args, keywords, public)
 
-    public = None if surface == "runtime" else forwarded
+    public = forwarded if asks else None
+    bridge.shorten(forwarded, op, asks=asks)
     forwarded.__name__ = forwarded.__qualname__ = name
     forwarded.__module__ = SPELLINGS.get(surface, "torch.{}").removesuffix(".{}").replace("Tensor", "torch")
     forwarded.__doc__ = describe(name, found["declarations"])
@@ -120,7 +122,7 @@ class _Runtime:
     """The ops that borch.ts offers to this package alone: `runtime.set_data(...)`."""
 
     def __getattr__(self, name: str) -> Any:
-        function = find("runtime", name)
+        function = find("runtime", name, asks=False)
         if function is None:
             raise missing("the runtime", "runtime", name)
         setattr(self, name, function)

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import bridge
 
@@ -12,14 +12,15 @@ parse: Any = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 """Unlike `json.loads` it runs no Python, in which Stop could strike while a call is half made."""
 
 
-class Handle:
-    """Holds one of the runtime's objects for as long as Python holds this."""
+if TYPE_CHECKING:
 
-    _handle = 0
+    class Handle:
+        """Holds one of the runtime's objects for as long as Python holds this."""
 
-    def __del__(self, release: Any = bridge.release) -> None:
-        if (handle := self._handle) and release(handle):
-            collect_returned()
+        _handle: int
+
+else:
+    Handle = bridge.Handle
 
 
 class Lent:
@@ -46,3 +47,6 @@ class Memory:
 def collect_returned() -> None:
     for lent_id in parse(bridge.take_returned(), 0)[0]:
         lent_objects.pop(lent_id, None)
+
+
+bridge.introduce(lent_objects=lent_objects, collect_returned=collect_returned)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import bridge, calls
-from .calls import conclude, invoke, wrap
+from .calls import invoke
 from .forwarding import op_number, snake_case
 from .handles import Handle
 from .overriding import overridable, plain_classes
@@ -31,24 +31,12 @@ def _is_operand(value: Any) -> bool:
 
 def _binary(op: int, name: str, takes_arrays: bool) -> Operator:
     """Where an array is declined, Python asks NumPy next, which answers or refuses as it does for PyTorch."""
-    call = bridge.call
 
     def operate(self: Any, other: Any) -> Any:
-        # The three common cases skip the general encoder: they are most of what a small loop does.
-        kind = type(other) if type(self) in plain_classes else None
-        if kind in plain_classes:
-            reply = call(op, "hh", self._handle, other._handle)
-        elif kind is float:
-            reply = call(op, "hf", self._handle, other)
-        elif kind is int:
-            reply = call(op, "hv", self._handle, other)
-        else:
-            operand = self._of_array(other) if takes_arrays and _is_array(other) else other
-            if not _is_operand(operand):
-                return NotImplemented
-            return invoke(op, (self, operand), None, _method(name))
-        return wrap(reply) if type(reply) is int and reply > 0 else conclude(reply, (self, other))
+        operand = self._of_array(other) if takes_arrays and _is_array(other) else other
+        return invoke(op, (self, operand), None, _method(name)) if _is_operand(operand) else NotImplemented
 
+    bridge.shorten(operate, op, "operator")
     return operate
 
 
@@ -70,11 +58,18 @@ def _reflected(op: int, operator: str) -> Operator:
         return invoke(op, (other, self))
 
     operate.__name__ = f"__r{operator}__"
-    return operate if operator in COMMUTATIVE else overridable(operate)
+    method: Operator = operate if operator in COMMUTATIVE else overridable(operate)
+    if operator != "truediv":
+        bridge.shorten(method, op, "reflected")
+    return method
 
 
 def _unary(op: int, name: str) -> Callable[[Any], Any]:
-    return lambda self: invoke(op, (self,), None, _method(name))
+    def operate(self: Any) -> Any:
+        return invoke(op, (self,), None, _method(name))
+
+    bridge.shorten(operate, op, "unary")
+    return operate
 
 
 def install_operators(tensor_class: type) -> None:

@@ -5,12 +5,21 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from . import bridge
 from .handles import Handle
 
-plain_classes: set[type] = {Handle}
+plain_classes: set[type] = set()
 """Those whose instances go straight to the runtime: `Tensor`, and subclasses that opt out as `Parameter` does."""
 
 _subclasses_are_asked = contextvars.ContextVar("subclasses_are_asked", default=True)
+
+
+def mark_plain(cls: type) -> None:
+    plain_classes.add(cls)
+    bridge.introduce_plain_class(cls)
+
+
+mark_plain(Handle)
 
 
 class DisableTorchFunctionSubclass:

@@ -3,6 +3,8 @@
 import math
 from typing import Any, Self, SupportsIndex
 
+from . import bridge
+
 
 class NamedInFull(type):
     """Python's own errors then say `'torch.Size' object ...`, as they do of PyTorch's built-in classes."""
@@ -181,3 +183,9 @@ class device(metaclass=NamedInFull):
 
 
 CPU = device("cpu")
+
+bridge.introduce(Size=Size)
+bridge.introduce_constant("cpu", CPU)
+for _constant in set(CONSTANTS.values()):
+    bridge.introduce_constant(_constant._name, _constant)
+bridge.shorten_item_of_size(Size.__getitem__)

@@ -43,6 +43,7 @@ class SparseTensor(Tensor):
     """Lets a program with no sparse tensor skip looking for sparse gradients."""
 
     # On the class too, so that they do not count as attributes of the user's.
+    _shape = Size()
     _index: Any = None
     _entries: Any = None
     _coalesced = False
@@ -137,7 +138,7 @@ class SparseTensor(Tensor):
 
     @property
     def shape(self) -> Size:
-        return self._shape  # type: ignore[return-value]
+        return self._shape
 
     @property
     def dtype(self) -> Any:

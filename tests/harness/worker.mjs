@@ -12,7 +12,7 @@ const commands = {
       loadPyodide({ indexURL: "/pyodide/" }),
       borch.init(options),
     ]);
-    pyodide.registerJsModule("_borch_bridge", new borch.Bridge(() => pyodide._module.HEAPU8.buffer));
+    pyodide.registerJsModule("_borch_bridge", new borch.Bridge(pyodide._module));
     const extractDir = pyodide.runPython("import site; site.getsitepackages()[0]");
     for (const archive of await (await fetch("/archives")).json()) {
       pyodide.unpackArchive(await (await fetch(archive)).arrayBuffer(), "zip", { extractDir });

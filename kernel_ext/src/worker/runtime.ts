@@ -56,9 +56,8 @@ export async function loadRuntime(host: object, drive: KernelDrive): Promise<Pyo
     borch.init({ backend: requested }),
   ]);
   Object.assign(globalThis, { borch, borchSiteUrl: here("..") });
-  const heap = (): ArrayBufferLike =>
-    (pyodide as unknown as { _module: { HEAPU8: Uint8Array } })._module.HEAPU8.buffer;
-  pyodide.registerJsModule("_borch_bridge", new borch.Bridge(heap));
+  const { _module } = pyodide as unknown as { _module: ConstructorParameters<typeof borch.Bridge>[0] };
+  pyodide.registerJsModule("_borch_bridge", new borch.Bridge(_module));
   pyodide.registerJsModule("_borch_host", host);
   for (const [i, name] of ARCHIVES.entries())
     pyodide.FS.writeFile(`/lib/${name}`, contents[i], { canOwn: true });

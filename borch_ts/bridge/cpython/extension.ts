@@ -1,0 +1,189 @@
+/**
+ * The bridge as an extension module of CPython, which spares each op Python's bytecode and Pyodide's conversions.
+ *
+ * An op is an ordinary Python function whose C entry point is replaced by ours. That reads the usual arguments,
+ * runs the op and makes its result. For any other argument it declines, and the function's own code runs: it asks
+ * `__torch_function__`, puts the arguments in order, and comes back through the builtin `call`.
+ */
+
+import { releaseHandle, returned } from "../table";
+import { FORMS, type Form } from "./forms";
+import { type Acquaintances, FIELD, type Interpreter, type Pointer } from "./interpreter";
+import { type Call, Reader, type Trust } from "./reader";
+import { CONTINUED, DECLINED, makeTrampolines } from "./trampolines";
+import { MESSAGE, type Reply, type Writer } from "./writer";
+
+/** What the extension leads to. Neither method that takes a call throws, unless Python's memory is full. */
+export interface Runtime {
+  receiversOf(op: number): number;
+  start(op: number, call: Call): Reply;
+  resume(task: number, answer: () => unknown[]): Reply;
+  failure(error: unknown): Reply;
+}
+
+type Shortcut = (args: Pointer, count: number, names: Pointer) => number;
+
+// From CPython's stable ABI.
+const METH_FASTCALL_KEYWORDS = 0x82;
+const PY_TP_DEALLOC = 52;
+const PY_TP_MEMBERS = 72;
+const PY_T_INT = 1;
+const PY_TPFLAGS_BASETYPE = 1 << 10;
+/** The top bit of vectorcall's count is a flag. */
+const COUNT_BITS = 0x7fffffff;
+
+export class Extension {
+  private readonly reader: Reader;
+  private readonly shortcuts = new Map<Pointer, Shortcut>();
+  private readonly signalClock: Pointer;
+  private readonly vectorcall: Pointer;
+
+  /** Puts `Handle`, `call` and `resume` in the dict `namespace`. `func` is any Python function. */
+  constructor(
+    private readonly python: Interpreter,
+    private readonly writer: Writer,
+    private readonly runtime: Runtime,
+    [namespace, func, sample]: Pointer[],
+  ) {
+    const { api, known } = python;
+    this.reader = new Reader(python);
+    this.reader.checkLayout(sample);
+    this.signalClock = api.__Py_emscripten_signal_clock;
+    const { vectorcall, dealloc } = makeTrampolines(api, {
+      enter: (called, args, count, names) => this.enter(called, args, count & COUNT_BITS, names),
+      release: (handle) => this.release(handle),
+      usualCall: api._PyVectorcall_Function(func),
+      usualDealloc: api._PyType_GetSlot(api._PyBaseObject_Type, PY_TP_DEALLOC),
+    });
+    this.vectorcall = vectorcall;
+    known.Handle = this.handleType(dealloc);
+    const members = {
+      Handle: known.Handle,
+      call: this.builtin("call", (op, args, count, names) =>
+        runtime.start(op, this.reader.read(args, count, names, runtime.receiversOf(op), "prepared") as Call),
+      ),
+      resume: this.builtin("resume", (task, args, count) =>
+        runtime.resume(task, () => (this.reader.read(args, count, 0, 0, "prepared") as Call).positional),
+      ),
+    };
+    for (const [name, member] of Object.entries(members))
+      api._PyDict_SetItem(namespace, writer.value(name, null), member);
+  }
+
+  // Python names its objects to these by `id()`, and each is then kept for good.
+
+  introduce = (role: keyof Acquaintances, id: number): void => {
+    this.python.known[role] = this.keep(id);
+  };
+
+  introducePlainClass = (id: number): void => {
+    this.python.plainClasses.add(this.keep(id));
+  };
+
+  introduceConstant = (name: string, id: number): void => {
+    this.python.constants.set(name, this.keep(id));
+    this.python.constantNames.set(id | 0, name);
+  };
+
+  /** Usual calls of the function go straight to `op` from now on. If it `asks` subclasses, they are not usual. */
+  shortenOp = (id: number, op: number, formName: keyof typeof FORMS, asks: boolean): void => {
+    const { reader, runtime } = this;
+    const form: Form = FORMS[formName];
+    const trust: Trust = asks ? "plain" : "subclasses";
+    const receivers = runtime.receiversOf(op);
+    this.shorten(id, (args, count, names) => {
+      const call = reader.read(args, count, names, receivers, trust);
+      return call !== null && form(call) ? this.concluded(runtime.start(op, call)) : DECLINED;
+    });
+  };
+
+  /** For `Size.__getitem__`, which Python needs only for slices. */
+  shortenItemOfSize = (id: number): void => {
+    const { python } = this;
+    this.shorten(id, (args, count, names) => {
+      if (count !== 2 || names !== 0) return DECLINED;
+      const size = python.field(args, 0);
+      if (python.field(size, FIELD.type) !== python.known.Size) return DECLINED;
+      const length = python.field(size, FIELD.length);
+      const index = this.reader.smallInt(python.field(args, 1));
+      if (!(index >= -length && index < length)) return DECLINED;
+      return this.writer.shared(python.field(size, FIELD.tupleItems + (index < 0 ? index + length : index)));
+    });
+  };
+
+  private keep(id: number): Pointer {
+    return this.writer.shared(id | 0);
+  }
+
+  private shorten(id: number, shortcut: Shortcut): void {
+    this.shortcuts.set(this.keep(id), shortcut);
+    this.python.api._PyFunction_SetVectorcall(id, this.vectorcall);
+  }
+
+  /** An exception that left JavaScript through CPython's frames would kill the interpreter. */
+  private enter(func: Pointer, args: Pointer, count: number, names: Pointer): number {
+    try {
+      return (this.shortcuts.get(func) as Shortcut)(args, count, names);
+    } catch {
+      return this.python.api._PyErr_NoMemory();
+    }
+  }
+
+  private concluded(reply: Reply): number {
+    const { python } = this;
+    const { api, known } = python;
+    // Python looks for signals after a count of its own steps, and a loop of slow ops takes few. Stop is a signal.
+    python.setField(this.signalClock, 0, 0);
+    if (!(reply & MESSAGE) && python.field(known.unadopted, FIELD.length) === 0) return reply;
+    const message = this.writer.asMessage(reply);
+    const sequel = python.allocated(api._PyMethod_New(known.conclude, message));
+    api._Py_DecRef(message);
+    return sequel + CONTINUED;
+  }
+
+  private release(handle: number): Pointer {
+    try {
+      releaseHandle(handle);
+    } catch (error) {
+      console.error(error);
+    }
+    return returned.length > 0 ? this.python.known.collect_returned : 0;
+  }
+
+  /** A class of objects that hold a handle, as `_handle`, and release it when they die. */
+  private handleType(dealloc: Pointer): Pointer {
+    const { python } = this;
+    const offset = 4 * FIELD.handle;
+    const members = python.struct("_handle", PY_T_INT, offset, 0, 0, ...[0, 0, 0, 0, 0]);
+    const slots = python.struct(PY_TP_DEALLOC, dealloc, PY_TP_MEMBERS, members, ...[0, 0]);
+    const specification = python.struct(
+      "torch._core.bridge.Handle",
+      offset + 4,
+      0,
+      PY_TPFLAGS_BASETYPE,
+      slots,
+    );
+    return python.allocated(python.api._PyType_FromSpec(specification));
+  }
+
+  /** A function that takes a number and then prepared arguments, and always returns a message. */
+  private builtin(name: string, run: (number: number, ...rest: Parameters<Shortcut>) => Reply): Pointer {
+    const { python, writer } = this;
+    const attempt: Shortcut = (args, count, names) => {
+      try {
+        return run(this.reader.smallInt(python.field(args, 0)), args + 4, count - 1, names);
+      } catch (error) {
+        return this.runtime.failure(error);
+      }
+    };
+    const entry = (_self: Pointer, args: Pointer, count: number, names: Pointer): Pointer => {
+      try {
+        return writer.asMessage(attempt(args, count, names));
+      } catch {
+        return python.api._PyErr_NoMemory();
+      }
+    };
+    const definition = python.struct(name, python.api.addFunction(entry, "iiiii"), METH_FASTCALL_KEYWORDS, 0);
+    return python.allocated(python.api._PyCFunction_NewEx(definition, 0, 0));
+  }
+}
