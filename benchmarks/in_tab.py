@@ -4,22 +4,57 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from workloads import WORKLOADS, measure
+from workloads import CHECKED_STEPS, WORKLOADS, Workload, measure
 
 
-def first_losses(torch: Any, name: str) -> list[float]:
+def build(torch: Any, name: str, device: str = "cpu") -> Workload:
     torch.manual_seed(0)
-    work = WORKLOADS[name](torch, None)
-    return [work.step(*work.inputs).item() for _ in range(4)]
+    if name in WORKLOADS:
+        return WORKLOADS[name](torch, device)
+    # These import `torch`, which pyborch's tab does not have.
+    from models import MODELS
+
+    return MODELS[name](device)
 
 
-def eager(torch: Any, name: str, device: str | None = None) -> dict[str, float]:
-    torch.manual_seed(0)
-    work = WORKLOADS[name](torch, device)
+def first_losses(torch: Any, name: str, device: str = "cpu") -> list[float]:
+    work = build(torch, name, device)
+    return [work.step(*work.inputs).item() for _ in range(CHECKED_STEPS)]
+
+
+def eager(torch: Any, name: str, device: str = "cpu") -> dict[str, Any]:
+    work = build(torch, name, device)
     return measure(lambda: work.step(*work.inputs).item(), work.units)
 
 
-def peer(name: str, mode: str) -> dict[str, float]:
+def _statistic(name: str) -> int:
+    import js
+
+    return getattr(js.borch.statistics(), name, 0)
+
+
+def counted(statistic: str, action: Callable[[], object]) -> int:
+    """How much `action` adds to one of the runtime's counts."""
+    before = _statistic(statistic)
+    action()
+    return _statistic(statistic) - before
+
+
+def ours(torch: Any, name: str) -> dict[str, Any]:
+    """`eager`, with what it took of the GPU."""
+    work = build(torch, name)
+
+    def run() -> float:
+        return work.step(*work.inputs).item()
+
+    return measure(run, work.units) | {
+        "dispatches": counted("dispatches", run),
+        "shaders": _statistic("pipelines"),
+        "peak_bytes": _statistic("peak_gpu_bytes"),
+    }
+
+
+def peer(name: str, mode: str) -> dict[str, Any]:
     """pyborch in each of its modes. `tuned` is its fastest: captured, fused, planned and autotuned."""
     import js
     from pyodide.ffi import jsnull, run_sync
@@ -75,7 +110,7 @@ def overhead(torch: Any) -> tuple[float, float]:
     return _microseconds(lambda: x + y), _microseconds(lambda: bare(1, 2, 3))
 
 
-def numpy_mlp() -> dict[str, float]:
+def numpy_mlp() -> dict[str, Any]:
     """W1's step, written out in NumPy."""
     import numpy as np
 
@@ -106,7 +141,7 @@ def numpy_mlp() -> dict[str, float]:
 
 
 def profile(torch: Any, name: str) -> str:
-    work = WORKLOADS[name](torch, None)
+    work = build(torch, name)
     for _ in range(5):
         work.step(*work.inputs).item()
     with torch.profiler.profile() as recorded:

@@ -1,12 +1,14 @@
-"""Times borch-notebook beside pyborch and PyTorch on this machine, and prints the ratios.
+"""Times borch-notebook beside pyborch and PyTorch on this machine, and prints the manual's table.
 
     python -m benchmarks.speed [PART...] [--only WORKLOAD,...]
 
+`steps` checks the losses of the steps that it times; `check` does only that, and `ours` only times us.
 Each measurement has a browser of its own, so that none inherits compiled shaders or pooled memory.
 """
 
 import argparse
 import contextlib
+import gc
 import gzip
 import importlib.util
 import json
@@ -24,11 +26,18 @@ from borch_notebook.kernel_files import ASSETS
 from harness import Tab
 from playwright.sync_api import sync_playwright
 
-from . import BUILD, HERE, in_tab, loops
+from . import BUILD, HERE, in_tab, loops, models, shapes, table
 
+WORKLOADS = [*in_tab.WORKLOADS, *models.MODELS]
 TRAINING = ["mlp", "cnn", "resnet18_b16", "resnet18_b128", "gpt"]
-PEER_MODES = {"matmul": ["eager", "tuned"], "chain": ["eager"], "item": ["eager"]}
-MATMUL_GFLOP = 137.44
+#: pyborch is given the workloads that take `torch` as a parameter.
+PEER_MODES = dict.fromkeys(TRAINING, table.PEER_MODES) | {
+    "matmul": ["eager", "tuned"],
+    "chain": ["eager"],
+    "item": ["eager"],
+}
+LOSS_TOLERANCE = 1e-2
+HAS_TORCHVISION = importlib.util.find_spec("torchvision") is not None
 LOAD_PEER = """
 const { loadPyodide } = await import("/pyodide/pyodide.mjs");
 const python = await loadPyodide({ indexURL: "/pyodide/" });
@@ -55,8 +64,9 @@ class Bench:
     def __init__(self, playwright: Any, scratch: Path, only: list[str] | None) -> None:
         self.playwright, self.only, self.sources = playwright, only, scratch / "benchmarks.zip"
         with zipfile.ZipFile(self.sources, "w") as archive:
-            for name in ("workloads.py", "loops.py", "in_tab.py"):
-                archive.write(HERE / name, name)
+            for path in HERE.glob("[!_]*.py"):
+                archive.write(path, path.name)
+        self.disagreements: list[str] = []
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
 
     def chosen(self, names: Any) -> list[str]:
@@ -70,20 +80,34 @@ class Bench:
         finally:
             tab.close()
 
-    def check(self) -> None:
+    def agreement(self, name: str, ours: list[float], theirs: list[float] | None = None) -> str:
         """No time may come from skipped work: from the same seed, our losses must follow PyTorch's."""
-        with self.tab() as tab:
-            print(f"{tab.backend}; PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
-            for name in self.chosen(TRAINING):
-                ours = tab.run(f"import in_tab; in_tab.first_losses(torch, {name!r})")
-                theirs = in_tab.first_losses(torch, name)
-                gap = (torch.tensor(ours) / torch.tensor(theirs) - 1).abs().max().item()
-                if not gap <= 1e-2:
-                    sys.exit(f"{name}: our losses {ours} do not follow PyTorch's {theirs}")
-                print(f"{name}: four losses within {gap:.0e} of PyTorch's")
+        if name in models.NEED_TORCHVISION and not HAS_TORCHVISION:
+            return "not checked: torchvision is not installed"
+        theirs = theirs or in_tab.first_losses(torch, name, "cuda" if torch.cuda.is_available() else "cpu")
+        gap = (torch.tensor(ours) / torch.tensor(theirs) - 1).abs().max().item()
+        if not gap <= LOSS_TOLERANCE:
+            self.disagreements.append(f"{name}: our losses {ours} do not follow PyTorch's {theirs}")
+        return f"{gap:.0e}"
 
-    def peer(self, name: str) -> dict[str, dict[str, float]]:
-        wheel, modes = peer_wheel(), PEER_MODES.get(name, ["eager", "compiled", "tuned"])
+    def check(self) -> None:
+        for name in self.chosen(WORKLOADS):
+            with self.tab() as tab:
+                ours = tab.run(f"import in_tab; in_tab.first_losses(torch, {name!r})")
+            print(f"{name}, the gap to PyTorch's losses: {self.agreement(name, ours)}", flush=True)
+
+    def cuda(self, name: str) -> table.Result | None:
+        if not torch.cuda.is_available() or (name in models.NEED_TORCHVISION and not HAS_TORCHVISION):
+            return None
+        gc.collect()
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        return in_tab.eager(torch, name, "cuda") | {"peak_bytes": torch.cuda.max_memory_allocated()}
+
+    def peer(self, name: str) -> dict[str, table.Result]:
+        if name not in PEER_MODES:
+            return {}
+        wheel, modes = peer_wheel(), PEER_MODES[name]
         files = {"/peer.whl": wheel, "/peer.js": zipfile.ZipFile(wheel).read("borch_webgpu/_borch.js")}
         code = f"import in_tab, json; json.dumps({{mode: in_tab.peer({name!r}, mode) for mode in {modes}}})"
         with self.tab(files, backend="cpu") as tab:
@@ -92,28 +116,24 @@ class Bench:
             )
 
     def steps(self, with_others: bool = True) -> None:
-        for name in self.chosen(in_tab.WORKLOADS):
+        for index, name in enumerate(self.chosen(WORKLOADS)):
             with self.tab() as tab:
-                ours = tab.run(f"import in_tab; in_tab.eager(torch, {name!r})")
-                counts = tab.javascript("return borch.statistics()")
-            others = (
-                {f"pyborch {mode}": result for mode, result in self.peer(name).items()} if with_others else {}
-            )
-            peak = f"peak {counts['peak_gpu_bytes'] / 1e6:.0f} MB"
-            if torch.cuda.is_available() and with_others:
-                torch.cuda.empty_cache()
-                torch.cuda.reset_peak_memory_stats()
-                others["PyTorch CUDA"] = in_tab.eager(torch, name, "cuda")
-                used, reserved = torch.cuda.max_memory_allocated(), torch.cuda.max_memory_reserved()
-                peak += f" (PyTorch: {used / 1e6:.0f} allocated, {reserved / 1e6:.0f} reserved)"
-            print(f"{name}: {counts['pipelines']} shaders, {peak}")
-            for who, result in {"borch-notebook": ours, **others}.items():
-                rate = f"  {MATMUL_GFLOP / result['ms']:.1f} TFLOP/s" if name == "matmul" else ""
-                times = f"{result['ms']:9.4g} ms  ours/this {ours['ms'] / result['ms']:5.2f}"
-                print(f"  {who:17}{times}  first step {result['first_step_ms']:.0f} ms{rate}", flush=True)
+                if index == 0:
+                    print(f"{tab.backend}; PyTorch {torch.__version__} with TF32 off\n\n{table.HEAD}")
+                ours = tab.run(f"import in_tab; in_tab.ours(torch, {name!r})")
+            peer, cuda = (self.peer(name), self.cuda(name)) if with_others else ({}, None)
+            agreement = self.agreement(name, ours["values"], cuda and cuda["values"]) if with_others else ""
+            print(table.row(name, ours, cuda, peer, agreement), flush=True)
 
     def ours(self) -> None:
         self.steps(with_others=False)
+
+    def shapes(self) -> None:
+        for name in self.chosen(shapes.TRIALS):
+            with self.tab() as tab:
+                (size, count), *later = tab.run(f"import shapes; shapes.shaders({name!r})").items()
+            added = ", ".join(f"{more} at {size}" for size, more in later)
+            print(f"{name}: {count} shaders at {size}, then {added}", flush=True)
 
     def loops(self) -> None:
         mnist = {f"mnist/{path.name}": path for path in (ASSETS / "data/mnist").glob("*.gz")}
@@ -134,7 +154,7 @@ class Bench:
                 counts = tab.javascript("return borch.statistics()")
             work = f"{counts['pipelines']} shaders, {counts['dispatches']} dispatches"
             print(f"{name}: {ours:.3g} s, result {result:.4g}, {work}")
-            if name == "mnist_epoch" and not importlib.util.find_spec("torchvision"):
+            if name == "mnist_epoch" and not HAS_TORCHVISION:
                 print("  PyTorch CPU: not timed, since torchvision is not installed")
                 continue
             theirs, result = loops.timed(torch, name)
@@ -159,7 +179,7 @@ class Bench:
 
     def profile(self) -> None:
         with self.tab() as tab:
-            for name in self.chosen(TRAINING):
+            for name in self.chosen([*TRAINING, *models.MODELS]):
                 print(
                     f"{name}, ten steps:",
                     tab.run(f"import in_tab; in_tab.profile(torch, {name!r})"),
@@ -168,21 +188,26 @@ class Bench:
 
 
 def main() -> None:
-    usual = ["check", "steps", "loops", "overhead", "cpu"]
+    usual = ["steps", "shapes", "loops", "overhead", "cpu"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"{', '.join(usual)} (the default); ours, profile"
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(usual)} (the default); check, ours, profile"
     )
-    parser.add_argument("--only", type=lambda text: text.split(","), help="names of workloads and loops")
+    parser.add_argument(
+        "--only", type=lambda text: text.split(","), help="names of workloads, trials and loops"
+    )
     args = parser.parse_args()
-    if unknown := set(args.parts) - {*usual, "ours", "profile"}:
+    if unknown := set(args.parts) - {*usual, "check", "ours", "profile"}:
         parser.error(f"unknown parts: {', '.join(unknown)}")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
         bench = Bench(playwright, Path(scratch), args.only)
         for part in args.parts or usual:
-            getattr(bench, part)()
+            if part != "check" or "steps" not in args.parts:
+                getattr(bench, part)()
+    if bench.disagreements:
+        sys.exit("\n".join(bench.disagreements))
 
 
 if __name__ == "__main__":

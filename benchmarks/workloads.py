@@ -20,6 +20,7 @@ Module = Any
 MATMUL_SIZE = 4096
 MATMUL_REPEATS = 8
 CHAIN_LENGTH = 1000
+CHECKED_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -204,8 +205,8 @@ WORKLOADS: dict[str, Callable[[Torch, str | None], Workload]] = {
 }
 
 
-def measure(run: Callable[[], float], units: int = 1, seconds: float = 1.5) -> dict[str, float]:
-    """Times `run` after a warm-up. The first and last values show whether a model learned."""
+def measure(run: Callable[[], float], units: int = 1, seconds: float = 1.0) -> dict[str, Any]:
+    """The median time of `run` after a warm-up, and its first `values`, which show whether it did its work."""
 
     def sample(min_count: int, duration: float) -> list[tuple[float, float]]:
         samples: list[tuple[float, float]] = []
@@ -216,17 +217,10 @@ def measure(run: Callable[[], float], units: int = 1, seconds: float = 1.5) -> d
             samples.append(((time.perf_counter() - start) * 1e3, value))
         return samples
 
-    first_ms, first_value = sample(1, 0)[0]
-    sample(3, seconds / 2)
-    samples = sample(7, seconds)
-    times = sorted(ms / units for ms, _ in samples)
-    result = {
-        "ms": statistics.median(times),
-        "p10": times[len(times) // 10],
-        "p90": times[len(times) * 9 // 10],
-        "n": len(times),
-        "first_step_ms": first_ms,
-        "first_value": first_value,
-        "last_value": samples[-1][1],
+    first = sample(CHECKED_STEPS, 0)
+    sample(0, 0.75 * seconds)
+    return {
+        "ms": statistics.median(ms for ms, _ in sample(7, seconds)) / units,
+        "first_step_ms": first[0][0],
+        "values": [value for _, value in first],
     }
-    return {key: float(f"{value:.4g}") for key, value in result.items()}
