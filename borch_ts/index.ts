@@ -10,7 +10,8 @@ import type { Tensor } from "./tensor";
 
 export { noGrad } from "./autograd/mode";
 export { gpuIfAny } from "./backend/webgpu/device/gpu";
-export { tuning } from "./backend/webgpu/tuning";
+export { shaders } from "./backend/webgpu/program";
+export { adjustableTuning as tuning } from "./backend/webgpu/tuning";
 export { variantRuns } from "./backend/webgpu/variants";
 export { Bridge } from "./bridge";
 export { op } from "./dispatch";

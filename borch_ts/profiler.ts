@@ -2,6 +2,7 @@
 
 import { gpuIfAny } from "./backend/webgpu/device/gpu";
 import { type KernelTime, KernelTimer } from "./backend/webgpu/device/timer";
+import { flush } from "./schedule/queue";
 
 export interface OpTime {
   op: string;
@@ -36,6 +37,7 @@ class Activity {
   }
 
   start(): void {
+    flush();
     this.totals = new Map();
     this.frames = [];
     const gpu = gpuIfAny();
@@ -43,6 +45,7 @@ class Activity {
   }
 
   async stop(): Promise<{ ops: OpTime[]; kernels: KernelTime[] }> {
+    flush();
     const ops = [...(this.totals?.values() ?? [])];
     this.totals = null;
     const stream = gpuIfAny()?.stream;

@@ -8,6 +8,7 @@ import { attempt, MustWait, NeedsDevice, NeedsRead } from "./backend/waiting";
 import { gpuIfAny } from "./backend/webgpu/device/gpu";
 import { OutOfMemoryError, RuntimeError } from "./errors";
 import { closeArena, openArena, ownedCount, releaseSince } from "./lifetime";
+import { flush } from "./schedule/queue";
 import type { Tensor } from "./tensor";
 
 /** A hook or a custom backward. One with no `call` is known only to the driver. */
@@ -71,6 +72,7 @@ export function* retry<T>(first: MustWait, run: () => T, inputs: () => Storage[]
         if (!(error instanceof OutOfMemoryError) || hasCollected) throw error;
         hasCollected = true;
         yield { kind: "collect garbage" };
+        flush();
         gpuIfAny()?.pool.empty();
         // Destroyed buffers give their memory back only once the work that used them is done.
         yield* waitFor(gpuIfAny()?.stream.finish() ?? Promise.resolve());

@@ -2,6 +2,8 @@
 
 import { type Geometry, product, type Shape } from "../shape";
 
+type Layout = Pick<Geometry, "shape" | "strides">;
+
 export interface Axes {
   /** Loop lengths, outermost first. Never empty. */
   readonly sizes: number[];
@@ -11,13 +13,13 @@ export interface Axes {
 }
 
 /** The stride of `operand` along `dim` once it is broadcast to `rank` dimensions. */
-export function strideAlong(operand: Geometry, dim: number, rank: number): number {
+export function strideAlong(operand: Layout, dim: number, rank: number): number {
   const own = dim - rank + operand.shape.length;
   return own < 0 || operand.shape[own] === 1 ? 0 : operand.strides[own];
 }
 
 /** Loops over `dims` of `shape`, ordered so that `leader` is walked through memory in order. */
-export function planAxes(shape: Shape, dims: Shape, operands: readonly Geometry[], leader?: Geometry): Axes {
+export function planAxes(shape: Shape, dims: Shape, operands: readonly Layout[], leader?: Layout): Axes {
   const rank = shape.length;
   const order: number[] = [];
   for (const dim of dims) {

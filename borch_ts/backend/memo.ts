@@ -3,12 +3,20 @@
 import type { Shape } from "../shape";
 
 export class Memo<T> {
+  private static readonly all: Memo<unknown>[] = [];
   private readonly entries = new Map<number, { key: Int32Array; value: T }>();
   private readonly key = new Int32Array(1024);
   private length = 0;
   private hash = 0;
 
-  constructor(private readonly most: number) {}
+  constructor(private readonly most: number) {
+    Memo.all.push(this);
+  }
+
+  /** For when something has changed that no key holds. */
+  static forgetAll(): void {
+    for (const { entries } of Memo.all) entries.clear();
+  }
 
   /** Starts a new key. */
   begin(first: number): this {

@@ -2,6 +2,7 @@
 
 import { DTYPES, type DType, type HostArray } from "../dtype";
 import { OutOfMemoryError } from "../errors";
+import { flush } from "../schedule/queue";
 import { type Geometry, span } from "../shape";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
@@ -39,9 +40,11 @@ export class Storage {
   /** Until the first write neither copy is valid, and either may be made without a transfer. */
   hostValid = false;
   gpuValid = false;
+  /** Its place in the schedule's window, or -1. The GPU copy outlives the last reference until it has left. */
+  place = -1;
   private pinIsIdle = false;
   private array: HostArray | null = null;
-  private buffer: PooledBuffer | null = null;
+  private range: PooledBuffer | null = null;
   /** Counts every write to the GPU copy, so that a read that was overtaken is not trusted. */
   private gpuWrites = 0;
 
@@ -62,6 +65,14 @@ export class Storage {
   /** WGSL has 32-bit scalars only, so narrower dtypes are widened there. */
   get gpuElementBytes(): number {
     return this.dtype === "int64" ? 8 : 4;
+  }
+
+  get gpuBytes(): number {
+    return this.length * this.gpuElementBytes;
+  }
+
+  get hasBuffer(): boolean {
+    return this.range !== null;
   }
 
   get onlyOnGpu(): boolean {
@@ -97,7 +108,7 @@ export class Storage {
     if (--this.refs > 0) return;
     usage.tensors--;
     usage.bytes -= this.bytes;
-    this.dropGpuCopy();
+    if (this.place < 0) this.dropGpuCopy();
     this.dropPin();
     this.array = null;
     this.hostValid = false;
@@ -120,21 +131,31 @@ export class Storage {
     return array;
   }
 
-  /** The GPU copy, to read or write `part` of. */
-  gpu(part: Geometry, written: boolean): PooledBuffer {
+  /** Uploads what a kernel needs in order to read or write `part`. */
+  gpu(part: Geometry, written: boolean): void {
+    if (this.gpuValid || !this.hostValid) return;
     const { stream, pool } = activeGpu();
-    this.buffer ??= pool.acquire(this.length * this.gpuElementBytes);
-    if (this.gpuValid || !this.hostValid) return this.buffer;
+    if (!this.range) pool.expect(this.gpuBytes, [this.gpuBytes]);
     const count = span(part.shape, part.strides);
     // An idle pin is likely to be lent again, which would waste a whole upload.
     const onlyPart = this.isLent || (this.pin !== null && !written && 2 * count < this.length);
     const elements = onlyPart ? this.host(part).subarray(part.offset, part.offset + count) : this.host();
-    stream.upload(this.buffer, onlyPart ? part.offset * this.gpuElementBytes : 0, this.widen(elements));
+    stream.upload(this.buffer(), onlyPart ? part.offset * this.gpuElementBytes : 0, this.widen(elements));
     this.gpuValid = !onlyPart;
-    return this.buffer;
   }
 
-  /** Called once a kernel that writes the GPU copy is in the stream. */
+  /** The GPU copy's memory. It is taken only when a kernel runs, so a value that fuses away never has any. */
+  buffer(): PooledBuffer {
+    this.range ??= activeGpu().pool.acquire(this.gpuBytes);
+    return this.range;
+  }
+
+  leaveQueue(): void {
+    this.place = -1;
+    if (this.refs === 0) this.dropGpuCopy();
+  }
+
+  /** Called once a kernel that writes the GPU copy is queued. */
   wroteOnGpu(): void {
     this.gpuWrites++;
     this.gpuValid = true;
@@ -145,11 +166,12 @@ export class Storage {
 
   /** Makes the CPU copy valid. */
   async download(): Promise<void> {
-    if (!this.onlyOnGpu || !this.buffer) return;
+    if (!this.onlyOnGpu) return;
     const writes = this.gpuWrites;
     this.retain();
     try {
-      const whole = { source: this.buffer, start: 0, bytes: this.length * this.gpuElementBytes };
+      flush();
+      const whole = { source: this.buffer(), start: 0, bytes: this.gpuBytes };
       const bytes = await activeGpu().stream.read(whole, (mapped) => mapped.slice(0, whole.bytes));
       if (this.gpuWrites !== writes) return await this.download();
       if (this.hostValid) return;
@@ -164,7 +186,8 @@ export class Storage {
   peek(first: number, count: number, use: (elements: HostArray) => void): Promise<void> {
     const type = this.gpuArrayType ?? DTYPES[this.dtype].array;
     const [start, bytes] = [first * this.gpuElementBytes, count * this.gpuElementBytes];
-    const region = { source: this.buffer as PooledBuffer, start, bytes };
+    flush();
+    const region = { source: this.buffer(), start, bytes };
     return activeGpu().stream.read(region, (mapped) => use(new type(mapped, 0, count)));
   }
 
@@ -200,8 +223,8 @@ export class Storage {
   }
 
   private dropGpuCopy(): void {
-    if (this.buffer) activeGpu().pool.release(this.buffer);
-    this.buffer = null;
+    if (this.range) activeGpu().pool.release(this.range);
+    this.range = null;
     this.gpuValid = false;
   }
 

@@ -10,7 +10,7 @@ from harness import Case, Tab
 
 # Sums of small whole numbers are exact in any order.
 WHOLE_NUMBERS = """
-def n(*shape): return (x(*shape, grad=False) * 2).round().requires_grad_()
+def n(*shape): return torch.tensor((_rng.standard_normal(shape) * 2).round(), dtype=torch.float32, requires_grad=True)
 def pulled(output, *inputs): return output, torch.autograd.grad(output, inputs, n(*output.shape).detach())
 def spoiled(t, *values):
     t.detach().view(-1)[torch.tensor(_rng.choice(t.numel(), len(values), False))] = torch.tensor(values)
@@ -20,7 +20,7 @@ def spoiled(t, *values):
 
 @dataclass(frozen=True)
 class Run:
-    """`source`, under `tuning`, runs each of `variants`. Plans are kept by shape, so a new tuning needs new shapes."""
+    """`source`, under `tuning`, runs each of `variants`."""
 
     id: str
     style: str
@@ -92,6 +92,16 @@ def reductions(style, *ways):
     ]
 
 
+def meetings(way, subgroups):
+    source = "n(3, 600).sum(1), n(40, 6).sum(1), n(300, 3).sum(0), n(5, 70).long().amax(1)"
+    return [Run(f"meeting-in-{way}", "tiled", source, [f"reduce/{way}"], {"subgroups": subgroups})]
+
+
+def maps(style, width):
+    source = "a = n(7, 9); (a * n(9) + 1).relu(), a[:, 1:] - n(8, 7).T, n(6, 8) + n(6, 1) + torch.arange(8), (a @ n(9, 8)).relu() + n(8)"
+    return Run(f"{style}-maps", style, source, [f"map/alone/{width}", "map/epilogue/single"])
+
+
 def windows(mode, tuning):
     source = "a = n(3, 9, 8); pulled(F.max_pool2d(a, 3, 1), a), pulled(F.avg_pool2d(a, 4, 2, 1), a)"
     source += ", F.interpolate(a[None] * 1, 5, mode='bicubic')"
@@ -118,6 +128,10 @@ RUNS = [
     ),
     *convolutions("tiled"),
     *reductions("tiled", "along-rows", "across-rows"),
+    *meetings("subgroups", 1),
+    *meetings("memory", 0),
+    maps("barrier-free", "single"),
+    maps("tiled", "fours"),
 ]
 
 

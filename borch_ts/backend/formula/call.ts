@@ -46,11 +46,27 @@ export interface Request {
   fault?: Fault;
 }
 
-const NOWHERE: Geometry = { shape: [], strides: [], offset: 0 };
+/** An input or an output, as generated code sees it. A `product` is the value that an epilogue is handed. */
+export interface Slot {
+  readonly kind: "tensor" | "position" | "scalar" | "product";
+  readonly dtype: DType;
+  readonly shape: Shape;
+  readonly strides: Shape;
+}
+
+/** A request without its storages, offsets and scalars. */
+export interface Description extends Pick<Request, "formula" | "outputNames" | "shape" | "dims" | "compute"> {
+  /** Inputs, then outputs. */
+  readonly slots: readonly Slot[];
+  /** Outputs that need no reduction and overwrite no input. The first pass over the row stores them. */
+  readonly early: readonly string[];
+}
+
 const NO_LOOP: Axes = { sizes: [], strides: [], count: 1 };
 
 /** What follows from a call's shapes, strides and dtypes alone. A training loop meets the same few each step. */
-export interface Plan {
+export interface Plan extends Description {
+  readonly reduces: boolean;
   /** The loops over kept dimensions, and within each row those over reduced dimensions. */
   readonly rows: Axes;
   readonly inner: Axes;
@@ -65,34 +81,55 @@ export interface Plan {
   gpu: unknown;
 }
 
-const letterOf = (slot: Input): string =>
-  isScalar(slot) ? "#" : slot instanceof Position ? "@" : DTYPES[slot.dtype].code;
+const LETTERS = { scalar: "#", position: "@", product: "&" };
 
-function makePlan(
-  { formula, shape, dims, outputs, outputNames, compute }: Request,
-  slots: readonly Input[],
-): Plan {
-  const geometries = slots.map((slot) => (isScalar(slot) ? NOWHERE : slot));
-  const varies = geometries.map((own) =>
+export function makePlan(description: Description): Plan {
+  const { formula, shape, dims, slots, outputNames, early, compute } = description;
+  const varies = slots.map((own) =>
     dims.some((dim) => (own.shape[dim - shape.length + own.shape.length] ?? 1) !== 1),
   );
-  const reduces = formula.reductions.length > 0;
+  const reduces = formula.reductions.length > 0 || dims.length > 0;
   const main = Math.max(
-    slots.findIndex((slot, i) => varies[i] && !(slot instanceof Position)),
+    slots.findIndex(({ kind }, i) => varies[i] && kind === "tensor"),
     0,
   );
-  const rows = planAxes(
-    shape,
-    without(range(shape.length), dims),
-    geometries,
-    reduces ? geometries[main] : outputs[0],
-  );
-  const inner = reduces ? planAxes(shape, dims, geometries, geometries[main]) : NO_LOOP;
+  const written = slots.find(({ kind }) => kind === "product") ?? slots[formula.inputs.length];
+  const rows = planAxes(shape, without(range(shape.length), dims), slots, reduces ? slots[main] : written);
+  const inner = reduces ? planAxes(shape, dims, slots, slots[main]) : NO_LOOP;
   const innerIsFast = reduces && (inner.strides[main].at(-1) ?? 0) <= (rows.strides[main].at(-1) || Infinity);
-  const letters = slots.map((slot, i) => letterOf(slot) + (varies[i] ? "*" : "")).join("");
-  const key = `${formula.id}${DTYPES[compute].code}${rows.sizes.length}.${inner.sizes.length}${letters}${outputNames}`;
-  return { rows, inner, innerIsFast, varies, key, cpu: null, gpu: null };
+  const letters = slots.map(
+    ({ kind, dtype }, i) => (kind === "tensor" ? DTYPES[dtype].code : LETTERS[kind]) + (varies[i] ? "*" : ""),
+  );
+  const key = `${formula.id}${DTYPES[compute].code}${rows.sizes.length}.${inner.sizes.length}${letters.join("")}${outputNames}/${early}`;
+  return {
+    formula,
+    shape,
+    dims,
+    slots,
+    outputNames,
+    early,
+    compute,
+    reduces,
+    rows,
+    inner,
+    innerIsFast,
+    varies,
+    key,
+    cpu: null,
+    gpu: null,
+  };
 }
+
+function slotOf(input: Input, compute: DType): Slot {
+  if (isScalar(input)) return { kind: "scalar", dtype: compute, shape: [], strides: [] };
+  const { shape, strides } = input;
+  return input instanceof Position
+    ? { kind: "position", dtype: "int32", shape, strides }
+    : { kind: "tensor", dtype: input.dtype, shape, strides };
+}
+
+const letterOf = (slot: Input): string =>
+  isScalar(slot) ? LETTERS.scalar : slot instanceof Position ? LETTERS.position : DTYPES[slot.dtype].code;
 
 const plans = new Memo<Plan>(20_000);
 
@@ -112,6 +149,8 @@ export class FormulaCall {
       if (!isScalar(slot)) plans.addList(slot.shape).addList(slot.strides);
     }
     this.slots = slots;
-    this.plan = plans.find() ?? plans.keep(makePlan(request, slots));
+    this.plan =
+      plans.find() ??
+      plans.keep(makePlan({ ...request, slots: slots.map((slot) => slotOf(slot, compute)), early: [] }));
   }
 }

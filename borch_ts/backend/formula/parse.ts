@@ -9,20 +9,28 @@
  * JavaScript keeps a float32 formula's intermediate values in float64; `stored(x)` rounds one.
  */
 
+import type { DType } from "../../dtype";
+
 const REDUCTIONS = ["sum", "prod", "amax", "amin"] as const;
 export type Reduction = (typeof REDUCTIONS)[number];
 
 export interface Term {
-  readonly kind: "number" | "input" | "call" | "reduce";
+  /** Only fusion makes the last two: a value as storage of its dtype would hold it, and as a load would give it back. */
+  readonly kind: "number" | "input" | "call" | "reduce" | "store" | "load";
   /** The digits, the operand's name, or the operator, function or reduction. */
   readonly text: string;
   readonly args: readonly Term[];
   /** Set on a term that a statement names: it is computed once, however often it is used. */
   shared?: boolean;
+  /** The dtype of its arithmetic, in a formula that mixes several. */
+  readonly compute?: DType;
 }
 
 export interface Formula {
+  /** Equal for formulas that are written alike. */
   readonly id: number;
+  /** Each term once, after its arguments. */
+  readonly terms: readonly Term[];
   readonly inputs: readonly string[];
   readonly values: ReadonlyMap<string, Term>;
   /** The keys of `values`. */
@@ -127,23 +135,32 @@ class Parser {
   }
 }
 
-let formulaCount = 0;
+const ids = new Map<string, number>();
 
 export function formulaOf(values: ReadonlyMap<string, Term>): Formula {
-  const terms = new Set<Term>();
-  const visit = (term: Term): void => {
-    if (terms.has(term)) return;
-    term.args.forEach(visit);
-    terms.add(term);
+  const numbers = new Map<Term, number>();
+  let structure = "";
+  const visit = (term: Term): number => {
+    if (!numbers.has(term)) {
+      const args = term.args.map(visit);
+      structure += `${term.kind[0]}${term.text}(${args})${term.compute ?? ""}${term.shared ? ";" : " "}`;
+      numbers.set(term, numbers.size);
+    }
+    return numbers.get(term) as number;
   };
-  for (const term of values.values()) visit(term);
-  const all = [...terms];
+  for (const [name, term] of values) {
+    const number = visit(term);
+    structure += `${name}=${number};`;
+  }
+  if (!ids.has(structure)) ids.set(structure, ids.size);
+  const terms = [...numbers.keys()];
   return {
-    id: formulaCount++,
+    id: ids.get(structure) as number,
+    terms,
     values,
     names: [...values.keys()],
-    inputs: all.filter((term) => term.kind === "input").map((term) => term.text),
-    reductions: all.filter((term) => term.kind === "reduce"),
+    inputs: [...new Set(terms.filter((term) => term.kind === "input").map((term) => term.text))],
+    reductions: terms.filter((term) => term.kind === "reduce"),
   };
 }
 

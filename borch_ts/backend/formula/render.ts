@@ -1,7 +1,7 @@
 /** Lays a formula out as the statements for one row, in the language of a `Dialect`. */
 
-import { DTYPES, type Lane } from "../../dtype";
-import type { FormulaCall } from "./call";
+import { DTYPES, type DType, type Lane } from "../../dtype";
+import type { Plan } from "./call";
 import type { Reduction, Term } from "./parse";
 
 /** Positions are `i32` whatever the formula computes in, so that they stay exact. */
@@ -28,7 +28,10 @@ export interface Dialect {
   apply(name: string, args: string[], lane: Lane): string;
   select(condition: string, chosen: string, otherwise: string): string;
   define(name: string, code: string): string;
-  load(slot: number): Typed;
+  /** For arithmetic in `lane`. */
+  load(slot: number, lane: Lane): Typed;
+  /** What a store to `dtype` would leave of a value of its lane. Only a dialect for fused formulas needs it. */
+  asStored?(code: string, dtype: DType): string;
   store(slot: number, value: Typed): string;
   failUnless(condition: string, value: string): string;
   /** Runs `body` for each element of the row, and leaves each accumulator's total in its name. */
@@ -53,39 +56,53 @@ interface Block {
 
 const newBlock = (): Block => ({ lines: [], known: new Map() });
 
+const passes = new WeakMap<Term, number>();
+
 /** How many passes over the row must come before `term` is known. */
 export function passesBefore(term: Term): number {
-  return Math.max(0, ...term.args.map(passesBefore)) + (term.kind === "reduce" ? 1 : 0);
+  if (!passes.has(term))
+    passes.set(term, Math.max(0, ...term.args.map(passesBefore)) + (term.kind === "reduce" ? 1 : 0));
+  return passes.get(term) as number;
 }
 
 class Renderer {
   private readonly row = newBlock();
-  private readonly lane: Lane;
+  /** The terms that differ within a row. */
+  private readonly varying = new Set<Term>();
   private names = 0;
 
   constructor(
-    private readonly call: FormulaCall,
+    private readonly plan: Plan,
     private readonly dialect: Dialect,
   ) {
-    this.lane = DTYPES[call.request.compute].lane;
+    for (const term of plan.formula.terms) {
+      const varies =
+        term.kind === "input"
+          ? plan.varies[plan.formula.inputs.indexOf(term.text)]
+          : term.kind !== "reduce" && term.args.some((arg) => this.varying.has(arg));
+      if (varies) this.varying.add(term);
+    }
   }
 
   render(): string {
-    const { reductions } = this.call.request.formula;
+    const { reductions } = this.plan.formula;
     for (const pass of new Set(reductions.map(passesBefore).sort())) {
-      this.reduce(reductions.filter((term) => passesBefore(term) === pass));
+      this.reduce(
+        reductions.filter((term) => passesBefore(term) === pass),
+        pass === 1,
+      );
     }
     this.check();
     this.store();
     return this.row.lines.join("\n");
   }
 
-  private reduce(terms: Term[]): void {
+  private reduce(terms: Term[], isFirst: boolean): void {
     const loop = newBlock();
     const accumulators = terms.map((term): Accumulator => {
       const value = this.emit(term.args[0], loop);
       const { start, combine } = REDUCERS[term.text as Reduction];
-      const lane = value.kind === "i32" && term.text.startsWith("am") ? "i32" : this.lane;
+      const lane = value.kind === "i32" && term.text.startsWith("am") ? "i32" : this.laneOf(term);
       const name = `v${this.names++}`;
       this.row.known.set(term, { code: name, kind: lane });
       return {
@@ -96,42 +113,41 @@ class Renderer {
         combine: (a, b) => this.dialect.apply(combine, [a, b], lane),
       };
     });
-    this.row.lines.push(this.dialect.reduce(accumulators, loop.lines));
+    const stores = isFirst
+      ? this.stores((name, varies) => varies && this.plan.early.includes(name), loop)
+      : [];
+    this.row.lines.push(this.dialect.reduce(accumulators, [...loop.lines, ...stores]));
   }
 
   private check(): void {
-    const term = this.call.request.formula.values.get("check");
+    const term = this.plan.formula.values.get("check");
     if (!term) return;
     const loop = newBlock();
     const [condition, value] = term.args.map((arg) => this.emit(arg, loop));
     const line = this.dialect.failUnless(this.cast(condition, "bool"), this.cast(value ?? condition, "i32"));
-    this.row.lines.push(this.varies(term) ? this.dialect.eachElement([...loop.lines, line]) : line);
+    this.row.lines.push(this.varying.has(term) ? this.dialect.eachElement([...loop.lines, line]) : line);
   }
 
   /** Every value is computed before any is stored, since an output may also be an input. */
   private store(): void {
-    const { formula, inputs, outputNames } = this.call.request;
     const loop = newBlock();
-    const [perElement, perRow]: string[][] = [[], []];
-    outputNames.forEach((name, i) => {
-      const term = formula.values.get(name);
-      if (!term) throw new Error(`the formula has no value named ${name}`);
-      const slot = inputs.length + i;
-      (this.call.plan.varies[slot] ? perElement : perRow).push(
-        this.dialect.store(slot, this.emit(term, loop)),
-      );
-    });
+    const perElement = this.stores((name, varies) => varies && !this.plan.early.includes(name), loop);
+    const perRow = this.stores((_, varies) => !varies, loop);
     if (perElement.length > 0) this.row.lines.push(this.dialect.eachElement([...loop.lines, ...perElement]));
     if (perRow.length > 0) this.row.lines.push(this.dialect.oncePerRow(perRow));
   }
 
-  private slotOf(term: Term): number {
-    return this.call.request.formula.inputs.indexOf(term.text);
+  private stores(isChosen: (name: string, varies: boolean) => boolean, loop: Block): string[] {
+    const { formula, outputNames, varies } = this.plan;
+    return outputNames.flatMap((name, i) => {
+      const [term, slot] = [formula.values.get(name), formula.inputs.length + i];
+      if (!term) throw new Error(`the formula has no value named ${name}`);
+      return isChosen(name, varies[slot]) ? this.dialect.store(slot, this.emit(term, loop)) : [];
+    });
   }
 
-  private varies(term: Term): boolean {
-    if (term.kind === "input") return this.call.plan.varies[this.slotOf(term)];
-    return term.kind === "call" && term.args.some((arg) => this.varies(arg));
+  private laneOf({ compute = this.plan.compute }: Term): Lane {
+    return DTYPES[compute].lane;
   }
 
   private cast(value: Typed, kind: Kind): string {
@@ -144,20 +160,26 @@ class Renderer {
     if (known) return known;
     const value = this.compute(term, loop);
     if (!term.shared) return value;
-    const block = this.varies(term) ? loop : this.row;
+    const block = this.varying.has(term) ? loop : this.row;
     const named = { code: `v${this.names++}`, kind: value.kind };
     block.lines.push(this.dialect.define(named.code, value.code));
     block.known.set(term, named);
     return named;
   }
 
-  private compute({ kind, text, args }: Term, loop: Block): Typed {
-    const { dialect, lane } = this;
-    if (kind === "input") return dialect.load(this.call.request.formula.inputs.indexOf(text));
+  private compute(term: Term, loop: Block): Typed {
+    const { kind, text, args } = term;
+    const [dialect, lane] = [this.dialect, this.laneOf(term)];
+    if (kind === "input") return dialect.load(this.plan.formula.inputs.indexOf(text), lane);
     if (text === "NO_POSITION") return { code: dialect.number("HIGHEST", "i32"), kind: "i32" };
     if (kind === "number") return { code: dialect.number(text, lane), kind: lane };
     const values = args.map((arg) => this.emit(arg, loop));
     const all = (to: Kind): string[] => values.map((value) => this.cast(value, to));
+    if (kind === "load") return values[0].kind === "bool" ? values[0] : { code: all(lane)[0], kind: lane };
+    if (kind === "store") {
+      if (text === "bool") return { code: all("bool")[0], kind: "bool" };
+      return { code: dialect.asStored?.(all(lane)[0], text as DType) ?? all(lane)[0], kind: lane };
+    }
     if (text === "?:") {
       const common = values[1].kind === values[2].kind ? values[1].kind : lane;
       const [, chosen, otherwise] = all(common);
@@ -175,4 +197,5 @@ class Renderer {
   }
 }
 
-export const render = (call: FormulaCall, dialect: Dialect): string => new Renderer(call, dialect).render();
+export const render = ({ plan }: { readonly plan: Plan }, dialect: Dialect): string =>
+  new Renderer(plan, dialect).render();

@@ -1,6 +1,7 @@
 /** Deals a matrix product out to workgroups, and remembers the plan for the next one of its shape. */
 
 import { DTYPES } from "../../dtype";
+import type { Routine } from "../../schedule/kernel";
 import { contiguousStrides, product, type Shape } from "../../shape";
 import { FormulaCall } from "../formula/call";
 import { parse } from "../formula/parse";
@@ -9,8 +10,8 @@ import { Storage, type Strided } from "../storage";
 import { activeGpu } from "./device/gpu";
 import { runFormulaOnGpu } from "./formula";
 import { type Addressing, gemmSource, SOFTWARE_THREADS, THREADS, type Tile } from "./gemmShader";
-import { launch, type Prepared, relaunch } from "./launch";
-import { type Carry, launchInStages, needsStages, type Staged } from "./stages";
+import { type Looping, prepareLooping, relaunch } from "./launch";
+import { type Carry, needsStages } from "./stages";
 import { tuning } from "./tuning";
 import { declareVariants, type Variant } from "./variants";
 import { OPERATIONS_PER_STEP } from "./weight";
@@ -30,11 +31,11 @@ export const STYLES = ["barrier-free", "tiled"] as const;
 type Style = (typeof STYLES)[number];
 
 interface Plan {
-  kernel: Omit<Staged, "inputs" | "outputs" | "source"> & { source(carry?: Carry): string };
+  kernel: Omit<Looping, "inputs" | "outputs">;
   /** How many workgroups share each tile's `k`. Their parts are then summed. */
   splits: number;
   variants: Variant[];
-  prepared: Prepared | null;
+  routine: Routine | null;
 }
 
 /** The smallest comes first. Of two with the same sides, the first that fits in workgroup memory is used. */
@@ -94,27 +95,27 @@ function plan(gemm: Gemm, out: Strided): Plan {
   const chunk = chunkOf(k, tiles);
   const splits = Math.ceil(k / chunk);
   const shares = { row_tiles, column_tiles, layers: batches * splits, splits, chunk };
+  const addressing = describe();
   const kernel = {
     name,
     variant: `${variant}/${nameOf(tile)}`,
-    source: (carry?: Carry) => gemmSource(describe(), tile, carry ?? null),
+    source: (carry: Carry | null) => gemmSource(addressing, tile, carry),
     integers: { m, n, k, ...shares, out_size: product(out.shape), ...integers },
     groups: tile ? tiles * splits : Math.ceil((tiles * splits) / SOFTWARE_THREADS),
     threads: tiles * splits * (tile ? THREADS : 1),
     // A tile costs the same however little of it lies within the output.
     work: (tiles * rows * columns * k) / OPERATIONS_PER_STEP,
-    loops: 1,
+    takesEpilogue: splits === 1 && out.dtype === "float32" && !addressing.isTerm,
     turns: chunk,
   };
-  return { kernel, splits, variants: variantsOf(gemm, tile, splits, chunk), prepared: null };
+  return { kernel, splits, variants: variantsOf(gemm, tile, splits, chunk), routine: null };
 }
 
 function run(planned: Plan, inputs: Record<string, Strided>, out: Strided): void {
-  const { kernel, variants, prepared } = planned;
+  const { kernel, variants } = planned;
   for (const variant of variants) variant.runs++;
-  if (needsStages(kernel.turns)) launchInStages({ ...kernel, inputs, outputs: { out } });
-  else if (!prepared || !relaunch(prepared, [out, ...Object.values(inputs)]))
-    planned.prepared = launch({ ...kernel, inputs, outputs: { out } }, true);
+  planned.routine ??= prepareLooping({ ...kernel, inputs, outputs: { out } });
+  relaunch(planned.routine, [out, ...Object.values(inputs)]);
 }
 
 const plans = new Memo<Plan>(4096);

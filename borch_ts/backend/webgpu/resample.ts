@@ -2,8 +2,8 @@
 
 import { product } from "../../shape";
 import type { Resampling } from "../kernels/resample";
-import { main } from "./launch";
-import { type Carry, launchLooping, needsStages } from "./stages";
+import { launchLooping, main } from "./launch";
+import { type Carry, needsStages } from "./stages";
 import { declareVariants } from "./variants";
 import { OPERANDS_PER_STEP } from "./weight";
 

@@ -7,8 +7,9 @@
  */
 
 import type { Lane } from "../../dtype";
-import { Storage, type Strided } from "../storage";
-import { type Launch, launch } from "./launch";
+import type { Spec } from "./declarations";
+import { activeGpu } from "./device/gpu";
+import { Program, type Run } from "./program";
 import { tuning } from "./tuning";
 
 export const needsStages = (turns: number): boolean => turns > tuning.longestLoop;
@@ -44,7 +45,7 @@ export class Carry {
   }
 }
 
-export interface Staged extends Omit<Launch, "source" | "turns"> {
+export interface Staged extends Omit<Spec, "source" | "turns"> {
   source(carry: Carry): string;
   threads: number;
   /** How many loops a thread runs, one after another, and how long each is. */
@@ -52,44 +53,33 @@ export interface Staged extends Omit<Launch, "source" | "turns"> {
   turns: number;
 }
 
-export function launchInStages(kernel: Staged): void {
+export function stagedRun(kernel: Staged): Run {
   const { threads, loops, turns } = kernel;
   const carried = new Carry();
   const source = kernel.source(carried);
-  const storage = new Storage("int32", threads * carried.words).retain();
-  const carry: Strided = { storage, dtype: "int32", shape: [storage.length], strides: [1], offset: 0 };
-  try {
-    for (let stage_loop = 0; stage_loop < loops; stage_loop++) {
-      for (let stage_start = 0; stage_start < turns; stage_start += tuning.longestLoop) {
-        const stage_end = Math.min(stage_start + tuning.longestLoop, turns);
-        const stage_is_last = Number(stage_loop === loops - 1 && stage_end === turns);
-        launch({
+  const stages: Program[] = [];
+  for (let stage_loop = 0; stage_loop < loops; stage_loop++) {
+    for (let stage_start = 0; stage_start < turns; stage_start += tuning.longestLoop) {
+      const stage_end = Math.min(stage_start + tuning.longestLoop, turns);
+      const stage_is_last = Number(stage_loop === loops - 1 && stage_end === turns);
+      const stage = { stage_loop, stage_start, stage_end, stage_is_last, stage_threads: threads };
+      stages.push(
+        new Program({
           ...kernel,
           variant: `${kernel.variant ?? ""}/staged`,
           source: () => source,
-          outputs: { ...kernel.outputs, carry },
-          integers: {
-            ...kernel.integers,
-            stage_loop,
-            stage_start,
-            stage_end,
-            stage_is_last,
-            stage_threads: threads,
-          },
+          outputs: { carry: { dtype: "int32" }, ...kernel.outputs },
+          integers: { ...kernel.integers, ...stage },
           work: (kernel.work * (stage_end - stage_start)) / (loops * turns),
           turns: stage_end - stage_start,
-        });
-      }
+        }),
+      );
     }
-  } finally {
-    storage.release();
   }
-}
-
-/** For a kernel with one loop. Its source is given no `carry` when one dispatch will do. */
-export function launchLooping(
-  kernel: Omit<Staged, "source" | "loops"> & { source(carry: Carry | null): string },
-): void {
-  if (needsStages(kernel.turns)) launchInStages({ ...kernel, loops: 1 });
-  else launch({ ...kernel, source: () => kernel.source(null) });
+  return (buffers, offsets, scalars, fault) => {
+    const { pool } = activeGpu();
+    const carry = pool.acquire(4 * threads * carried.words);
+    for (const stage of stages) stage.run([carry, ...buffers], [0, ...offsets], scalars, fault);
+    pool.release(carry);
+  };
 }

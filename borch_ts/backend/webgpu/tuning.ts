@@ -1,5 +1,11 @@
-/** The numbers that shape GPU work. They are exported so that a benchmark can try others. */
+import { Memo } from "../memo";
+
+/** The numbers and switches that shape GPU work. */
 export const tuning = {
+  /** Off, each kernel is dispatched as it comes. Tests compare the two. */
+  fusion: true,
+  /** Off, kernels do without subgroups though the adapter has them. */
+  subgroups: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
@@ -32,3 +38,11 @@ export const tuning = {
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
 };
+
+/** For tests and benchmarks, which try other values. A change drops the plans that were made with the old one. */
+export const adjustableTuning = new Proxy(tuning, {
+  set(target, name, value) {
+    Memo.forgetAll();
+    return Reflect.set(target, name, value);
+  },
+});

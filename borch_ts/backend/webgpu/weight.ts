@@ -1,7 +1,8 @@
 /** Guesses how many steps a formula takes for each element. */
 
-import type { Lane } from "../../dtype";
-import type { Formula, Term } from "../formula/parse";
+import { DTYPES, type DType, type Lane } from "../../dtype";
+import type { Plan } from "../formula/call";
+import type { Formula } from "../formula/parse";
 
 /** A GPU does about this much arithmetic in the time that the loads and the store of one step take. */
 export const OPERATIONS_PER_STEP = 32;
@@ -15,13 +16,17 @@ const LOOPING: Record<Lane, Record<string, number>> = {
   i64: { "/": 512, "%": 512, gcd: 8192, pow: 512 },
 };
 
-export function weightOf(formula: Formula, lane: Lane, operands: number): number {
-  const terms = new Set<Term>(formula.values.values());
+export function operationsOf({ terms }: Formula, dtype: DType): number {
   let operations = 0;
-  for (const { kind, text, args } of terms) {
-    for (const arg of args) terms.add(arg);
-    if (kind === "number" || kind === "input") continue;
-    operations += LOOPING[lane][text] ?? (/^\w/.test(text) && !PLAIN.has(text) ? FUNCTION_OPERATIONS : 1);
+  for (const { kind, text, compute = dtype } of terms) {
+    if (kind !== "call" && kind !== "reduce") continue;
+    const isFunction = /^\w/.test(text) && !PLAIN.has(text);
+    operations += LOOPING[DTYPES[compute].lane][text] ?? (isFunction ? FUNCTION_OPERATIONS : 1);
   }
-  return Math.max(operands / OPERANDS_PER_STEP, operations / OPERATIONS_PER_STEP);
+  return operations;
+}
+
+export function weightOf({ formula, compute, slots }: Plan): number {
+  const operands = slots.filter(({ kind }) => kind === "tensor").length;
+  return Math.max(operands / OPERANDS_PER_STEP, operationsOf(formula, compute) / OPERATIONS_PER_STEP);
 }

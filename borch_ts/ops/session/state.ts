@@ -7,6 +7,7 @@ import { op } from "../../dispatch";
 import { defaults, isFloating } from "../../dtype";
 import { ArgumentError, RuntimeError, ValueError } from "../../errors";
 import { activity } from "../../profiler";
+import { flush } from "../../schedule/queue";
 import { waitFor } from "../../task";
 
 function describeBackend(): string {
@@ -52,6 +53,7 @@ export const pooled = op(
   "torch.pooled() -> any",
   "The count and bytes of GPU buffers that wait for reuse.",
 ).composite(() => {
+  flush();
   const pool = gpuIfAny()?.pool;
   return { count: pool?.count ?? 0, bytes: pool?.bytes ?? 0 };
 });
@@ -60,6 +62,7 @@ export const emptyCache = op(
   "torch.emptyCache() -> None",
   "Gives the pool's buffers back to the GPU.",
 ).composite(() => {
+  flush();
   gpuIfAny()?.pool.empty();
 });
 
@@ -68,6 +71,7 @@ export const synchronize = op(
   "Waits for all queued GPU work, and raises its faults.",
 ).task(function* () {
   const gpu = gpuIfAny();
+  flush();
   if (gpu) yield* waitFor(gpu.stream.finish());
 });
 
@@ -76,6 +80,7 @@ export const statistics = op(
   "Counts of GPU work so far, and peaks of memory.",
 ).composite(() => {
   const gpu = gpuIfAny();
+  flush();
   const peaks = { peak_bytes: usage.peakBytes, peak_gpu_bytes: gpu?.pool.peakReservedBytes ?? 0 };
   return {
     ...gpu?.stream.counts,

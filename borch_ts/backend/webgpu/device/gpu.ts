@@ -1,6 +1,7 @@
 /** Brings up the GPU and holds the one device that all kernels share. */
 
 import { RuntimeError } from "../../../errors";
+import { tuning } from "../tuning";
 import { Pool } from "./pool";
 import { Stream } from "./stream";
 
@@ -24,6 +25,7 @@ export interface Gpu {
   /** Barriers are very slow on a software adapter, so kernels keep a variant without them. */
   readonly avoidBarriers: boolean;
   readonly workgroupBytes: number;
+  readonly hasSubgroups: boolean;
 }
 
 const RAISED_LIMITS = [
@@ -33,9 +35,14 @@ const RAISED_LIMITS = [
   "maxComputeWorkgroupStorageSize",
 ] as const;
 
+const WANTED_FEATURES = ["timestamp-query", "subgroups"] as const;
+
 let active: Gpu | null = null;
 
 export const gpuIfAny = (): Gpu | null => active;
+
+/** Whether kernels may ask `main` for subgroups. A subgroup has any power of two from 4 to 128 threads. */
+export const usesSubgroups = (): boolean => activeGpu().hasSubgroups && tuning.subgroups;
 
 export function activeGpu(): Gpu {
   if (!active) throw new RuntimeError("there is no WebGPU device: call `await init()` first");
@@ -57,7 +64,7 @@ export async function openGpu(
     const raised = defaultLimits ? [] : RAISED_LIMITS.map((name) => [name, limits[name]]);
     device = await adapter.requestDevice({
       requiredLimits: Object.fromEntries(raised),
-      requiredFeatures: features.has("timestamp-query") ? ["timestamp-query"] : [],
+      requiredFeatures: WANTED_FEATURES.filter((name) => features.has(name)),
     });
   } catch (error) {
     const refusal = `this browser refused to start WebGPU (${error})`;
@@ -77,6 +84,7 @@ export async function openGpu(
     software,
     suitsAuto: !software || autoUsesSoftware,
     avoidBarriers: software && !hardwareKernels,
+    hasSubgroups: device.features.has("subgroups") && navigator.gpu.wgslLanguageFeatures.has("subgroup_id"),
     workgroupBytes: device.limits.maxComputeWorkgroupStorageSize,
   };
   return active;

@@ -6,6 +6,8 @@ import type { Stream } from "./stream";
 
 export interface PooledBuffer {
   readonly id: number;
+  /** The bytes of `buffer` that are this one's. The offset is a multiple of 256. */
+  readonly offset: number;
   readonly size: number;
   readonly buffer: GPUBuffer;
   /** The last batch of the stream that used it. */
@@ -15,8 +17,9 @@ export interface PooledBuffer {
 
 const MIB = 2 ** 20;
 const SMALLEST_BOUND = 256 * MIB;
+
 /** From this size on, the GPU confirms an allocation before a kernel uses it. */
-const LARGE = 64 * MIB;
+export const isLarge = (bytes: number): boolean => bytes > 60 * MIB;
 
 const inMib = (bytes: number): string => `${(bytes / MIB).toFixed(1)} MiB`;
 
@@ -62,16 +65,30 @@ export class Pool {
     );
   }
 
+  /**
+   * Waits, by throwing, until the pool holds a large buffer for each of the `owed` sizes that is like `bytes`.
+   * `acquire` itself cannot wait, since it runs when the op has returned.
+   */
+  expect(bytes: number, owed: readonly number[]): void {
+    this.checkFits(bytes);
+    if (!isLarge(bytes) || !attempt.canWait) return;
+    const size = this.sizeFor(bytes);
+    const wanted = owed.filter((other) => this.sizeFor(other) === size).length;
+    if ((this.idle.get(size)?.length ?? 0) < wanted) throw new NeedsDevice(this.reserve(size));
+  }
+
+  private sizeFor(bytes: number): number {
+    return Math.min(sizeClass(bytes), this.largestBuffer);
+  }
+
   /** Lowest id first: a loop then sees the same buffers each step, and its bind groups stay cached. */
   acquire(bytes: number): PooledBuffer {
     this.checkFits(bytes);
-    const size = Math.min(sizeClass(bytes), this.largestBuffer);
+    const size = this.sizeFor(bytes);
     let buffer = this.idle.get(size)?.pop();
     if (buffer) {
       this.count--;
       this.bytes -= size;
-    } else if (size >= LARGE && attempt.canWait) {
-      throw new NeedsDevice(this.reserve(size));
     } else {
       buffer = this.create(size);
     }
@@ -95,6 +112,7 @@ export class Pool {
     this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + size);
     return {
       id: this.created++,
+      offset: 0,
       size,
       buffer: this.device.createBuffer({ size, usage }),
       batch: -1,

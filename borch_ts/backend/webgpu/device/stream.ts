@@ -11,6 +11,7 @@ import type { KernelTimer } from "./timer";
 
 export interface Pipeline {
   readonly name: string;
+  readonly code: string;
   /** A promise while it compiles. */
   pipeline: GPUComputePipeline | Promise<unknown>;
   readonly layout: GPUBindGroupLayout;
@@ -98,7 +99,7 @@ export class Stream {
   }
 
   /** Queues one kernel, whose `words` parameters have been written at `cursor`. */
-  dispatch(kernel: Pipeline, buffers: PooledBuffer[], words: number, grid: Grid): void {
+  dispatch(kernel: Pipeline, buffers: readonly PooledBuffer[], words: number, grid: Grid): void {
     this.faults.raiseIfLost();
     this.counts.dispatches++;
     const seconds = this.pace.seconds(grid);
@@ -114,7 +115,7 @@ export class Stream {
   }
 
   /** Each part is sized when its turn comes, by what the parts before it have shown of the GPU. */
-  private inParts(kernel: Pipeline, buffers: PooledBuffer[], words: number, grid: Grid): Command {
+  private inParts(kernel: Pipeline, buffers: readonly PooledBuffer[], words: number, grid: Grid): Command {
     const parameters = this.integers.slice(this.cursor, this.cursor + words);
     const { timer } = this;
     const time = timer?.add(kernel.name);
@@ -157,7 +158,13 @@ export class Stream {
     this.inOrder(() => {
       // `writeBuffer` overtakes work that is encoded but not yet submitted.
       if (target.batch === this.batch) this.submit();
-      this.device.queue.writeBuffer(target.buffer, byteOffset, data.buffer, data.byteOffset, data.byteLength);
+      this.device.queue.writeBuffer(
+        target.buffer,
+        target.offset + byteOffset,
+        data.buffer,
+        data.byteOffset,
+        data.byteLength,
+      );
     });
   }
 
@@ -182,7 +189,7 @@ export class Stream {
   /** Encodes `count` of the grid's workgroups, from `first` on. The pipeline has compiled. */
   private encode(
     kernel: Pipeline,
-    buffers: PooledBuffer[],
+    buffers: readonly PooledBuffer[],
     words: number,
     grid: Grid,
     first: number,
@@ -302,7 +309,14 @@ export class Stream {
     const staging = this.staging(bytes);
     this.endPass();
     this.encoder ??= this.device.createCommandEncoder();
-    if (region) this.encoder.copyBufferToBuffer(region.source.buffer, region.start, staging, 0, bytes);
+    if (region)
+      this.encoder.copyBufferToBuffer(
+        region.source.buffer,
+        region.source.offset + region.start,
+        staging,
+        0,
+        bytes,
+      );
     const flagged = checks.length > 0 || !region;
     const flagStaging = flagged && bytes + FLAG_BYTES > staging.size ? this.staging(FLAG_BYTES) : staging;
     const flagAt = flagStaging === staging ? bytes : 0;
@@ -370,7 +384,7 @@ export class Stream {
     this.pass = this.current = null;
   }
 
-  private bindGroup(kernel: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
+  private bindGroup(kernel: Pipeline, buffers: readonly PooledBuffer[]): GPUBindGroup {
     this.bindGroups.begin(kernel.layoutId);
     for (const buffer of buffers) {
       buffer.batch = this.batch;
@@ -379,7 +393,7 @@ export class Stream {
     const known = this.bindGroups.find();
     if (known) return known;
     const resources: GPUBufferBinding[] = [{ buffer: this.parameters, size: PARAMETER_WORDS * 4 }];
-    for (const { buffer } of buffers) resources.push({ buffer });
+    for (const { buffer, offset, size } of buffers) resources.push({ buffer, offset, size });
     if (kernel.reportsFaults) resources.push({ buffer: this.faults.flag });
     const entries = resources.map((resource, binding) => ({ binding, resource }));
     return this.bindGroups.keep(this.device.createBindGroup({ layout: kernel.layout, entries }));

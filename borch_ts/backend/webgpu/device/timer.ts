@@ -2,7 +2,7 @@
 
 export interface KernelTime {
   kernel: string;
-  /** The op that was running when the kernel was dispatched. */
+  /** The op that queued the kernel, or the first of those that fused into it. */
   op: string;
   microseconds: number;
 }
@@ -10,6 +10,8 @@ export interface KernelTime {
 const QUERIES_PER_SET = 4096;
 
 export class KernelTimer {
+  /** The op that queued the kernel being dispatched, if that was earlier. */
+  charged: string | null = null;
   private readonly sets: GPUQuerySet[] = [];
   private readonly times: KernelTime[] = [];
   /** For each pass, the kernel that it is a part of. */
@@ -17,11 +19,11 @@ export class KernelTimer {
 
   constructor(
     private readonly device: GPUDevice,
-    private readonly currentOp: () => string,
+    readonly currentOp: () => string,
   ) {}
 
   add(kernel: string): KernelTime {
-    const time = { kernel, op: this.currentOp(), microseconds: 0 };
+    const time = { kernel, op: this.charged ?? this.currentOp(), microseconds: 0 };
     this.times.push(time);
     return time;
   }

@@ -1,6 +1,6 @@
 /** Spells a formula's numbers, conversions and operators in WGSL. */
 
-import type { Lane } from "../../../dtype";
+import type { DType, Lane } from "../../../dtype";
 import type { Kind, Typed } from "../../formula/render";
 import { hasFunction } from "./functions";
 
@@ -28,6 +28,17 @@ const OPERATOR_NAMES: Record<string, string> = {
 export function number(text: string, lane: Lane): string {
   return LIMITS[lane][text] ?? { f32: `${text}f`, i32: `${text}i`, i64: `vec2u(${text}u, 0u)` }[lane];
 }
+
+/** Narrow dtypes are held in 32 bits, so a store has to wrap or round as they would. */
+const NARROWING: Partial<Record<DType, (code: string) => string>> = {
+  uint8: (code) => `(${code} & 255)`,
+  int8: (code) => `((${code} << 24u) >> 24u)`,
+  int16: (code) => `((${code} << 16u) >> 16u)`,
+  float16: (code) => `round_to_float16(${code})`,
+  bfloat16: (code) => `round_to_bfloat16(${code})`,
+};
+
+export const narrowed = (code: string, dtype: DType): string => NARROWING[dtype]?.(code) ?? code;
 
 export function apply(name: string, args: string[], lane: Lane): string {
   const written = `${OPERATOR_NAMES[name] ?? name}_${lane}`;

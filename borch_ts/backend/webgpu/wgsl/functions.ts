@@ -255,6 +255,8 @@ fn uniform_f32(position: i32, seed: i32) -> f32 {
 `;
 
 const INT32_FUNCTIONS = `
+fn stored_i32(x: i32) -> i32 { return x | p.zero; }
+
 fn shl_i32(a: i32, by: i32) -> i32 { return select(a << u32(by), 0, u32(by) > 31u); }
 
 fn shr_i32(a: i32, by: i32) -> i32 { return a >> min(u32(by), 31u); }

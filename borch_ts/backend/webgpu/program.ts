@@ -1,0 +1,163 @@
+/** A kernel's shader and parameters, worked out once and then run on any buffers. */
+
+import { DTYPES } from "../../dtype";
+import { range } from "../../shape";
+import type { Fault } from "../formula/call";
+import { type Binding, declarations, type Spec } from "./declarations";
+import { activeGpu } from "./device/gpu";
+import type { PooledBuffer } from "./device/pool";
+import type { Grid, Pipeline } from "./device/stream";
+import { withFunctions } from "./wgsl/functions";
+
+/** A scalar as its lane holds it. */
+export type Word = number | bigint;
+
+/** Hands work to the stream at once. Outputs come first. With a `fault`, a kernel may call `fail(value)`. */
+export type Run = (
+  buffers: readonly PooledBuffer[],
+  offsets: readonly number[],
+  scalars: readonly Word[],
+  fault: Fault | undefined,
+) => void;
+
+const layouts = new Map<string, GPUBindGroupLayout>();
+
+function layoutFor(key: string): GPUBindGroupLayout {
+  const buffers: GPUBufferBindingLayout[] = [{ type: "uniform", hasDynamicOffset: true }];
+  for (const access of key) buffers.push({ type: access === "r" ? "read-only-storage" : "storage" });
+  const entries = buffers.map((buffer, binding) => ({ binding, buffer, visibility: GPUShaderStage.COMPUTE }));
+  const layout = layouts.get(key) ?? activeGpu().device.createBindGroupLayout({ entries });
+  layouts.set(key, layout);
+  return layout;
+}
+
+const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
+  writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
+
+function compile(spec: Spec, binding: Binding): Pipeline {
+  const { device, stream } = activeGpu();
+  const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
+  const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
+  const layoutKey = layoutKeyOf(binding);
+  const layout = layoutFor(layoutKey);
+  const compiling = device.createComputePipelineAsync({
+    layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+    compute: { module: device.createShaderModule({ code, label: spec.name }) },
+  });
+  const pipeline = compiling.then(
+    (ready) => {
+      kernel.pipeline = ready;
+    },
+    (error) => stream.faults.reject(error.message),
+  );
+  const kernel: Pipeline = {
+    name: spec.name,
+    code,
+    pipeline,
+    layout,
+    layoutId: [...layouts.keys()].indexOf(layoutKey),
+    reportsFaults: binding.reportsFaults,
+  };
+  stream.counts.pipelines++;
+  return kernel;
+}
+
+const pipelines = new Map<string, Pipeline>();
+
+/** The WGSL of every kernel compiled so far, oldest first. */
+export const shaders = (): { name: string; code: string }[] =>
+  [...pipelines.values()].map(({ name, code }) => ({ name, code }));
+
+/** Whether a buffer that is written is used twice. */
+function overlap(buffers: readonly PooledBuffer[], outputs: number): boolean {
+  for (let i = 0; i < outputs; i++)
+    for (let j = i + 1; j < buffers.length; j++) if (buffers[i].buffer === buffers[j].buffer) return true;
+  return false;
+}
+
+function wordsOf({ integers = {}, floats = {} }: Spec): Int32Array {
+  const [whole, real] = [Object.values(integers).flat(), Object.values(floats)];
+  const words = new Int32Array(whole.length + real.length);
+  words.set(whole);
+  new Float32Array(words.buffer).set(real, whole.length);
+  return words;
+}
+
+export class Program {
+  private readonly words: Int32Array;
+  private readonly grid: Grid;
+  private readonly outputs: number;
+  private readonly key: string;
+  /** For tensors that all lie apart. */
+  private usual: Pipeline | null = null;
+
+  constructor(private readonly spec: Spec) {
+    const { name, variant = "", outputs, inputs, vectors = [], groups, work, turns } = spec;
+    this.words = wordsOf(spec);
+    this.grid = { groups, work, turns };
+    this.outputs = Object.keys(outputs).length;
+    const codes = Object.values({ ...outputs, ...inputs }).map(({ dtype }) => DTYPES[dtype].code);
+    this.key = `${name}${variant} ${codes.join("")}${vectors}`;
+  }
+
+  /** The pipeline for tensors that lie apart, which starts to compile if it has not yet. */
+  pipeline(reportsFaults = false): Pipeline {
+    const bindingOf = range(this.outputs + Object.keys(this.spec.inputs).length);
+    return this.pipelineFor({ bindingOf, writable: bindingOf.map((i) => i < this.outputs), reportsFaults });
+  }
+
+  readonly run: Run = (buffers, offsets, scalars, fault) => {
+    if (this.grid.groups === 0) return;
+    const reportsFaults = fault !== undefined;
+    if (!overlap(buffers, this.outputs)) {
+      if (this.usual?.reportsFaults !== reportsFaults) this.usual = this.pipeline(reportsFaults);
+      this.dispatch(this.usual, buffers, offsets, scalars, fault);
+      return;
+    }
+    // WebGPU binds a written range only once, and no part of its buffer as read-only.
+    const bound: PooledBuffer[] = [];
+    const writable: boolean[] = [];
+    const bindingOf = buffers.map((buffer) => {
+      const isWritten = buffers.some((other, i) => i < this.outputs && other.buffer === buffer.buffer);
+      if (isWritten && bound.includes(buffer)) return bound.indexOf(buffer);
+      writable.push(isWritten);
+      return bound.push(buffer) - 1;
+    });
+    this.dispatch(this.pipelineFor({ bindingOf, writable, reportsFaults }), bound, offsets, scalars, fault);
+  };
+
+  private pipelineFor(binding: Binding): Pipeline {
+    const key = `${this.key} ${binding.bindingOf}${layoutKeyOf(binding)}`;
+    let pipeline = pipelines.get(key);
+    if (!pipeline) {
+      pipeline = compile(this.spec, binding);
+      pipelines.set(key, pipeline);
+    }
+    return pipeline;
+  }
+
+  private dispatch(
+    pipeline: Pipeline,
+    buffers: readonly PooledBuffer[],
+    offsets: readonly number[],
+    scalars: readonly Word[],
+    fault: Fault | undefined,
+  ): void {
+    const { stream } = activeGpu();
+    const { integers, floats, cursor } = stream;
+    const { words, spec } = this;
+    let at = cursor + 1;
+    integers[at++] = 0;
+    integers[at++] = fault ? stream.faults.ticket(fault) : 0;
+    for (let i = 0; i < offsets.length; i++) integers[at++] = offsets[i];
+    for (let i = 0; i < words.length; i++) integers[at++] = words[i];
+    for (let i = 0; i < scalars.length; i++) {
+      const value = scalars[i];
+      if (typeof value === "bigint") {
+        integers[at++] = Number(value & 0xffffffffn);
+        integers[at++] = Number(value >> 32n);
+      } else (spec.scalars?.[i].lane === "f32" ? floats : integers)[at++] = value;
+    }
+    stream.dispatch(pipeline, buffers, at - cursor, this.grid);
+  }
+}

@@ -1,0 +1,63 @@
+/**
+ * The one way from an op to the GPU. Formulas, and the product before them, wait here in a window until a kernel
+ * of another kind or a read needs them. By then the caller has dropped its temporaries, which need never exist.
+ *
+ * Where a window ends depends on the program alone, and not on sizes or timing, so a loop compiles nothing new.
+ */
+
+import type { Storage } from "../backend/storage";
+import { activeGpu } from "../backend/webgpu/device/gpu";
+import { isLarge } from "../backend/webgpu/device/pool";
+import { tuning } from "../backend/webgpu/tuning";
+import type { Kernel } from "./kernel";
+import { Window } from "./window";
+
+const LONGEST_WINDOW = 48;
+
+const waiting = new Window();
+
+/** Told of each kernel once the queue has taken it. */
+export const submissions = {
+  listener: null as ((kernel: Kernel, storages: readonly Storage[]) => void) | null,
+};
+
+/** Hands all waiting kernels to the stream. It never throws, and never has to wait. */
+export function flush(): void {
+  if (waiting.length > 0) waiting.run();
+}
+
+/** An allocation that may fail is confirmed now, so that the op which asked for it gets the error. */
+function makeRoom({ routine }: Kernel, storages: readonly Storage[]): void {
+  for (let i = 0; i < routine.outputs; i++) {
+    if (!isLarge(storages[i].gpuBytes) || storages[i].hasBuffer) continue;
+    const owed = new Set([...waiting.storages, ...storages.slice(0, i + 1)]);
+    const sizes = [...owed]
+      .filter(({ refs, hasBuffer }) => refs > 0 && !hasBuffer)
+      .map(({ gpuBytes }) => gpuBytes);
+    activeGpu().pool.expect(storages[i].gpuBytes, sizes);
+  }
+}
+
+/** Queues `kernel` on `storages`, which the caller holds. If it has to wait, it throws before any effect. */
+export function submit(kernel: Kernel, storages: readonly Storage[]): void {
+  const { routine, offsets } = kernel;
+  const { kind } = routine.form;
+  activeGpu().stream.faults.raiseIfLost();
+  // A check is issued at once, since the backward pass asks which have been.
+  const waits = kind !== "opaque" && !kernel.fault && tuning.fusion;
+  if (!waits || kind === "product" || waiting.length >= LONGEST_WINDOW) flush();
+  for (let i = 0; i < storages.length; i++) {
+    const storage = storages[i];
+    if (storage.gpuValid) continue;
+    // Kernels that are waiting need the values which an upload would replace.
+    if (storage.hostValid && storage.place >= 0) flush();
+    storage.gpu({ ...routine.layouts[i], offset: offsets[i] }, i < routine.outputs);
+  }
+  makeRoom(kernel, storages);
+  if (waits) waiting.add(kernel, storages);
+  else routine.run(storages.map(bufferOf), offsets, kernel.scalars, kernel.fault);
+  for (let i = 0; i < routine.outputs; i++) storages[i].wroteOnGpu();
+  submissions.listener?.(kernel, storages);
+}
+
+const bufferOf = (storage: Storage) => storage.buffer();
