@@ -9,6 +9,7 @@ import * as ops from "./ops/index";
 import type { Tensor } from "./tensor";
 
 export { noGrad } from "./autograd/mode";
+export { simdTuning } from "./backend/cpu/simd/formula";
 export { gpuIfAny } from "./backend/webgpu/device/gpu";
 export { tuning } from "./backend/webgpu/tuning";
 export { variantRuns } from "./backend/webgpu/variants";

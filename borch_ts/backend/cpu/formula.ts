@@ -3,10 +3,13 @@
 import { DTYPES, type DType, isScalar, type Lane, type Scalar, toInt64, toUint64 } from "../../dtype";
 import { range } from "../../shape";
 import type { Axes } from "../axes";
-import { type Fault, type FormulaCall, Position } from "../formula/call";
+import { type Fault, FormulaCall, Position } from "../formula/call";
+import { parse } from "../formula/parse";
 import { type Accumulator, type Dialect, type Kind, render, type Typed } from "../formula/render";
 import type { Strided } from "../storage";
 import { CONVERSIONS, FUNCTIONS } from "./functions";
+import { toOverwrite } from "./heap";
+import { SimdFormula, simdTuning } from "./simd/formula";
 
 type Compiled = (data: unknown[], call: FormulaCall, fault: Fault | undefined) => void;
 
@@ -163,19 +166,36 @@ function compiledFor(call: FormulaCall): Compiled {
   return run;
 }
 
+/** What a plan keeps. Each is made when it is first needed. */
+interface Prepared {
+  loops?: Compiled;
+  simd?: SimdFormula | null;
+}
+
 export function runFormulaOnCpu(call: FormulaCall): void {
   const { plan, request } = call;
   const data = [];
-  for (const slot of call.slots) {
-    data.push(
-      isScalar(slot)
-        ? scalarIn(slot, request.compute)
-        : slot instanceof Position
-          ? null
-          : slot.storage.host(slot),
-    );
+  for (const input of request.inputs) {
+    if (isScalar(input)) data.push(scalarIn(input, request.compute));
+    else data.push(input instanceof Position ? null : input.storage.host(input));
   }
-  plan.cpu ??= compiledFor(call);
+  for (const output of request.outputs) data.push(toOverwrite(output));
   for (const output of request.outputs) output.storage.hostForWrite(output);
-  (plan.cpu as Compiled)(data, call, request.fault);
+  plan.cpu ??= {};
+  const prepared = plan.cpu as Prepared;
+  if (plan.rows.count * plan.inner.count >= simdTuning.leastElements) {
+    if (prepared.simd === undefined) prepared.simd = SimdFormula.of(call);
+    if (prepared.simd?.run(call, data)) return;
+  }
+  prepared.loops ??= compiledFor(call);
+  prepared.loops(data, call, request.fault);
+}
+
+const COPY = parse("source");
+
+/** For CPU kernels that are made of others. `source` is broadcast. */
+export function copyOnCpu(target: Strided, source: Strided | Scalar): void {
+  const { shape, dtype: compute } = target;
+  const request = { formula: COPY, inputs: [source], outputNames: ["result"], outputs: [target] };
+  runFormulaOnCpu(new FormulaCall({ ...request, shape, dims: [], compute }));
 }

@@ -3,69 +3,46 @@
 /** Bytes, nested as the expression that they encode is. */
 export type Code = number | Code[];
 
-const flatten = (code: Code): number[] => (Array.isArray(code) ? code.flatMap(flatten) : [code]);
+function flatten(code: Code, bytes: number[] = []): number[] {
+  if (Array.isArray(code)) for (const part of code) flatten(part, bytes);
+  else bytes.push(code);
+  return bytes;
+}
 
 /** LEB128 for a value that is not negative. The last byte's sign bit stays clear, so it reads as signed too. */
-const integer = (value: number): Code => (value < 64 ? value : [(value & 127) | 128, integer(value >> 7)]);
+export const integer = (value: number): Code =>
+  value < 64 ? value : [(value & 127) | 128, integer(value >> 7)];
 
 export const list = (items: Code[]): Code => [integer(items.length), items];
 export const sized = (code: Code): Code => list(flatten(code));
 export const text = (name: string): Code => list([...new TextEncoder().encode(name)]);
 
-export const get = (local: number): Code => [0x20, local];
-export const set = (local: number, value: Code): Code => [value, 0x21, local];
+export const get = (local: number): Code => [0x20, integer(local)];
+export const set = (local: number, value: Code): Code => [value, 0x21, integer(local)];
 
 export const i32 = {
   constant: (value: number): Code => [0x41, integer(value)],
+  load: (address: Code, offset = 0): Code => [address, 0x28, 0, integer(offset)],
   add: (a: Code, b: Code): Code => [a, b, 0x6a],
-  below: (a: Code, b: Code): Code => [a, b, 0x49],
+  subtract: (a: Code, b: Code): Code => [a, b, 0x6b],
+  multiply: (a: Code, b: Code): Code => [a, b, 0x6c],
+  and: (a: Code, b: Code): Code => [a, b, 0x71],
+  equal: (a: Code, b: Code): Code => [a, b, 0x46],
+  above: (a: Code, b: Code): Code => [a, b, 0x4a],
 };
 
-export const doWhile = (body: Code, condition: Code): Code => [0x03, 0x40, body, condition, 0x0d, 0, 0x0b];
+export const plus = (value: Code, more: number): Code => (more ? i32.add(value, i32.constant(more)) : value);
+export const advance = (local: number, step: Code): Code => set(local, i32.add(get(local), step));
 
-const simd = (opcode: number): Code => [0xfd, integer(opcode)];
-const access = (opcode: number, offset: number): Code => [simd(opcode), 0, integer(offset)];
-
-export const VECTOR_BYTES = 16;
-
-export const v128 = {
-  zero: [simd(0x0c), new Array(VECTOR_BYTES).fill(0)] as Code,
-  load: (address: Code, offset: number): Code => [address, access(0x00, offset)],
-  store: (address: Code, offset: number, value: Code): Code => [address, value, access(0x0b, offset)],
-};
-
-export interface FloatLanes {
-  bytes: number;
-  /** Loads one element into every lane. */
-  splat(address: Code, offset: number): Code;
-  add(a: Code, b: Code): Code;
-  multiply(a: Code, b: Code): Code;
-  /** `a * b + c`. From the relaxed SIMD extension, which not every browser has. */
-  fusedMultiplyAdd(a: Code, b: Code, c: Code): Code;
+export const doWhile = (body: Code, condition: Code): Code => [0x03, 0x40, body, condition, 0x0d, 0, END];
+export function when(condition: Code, body: Code, otherwise?: Code): Code {
+  return [condition, 0x04, 0x40, body, otherwise ? [0x05, otherwise] : [], END];
 }
 
-function floatLanes(
-  bytes: number,
-  opcodes: Record<"splat" | "add" | "multiply" | "fused", number>,
-): FloatLanes {
-  return {
-    bytes,
-    splat: (address, offset) => [address, access(opcodes.splat, offset)],
-    add: (a, b) => [a, b, simd(opcodes.add)],
-    multiply: (a, b) => [a, b, simd(opcodes.multiply)],
-    fusedMultiplyAdd: (a, b, c) => [a, b, c, simd(opcodes.fused)],
-  };
-}
-
-export const f32x4 = floatLanes(4, { splat: 0x09, add: 0xe4, multiply: 0xe6, fused: 0x105 });
-export const f64x2 = floatLanes(8, { splat: 0x0a, add: 0xf0, multiply: 0xf2, fused: 0x107 });
-
-/** Locals are numbered in this order: the i32 parameters, the other i32s, the vectors. */
-export interface Procedure {
-  parameters: number;
-  integers: number;
-  vectors: number;
-  body: Code;
+/** Runs `body` at least once, taking `step` from `counter` each time, for as long as more than `rest` is left. */
+export function countDown(counter: number, step: number, body: Code, rest = 0): Code {
+  const next = set(counter, i32.subtract(get(counter), i32.constant(step)));
+  return doWhile([body, next], i32.above(get(counter), i32.constant(rest)));
 }
 
 export const TYPE = { i32: 0x7f, v128: 0x7b, function: 0x60 };
@@ -78,18 +55,29 @@ export const section = (id: number, items: Code[]): Code => [id, sized(list(item
 export const encode = (sections: Code[]): Uint8Array<ArrayBuffer> =>
   Uint8Array.from(flatten([HEADER, sections]));
 
-/** A module that imports `host.memory` and exports the procedure as `run`. */
-export function assemble({ parameters, integers, vectors, body }: Procedure): Uint8Array<ArrayBuffer> {
-  const locals = list([
-    [integers, TYPE.i32],
-    [vectors, TYPE.v128],
-  ]);
+/** Numbers a function's locals. The parameters, which are all integers, come first. */
+export class Locals {
+  readonly types: number[] = [];
+
+  constructor(readonly parameters: number) {}
+
+  integer(): number {
+    return this.parameters + this.types.push(TYPE.i32) - 1;
+  }
+
+  vector(): number {
+    return this.parameters + this.types.push(TYPE.v128) - 1;
+  }
+}
+
+/** A module that imports `host.memory` and exports `body` as `run`. */
+export function assemble({ parameters, types }: Locals, body: Code): Uint8Array<ArrayBuffer> {
   const anySize = [0, 0];
   return encode([
     section(SECTION.types, [[TYPE.function, list(new Array(parameters).fill(TYPE.i32)), list([])]]),
     section(SECTION.imports, [[text("host"), text("memory"), KIND.memory, anySize]]),
     section(SECTION.functions, [0]),
     section(SECTION.exports, [[text("run"), KIND.function, 0]]),
-    section(SECTION.code, [sized([locals, body, END])]),
+    section(SECTION.code, [sized([list(types.map((type) => [1, type])), body, END])]),
   ]);
 }
