@@ -3,6 +3,7 @@
 import { DTYPES, type DType, type HostArray } from "../dtype";
 import { OutOfMemoryError } from "../errors";
 import { type Geometry, span } from "../shape";
+import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
 import type { PooledBuffer } from "./webgpu/device/pool";
@@ -99,7 +100,7 @@ export class Storage {
     usage.bytes -= this.bytes;
     this.dropGpuCopy();
     this.dropPin();
-    this.array = null;
+    this.dropHostCopy();
     this.hostValid = false;
   }
 
@@ -139,7 +140,7 @@ export class Storage {
     this.gpuWrites++;
     this.gpuValid = true;
     this.hostValid = false;
-    this.array = null;
+    this.dropHostCopy();
     this.dropPin();
   }
 
@@ -178,7 +179,7 @@ export class Storage {
   adopt(pin: Pin): void {
     this.pin = pin;
     this.pinIsIdle = false;
-    this.array = null;
+    this.dropHostCopy();
     this.hostValid = true;
     this.gpuValid = false;
   }
@@ -199,6 +200,11 @@ export class Storage {
     this.pin = null;
   }
 
+  private dropHostCopy(): void {
+    freeArray(this.array);
+    this.array = null;
+  }
+
   private dropGpuCopy(): void {
     if (this.buffer) activeGpu().pool.release(this.buffer);
     this.buffer = null;
@@ -207,7 +213,7 @@ export class Storage {
 
   private allocateHost(): HostArray {
     try {
-      return new DTYPES[this.dtype].array(this.length);
+      return allocateArray(this.dtype, this.length);
     } catch {
       throw new OutOfMemoryError(
         `Out of memory: the browser refused to allocate ${this.bytes} bytes on the CPU.`,
