@@ -4,6 +4,7 @@ import { DTYPES, type DType, type HostArray } from "../dtype";
 import { OutOfMemoryError } from "../errors";
 import { flush } from "../schedule/queue";
 import { type Geometry, span } from "../shape";
+import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
 import type { PooledBuffer } from "./webgpu/device/pool";
@@ -110,7 +111,7 @@ export class Storage {
     usage.bytes -= this.bytes;
     if (this.place < 0) this.dropGpuCopy();
     this.dropPin();
-    this.array = null;
+    this.dropHostCopy();
     this.hostValid = false;
   }
 
@@ -160,7 +161,7 @@ export class Storage {
     this.gpuWrites++;
     this.gpuValid = true;
     this.hostValid = false;
-    this.array = null;
+    this.dropHostCopy();
     this.dropPin();
   }
 
@@ -201,7 +202,7 @@ export class Storage {
   adopt(pin: Pin): void {
     this.pin = pin;
     this.pinIsIdle = false;
-    this.array = null;
+    this.dropHostCopy();
     this.hostValid = true;
     this.gpuValid = false;
   }
@@ -222,6 +223,11 @@ export class Storage {
     this.pin = null;
   }
 
+  private dropHostCopy(): void {
+    freeArray(this.array);
+    this.array = null;
+  }
+
   private dropGpuCopy(): void {
     if (this.range) activeGpu().pool.release(this.range);
     this.range = null;
@@ -230,7 +236,7 @@ export class Storage {
 
   private allocateHost(): HostArray {
     try {
-      return new DTYPES[this.dtype].array(this.length);
+      return allocateArray(this.dtype, this.length);
     } catch {
       throw new OutOfMemoryError(
         `Out of memory: the browser refused to allocate ${this.bytes} bytes on the CPU.`,
