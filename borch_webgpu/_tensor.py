@@ -66,6 +66,7 @@ class Tensor(Handle, metaclass=members.TensorType):
         def __eq__(self, other: Any) -> Any: ...
         def __ne__(self, other: Any) -> Any: ...
         def __neg__(self) -> Any: ...
+        def __hash__(self) -> int: ...
 
         __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = (
             __add__
@@ -366,9 +367,9 @@ class Tensor(Handle, metaclass=members.TensorType):
         invoke(_ASSIGN, (self, index_items(index), value), None, Tensor.__setitem__)
 
     def __len__(self) -> int:
-        if not self.shape:
+        if not (shape := self.shape):
             raise TypeError("len() of a 0-d tensor")
-        return self.shape[0]
+        return shape[0]
 
     def __iter__(self) -> Iterator["Tensor"]:
         if not self.shape:
@@ -412,9 +413,6 @@ class Tensor(Handle, metaclass=members.TensorType):
         if self.dtype.is_floating_point or self.dtype.is_complex or self.shape.numel() != 1:
             raise TypeError("only integer tensors of a single element can be converted to an index")
         return int(self.item())
-
-    def __hash__(self) -> int:
-        return id(self)
 
     @overridable
     def __repr__(self) -> str:

@@ -21,6 +21,8 @@ import { type CPython, Interpreter } from "./cpython/interpreter";
 import type { Call } from "./cpython/reader";
 import { type Reply, Writer, Written } from "./cpython/writer";
 import { applyOptions, inferDtype } from "./options";
+import { isQuery, plainQuery } from "./queries";
+import { Sleepers } from "./sleepers";
 import { Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
 
@@ -45,6 +47,7 @@ export class Bridge {
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
   private readonly turns = new Turns();
+  private readonly sleepers = new Sleepers(this.turns);
   private readonly python: Interpreter;
   private readonly writer: Writer;
   private tasks = 0;
@@ -79,12 +82,27 @@ export class Bridge {
       this.writer,
       {
         receiversOf: (op) => this.ops[op].receivers,
-        start: (op, call) => this.withWarnings(this.start(this.ops[op], call)),
+        starterOf: (op) => this.starterOf(this.ops[op]),
         resume: (task, answer) => this.resume(task, answer),
+        beginWait: (task) => this.beginWait(task),
+        endWait: (task) => this.sleepers.end(task),
         failure: (error) => this.failure(error),
       },
       objects,
     );
+
+  private starterOf(known: KnownOp): (call: Call) => Reply {
+    const start = (call: Call): Reply => this.withWarnings(this.start(known, call));
+    if (!isQuery(known.overloads)) return start;
+    return (call) => {
+      const query = plainQuery(known.overloads, call);
+      try {
+        return query ? this.success(query, query.body(call.positional), call) : start(call);
+      } catch (error) {
+        return this.failure(error);
+      }
+    };
+  }
 
   private withWarnings(reply: Reply): Reply {
     if (this.warned.size === 0) return reply;
@@ -113,14 +131,16 @@ export class Bridge {
     }
   }
 
-  /** Calls `wake(task)` once the task's wait is over. */
-  whenReady = (task: number, wake: (task: number) => void): void => {
+  private beginWait(task: number): Promise<boolean> {
     const paused = this.paused.get(task) as Paused & { need: { kind: "wait" } };
-    void Promise.allSettled([paused.need.ready]).then(([outcome]) => {
-      paused.outcome = outcome;
-      wake(task);
-    });
-  };
+    const over = paused.need.ready.then(
+      (value) => (paused.outcome = { status: "fulfilled", value }),
+      (reason) => (paused.outcome = { status: "rejected", reason }),
+    );
+    return this.sleepers.begin(task, over);
+  }
+
+  interruptWaits = (): boolean => this.sleepers.interrupt();
 
   /** Goes on with a paused task. `readAnswer` gives what its callback returned. */
   private resume(id: number, readAnswer: () => unknown[]): Reply {

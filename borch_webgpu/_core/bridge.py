@@ -6,7 +6,7 @@ from typing import Any
 
 import _borch_bridge as runtime
 import js
-from pyodide.ffi import can_run_sync, create_proxy, run_sync
+from pyodide.ffi import can_run_sync, run_sync
 
 Message = list[Any]
 
@@ -24,7 +24,7 @@ held_for_one_tensor: Callable[[], str] = runtime.heldForOneTensor
 unpin: Callable[[int, bool], None] = runtime.unpin
 look_up: Callable[[str, str], str] = runtime.lookUp
 list_surface: Callable[[str], str] = runtime.list
-_when_ready = runtime.whenReady
+_wait: Callable[[int], bool] = _members["wait"]
 
 page = js
 """The worker's global scope, for the few features that only the browser has."""
@@ -81,9 +81,6 @@ def _wake(key: object) -> None:
         wakeup.fire()
 
 
-_wake_task = create_proxy(_wake)
-
-
 def interrupt_waits() -> bool:
     """Raises KeyboardInterrupt in all code that is waiting. Returns whether there was any."""
     wakeups = list(_sleeping.values())
@@ -91,7 +88,7 @@ def interrupt_waits() -> bool:
     for wakeup in wakeups:
         wakeup.interrupted = True
         wakeup.fire()
-    return bool(wakeups)
+    return runtime.interruptWaits() or bool(wakeups)
 
 
 def _need_frames(count: int) -> None:
@@ -108,32 +105,33 @@ def suspend(awaitable: Awaitable[Any]) -> Any:
         runtime.takeUpModes(modes)
 
 
-def _sleep(key: object, subscribe: Callable[[], object]) -> None:
-    """Suspends Python until `_wake(key)`, which `subscribe` arranges."""
+def _check_can_wait() -> None:
     if not can_run_sync():
         raise RuntimeError(
             "This code was called directly from JavaScript, so it cannot wait for the GPU. "
             "Call it through `callPromising`, or schedule it with `asyncio.ensure_future`."
         )
-    # Pyodide would report a RecursionError inside `run_sync` as a failed conversion.
-    _need_frames(20)
-    wakeup = _sleeping[key] = _Wakeup()
-    try:
-        # Only now, since a pause for Stop may let the wake-up come at any point after this call.
-        subscribe()
-        suspend(wakeup)
-    finally:
-        _sleeping.pop(key, None)
-    if wakeup.interrupted:
-        raise KeyboardInterrupt
 
 
 def wait(promise: Awaitable[Any]) -> Any:
     """The value of a JavaScript promise."""
     pending = asyncio.ensure_future(promise)
-    _sleep(pending, lambda: pending.add_done_callback(_wake))
+    _check_can_wait()
+    # Pyodide would report a RecursionError inside `run_sync` as a failed conversion.
+    _need_frames(20)
+    wakeup = _sleeping[pending] = _Wakeup()
+    try:
+        # Only now, since a pause for Stop may let the wake-up come at any point after this call.
+        pending.add_done_callback(_wake)
+        suspend(wakeup)
+    finally:
+        _sleeping.pop(pending, None)
+    if wakeup.interrupted:
+        raise KeyboardInterrupt
     return pending.result()
 
 
 def wait_for_task(task: int) -> None:
-    _sleep(task, lambda: _when_ready(task, _wake_task))
+    _check_can_wait()
+    if _wait(task):
+        raise KeyboardInterrupt

@@ -57,8 +57,11 @@ def entry(surface: str, name: str) -> dict[str, Any]:
     return json.loads(bridge.look_up(surface, camel))
 
 
-def find(surface: str, name: str, *, asks: bool = True) -> Callable[..., Any] | None:
-    """The op as a function. Unless it `asks`, no `__torch_function__` hears of its calls."""
+def find(surface: str, name: str, *, asks: bool = True, known_as: Any = None) -> Callable[..., Any] | None:
+    """The op as a function. Unless it `asks`, no `__torch_function__` hears of its calls.
+
+    Those that do are told that `known_as` was called, if users reach the op through that function.
+    """
     found = entry(surface, name)
     if "number" not in found:
         return None
@@ -67,7 +70,7 @@ def find(surface: str, name: str, *, asks: bool = True) -> Callable[..., Any] | 
     def forwarded(*args: Any, **keywords: Any) -> Any:
         return invoke(op, args, keywords, public)
 
-    public = forwarded if asks else None
+    public = (known_as or forwarded) if asks else None
     bridge.shorten(forwarded, op, asks=asks)
     forwarded.__name__ = forwarded.__qualname__ = name
     forwarded.__module__ = SPELLINGS.get(surface, "torch.{}").removesuffix(".{}").replace("Tensor", "torch")

@@ -1,6 +1,8 @@
 """The optimisers whose arithmetic is a rule in borch.ts: one call steps a whole parameter group."""
 
 import functools
+import itertools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -63,6 +65,12 @@ def _layout(rule: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return runtime.describe_rule(rule)
 
 
+def _slots_of(state: dict[Any, Any], parameters: list[Tensor], slots: tuple[str, ...]) -> list[Any]:
+    """Each parameter's tensors, or None for those not made yet. No bytecode runs for each parameter."""
+    owns = list(map(state.get, parameters, itertools.repeat({})))
+    return list(zip(*[map(operator.methodcaller("get", slot), owns) for slot in slots], strict=True))
+
+
 class FusedOptimizer(Optimizer):
     """`foreach`, `fused` and `capturable` choose among PyTorch's implementations, and change nothing here."""
 
@@ -90,11 +98,7 @@ class FusedOptimizer(Optimizer):
         state = self.state
         for group in self.param_groups:
             parameters = self._after_sparse_updates(group) if SparseTensor.in_use else group["params"]
-            states = (
-                [list(map(own.get, slots)) if own else None for own in map(state.get, parameters)]
-                if state
-                else ()
-            )
+            states = _slots_of(state, parameters, slots) if state else ()
             made = runtime.step_group(self._rule, parameters, states, [group[name] for name in settings])
             for index, slot, tensor in made or ():
                 state[parameters[index]][slots[slot]] = tensor

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._core.calls import invoke
-from .._core.forwarding import find, op_number, runtime
+from .._core.forwarding import find, runtime
 from .._tensor import Tensor
 from ..autograd.function import Function
 from ._gradients import accumulate
@@ -124,14 +123,14 @@ def _embedding_bag(
 
 def _with_sparse_form(surface: str, name: str, position: int, form: Callable[..., Tensor]) -> Any:
     """The runtime's op, except that `form` answers if the argument `sparse`, at `position`, is true."""
-    op = op_number(surface, name)
 
     def forwarded(*args: Any, **keywords: Any) -> Any:
         if args[position] if len(args) > position else keywords.get("sparse"):
             return form(*args, **keywords)
-        return invoke(op, args, keywords, forwarded)
+        return dense(*args, **keywords)
 
-    return functools.update_wrapper(forwarded, find(surface, name))  # type: ignore[arg-type]
+    dense: Any = find(surface, name, known_as=forwarded)
+    return functools.update_wrapper(forwarded, dense)
 
 
 embedding = _with_sparse_form("F", "embedding", 6, _embedding)

@@ -87,33 +87,20 @@ def test_a_module_outlives_the_scope_that_made_it(tab):
 def test_an_interrupted_wait_leaves_the_runtime_usable(tab):
     assert tab.run(
         """
+        from pyodide.ffi import create_once_callable
         from torch._core import bridge
         def attempt():
             t = torch.ones(3) * 2
-            wait = bridge.run_sync
-            bridge.run_sync = lambda wakeup: bridge.interrupt_waits() and wait(wakeup)
+            bridge.page.queueMicrotask(create_once_callable(bridge.interrupt_waits))
             try:
                 t.sum().item()
             except KeyboardInterrupt:
-                bridge.run_sync = wait
                 return t.sum().item()
         before = torch.memory()
         attempt(), (torch.ones(2) * 2).sum().item(), torch.memory() == before, bridge.interrupt_waits()
         """,
         "webgpu",
     ) == (6.0, 4.0, True, False)
-
-
-def test_a_read_that_ends_during_a_pause_for_stop_still_wakes_its_caller(tab):
-    source = """
-        import asyncio
-        from torch._core import bridge
-        subscribe = bridge._when_ready
-        bridge._when_ready = lambda *args: (subscribe(*args), bridge.run_sync(asyncio.sleep(0.5)))
-        try: value = (torch.ones(3) * 2).sum().item()
-        finally: bridge._when_ready = subscribe
-        value"""
-    assert tab.run(source, "webgpu") == 6
 
 
 HOOKED = """

@@ -91,7 +91,7 @@ def test_one_file_touches_javascript():
 
 
 def test_a_wait_wakes_python_without_a_turn_of_the_event_loop(tab):
-    """The quick wait leans on how Pyodide attaches to a Future, so a change there should show here."""
+    """A turn would cost ten times as much as the wait itself."""
     scheduled = tab.run(
         """
         import asyncio

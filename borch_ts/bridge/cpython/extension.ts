@@ -13,19 +13,24 @@ import { type Call, Reader, type Trust } from "./reader";
 import { CONTINUED, DECLINED, makeTrampolines } from "./trampolines";
 import { MESSAGE, type Reply, type Writer } from "./writer";
 
-/** What the extension leads to. Neither method that takes a call throws, unless Python's memory is full. */
+/** What the extension leads to. What gives a reply throws only if Python's memory is full. */
 export interface Runtime {
   receiversOf(op: number): number;
-  start(op: number, call: Call): Reply;
+  starterOf(op: number): (call: Call) => Reply;
   resume(task: number, answer: () => unknown[]): Reply;
+  /** Resolves to whether Stop ended the wait. */
+  beginWait(task: number): Promise<boolean>;
+  endWait(task: number): void;
   failure(error: unknown): Reply;
 }
 
 type Shortcut = (args: Pointer, count: number, names: Pointer) => number;
 
 // From CPython's stable ABI.
+const METH_O = 0x08;
 const METH_FASTCALL_KEYWORDS = 0x82;
 const PY_TP_DEALLOC = 52;
+const PY_TP_HASH = 59;
 const PY_TP_MEMBERS = 72;
 const PY_T_INT = 1;
 const PY_TPFLAGS_BASETYPE = 1 << 10;
@@ -38,7 +43,7 @@ export class Extension {
   private readonly signalClock: Pointer;
   private readonly vectorcall: Pointer;
 
-  /** Puts `Handle`, `call` and `resume` in the dict `namespace`. `func` is any Python function. */
+  /** Puts `Handle`, `call`, `resume` and `wait` in the dict `namespace`. `func` is any Python function. */
   constructor(
     private readonly python: Interpreter,
     private readonly writer: Writer,
@@ -49,20 +54,25 @@ export class Extension {
     this.reader = new Reader(python);
     this.reader.checkLayout(sample);
     this.signalClock = api.__Py_emscripten_signal_clock;
-    const { vectorcall, dealloc } = makeTrampolines(api, {
+    const { vectorcall, dealloc, hash, wait } = makeTrampolines(api, {
       enter: (called, args, count, names) => this.enter(called, args, count & COUNT_BITS, names),
       release: (handle) => this.release(handle),
+      beginWait: (task) => runtime.beginWait(this.reader.smallInt(task)),
+      endWait: (task, outcome) => this.endWait(task, outcome),
       usualCall: api._PyVectorcall_Function(func),
       usualDealloc: api._PyType_GetSlot(api._PyBaseObject_Type, PY_TP_DEALLOC),
     });
     this.vectorcall = vectorcall;
-    known.Handle = this.handleType(dealloc);
+    known.Handle = this.handleType(dealloc, hash);
     const members = {
       Handle: known.Handle,
-      call: this.builtin("call", (op, args, count, names) =>
-        runtime.start(op, this.reader.read(args, count, names, runtime.receiversOf(op), "prepared") as Call),
+      wait: this.builtin("wait", wait, METH_O),
+      call: this.messenger("call", (op, args, count, names) =>
+        runtime.starterOf(op)(
+          this.reader.read(args, count, names, runtime.receiversOf(op), "prepared") as Call,
+        ),
       ),
-      resume: this.builtin("resume", (task, args, count) =>
+      resume: this.messenger("resume", (task, args, count) =>
         runtime.resume(task, () => (this.reader.read(args, count, 0, 0, "prepared") as Call).positional),
       ),
     };
@@ -90,10 +100,10 @@ export class Extension {
     const { reader, runtime } = this;
     const form: Form = FORMS[formName];
     const trust: Trust = asks ? "plain" : "subclasses";
-    const receivers = runtime.receiversOf(op);
+    const [receivers, start] = [runtime.receiversOf(op), runtime.starterOf(op)];
     this.shorten(id, (args, count, names) => {
       const call = reader.read(args, count, names, receivers, trust);
-      return call !== null && form(call) ? this.concluded(runtime.start(op, call)) : DECLINED;
+      return call !== null && form(call) ? this.concluded(start(call)) : DECLINED;
     });
   };
 
@@ -141,6 +151,12 @@ export class Extension {
     return sequel + CONTINUED;
   }
 
+  /** Any other outcome than ours says that Pyodide could not suspend, and has set an exception. */
+  private endWait(task: Pointer, outcome: unknown): Pointer {
+    this.runtime.endWait(this.reader.smallInt(task));
+    return typeof outcome === "boolean" ? this.writer.value(outcome, null) : 0;
+  }
+
   private release(handle: number): Pointer {
     try {
       releaseHandle(handle);
@@ -151,11 +167,11 @@ export class Extension {
   }
 
   /** A class of objects that hold a handle, as `_handle`, and release it when they die. */
-  private handleType(dealloc: Pointer): Pointer {
+  private handleType(dealloc: Pointer, hash: Pointer): Pointer {
     const { python } = this;
     const offset = 4 * FIELD.handle;
     const members = python.struct("_handle", PY_T_INT, offset, 0, 0, ...[0, 0, 0, 0, 0]);
-    const slots = python.struct(PY_TP_DEALLOC, dealloc, PY_TP_MEMBERS, members, ...[0, 0]);
+    const slots = python.struct(PY_TP_DEALLOC, dealloc, PY_TP_HASH, hash, PY_TP_MEMBERS, members, ...[0, 0]);
     const specification = python.struct(
       "torch._core.bridge.Handle",
       offset + 4,
@@ -167,7 +183,7 @@ export class Extension {
   }
 
   /** A function that takes a number and then prepared arguments, and always returns a message. */
-  private builtin(name: string, run: (number: number, ...rest: Parameters<Shortcut>) => Reply): Pointer {
+  private messenger(name: string, run: (number: number, ...rest: Parameters<Shortcut>) => Reply): Pointer {
     const { python, writer } = this;
     const attempt: Shortcut = (args, count, names) => {
       try {
@@ -183,7 +199,11 @@ export class Extension {
         return python.api._PyErr_NoMemory();
       }
     };
-    const definition = python.struct(name, python.api.addFunction(entry, "iiiii"), METH_FASTCALL_KEYWORDS, 0);
-    return python.allocated(python.api._PyCFunction_NewEx(definition, 0, 0));
+    return this.builtin(name, python.api.addFunction(entry, "iiiii"), METH_FASTCALL_KEYWORDS);
+  }
+
+  private builtin(name: string, entry: Pointer, convention: number): Pointer {
+    const { python } = this;
+    return python.allocated(python.api._PyCFunction_NewEx(python.struct(name, entry, convention, 0), 0, 0));
   }
 }

@@ -81,6 +81,7 @@ export interface CPython {
   _PyVectorcall_Function(callable: Pointer): Pointer;
 
   // Only `trampolines.ts` uses these, from WebAssembly, where Python code may run.
+  _JsvPromise_Syncify: unknown;
   _PyErr_GetRaisedException: unknown;
   _PyErr_SetRaisedException: unknown;
   _PyObject_CallNoArgs: unknown;

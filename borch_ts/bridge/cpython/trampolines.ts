@@ -1,6 +1,6 @@
 /**
- * The two C functions that stand between CPython and the bridge. They are WebAssembly, so that the Python code
- * that they go on to run, once JavaScript has returned, can still suspend.
+ * The C functions that stand between CPython and the bridge. They are WebAssembly, so that the Python code
+ * that they go on to run, once JavaScript has returned, can still suspend, and so can they.
  */
 
 import {
@@ -29,22 +29,28 @@ export interface Hooks {
   enter(func: Pointer, args: Pointer, count: number, names: Pointer): number;
   /** Returns a callable that is to run afterwards, or 0. */
   release(handle: number): Pointer;
+  beginWait(task: Pointer): Promise<unknown>;
+  endWait(task: Pointer, outcome: unknown): Pointer;
   /** The addresses of the C functions that ours replace. */
   usualCall: Pointer;
   usualDealloc: Pointer;
 }
 
-/** The numbers of parameters and of results. */
+/** A letter for each parameter, and for the result if there is one: `i` is an integer, `e` a JavaScript value. */
 const SIGNATURES = {
-  enter: [4, 1],
-  release: [1, 1],
-  usualCall: [4, 1],
-  usualDealloc: [1, 0],
-  callNoArgs: [1, 1],
-  decRef: [1, 0],
-  takeError: [0, 1],
-  restoreError: [1, 0],
+  enter: ["iiii", "i"],
+  release: ["i", "i"],
+  beginWait: ["i", "e"],
+  endWait: ["ie", "i"],
+  usualCall: ["iiii", "i"],
+  usualDealloc: ["i", ""],
+  callNoArgs: ["i", "i"],
+  decRef: ["i", ""],
+  takeError: ["", "i"],
+  restoreError: ["i", ""],
+  suspend: ["e", "e"],
 };
+const EXTERNREF = 0x6f;
 type Import = keyof typeof SIGNATURES;
 const IMPORTS = Object.keys(SIGNATURES) as Import[];
 
@@ -92,37 +98,61 @@ function dealloc(): Code {
   );
 }
 
-/** Returns the addresses of a `vectorcallfunc` and of a `tp_dealloc`. */
-export function makeTrampolines(api: CPython, hooks: Hooks): { vectorcall: Pointer; dealloc: Pointer } {
-  const integers = (count: number): Code => list(new Array(count).fill(TYPE.i32));
+/** A builtin that suspends Python as `run_sync` does, but with no Future and no proxy. */
+function wait(): Code {
+  const task = get(1);
+  return body(0, call("endWait", task, call("suspend", call("beginWait", task))));
+}
+
+const EXPORTS = {
+  vectorcall: { signature: ["iiii", "i"], code: vectorcall },
+  dealloc: { signature: ["i", ""], code: dealloc },
+  /** An object's address, as PyTorch's tensors have it. */
+  hash: { signature: ["i", "i"], code: () => body(0, get(0)) },
+  wait: { signature: ["ii", "i"], code: wait },
+};
+
+/** Returns the address of each. */
+export function makeTrampolines(api: CPython, hooks: Hooks): Record<keyof typeof EXPORTS, Pointer> {
+  const types = (letters: string): Code =>
+    list([...letters].map((one) => (one === "e" ? EXTERNREF : TYPE.i32)));
+  const own = Object.entries(EXPORTS);
+  const signatures = [...Object.values(SIGNATURES), ...own.map(([, { signature }]) => signature)];
   const anySize = [0, 0];
   const module = encode([
     section(
       SECTION.types,
-      IMPORTS.map((name) => [TYPE.function, SIGNATURES[name].map(integers)]),
+      signatures.map((signature) => [TYPE.function, signature.map(types)]),
     ),
     section(SECTION.imports, [
       [text("host"), text("memory"), KIND.memory, anySize],
       ...IMPORTS.map((name, type) => [text("host"), text(name), KIND.function, type]),
     ]),
-    section(SECTION.functions, [IMPORTS.indexOf("usualCall"), IMPORTS.indexOf("usualDealloc")]),
-    section(SECTION.exports, [
-      [text("vectorcall"), KIND.function, IMPORTS.length],
-      [text("dealloc"), KIND.function, IMPORTS.length + 1],
-    ]),
-    section(SECTION.code, [vectorcall(), dealloc()]),
+    section(
+      SECTION.functions,
+      own.map((_, i) => IMPORTS.length + i),
+    ),
+    section(
+      SECTION.exports,
+      own.map(([name], i) => [text(name), KIND.function, IMPORTS.length + i]),
+    ),
+    section(
+      SECTION.code,
+      own.map(([, { code }]) => code()),
+    ),
   ]);
   const host = {
     memory: api.memory,
-    enter: hooks.enter,
-    release: hooks.release,
+    ...hooks,
     usualCall: api.wasmTable.get(hooks.usualCall),
     usualDealloc: api.wasmTable.get(hooks.usualDealloc),
     callNoArgs: api._PyObject_CallNoArgs,
     decRef: api._Py_DecRef,
     takeError: api._PyErr_GetRaisedException,
     restoreError: api._PyErr_SetRaisedException,
+    suspend: api._JsvPromise_Syncify,
   } as WebAssembly.ModuleImports;
   const { exports } = new WebAssembly.Instance(new WebAssembly.Module(module), { host });
-  return { vectorcall: api.addFunction(exports.vectorcall), dealloc: api.addFunction(exports.dealloc) };
+  const addresses = own.map(([name]) => [name, api.addFunction(exports[name])]);
+  return Object.fromEntries(addresses);
 }

@@ -28,6 +28,7 @@ __all__ = [
 ]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
+_FUNCTIONS = {1: "conv1d", 2: "conv2d", 3: "conv3d"}
 
 
 class _ConvNd(Module):
@@ -151,7 +152,7 @@ class _Conv(_ConvNd):
         padding = self.padding
         if self.padding_mode != "zeros":
             input, padding = F.pad(input, self._reversed_padding_repeated_twice, mode=self.padding_mode), 0
-        convolve = getattr(F, f"conv{self._rank}d")
+        convolve = getattr(F, _FUNCTIONS[self._rank])
         return convolve(input, weight, bias, self.stride, padding, self.dilation, self.groups)
 
     def forward(self, input: Tensor) -> Tensor:

@@ -79,16 +79,19 @@ class Module(Hookable):
     forward: Callable[..., Any] = _missing_forward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # This one function sees every class, so Python cannot speed up its attributes, but it can a dict's items.
+        own = self.__dict__
         if (
-            self._forward_hooks
-            or self._forward_pre_hooks
-            or self._backward_hooks
-            or self._backward_pre_hooks
+            "_forward_hooks" not in own
+            or own["_forward_hooks"]
+            or own["_forward_pre_hooks"]
+            or own["_backward_hooks"]
+            or own["_backward_pre_hooks"]
             or global_forward_hooks
             or global_forward_pre_hooks
         ):
             return _calling.call_with_hooks(self, args, kwargs)
-        return self.forward(*args, **kwargs) if kwargs else self.forward(*args)
+        return self.forward(args[0]) if len(args) == 1 and not kwargs else self.forward(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         own = self.__dict__
