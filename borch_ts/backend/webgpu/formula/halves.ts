@@ -58,7 +58,9 @@ export function halvedRun(
   runRest: (plan: Plan) => Run,
 ): Run {
   const { formula, outputNames, varies } = whole;
-  const names = formula.reductions.map((_, i) => `partial${i}`);
+  // A second half may be halved in its turn.
+  const prefix = formula.inputs.includes("partial0") ? "subtotal" : "partial";
+  const names = formula.reductions.map((_, i) => `${prefix}${i}`);
   const rowShape = collapse(whole.shape, whole.dims);
   const strides = contiguousStrides(rowShape).map((stride) => stride * splits);
   const dtypes = formula.reductions.map(({ compute = whole.compute }) => TOTALS[DTYPES[compute].lane]);
