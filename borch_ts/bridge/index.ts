@@ -7,7 +7,7 @@ import { choose } from "../dispatch/bind";
 import { type Declaration, type Overloads, registry, storagesIn } from "../dispatch/registry";
 import { SURFACES, type Surface, snakeCase } from "../dispatch/schema";
 import { ArgumentError, TorchError } from "../errors";
-import { closeArena, openArena } from "../lifetime";
+import { closeArena, openArena, ownedCount } from "../lifetime";
 import { hooksHeldForOneTensor } from "../ops/autograd/graph";
 import { unpin } from "../ops/transfer/sharing";
 import { activity } from "../profiler";
@@ -51,6 +51,8 @@ export class Bridge {
   private readonly python: Interpreter;
   private readonly writer: Writer;
   private tasks = 0;
+  /** Where the arena of the running call begins. */
+  private mark = 0;
 
   constructor(api: CPython) {
     this.python = new Interpreter(api);
@@ -104,6 +106,11 @@ export class Bridge {
     };
   }
 
+  private openArena(): number {
+    this.mark = openArena();
+    return this.mark;
+  }
+
   private withWarnings(reply: Reply): Reply {
     if (this.warned.size === 0) return reply;
     const messages = [...this.warned];
@@ -113,7 +120,7 @@ export class Bridge {
 
   private start(known: KnownOp, call: Call): Reply {
     this.turns.begin();
-    const mark = openArena();
+    const mark = this.openArena();
     activity.enter(known.name);
     try {
       const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
@@ -145,7 +152,7 @@ export class Bridge {
   /** Goes on with a paused task. `readAnswer` gives what its callback returned. */
   private resume(id: number, readAnswer: () => unknown[]): Reply {
     const { task, outcome } = this.paused.get(id) as Paused;
-    const mark = openArena();
+    const mark = this.openArena();
     try {
       const answer = outcome?.status === "fulfilled" ? outcome.value : readAnswer();
       const reply = this.advance(id, task, () =>
@@ -231,7 +238,8 @@ export class Bridge {
     const { writer } = this;
     if (result instanceof Tensor) {
       // Only the arena holds a new tensor. An op may have filled it in place, which is no write that the user made.
-      if (result.refs === 1 && result.storage.refs === 1 && !call.handleOf(result)) result.storage.writes = 0;
+      const isNew = result.refs === 1 && ownedCount() > this.mark && !call.handleOf(result);
+      if (isNew && result.storage.refs === 1) result.storage.writes = 0;
       return writer.holder(result, call);
     }
     if (result === undefined || result === null) return writer.none;

@@ -39,6 +39,11 @@ CASES = [
         "t, out = torch.ones(2), (torch.empty(0), torch.empty(0).long())\n"
         "t.add_(1) is t, t.contiguous() is t, torch.sort(t, out=out)[1] is out[1], hash(t) == id(t)",
     ),
+    Case(
+        "only-a-new-tensor-starts-at-version-0",
+        "w = torch.ones(2, requires_grad=True)\n(w * w).sum().backward()\nbefore = w.grad._version\nw.grad.mul_(2)\n"
+        "w.grad._version - before, torch.eye(2)._version",
+    ),
     Case("an-operator-declines", "class Other:\n  def __radd__(self, _): return 7\ntorch.ones(1) + Other()"),
     Case("an-operator-refuses", "torch.ones(1) - None", raises=True),
     Case(
