@@ -110,36 +110,6 @@ def overhead(torch: Any) -> tuple[float, float]:
     return _microseconds(lambda: x + y), _microseconds(lambda: bare(1, 2, 3))
 
 
-def numpy_mlp() -> dict[str, Any]:
-    """W1's step, written out in NumPy."""
-    import numpy as np
-
-    random = np.random.default_rng(0)
-    sizes = [(784, 512), (512, 512), (512, 10)]
-    weights = [random.uniform(-0.04, 0.04, size).astype("float32") for size in sizes]
-    biases = [np.zeros(size[1], "float32") for size in sizes]
-    x, y, rows = random.standard_normal((64, 784), "float32"), random.integers(0, 10, 64), np.arange(64)
-
-    def step() -> float:
-        inputs = [x]
-        for weight, bias in zip(weights[:2], biases, strict=False):
-            inputs.append(np.maximum(inputs[-1] @ weight + bias, 0))
-        logits = inputs[-1] @ weights[2] + biases[2]
-        grad = np.exp(logits - logits.max(1, keepdims=True))
-        grad /= grad.sum(1, keepdims=True)
-        loss = -np.log(grad[rows, y]).mean()
-        grad[rows, y] -= 1
-        grad /= 64
-        for layer in (2, 1, 0):
-            below = (grad @ weights[layer].T) * (inputs[layer] > 0) if layer else None
-            weights[layer] -= 0.01 * (inputs[layer].T @ grad)
-            biases[layer] -= 0.01 * grad.sum(0)
-            grad = below
-        return float(loss)
-
-    return measure(step)
-
-
 def profile(torch: Any, name: str) -> str:
     work = build(torch, name)
     for _ in range(5):

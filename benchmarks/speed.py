@@ -26,7 +26,7 @@ from borch_notebook.kernel_files import ASSETS
 from harness import Tab
 from playwright.sync_api import sync_playwright
 
-from . import BUILD, HERE, in_tab, loops, models, shapes, table
+from . import BUILD, HERE, cpu, in_tab, loops, models, shapes, table
 
 WORKLOADS = [*in_tab.WORKLOADS, *models.MODELS]
 TRAINING = ["mlp", "cnn", "resnet18_b16", "resnet18_b128", "gpt"]
@@ -169,13 +169,7 @@ class Bench:
         print(f"a small op: {op:.2f} us, or {op / bare:.1f} bare calls of {bare:.2f} us")
 
     def cpu(self) -> None:
-        with self.tab(backend="cpu") as tab:
-            ours, numpy = tab.run(
-                "import in_tab; in_tab.eager(torch, 'mlp')['ms'], in_tab.numpy_mlp()['ms']", "cpu"
-            )
-        print(
-            f"mlp on the CPU back end: {ours:.3g} ms; Pyodide's NumPy: {numpy:.3g} ms  ours/this {ours / numpy:.2f}"
-        )
+        cpu.compare(self.playwright)
 
     def profile(self) -> None:
         with self.tab() as tab:

@@ -4,7 +4,7 @@ import { ValueError } from "./errors";
 import { dispose, keepAlive } from "./lifetime";
 import { clearGrads, stepGroup } from "./ops/index";
 import { RULES, type Settings } from "./ops/optim/rules";
-import type { Made } from "./ops/optim/step";
+import type { Made } from "./ops/optim/update";
 import type { Tensor } from "./tensor";
 
 abstract class Optimizer {

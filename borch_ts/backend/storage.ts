@@ -8,6 +8,8 @@ import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
 import type { PooledBuffer } from "./webgpu/device/pool";
+import type { Seat } from "./webgpu/slabs";
+import { rangeFor } from "./webgpu/steering";
 
 /** What a kernel sees of a tensor. */
 export interface Strided extends Geometry {
@@ -43,9 +45,13 @@ export class Storage {
   gpuValid = false;
   /** Its place in the schedule's window, or -1. The GPU copy outlives the last reference until it has left. */
   place = -1;
+  /** The GPU copy's memory, which is a slab's if it has a `seat`. */
+  range: PooledBuffer | null = null;
+  seat: Seat | null = null;
+  /** How many buffers of its size the backward pass had taken before its own, or -1. */
+  turn = -1;
   private pinIsIdle = false;
   private array: HostArray | null = null;
-  private range: PooledBuffer | null = null;
   /** Counts every write to the GPU copy, so that a read that was overtaken is not trusted. */
   private gpuWrites = 0;
 
@@ -147,7 +153,7 @@ export class Storage {
 
   /** The GPU copy's memory. It is taken only when a kernel runs, so a value that fuses away never has any. */
   buffer(): PooledBuffer {
-    this.range ??= activeGpu().pool.acquire(this.gpuBytes);
+    this.range ??= rangeFor(this);
     return this.range;
   }
 
@@ -229,8 +235,9 @@ export class Storage {
   }
 
   private dropGpuCopy(): void {
-    if (this.range) activeGpu().pool.release(this.range);
-    this.range = null;
+    if (this.seat) this.seat.vacate();
+    else if (this.range) activeGpu().pool.release(this.range);
+    this.range = this.seat = null;
     this.gpuValid = false;
   }
 

@@ -120,7 +120,7 @@ def test_state_outlives_scopes_and_nothing_else_does(tab, backend):
     assert len(set(counts)) == 1 and steps == 4
 
 
-def test_a_step_is_one_kernel_a_parameter_and_reads_nothing(tab):
+def test_a_step_is_one_kernel_and_reads_nothing(tab):
     source = """
         from torch._core.forwarding import runtime
         model = nn.Linear(5, 3)
@@ -138,7 +138,7 @@ def test_a_step_is_one_kernel_a_parameter_and_reads_nothing(tab):
     """
     start, forward, backward, stepped = tab.run(source, "webgpu")
     assert forward["dispatches"] - start["dispatches"] == 2
-    assert stepped["dispatches"] - backward["dispatches"] == 2
+    assert stepped["dispatches"] - backward["dispatches"] == 1
     assert stepped["reads"] == start["reads"]
 
 

@@ -3,6 +3,7 @@
 import { backwardPass } from "../../autograd/engine";
 import { anomalyMode, autocast, gradMode, inferenceTensors } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
+import { beginRound } from "../../backend/webgpu/steering";
 import { op } from "../../dispatch";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -197,6 +198,7 @@ function* runPass(
   const starts = outputs.map((output, i) => seedFor(output, seeds[i], i));
   const targets = inputs?.map(targetOf) ?? null;
   if (!capture) for (const input of inputs ?? []) retainGrad(input);
+  beginRound();
   return roots.length === 0
     ? []
     : yield* backwardPass(roots, starts, { retainGraph, createGraph, targets, capture });

@@ -1,30 +1,146 @@
-/** Clipping gradients by their joint norm: two kernels for each tensor, and no read. */
+/** Clipping gradients, with no read. Those that lie side by side in a slab are clipped as one tensor. */
 
+import { noGrad } from "../../autograd/mode";
+import { placement } from "../../backend/placement";
+import { zeroGaps } from "../../backend/webgpu/gaps";
+import type { Seat } from "../../backend/webgpu/slabs";
+import { steerNext } from "../../backend/webgpu/steering";
 import { compute, op } from "../../dispatch";
+import { storagesIn } from "../../dispatch/registry";
+import { float } from "../../dtype";
+import { tidy } from "../../lifetime";
+import { flush } from "../../schedule/queue";
+import { patiently, type Task } from "../../task";
+import type { Tensor } from "../../tensor";
 import { vectorNorm } from "../reduction/norms";
 import { stack } from "../structure/join";
 import { fromValues } from "../transfer/values";
+import { canBeSeated, memberOf, packTogether, ROLES, runsOf, Seating, spanning } from "./packs";
 
-export const totalNorm = op(
-  "runtime.totalNorm(tensors: Tensor[], norm_type: float)",
-  "The norm of all the elements, as if they were one vector.",
-).composite((tensors, order) => {
-  if (tensors.length === 0) return fromValues([0], [], "float32");
-  const { dtype } = tensors[0];
-  if (order !== 2 || dtype !== "float32" || tensors.some((tensor) => tensor.dtype !== dtype))
-    return vectorNorm(stack(tensors.map((tensor) => vectorNorm(tensor, order))), order);
-  const squares = tensors[0].newZeros([tensors.length]);
-  tensors.forEach((x, offset) => {
+const gradientsOf = (parameters: Tensor[]): Tensor[] =>
+  parameters.map(({ grad }) => grad).filter((grad) => grad !== null);
+
+/** An optimiser packs its parameters by its own groups. One that has been clipped before, and has no pack, has none. */
+const clippedBefore = new WeakSet<Tensor>();
+
+function seatGradients(parameters: Tensor[]): void {
+  if (placement.mode === "cpu") return;
+  const seen = new Set<unknown>();
+  const owners = parameters.filter(
+    ({ grad, storage }) =>
+      grad?.storage.onlyOnGpu &&
+      canBeSeated(grad) &&
+      grad.count === storage.length &&
+      seen.size < seen.add(grad.storage).size,
+  );
+  const outsiders = owners.filter((owner) => !memberOf(owner));
+  if (outsiders.length > 1) packTogether(outsiders.filter((owner) => clippedBefore.has(owner)));
+  for (const owner of outsiders) clippedBefore.add(owner);
+  flush();
+  const seating = new Seating();
+  for (const owner of owners) {
+    const [member, { storage }] = [memberOf(owner), owner.grad as Tensor];
+    if (!member || member.pack.isRefused) continue;
+    const seat = member.seat(ROLES.gradient);
+    steerNext(storage, seat);
+    if (seat.accepts(storage)) seating.add(storage, seat);
+  }
+  seating.carryOut();
+}
+
+const seatOf = ({ storage }: Tensor): Seat => storage.seat as Seat;
+
+/** The runs of neighbours among `tensors`, and the rest of them. */
+function sortedOut(tensors: Tensor[]): [runs: Tensor[][], rest: Tensor[]] {
+  const [seated, rest]: Tensor[][] = [[], []];
+  for (const tensor of tensors) {
+    const { seat, gpuValid } = tensor.storage;
+    (seat && gpuValid && placement.mode !== "cpu" && canBeSeated(tensor) ? seated : rest).push(tensor);
+  }
+  return [runsOf(seated, seatOf), rest];
+}
+
+const spanOf = (run: Tensor[]): Tensor => spanning(run[0], run[run.length - 1]);
+
+function jointNorm(pieces: Tensor[], order: number): Tensor {
+  if (pieces.length === 0) return fromValues([0], [], "float32");
+  if (order !== 2 || pieces.some(({ dtype }) => dtype !== "float32"))
+    return vectorNorm(stack(pieces.map((piece) => vectorNorm(piece, order))), order);
+  const squares = pieces[0].newZeros([pieces.length]);
+  pieces.forEach((x, offset) => {
     const into = squares.over({ shape: x.shape.map(() => 1), strides: x.shape.map(() => 1), offset });
     compute("sum(x * x)", { x }, { dims: x.shape.map((_, dim) => dim), into });
   });
   return squares.sum().sqrt();
+}
+
+function normOf(tensors: Tensor[], order: number): Tensor {
+  // Zeros in the gaps would count for the other orders.
+  const [runs, rest] = order > 0 ? sortedOut(tensors) : [[], tensors];
+  if (runs.length === 0) return jointNorm(rest, order);
+  flush();
+  for (const slab of new Set(runs.map(([first]) => seatOf(first).slab))) zeroGaps(slab);
+  const norm = jointNorm([...runs.map(spanOf), ...rest], order);
+  flush();
+  return norm;
+}
+
+const attempt = <T>(tensors: unknown[], work: () => T): Task<T> =>
+  patiently(
+    () => tidy(() => noGrad(work)),
+    () => storagesIn(tensors),
+  );
+
+/** `change` writes each element from that element alone. */
+function* changeGradients(parameters: Tensor[], change: (tensor: Tensor) => unknown): Task<void> {
+  const [runs, rest] = sortedOut(gradientsOf(parameters));
+  if (runs.length > 0) {
+    flush();
+    for (const run of runs) tidy(() => void noGrad(() => change(spanOf(run))));
+    flush();
+  }
+  for (const { storage, version } of runs.flat()) {
+    storage.wroteOnGpu();
+    version.writes++;
+  }
+  for (const tensor of rest) tensor.retain();
+  try {
+    for (const tensor of rest) yield* attempt([tensor], () => void change(tensor));
+  } finally {
+    for (const tensor of rest) tensor.release();
+  }
+}
+
+export const totalNorm = op(
+  "runtime.totalNorm(tensors: Tensor[], norm_type: float)",
+  "The norm of all the elements, as if they were one vector.",
+).task((tensors, order) => attempt(tensors, () => normOf(tensors, order)));
+
+export const gradientNorm = op(
+  "runtime.gradientNorm(parameters: Tensor[], norm_type: float)",
+  "The `total_norm` of the parameters' gradients.",
+).task((parameters, order) => {
+  seatGradients(parameters);
+  return attempt(gradientsOf(parameters), () => normOf(gradientsOf(parameters), order));
 });
 
-export const scaleToNorm = op(
-  "runtime.scaleToNorm(tensors: Tensor[], total: Tensor, max_norm: float) -> None",
-  "Shrinks tensors whose joint norm is `total`, in place, so that it is at most `max_norm`.",
-).composite((tensors, total, limit) => {
-  const factor = total.add(1e-6).reciprocal().mul(limit).clamp(null, 1);
-  for (const tensor of tensors) tensor.mul_(factor);
+export const scaleGradients = op(
+  "runtime.scaleGradients(parameters: Tensor[], total: Tensor, max_norm: float) -> None",
+  "Shrinks gradients whose joint norm is `total`, in place, so that it is at most `max_norm`.",
+).task(function* (parameters, total, limit) {
+  const factor = yield* attempt([total], () => total.add(1e-6).reciprocal().mul(limit).clamp(null, 1));
+  factor.retain();
+  try {
+    yield* changeGradients(parameters, (tensor) => tensor.mul_(factor));
+  } finally {
+    factor.release();
+  }
+});
+
+export const clampGradients = op(
+  "runtime.clampGradients(parameters: Tensor[], limit: float) -> None",
+  "Brings each element of the gradients within `limit` of zero, in place.",
+).task((parameters, limit) => {
+  seatGradients(parameters);
+  return changeGradients(parameters, (tensor) => tensor.clamp_(float(-limit), float(limit)));
 });

@@ -3,12 +3,13 @@
 import { placement } from "../../backend/placement";
 import { usage } from "../../backend/storage";
 import { gpuIfAny } from "../../backend/webgpu/device/gpu";
+import { hasThinSlabs, shrinkSlabs } from "../../backend/webgpu/slabs";
 import { op } from "../../dispatch";
 import { defaults, isFloating } from "../../dtype";
 import { ArgumentError, RuntimeError, ValueError } from "../../errors";
 import { activity } from "../../profiler";
 import { flush } from "../../schedule/queue";
-import { waitFor } from "../../task";
+import { driver, waitFor } from "../../task";
 
 function describeBackend(): string {
   const gpu = gpuIfAny();
@@ -58,13 +59,15 @@ export const pooled = op(
   return { count: pool?.count ?? 0, bytes: pool?.bytes ?? 0 };
 });
 
-export const emptyCache = op(
-  "torch.emptyCache() -> None",
-  "Gives the pool's buffers back to the GPU.",
-).composite(() => {
-  flush();
-  gpuIfAny()?.pool.empty();
-});
+export const emptyCache = op("torch.emptyCache() -> None", "Gives the pool's buffers back to the GPU.").task(
+  function* () {
+    flush();
+    gpuIfAny()?.pool.empty();
+    if (!driver.canWait || !hasThinSlabs()) return;
+    yield* waitFor(shrinkSlabs());
+    gpuIfAny()?.pool.empty();
+  },
+);
 
 export const synchronize = op(
   "runtime.synchronize() -> Promise<None>",

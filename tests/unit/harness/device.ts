@@ -24,6 +24,10 @@ export class StubBuffer {
     readonly usage: number,
   ) {}
 
+  get isWritten(): boolean {
+    return this.contents !== null;
+  }
+
   /** Made at the first use, so that a large model costs no memory. */
   get bytes(): Uint8Array<ArrayBuffer> {
     this.contents ??= new Uint8Array(this.size);
@@ -72,6 +76,8 @@ export class Log {
   submits = 0;
   /** Into storage buffers, so that kernels' parameters are left out. */
   uploadedBytes = 0;
+  /** From one storage buffer to another. */
+  copiedBytes = 0;
 
   get kernels(): string[] {
     return this.dispatches.map(({ name }) => name);
@@ -195,11 +201,17 @@ export class StubDevice {
     return {
       beginComputePass: () => this.pass(steps),
       copyBufferToBuffer: (source: StubBuffer, from: number, target: StubBuffer, at: number, size: number) =>
-        steps.push(() => this.use(target).bytes.set(this.use(source).bytes.subarray(from, from + size), at)),
+        steps.push(() => this.copy(this.use(source), from, this.use(target), at, size)),
       clearBuffer: (target: StubBuffer, from = 0, size = target.size - from) =>
         steps.push(() => this.use(target).bytes.fill(0, from, from + size)),
       finish: () => steps,
     };
+  }
+
+  private copy(source: StubBuffer, from: number, target: StubBuffer, at: number, size: number): void {
+    if (source === target) this.report("validation", "a buffer was copied to itself");
+    if (source.isWritten || target.isWritten) target.bytes.set(source.bytes.subarray(from, from + size), at);
+    if (target.usage & GPUBufferUsage.STORAGE) this.log.copiedBytes += size;
   }
 
   private pass(steps: Step[]): object {

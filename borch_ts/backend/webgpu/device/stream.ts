@@ -168,6 +168,22 @@ export class Stream {
     });
   }
 
+  /** The copies are a submission of their own, so that no kernel's failure can take them with it. */
+  copy(copies: readonly { from: PooledBuffer; to: PooledBuffer; bytes: number }[]): void {
+    this.inOrder(() => {
+      this.submit();
+      this.encoder = this.device.createCommandEncoder();
+      for (const { from, to, bytes } of copies)
+        this.encoder.copyBufferToBuffer(from.buffer, from.offset, to.buffer, to.offset, bytes);
+      this.submit();
+    });
+  }
+
+  /** Whether new commands have to wait behind one that cannot run yet. */
+  get isBehind(): boolean {
+    return this.backlog.progress !== null;
+  }
+
   destroy({ buffer }: PooledBuffer): void {
     this.inOrder(() => {
       // A buffer may be destroyed once its work is submitted, but not while that is only encoded.

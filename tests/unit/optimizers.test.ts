@@ -1,0 +1,93 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { dispose, emptyCache, memory, nn, optim, type Tensor, tensor, tidy, torch } from "../../borch_ts";
+import { Slab } from "../../borch_ts/backend/webgpu/slabs";
+import { gradientNorm, scaleGradients } from "../../borch_ts/ops";
+import { record, startRuntime } from "./harness/runtime";
+
+const device = await startRuntime();
+
+function convolutional(blocks: number, width: number): nn.Sequential {
+  const block = () => [
+    new nn.Conv2d(width, width, 3, { padding: 1 }),
+    new nn.BatchNorm2d(width),
+    new nn.ReLU(),
+  ];
+  return new nn.Sequential(
+    ...Array.from({ length: blocks }, block).flat(),
+    new nn.Flatten(),
+    new nn.Linear(16 * width, 7),
+  );
+}
+
+function backward(model: nn.Module, width: number): void {
+  tidy(
+    () =>
+      void model
+        .call(torch.ones([2, width, 4, 4]))
+        .sum()
+        .backward(),
+  );
+}
+
+function clip(parameters: Tensor[]): void {
+  tidy(() => void scaleGradients(parameters, gradientNorm(parameters, 2) as Tensor, 1));
+}
+
+test("82 parameters are one dispatch to step and a few to clip, and their gradients are made in place", async () => {
+  const model = convolutional(20, 10);
+  const optimizer = new optim.AdamW(model.parameters());
+  const train = async () => {
+    optimizer.zeroGrad();
+    const passes = await record(device, () => backward(model, 10));
+    const clipping = await record(device, () => clip(model.parameters()));
+    return { passes, clipping, step: await record(device, () => optimizer.step()) };
+  };
+  for (let i = 0; i < 3; i++) await train();
+  const { passes, clipping, step } = await train();
+  assert.equal(optimizer.parameters.length, 82);
+  assert.equal(step.dispatches.length, 1);
+  assert.ok(clipping.dispatches.length <= 8, `${clipping.kernels}`);
+  for (const log of [passes, clipping, step])
+    assert.deepEqual([log.copiedBytes, log.buffers.length, log.bindGroups], [0, 0, 0]);
+  optimizer.dispose();
+  model.dispose();
+});
+
+test("slabs stay within the default limits, and a large parameter is stepped where it is", async () => {
+  const sizes = [...Array(12).fill(3e6), 5e6];
+  const parameters = sizes.map((size) => nn.parameter(torch.empty([size])));
+  for (const parameter of parameters) tidy(() => void parameter.mul(parameter).sum().backward());
+  const optimizer = new optim.SGD(parameters);
+  const first = await record(device, () => optimizer.step());
+  assert.equal(first.dispatches.length, 4);
+  assert.equal(first.copiedBytes, 2 * 4 * 12 * 3e6);
+  assert.equal((await record(device, () => optimizer.step())).copiedBytes, 0);
+  parameters.forEach(dispose);
+});
+
+test("slabs are left out of memory(), and go with their model", async () => {
+  await emptyCache();
+  const [before, held] = [memory(), device.heldBytes];
+  const model = convolutional(3, 64);
+  const optimizer = new optim.SGD(model.parameters());
+  backward(model, 64);
+  const unpacked = memory();
+  await record(device, () => optimizer.step());
+  assert.deepEqual(memory(), unpacked);
+  model.dispose();
+  await record(device, emptyCache);
+  assert.deepEqual([memory(), device.heldBytes], [before, held]);
+});
+
+test("values stay where they are if the GPU refuses their slab, and move if it does not", async () => {
+  const kept = tensor([1, 2, 3]);
+  await record(device, () => kept.exp());
+  const [slab, range] = [new Slab([1000, 3]), kept.storage.range];
+  device.capacity = device.heldBytes;
+  await record(device, () => slab.openSafely([[kept.storage, slab.seats[1]]]));
+  assert.deepEqual([slab.isOpen, kept.storage.range], [false, range]);
+  device.capacity = Infinity;
+  const { buffers } = await record(device, () => slab.openSafely([[kept.storage, slab.seats[1]]]));
+  assert.deepEqual([...new Float32Array(buffers[0].bytes.buffer, 4096, 3)], [1, 2, 3]);
+});
