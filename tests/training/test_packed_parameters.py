@@ -120,8 +120,9 @@ train(o)""",
         "versions",
         """
 def versions():
-    return torch.tensor([t._version for p in model.parameters() for t in (p, p.grad)])
-train(o); before = versions(); nn.utils.clip_grad_norm_(model.parameters(), .1); o.step()
+    return torch.tensor([t._version for t in held])
+train(o); held = [t for p in model.parameters() for t in (p, p.grad)]
+before = versions(); nn.utils.clip_grad_norm_(model.parameters(), .1); o.step()
 versions() - before""",
     ),
 ]
