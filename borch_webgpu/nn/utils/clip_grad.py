@@ -25,7 +25,9 @@ def _dense(tensors: tuple[Tensor, ...], refused: Callable[[Tensor], bool]) -> tu
     if not SparseTensor.in_use:
         return tensors
     if any(map(refused, tensors)):
-        raise NotImplementedError("Sparse gradients have no total norm and cannot be clipped, in PyTorch either.")
+        raise NotImplementedError(
+            "Sparse gradients have no total norm and cannot be clipped, in PyTorch either."
+        )
     return tuple(tensor for tensor in tensors if not tensor.is_sparse)
 
 
