@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dispose, emptyCache, memory, nn, optim, type Tensor, tensor, tidy, torch } from "../../borch_ts";
 import { Slab } from "../../borch_ts/backend/webgpu/slabs";
-import { gradientNorm, scaleGradients } from "../../borch_ts/ops";
+import { gradientNorm, scaleGradients, totalNorm } from "../../borch_ts/ops";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
@@ -90,4 +90,22 @@ test("values stay where they are if the GPU refuses their slab, and move if it d
   device.capacity = Infinity;
   const { buffers } = await record(device, () => slab.openSafely([[kept.storage, slab.seats[1]]]));
   assert.deepEqual([...new Float32Array(buffers[0].bytes.buffer, 4096, 3)], [1, 2, 3]);
+});
+
+test("a slab's own kernels are given no operand that was steered into it", async () => {
+  const parameters = Array.from({ length: 4 }, () => nn.parameter(torch.ones([3])));
+  const optimizer = new optim.SGD(parameters);
+  const pass = (of: Tensor[]) =>
+    record(device, () =>
+      torch
+        .cat(of.map((one) => one.exp()))
+        .sum()
+        .backward(),
+    );
+  await pass(parameters);
+  optimizer.step();
+  optimizer.zeroGrad();
+  await pass(parameters.slice(0, 1));
+  const { kernels } = await record(device, () => totalNorm([parameters[0].grad as Tensor], 2));
+  assert.ok(kernels.includes("zero_gaps"));
 });

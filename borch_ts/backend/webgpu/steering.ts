@@ -4,6 +4,7 @@
  * parameter's gradient then, it is given that seat now. A wrong guess costs a copy.
  */
 
+import { flush } from "../../schedule/queue";
 import type { Storage } from "../storage";
 import { activeGpu } from "./device/gpu";
 import type { PooledBuffer } from "./device/pool";
@@ -23,9 +24,14 @@ export function beginRound(): void {
   isCounting = true;
 }
 
-/** Ends the round. In the next one, the storage that has `gradient`'s turn goes to `seat`. */
-export function steerNext({ gpuBytes, turn }: Storage, seat: Seat): void {
+/** Comes before kernels that bind a whole slab, since none of their other operands may be steered into it. */
+export function endRound(): void {
+  flush();
   isCounting = false;
+}
+
+/** In the next round, the storage that has `gradient`'s turn goes to `seat`. */
+export function steerNext({ gpuBytes, turn }: Storage, seat: Seat): void {
   if (turn < 0) return;
   let seats = forecast.get(gpuBytes);
   if (!seats) {

@@ -4,7 +4,7 @@ import { noGrad } from "../../autograd/mode";
 import { placement } from "../../backend/placement";
 import { zeroGaps } from "../../backend/webgpu/gaps";
 import type { Seat } from "../../backend/webgpu/slabs";
-import { steerNext } from "../../backend/webgpu/steering";
+import { endRound, steerNext } from "../../backend/webgpu/steering";
 import { compute, op } from "../../dispatch";
 import { storagesIn } from "../../dispatch/registry";
 import { float } from "../../dtype";
@@ -36,7 +36,7 @@ function seatGradients(parameters: Tensor[]): void {
   const outsiders = owners.filter((owner) => !memberOf(owner));
   if (outsiders.length > 1) packTogether(outsiders.filter((owner) => clippedBefore.has(owner)));
   for (const owner of outsiders) clippedBefore.add(owner);
-  flush();
+  endRound();
   const seating = new Seating();
   for (const owner of owners) {
     const [member, { storage }] = [memberOf(owner), owner.grad as Tensor];
@@ -78,7 +78,7 @@ function normOf(tensors: Tensor[], order: number): Tensor {
   // Zeros in the gaps would count for the other orders.
   const [runs, rest] = order > 0 ? sortedOut(tensors) : [[], tensors];
   if (runs.length === 0) return jointNorm(rest, order);
-  flush();
+  endRound();
   for (const slab of new Set(runs.map(([first]) => seatOf(first).slab))) zeroGaps(slab);
   const norm = jointNorm([...runs.map(spanOf), ...rest], order);
   flush();
@@ -128,6 +128,7 @@ export const scaleGradients = op(
   "runtime.scaleGradients(parameters: Tensor[], total: Tensor, max_norm: float) -> None",
   "Shrinks gradients whose joint norm is `total`, in place, so that it is at most `max_norm`.",
 ).task(function* (parameters, total, limit) {
+  endRound();
   const factor = yield* attempt([total], () => total.add(1e-6).reciprocal().mul(limit).clamp(null, 1));
   factor.retain();
   try {

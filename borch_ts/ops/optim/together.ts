@@ -3,7 +3,7 @@
 import { placement } from "../../backend/placement";
 import type { Storage } from "../../backend/storage";
 import type { Seat } from "../../backend/webgpu/slabs";
-import { steerNext } from "../../backend/webgpu/steering";
+import { endRound, steerNext } from "../../backend/webgpu/steering";
 import { flush } from "../../schedule/queue";
 import { sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
@@ -74,7 +74,7 @@ const areAlike = (a: Update, b: Update): boolean => a.fresh === b.fresh && sameS
 /** Updates those of `pending` that are members and find their seats free, and returns them. */
 export function updateTogether(step: GroupStep, pending: readonly Pending[]): Pending[] {
   const begun = pending.filter(({ parameter }) => memberOf(parameter)).map((one) => step.begin(one));
-  flush();
+  endRound();
   const seating = new Seating();
   const updates = begun.filter((update) => seat(update, seating));
   seating.carryOut();
