@@ -93,15 +93,10 @@ test("values stay where they are if the GPU refuses their slab, and move if it d
 });
 
 test("a slab's own kernels are given no operand that was steered into it", async () => {
+  // The table of these seats' three gaps is as large as a gradient.
   const parameters = Array.from({ length: 4 }, () => nn.parameter(torch.ones([3])));
   const optimizer = new optim.SGD(parameters);
-  const pass = (of: Tensor[]) =>
-    record(device, () =>
-      torch
-        .cat(of.map((one) => one.exp()))
-        .sum()
-        .backward(),
-    );
+  const pass = (of: Tensor[]) => record(device, () => of.map((one) => one.sum().backward()));
   await pass(parameters);
   optimizer.step();
   optimizer.zeroGrad();
