@@ -1,6 +1,7 @@
-/** A change of a picture's values that has to be exact to the last bit. */
+/** Changes of a picture's values that have to be exact to the last bit. */
 
-import { op } from "../../dispatch";
+import { compute, op } from "../../dispatch";
+import { Tensor } from "../../tensor";
 import { fromArray } from "../transfer/values";
 import { planesOf } from "./planes";
 
@@ -21,3 +22,53 @@ export const scalePixels = op(
   }
   return fromArray(result, pixels.shape, "float32");
 });
+
+export const scalePackedPixels = op(
+  "runtime.scalePackedPixels(pixels: Memory, channels: int, height: int, width: int)",
+  "`scalePixels` of an image whose channels lie side by side, as `(channels, height, width)`.",
+).composite((pixels, channels, height, width) => {
+  const [bytes, result] = [pixels.bytes(), Tensor.allocate([channels, height, width], "float32")];
+  const values = result.storage.hostForWrite();
+  for (let channel = 0, to = 0; channel < channels; channel++) {
+    for (let at = channel; at < bytes.length; at += channels) values[to++] = FRACTIONS[bytes[at]];
+  }
+  return result;
+});
+
+// Each of these is a few ops in one kernel. They round where those ops would, and record nothing.
+
+export const normalizePixels = op(
+  "runtime.normalizePixels(pixels: Tensor, mean: Tensor, std: Tensor)",
+  "`(pixels - mean) / std` in float32.",
+).composite((pixels, mean, std) => compute("stored(pixels - mean) / std", { pixels, mean, std }));
+
+export const blendPixels = op(
+  "runtime.blendPixels(pixels: Tensor, base: Operand, factor: float)",
+  "`factor * pixels + (1 - factor) * base`, kept between black and white. Pixels are float32 or uint8.",
+).composite((pixels, base, factor) =>
+  compute(
+    "min(max(stored(stored(factor * pixels) + stored(rest * base)), 0), white)",
+    { pixels, base, factor, rest: 1 - factor, white: pixels.dtype === "uint8" ? 255 : 1 },
+    { compute: "float32", into: pixels.dtype },
+  ),
+);
+
+function channelsOf(pixels: Tensor): Record<"red" | "green" | "blue", Tensor> {
+  const [shape, { strides, offset }] = [pixels.shape.with(-3, 1), pixels];
+  const channel = (i: number): Tensor =>
+    pixels.over({ shape, strides, offset: offset + i * strides[shape.length - 3] });
+  return { red: channel(0), green: channel(1), blue: channel(2) };
+}
+
+const SHARES = { ofRed: 0.2989, ofGreen: 0.587, ofBlue: 0.114 };
+
+export const greyPixels = op(
+  "runtime.greyPixels(pixels: Tensor)",
+  "The brightness of three channels of float32 or uint8, as one channel.",
+).composite((pixels) =>
+  compute(
+    "stored(stored(stored(ofRed * red) + stored(ofGreen * green)) + stored(ofBlue * blue))",
+    { ...channelsOf(pixels), ...SHARES },
+    { compute: "float32", into: pixels.dtype },
+  ),
+);

@@ -1,2 +1,3 @@
 export * from "./colour";
+export * from "./draws";
 export * from "./resample";

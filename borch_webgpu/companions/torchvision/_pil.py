@@ -6,9 +6,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from PIL import Image, ImageEnhance, ImageOps, ImageSequence
+    from PIL import Image, ImageChops, ImageEnhance, ImageOps, ImageSequence
 
-__all__ = ["Image", "ImageEnhance", "ImageOps", "ImageSequence"]
+__all__ = ["Image", "ImageChops", "ImageEnhance", "ImageOps", "ImageSequence"]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -5,8 +5,8 @@ import numbers
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from torch import nn
+from torch._core.forwarding import runtime
 
 from .functional._inputs import Picture
 
@@ -70,15 +70,15 @@ def suits_batches(transform: object) -> bool:
 
 
 def chance(p: float) -> bool:
-    return torch.rand(1).item() < p
+    return runtime.draw_uniform(0.0, 1.0) < p
 
 
 def uniform(low: float, high: float) -> float:
-    return torch.empty(1).uniform_(float(low), float(high)).item()
+    return runtime.draw_uniform(float(low), float(high))
 
 
 def below(limit: int) -> int:
-    return torch.randint(limit, (1,)).item()
+    return runtime.draw_below(limit)
 
 
 def angle_range(degrees: Any, name: str, lengths: Sequence[int] = (2,)) -> list[float]:

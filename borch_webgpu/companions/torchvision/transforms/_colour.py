@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch._core.forwarding import runtime
 
 from . import functional as F
 from ._base import Sometimes, Transform, uniform
@@ -25,6 +26,10 @@ def _jitter_range(value: Any, name: str, neutral: float, least: float, most: flo
     return None if low == high == neutral else (low, high)
 
 
+def _factors(*ranges: _Range) -> list[float | None]:
+    return [bounds and uniform(*bounds) for bounds in ranges]
+
+
 class ColorJitter(Transform):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
 
@@ -39,19 +44,26 @@ class ColorJitter(Transform):
 
     @staticmethod
     def get_params(brightness: _Range, contrast: _Range, saturation: _Range, hue: _Range) -> tuple[Any, ...]:
-        order = torch.randperm(4)
-        return order, *(bounds and uniform(*bounds) for bounds in (brightness, contrast, saturation, hue))
+        return torch.randperm(4), *_factors(brightness, contrast, saturation, hue)
 
     def _draw(self, img: Picture) -> tuple[Any, ...]:
-        return self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
+        ranges = self.brightness, self.contrast, self.saturation, self.hue
+        if self.get_params is _OWN_PARAMS:
+            return runtime.draw_order(4), *_factors(*ranges)
+        order, *factors = self.get_params(*ranges)
+        return order.tolist(), *factors
 
     def _change(self, img: Picture, drawn: tuple[Any, ...]) -> Picture:
         order, *factors = drawn
         adjustments = (F.adjust_brightness, F.adjust_contrast, F.adjust_saturation, F.adjust_hue)
-        for which in order.tolist():
+        for which in order:
             if factors[which] is not None:
                 img = adjustments[which](img, factors[which])
         return img
+
+
+_OWN_PARAMS = ColorJitter.get_params
+"""Unless a user has replaced it, the order need not become a tensor."""
 
 
 class Grayscale(Transform):

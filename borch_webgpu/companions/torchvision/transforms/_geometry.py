@@ -9,7 +9,7 @@ import torch
 from . import functional as F
 from ._base import Sometimes, Transform, angle_range, below, chance, uniform
 from .functional import InterpolationMode
-from .functional._geometry import sides
+from .functional._geometry import padded_crop, sides
 from .functional._inputs import Fill, Interpolation, Picture, Size, interpolation_mode, pair
 
 _Box = tuple[int, int, int, int]
@@ -157,7 +157,7 @@ class RandomCrop(Transform):
 
     def _change(self, img: Picture, drawn: tuple[list[int], _Box]) -> Picture:
         padding, box = drawn
-        return F.crop(F.pad(img, padding, self.fill, self.padding_mode) if any(padding) else img, *box)
+        return padded_crop(img, padding, self.fill, self.padding_mode, box) if any(padding) else F.crop(img, *box)
 
 
 def _sides_of_area(area: float, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, int]:

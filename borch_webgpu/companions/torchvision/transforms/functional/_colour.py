@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 
 import torch
+from torch._core.forwarding import runtime
 from torch.nn import functional as F
 
 from ... import _pil
 from ._conversion import convert_image_dtype, pil_to_tensor, to_pil_image, white
-from ._inputs import Picture, Size, computed_in_floats, get_dimensions, is_pil, pair
+from ._inputs import Picture, Size, computed_in_floats, get_dimensions, is_pil, pair, suits_one_kernel
+
+_LEVELS = tuple(range(256))
 
 
 def _is_pil(img: Picture) -> bool:
@@ -24,6 +27,8 @@ def _blend(img: torch.Tensor, base: torch.Tensor | float, factor: float, name: s
     """`base` at a factor of 0, the image at 1, and further from `base` beyond that."""
     if factor < 0:
         raise ValueError(f"{name}_factor ({factor}) is not non-negative.")
+    if suits_one_kernel(img):
+        return runtime.blend_pixels(img, base, factor)
     return (factor * img + (1.0 - factor) * base).clamp(0, white(img.dtype)).to(img.dtype)
 
 
@@ -36,6 +41,8 @@ def rgb_to_grayscale(img: Picture, num_output_channels: int = 1) -> Picture:
         raise TypeError(f"Input image tensor should have 1 or 3 channels, but its shape is {list(img.shape)}")
     if img.shape[-3] == 1:
         grey = img.clone()
+    elif suits_one_kernel(img):
+        grey = runtime.grey_pixels(img)
     else:
         red, green, blue = img.split(1, -3)
         grey = (0.2989 * red + 0.587 * green + 0.114 * blue).to(img.dtype)
@@ -51,9 +58,18 @@ def adjust_brightness(img: Picture, brightness_factor: float) -> Picture:
     return _blend(img, 0.0, float(brightness_factor), "brightness")
 
 
+def _pil_contrast(img: "_pil.Image.Image", factor: float) -> "_pil.Image.Image":
+    """Pillow's own way to the mean is a loop in Python, which takes longer than all the rest."""
+    count = img.width * img.height
+    if img.mode not in ("RGB", "L") or count == 0:
+        return _pil.ImageEnhance.Contrast(img).enhance(factor)
+    mean = int(math.sumprod(img.convert("L").histogram(), _LEVELS) / count + 0.5)
+    return _pil.Image.blend(_pil.Image.new(img.mode, img.size, (mean,) * len(img.mode)), img, factor)
+
+
 def adjust_contrast(img: Picture, contrast_factor: float) -> Picture:
     if _is_pil(img):
-        return _pil.ImageEnhance.Contrast(img).enhance(contrast_factor)
+        return _pil_contrast(img, contrast_factor)
     grey = rgb_to_grayscale(img)
     mean = (grey if grey.is_floating_point() else grey.float()).mean((-3, -2, -1), keepdim=True)
     return _blend(img, mean, float(contrast_factor), "contrast")
@@ -80,8 +96,8 @@ def _turn_hue(rgb: torch.Tensor, turns: float) -> torch.Tensor:
 def _turn_pil_hue(img: "_pil.Image.Image", turns: float) -> "_pil.Image.Image":
     if img.mode in ("1", "L", "I", "F"):
         return img
-    levels, steps = [*range(256)], int(turns * 255)
-    return img.convert("HSV").point(levels[steps:] + levels[:steps] + levels * 2).convert(img.mode)
+    turn = _pil.Image.new("HSV", img.size, (int(turns * 255) % 256, 0, 0))
+    return _pil.ImageChops.add_modulo(img.convert("HSV"), turn).convert(img.mode)
 
 
 def adjust_hue(img: Picture, hue_factor: float) -> Picture:

@@ -5,13 +5,16 @@ import sys
 from typing import Any
 
 import torch
-from torch._bytes import from_bytes, to_bytes
+from torch._bytes import from_bytes, memory_of, to_bytes
 from torch._core.forwarding import runtime
 
 from ... import _pil
+from ._inputs import suits_one_kernel
 
 _BYTE_MODES = (("L",), ("LA",), ("RGB", "YCbCr", "HSV"), ("RGBA", "CMYK", "RGBX"))
 """For one to four channels. The first of each is the default."""
+
+_CHANNELS = {mode: count for count, modes in enumerate(_BYTE_MODES, 1) for mode in modes}
 
 _WIDE_MODES = {torch.int16: "I;16", torch.int32: "I", torch.float32: "F"}
 """These have one channel."""
@@ -69,6 +72,9 @@ def scaled(pixels: torch.Tensor) -> torch.Tensor:
 def to_tensor(pic: Any) -> torch.Tensor:
     """A PIL image or an array as a tensor of shape (channels, height, width). Bytes are scaled to [0, 1]."""
     if _pil.is_image(pic):
+        if pic.mode in _CHANNELS and torch.get_default_dtype() is torch.float32:
+            width, height = pic.size
+            return runtime.scale_packed_pixels(memory_of(pic.tobytes()), _CHANNELS[pic.mode], height, width)
         pixels, holds_bytes = _pixels_of(pic), pic.mode not in _WIDE_DTYPES
     elif is_array(pic):
         pixels, holds_bytes = channels_first(pic), pic.dtype == "uint8"
@@ -163,7 +169,11 @@ def normalize(tensor: torch.Tensor, mean: Any, std: Any, inplace: bool = False) 
         )
     if 0 in std if isinstance(std, (tuple, list)) else (torch.as_tensor(std) == 0).any():
         raise ValueError(f"std evaluated to zero after conversion to {dtype}, leading to division by zero.")
+    are_numbers = isinstance(mean, (tuple, list)) and isinstance(std, (tuple, list))
+    fits = are_numbers and len(mean) == len(std) == shape[-3]
     mean, std = _statistic(mean, dtype), _statistic(std, dtype)
+    if fits and not inplace and suits_one_kernel(tensor):
+        return runtime.normalize_pixels(tensor, mean, std)
     centred = tensor.sub_(mean) if inplace else tensor - mean
     if centred.shape != shape:
         raise RuntimeError(

@@ -1,5 +1,6 @@
 """Resizing, cropping, padding and flipping."""
 
+import functools
 from collections.abc import Sequence
 
 import torch
@@ -78,6 +79,7 @@ def resize(
     )
 
 
+@functools.lru_cache(maxsize=16)
 def _source_places(length: int, before: int, after: int, mode: str) -> list[int]:
     """A negative margin cuts the image before the other one is filled."""
     kept = list(range(max(-before, 0), length + min(after, 0)))
@@ -103,7 +105,7 @@ def _taken(img: Picture, rows: list[int], columns: list[int]) -> Picture:
         return img.index_select(-2, torch.tensor(rows)).index_select(-1, torch.tensor(columns))
     import numpy
 
-    taken = _pil.Image.fromarray(numpy.asarray(img)[rows][:, columns])
+    taken = _pil.Image.fromarray(numpy.asarray(img).take(rows, 0).take(columns, 1))
     if img.mode == "P":
         taken.putpalette(img.getpalette())
     return taken
@@ -136,6 +138,14 @@ def crop(img: Picture, top: int, left: int, height: int, width: int) -> Picture:
         img = F.pad(img, [max(margin, 0) for margin in (-left, beyond, -top, below)])
         top, left = max(top, 0), max(left, 0)
     return img[..., top : top + height, left : left + width]
+
+
+def padded_crop(img: Picture, padding: list[int], fill: Fill, mode: str, box: Sequence[int]) -> Picture:
+    """`crop` of `pad`. Pillow's own crop is black outside of the image, which saves a step."""
+    top, left, height, width = box
+    if mode == "constant" and fill == 0 and min(padding) >= 0 and is_pil(img) and img.mode in ("RGB", "L"):
+        return crop(img, top - padding[1], left - padding[0], height, width)
+    return crop(pad(img, padding, fill, mode), *box)
 
 
 def center_crop(img: Picture, output_size: Size) -> Picture:

@@ -52,6 +52,14 @@ def is_pil(img: Picture) -> bool:
     return False
 
 
+def suits_one_kernel(img: torch.Tensor) -> bool:
+    """Whether the runtime's kernels for pixels give what separate ops would."""
+    if type(img) is not torch.Tensor or img.requires_grad:
+        return False
+    dtype = img.dtype
+    return dtype is torch.float32 or (dtype is torch.uint8 and torch.get_default_dtype() is torch.float32)
+
+
 def pair(size: Any, problem: str = "Please provide only two dimensions (h, w) for size.") -> Any:
     if not hasattr(size, "__len__"):
         return int(size), int(size)

@@ -7,6 +7,7 @@ import torch
 from ... import transforms as _first
 from .._augment import Choices as _Choices
 from .._base import below as _below
+from .._base import uniform as _uniform
 from .._policies import AutoAugmentPolicy
 from .._policies import Steps as _Steps
 from ..functional import InterpolationMode
@@ -79,7 +80,7 @@ class _Policy(_OverSamples):
 
     @staticmethod
     def _reverses() -> bool:
-        return torch.rand(()).item() <= 0.5
+        return _uniform(0, 1) <= 0.5
 
     @staticmethod
     def _threshold(magnitude: int, bins: int) -> float:
@@ -99,7 +100,7 @@ class AutoAugment(_Policy, _first.AutoAugment):
 
     def _chosen(self, steps: _Steps) -> _Choices:
         for change, probability, magnitude in steps:
-            if torch.rand(()).item() <= probability:
+            if _uniform(0, 1) <= probability:
                 yield change, magnitude, self._goes_in_reverse(change)
 
 
