@@ -72,3 +72,19 @@ export const greyPixels = op(
     { compute: "float32", into: pixels.dtype },
   ),
 );
+
+/** Each channel falls from the top by how far the hue is from its own, which is `behind` sixths of a turn back. */
+const TURNED = `top = max(max(red, green), blue); spread = stored(top - min(min(red, green), blue));
+  others = green == top ? stored(blue - red) + 2 * spread : stored(red - green) + 4 * spread;
+  hue = stored(stored(red == top ? green - blue : others) / (spread == 0 ? 1 : spread));
+  ahead = stored(stored(hue + sixths) + behind);
+  phase = stored(ahead < 0 ? ahead + 6 : ahead >= 12 ? ahead - 12 : ahead >= 6 ? ahead - 6 : ahead);
+  top - stored(spread * min(max(min(phase, stored(4 - phase)), 0), 1))`;
+
+export const turnHue = op(
+  "runtime.turnHue(pixels: Tensor, turns: float)",
+  "Turns the colour wheel of three channels of float32.",
+).composite((pixels, turns) => {
+  const behind = fromArray(Float32Array.of(5, 3, 1), [3, 1, 1], "float32");
+  return compute(TURNED, { ...channelsOf(pixels), sixths: 6 * turns, behind });
+});

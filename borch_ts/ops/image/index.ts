@@ -1,3 +1,4 @@
 export * from "./colour";
 export * from "./draws";
+export * from "./grid";
 export * from "./resample";

@@ -157,7 +157,11 @@ class RandomCrop(Transform):
 
     def _change(self, img: Picture, drawn: tuple[list[int], _Box]) -> Picture:
         padding, box = drawn
-        return padded_crop(img, padding, self.fill, self.padding_mode, box) if any(padding) else F.crop(img, *box)
+        return (
+            padded_crop(img, padding, self.fill, self.padding_mode, box)
+            if any(padding)
+            else F.crop(img, *box)
+        )
 
 
 def _sides_of_area(area: float, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, int]:

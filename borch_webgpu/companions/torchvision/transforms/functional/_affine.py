@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from torch._core.forwarding import runtime
 from torch.nn import functional as F
 
 from ... import _pil
@@ -76,27 +77,30 @@ def _sampled(img: torch.Tensor, grid: torch.Tensor, interpolation: Interpolation
 
     def sample(batch: torch.Tensor) -> torch.Tensor:
         grids = grid.expand(len(batch), -1, -1, -1)
-        warped = F.grid_sample(batch, grids, mode, align_corners=False)
-        if fill is None:
-            return warped
-        covered = F.grid_sample(torch.ones_like(batch[:, :1]), grids, mode, align_corners=False)
+        if fill is None or (mode == "nearest" and fill == 0):
+            return F.grid_sample(batch, grids, mode, align_corners=False)
+        with_cover = torch.cat([batch, torch.ones_like(batch[:, :1])], 1)
+        warped, covered = F.grid_sample(with_cover, grids, mode, align_corners=False).tensor_split([-1], 1)
         background = torch.tensor(fill_values(fill, batch.shape[1]), dtype=batch.dtype).view(-1, 1, 1)
         return warped * covered + background * (1 - covered)
 
     return computed_in_floats(img, sample)
 
 
+def _grid_dtype(img: torch.Tensor) -> torch.dtype:
+    return torch.float64 if img.dtype == torch.float64 else torch.float32
+
+
 def _places(img: torch.Tensor, length: int) -> torch.Tensor:
-    return torch.arange(length, dtype=torch.float64 if img.dtype == torch.float64 else torch.float32)
+    return torch.arange(length, dtype=_grid_dtype(img))
 
 
 def _affine_grid(img: torch.Tensor, source: _Map, size: Sequence[int]) -> torch.Tensor:
     height, width = img.shape[-2:]
-    columns, rows = (_places(img, length) - (length - 1) / 2 for length in size)
     x, y = source.at(size[0] / 2, size[1] / 2)
     across = [2 * value / width for value in (source.xx, source.xy, x - width / 2)]
     down = [2 * value / height for value in (source.yx, source.yy, y - height / 2)]
-    return torch.stack([a * columns + b * rows[:, None] + c for a, b, c in (across, down)], -1)
+    return runtime.pixel_grid(size[1], size[0], across, down, _grid_dtype(img))
 
 
 def rotate(

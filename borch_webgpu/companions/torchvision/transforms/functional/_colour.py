@@ -63,7 +63,8 @@ def _pil_contrast(img: "_pil.Image.Image", factor: float) -> "_pil.Image.Image":
     count = img.width * img.height
     if img.mode not in ("RGB", "L") or count == 0:
         return _pil.ImageEnhance.Contrast(img).enhance(factor)
-    mean = int(math.sumprod(img.convert("L").histogram(), _LEVELS) / count + 0.5)
+    total = math.sumprod(img.convert("L").histogram(), _LEVELS)  # type: ignore[attr-defined]
+    mean = int(total / count + 0.5)
     return _pil.Image.blend(_pil.Image.new(img.mode, img.size, (mean,) * len(img.mode)), img, factor)
 
 
@@ -84,6 +85,8 @@ def adjust_saturation(img: Picture, saturation_factor: float) -> Picture:
 
 
 def _turn_hue(rgb: torch.Tensor, turns: float) -> torch.Tensor:
+    if suits_one_kernel(rgb):
+        return runtime.turn_hue(rgb, float(turns))
     red, green, blue = rgb.split(1, -3)
     top = rgb.amax(-3, keepdim=True)
     spread = top - rgb.amin(-3, keepdim=True)
