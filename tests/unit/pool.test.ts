@@ -55,7 +55,7 @@ test("a loop gets the same buffers each time, whatever the order of their releas
 test("a short batch reuses the full one's buffers, but nothing takes one of twice its size", () => {
   const { use } = open();
   const [full] = use(8 * MIB);
-  assert.equal(use(5 * MIB)[0], full);
+  assert.equal(use(6 * MIB)[0], full);
   assert.notEqual(use(4 * MIB)[0], full);
 });
 
@@ -64,6 +64,25 @@ test("a tensor that keeps growing leaves no trail of buffers", () => {
   for (let size = MIB; size <= 40 * MIB; size += MIB / 8) use(size);
   assert.ok(pool.peakReservedBytes <= 2 * 40 * MIB, `${pool.peakReservedBytes / MIB}`);
   assert.equal(device.heldBytes, 8 + pool.bytes);
+});
+
+test("the large leftovers of making a model go as the model grows, but a loop's large buffer stays", () => {
+  for (const [uses, left] of [
+    [1, 0],
+    [2, 1],
+  ]) {
+    const { pool, use } = open();
+    for (let i = 0; i < uses; i++) use(100 * MIB);
+    pool.acquire(MIB);
+    assert.equal(pool.count, left);
+  }
+});
+
+test("a tensor whose buffer made way for a larger one makes do with a far larger one", () => {
+  const { pool, use } = open();
+  for (const size of [2, 4, 8]) use(size * MIB);
+  assert.equal(use(2 * MIB)[0].size, 8 * MIB);
+  assert.equal(pool.peakReservedBytes, 8 * MIB);
 });
 
 test("a loop whose phases want different sizes settles", () => {

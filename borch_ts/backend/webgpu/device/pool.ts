@@ -41,10 +41,14 @@ class Part implements PooledBuffer {
 
 const MIB = 2 ** 20;
 const SMALLEST_BOUND = 256 * MIB;
-/** Past this multiple of the peak of live memory, a new buffer takes the place of idle ones. */
-const SLACK = 1.05;
+/**
+ * How many classes up a request looks for an idle buffer: to 1.5 times its size, or 16 times once its own kind has
+ * had to make way. The small tensors at the end of a forward pass then use the large buffers of the backward pass.
+ */
+const REACH = { usual: DOUBLING / 2, displaced: 4 * DOUBLING };
 /** A smaller buffer is not worth dropping another for, nor worth dropping. */
-const NOTICEABLE = MIB / 4;
+const FIRST_NOTICEABLE = classOf(MIB / 4);
+const FIRST_LARGE = classOf(60 * MIB) + 1;
 
 /** From this size on, the GPU confirms an allocation before a kernel uses it. */
 export const isLarge = (bytes: number): boolean => bytes > 60 * MIB;
@@ -60,10 +64,11 @@ export class Pool {
   private peakLiveBytes = 0;
   /** By class of size, each list in falling order of id. */
   private readonly idle: PooledBuffer[][];
-  /** By class, how many buffers have made way for others. */
-  private readonly displaced: Int32Array;
+  /** The classes whose buffers have made way for others. */
+  private readonly displaced = new Set<number>();
+  /** Large buffers that have served twice, and so are more than the leftovers of making a model. */
+  private readonly reused = new WeakSet<PooledBuffer>();
   private readonly largestBuffer: number;
-  private readonly firstLargeClass = classOf(60 * MIB) + 1;
   private created = 0;
   private clock = 0;
 
@@ -74,8 +79,7 @@ export class Pool {
     const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
     // Kernels count elements in 32-bit signed integers.
     this.largestBuffer = Math.min(maxBufferSize, maxStorageBufferBindingSize, 2 ** 32 - MIB);
-    this.idle = Array.from({ length: classOf(this.largestBuffer) + DOUBLING }, () => []);
-    this.displaced = new Int32Array(this.idle.length);
+    this.idle = Array.from({ length: classOf(this.largestBuffer) + 1 }, () => []);
   }
 
   /** A training step releases about what it held at its peak, and the next step wants it back. */
@@ -114,6 +118,7 @@ export class Pool {
     const found = this.idle[wanted].length > 0 ? wanted : this.classToReuse(wanted, []);
     if (found < 0) return this.lend(this.create(wanted));
     const buffer = this.idle[found].pop() as PooledBuffer;
+    if (found >= FIRST_LARGE && buffer.batch >= 0) this.reused.add(buffer);
     this.count--;
     this.bytes -= buffer.size;
     return this.lend(buffer);
@@ -142,14 +147,15 @@ export class Pool {
   }
 
   empty(): void {
-    this.dropOldest(this.idle.flat(), this.bytes);
-    this.displaced.fill(0);
+    this.evictDownTo(0);
+    this.displaced.clear();
     this.peakLiveBytes = this.liveBytes;
   }
 
-  /** The least class, short of twice the size `wanted`, with a buffer that is not `promised`; or -1. */
+  /** The least class within reach of `wanted` that has a buffer which is not `promised`, or -1. */
   private classToReuse(wanted: number, promised: readonly number[]): number {
-    const end = Math.min(wanted + DOUBLING, wanted < this.firstLargeClass ? this.firstLargeClass : Infinity);
+    const reach = this.displaced.has(wanted) ? REACH.displaced : REACH.usual;
+    const end = Math.min(wanted + reach + 1, wanted < FIRST_LARGE ? FIRST_LARGE : this.idle.length);
     for (let at = wanted; at < end; at++) if (this.idle[at].length > (promised[at] ?? 0)) return at;
     return -1;
   }
@@ -167,26 +173,26 @@ export class Pool {
   private create(sizeClass: number): PooledBuffer {
     const size = this.sizeOf(sizeClass);
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
-    // A size that made way and is back belongs to a loop, which would never settle if it displaced another.
-    if (this.displaced[sizeClass] > 0) this.displaced[sizeClass]--;
-    else this.makeWayFor(size);
+    if (sizeClass >= FIRST_NOTICEABLE) this.makeWayFor(sizeClass);
     this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + size);
     const buffer = this.device.createBuffer({ size, usage });
     return { id: this.created++, offset: 0, size, buffer, batch: -1, releasedAt: 0 };
   }
 
-  private makeWayFor(size: number): void {
-    const needed = this.liveBytes + size;
-    const excess = needed + this.bytes - SLACK * Math.max(this.peakLiveBytes, needed);
-    // While the stream is behind, a buffer outlives its dropping.
-    if (size < NOTICEABLE || excess <= 0 || this.stream.isBehind) return;
-    // One that no kernel has used yet was reserved for a kernel that is waiting.
-    const candidates = this.idle
-      .slice(classOf(NOTICEABLE))
-      .flat()
-      .filter(({ batch }) => batch >= 0);
-    for (const dropped of this.dropOldest(candidates, Math.min(excess, size)))
-      this.displaced[classOf(dropped.size)]++;
+  /** Drops an idle buffer sooner than grow past the peak of live memory. */
+  private makeWayFor(sizeClass: number): void {
+    if (this.liveBytes + this.bytes + this.sizeOf(sizeClass) <= this.peakLiveBytes) return;
+    // A large buffer that no kernel has used yet is reserved for one that is waiting.
+    const idleFrom = (first: number, end?: number): PooledBuffer[] =>
+      this.idle
+        .slice(Math.max(first, FIRST_NOTICEABLE), end)
+        .flat()
+        .filter(({ size, batch }) => batch >= 0 || !isLarge(size));
+    // The new buffer can do the work of one down to half its size. Dropping just any would keep a loop from settling.
+    const smaller = idleFrom(sizeClass - DOUBLING, sizeClass).at(-1);
+    const dropped = smaller ?? idleFrom(FIRST_LARGE).find((buffer) => !this.reused.has(buffer));
+    if (smaller) this.displaced.add(classOf(smaller.size));
+    if (dropped) this.drop(dropped);
   }
 
   private async createConfirmed(sizeClass: number): Promise<PooledBuffer | null> {
@@ -215,21 +221,21 @@ export class Pool {
     buffer.releasedAt = this.clock++;
     this.count++;
     this.bytes += buffer.size;
-    if (this.bytes > this.bound) this.dropOldest(this.idle.flat(), this.bytes - 0.9 * this.bound);
+    if (this.bytes > this.bound) this.evictDownTo(0.9 * this.bound);
   }
 
-  /** Destroys idle `candidates` until `bytes` are gone, and returns them. */
-  private dropOldest(candidates: PooledBuffer[], bytes: number): PooledBuffer[] {
-    const [target, dropped] = [this.bytes - bytes, [] as PooledBuffer[]];
-    for (const oldest of candidates.sort((a, b) => a.releasedAt - b.releasedAt)) {
-      if (this.bytes <= target) break;
-      const peers = this.idle[classOf(oldest.size)];
-      peers.splice(peers.indexOf(oldest), 1);
-      this.stream.destroy(oldest);
-      this.count--;
-      this.bytes -= oldest.size;
-      dropped.push(oldest);
+  private evictDownTo(bytes: number): void {
+    for (const oldest of this.idle.flat().sort((a, b) => a.releasedAt - b.releasedAt)) {
+      if (this.bytes <= bytes) break;
+      this.drop(oldest);
     }
-    return dropped;
+  }
+
+  private drop(buffer: PooledBuffer): void {
+    const peers = this.idle[classOf(buffer.size)];
+    peers.splice(peers.indexOf(buffer), 1);
+    this.stream.destroy(buffer);
+    this.count--;
+    this.bytes -= buffer.size;
   }
 }

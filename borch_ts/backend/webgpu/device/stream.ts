@@ -179,11 +179,6 @@ export class Stream {
     });
   }
 
-  /** Whether new commands have to wait behind one that cannot run yet. */
-  get isBehind(): boolean {
-    return this.backlog.progress !== null;
-  }
-
   destroy({ buffer }: PooledBuffer): void {
     this.inOrder(() => {
       // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
