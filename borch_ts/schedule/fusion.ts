@@ -147,15 +147,18 @@ class Fusion {
     }
     const stores = [...latest.values()].filter((write) => this.isNeeded(write, members));
     const group = { members, shape, dims, stores };
-    // A long reduction may need one more binding, to carry its totals from stage to stage.
-    const bindings = taken + loads.length + stores.length + (dims ? 1 : 0);
+    const apart = loads.filter((load) => !stores.some(({ access }) => access.place === load.place));
+    const bindings = taken + apart.length + stores.length + spareBindings(group);
     // An overwritten value counts too: the part of it that the group does not reach would be lost.
     const isSound = written.every(
       (write) =>
         !stores.some(({ access }) => access.place === write.access.place) ||
-        (isWrittenOnce(write, group) && isSafeToOverwrite(write, loads, dims)),
+        (isWrittenOnce(write, group) && isSafeToOverwrite(write, loads, group)),
     );
-    return isSound && bindings <= this.bindings && isSmall(group, bindings) && canBeShared(group)
+    return isSound &&
+      bindings <= this.bindings &&
+      isSmall(group, loads.length + stores.length) &&
+      canBeShared(group)
       ? group
       : null;
   }
@@ -187,24 +190,49 @@ function isWrittenOnce({ member, index, access }: Write, { shape, dims }: Group)
   return true;
 }
 
-/** A thread may overwrite what it alone has read. A reduction goes along its row more than once. */
-const isSafeToOverwrite = ({ access }: Write, loads: readonly Access[], dims: Shape | null): boolean =>
-  loads.every((load) => load.place !== access.place || (!dims && isSame(load, access)));
+const reductionsIn = (member: Member): number => planOf(member)?.formula.reductions.length ?? 0;
 
-function isSmall({ members, shape }: Group, bindings: number): boolean {
+const hasLongRows = ({ shape, dims }: Group): boolean =>
+  dims !== null && product(pick(shape, dims)) > LONG_ROW;
+
+/** A long row needs bindings for the totals of its parts, or to carry them from stage to stage. */
+const spareBindings = (group: Group): number =>
+  hasLongRows(group) ? group.members.reduce((count, member) => count + reductionsIn(member), 0) : 0;
+
+/**
+ * A thread may overwrite what it alone has read. A reduction goes along its row more than once and with many
+ * threads, so it may only update what the one thread that finishes the row needs.
+ */
+function isSafeToOverwrite(
+  { access }: Write,
+  loads: readonly Access[],
+  { members, dims, stores }: Group,
+): boolean {
+  const old = loads.filter(({ place }) => place === access.place);
+  if (!old.every((load) => isSame(load, access))) return false;
+  if (!dims || old.length === 0) return true;
+  const reducing = members.slice(0, members.findLastIndex(reductionsIn) + 1);
+  return (
+    !stores.some((store) => movesAlong(store.access, dims)) &&
+    !reducing.some(({ inputs }) => meet(inputs, old))
+  );
+}
+
+function isSmall({ members, shape }: Group, tensors: number): boolean {
   const given = members.flatMap(({ inputs }) => inputs.filter(({ place }) => place === NOWHERE));
   const positions = given.filter(({ kind }) => kind === "position").length;
   return (
     operationsIn(members) <= MOST.operations &&
     given.length <= MOST.scalars &&
-    (bindings + positions) * (shape.length + 1) <= MOST.strides
+    (tensors + positions) * (shape.length + 1) <= MOST.strides
   );
 }
 
 /** Whether a long row could still be split, as it could be before. Only totals cross from one part to another. */
-function canBeShared({ members, shape, dims, stores }: Group): boolean {
-  if (!dims || product(pick(shape, dims)) <= LONG_ROW) return true;
-  const reducing = members.filter((member) => planOf(member)?.formula.reductions.length);
+function canBeShared(group: Group): boolean {
+  const { members, dims, stores } = group;
+  if (!dims || !hasLongRows(group)) return true;
+  const reducing = members.filter(reductionsIn);
   const at = members.indexOf(reducing[0]);
   const others = members.filter((member) => member !== reducing[0]);
   return (

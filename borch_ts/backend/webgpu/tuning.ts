@@ -6,6 +6,7 @@ export const tuning = {
   fusion: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
+  rowsInFours: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.

@@ -12,16 +12,12 @@ import type { Run } from "../program";
 const TOTALS = { f32: "float32", i32: "int32", i64: "int64" } as const satisfies Record<string, DType>;
 
 export function canHalve({ formula, slots, outputNames, early, varies }: Plan): boolean {
-  const bindings = slots.filter(({ kind }) => kind === "tensor").length + formula.reductions.length;
-  const finished = outputNames.filter((_, i) => !varies[formula.inputs.length + i]).length;
   return (
     !formula.values.has("check") &&
     formula.reductions.length > 0 &&
     formula.reductions.every((term) => passesBefore(term) === 1) &&
     slots.every(({ kind }) => kind !== "position") &&
-    outputNames.every((name, i) => !varies[formula.inputs.length + i] || early.includes(name)) &&
-    bindings - Math.min(finished, varies.filter(Boolean).length) <=
-      activeGpu().device.limits.maxStorageBuffersPerShaderStage
+    outputNames.every((name, i) => !varies[formula.inputs.length + i] || early.includes(name))
   );
 }
 

@@ -9,8 +9,17 @@ import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
 import { canHalve, halvedRun } from "./halves";
 import { mapRun } from "./map";
-import { type Meeting, RowShader } from "./rows";
-import { loopParameters, operandsOf, placedSlots, THREADS } from "./slots";
+import { type Meeting, movingSlots, RowShader, RowShaderInFours, rowVectors } from "./rows";
+import {
+  hasOnlyWords,
+  loopParameters,
+  nameOf,
+  operandsOf,
+  outOfStep,
+  placedSlots,
+  stylesOf,
+  THREADS,
+} from "./slots";
 
 interface Teams {
   lanes: number;
@@ -46,21 +55,33 @@ function hasBindingToSpare({ slots, formula }: Plan): boolean {
   return bindings < activeGpu().device.limits.maxStorageBuffersPerShaderStage;
 }
 
+const goesInFours = (plan: Plan): boolean =>
+  tuning.rowsInFours && !activeGpu().avoidBarriers && plan.innerIsFast && hasOnlyWords(plan);
+
 function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
   const { rows, inner, innerIsFast } = plan;
   const meeting: Meeting = activeGpu().avoidBarriers ? "none" : usesSubgroups() ? "subgroups" : "memory";
-  const [placed, loops, turns] = [placedSlots(plan), loopsOf(plan), Math.ceil(chunk / lanes)];
+  const inFours = goesInFours(plan);
+  const vectors = inFours ? rowVectors(plan) : [];
+  const lengths = vectors.flatMap((slot) => [...rows.strides[slot], ...inner.strides[slot].slice(0, -1)]);
+  const [placed, loops, turns] = [
+    placedSlots(plan),
+    loopsOf(plan),
+    Math.ceil(chunk / lanes / (inFours ? 4 : 1)),
+  ];
   const groups = Math.ceil((rows.count * lanes) / THREADS) * splits;
   const spec = {
     ...operandsOf(plan),
     name: "reduce",
-    variant: `${plan.key}/${meeting}`,
-    source: (carry?: Carry) => new RowShader(plan, meeting, carry).source(),
+    variant: `${plan.key}/${meeting}${inFours ? stylesOf(inner, movingSlots(plan), vectors) : ""}`,
+    vectors: vectors.map(nameOf),
+    source: (carry?: Carry) => new (inFours ? RowShaderInFours : RowShader)(plan, meeting, carry).source(),
     integers: {
       rows: rows.count,
       inner: inner.count,
       ...loopParameters("row", rows, placed),
       ...loopParameters("inner", inner, placed),
+      out_of_step: outOfStep([...lengths, ...inner.sizes.slice(-1)]),
       lanes,
       lane_step: innerIsFast ? 1 : THREADS / lanes,
       splits,
@@ -84,14 +105,15 @@ function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
 
 const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
 
-function lanesFor({ rows, inner, innerIsFast }: Plan): number {
+function lanesFor(plan: Plan): number {
+  const { rows, inner, innerIsFast } = plan;
   if (activeGpu().avoidBarriers) return 1;
   const wanted = powerOfTwoFrom(tuning.enoughThreads / rows.count);
   // Neighbouring threads should read neighbouring elements, whichever way those lie.
   const lanes = innerIsFast
     ? Math.max(wanted, 32)
     : Math.min(wanted, THREADS / Math.min(powerOfTwoFrom(rows.count), tuning.rowsAbreast));
-  return Math.min(lanes, powerOfTwoFrom(inner.count / 2), THREADS);
+  return Math.min(lanes, powerOfTwoFrom(inner.count / (goesInFours(plan) ? 4 : 2)), THREADS);
 }
 
 export function formulaRun(plan: Plan): Run {
@@ -103,6 +125,6 @@ export function formulaRun(plan: Plan): Run {
   );
   if (share <= tuning.longShare || splits <= 1 || !canHalve(plan))
     return rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
-  const teams = { lanes, splits, chunk: Math.ceil(share / splits) * lanes };
+  const teams = { lanes, splits, chunk: Math.ceil(share / splits / 4) * 4 * lanes };
   return halvedRun(plan, splits, (first) => rowsRun(first, teams), formulaRun);
 }

@@ -1,16 +1,27 @@
 /** A formula with no reductions, as a kernel of its own or as the epilogue of a product. */
 
-import { DTYPES } from "../../../dtype";
 import { contiguousStrides, range, sameShape } from "../../../shape";
 import type { Plan } from "../../formula/call";
 import { render } from "../../formula/render";
-import { main, type Spec, wgslType } from "../declarations";
+import { main, type Spec } from "../declarations";
 import { activeGpu } from "../device/gpu";
 import { Program, type Run } from "../program";
 import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
 import { locate } from "../wgsl/indexing";
-import { loopParameters, nameOf, operandsOf, placedSlots, SlotDialect, THREADS } from "./slots";
+import {
+  eachSlot,
+  hasOnlyWords,
+  loopParameters,
+  nameOf,
+  operandsOf,
+  outOfStep,
+  placedSlots,
+  SlotDialect,
+  stylesOf,
+  THREADS,
+  vectorSlots,
+} from "./slots";
 
 /** Statements for the element at `first`, whose value a product gives as `product`. */
 class OneElement extends SlotDialect {
@@ -47,15 +58,7 @@ class OneElement extends SlotDialect {
   }
 }
 
-const lastStride = ({ rows }: Plan, slot: number): number => rows.strides[slot][rows.sizes.length - 1];
-
 const outputSlots = ({ slots, formula }: Plan): number[] => range(slots.length).slice(formula.inputs.length);
-
-/** The tensors whose neighbouring elements are neighbours in memory. */
-const vectorSlots = (plan: Plan): number[] =>
-  placedSlots(plan).filter(
-    (slot) => plan.slots[slot].kind === "tensor" && (lastStride(plan, slot) === 1 || plan.rows.count === 1),
-  );
 
 /**
  * Statements for the four elements from `first` on. The outputs are written in order, so a thread owns whole vectors
@@ -64,40 +67,25 @@ const vectorSlots = (plan: Plan): number[] =>
 class FourElements extends OneElement {
   override source(): string {
     const { plan } = this;
-    const [outputs, vectors] = [outputSlots(plan), vectorSlots(plan)];
+    const [outputs, vectors] = [outputSlots(plan), vectorSlots(plan, plan.rows, this.placed)];
     const inputs = this.placed.filter((slot) => !outputs.includes(slot));
-    const each = (slots: number[], line: (slot: number, name: string) => string): string =>
-      slots.map((slot) => line(slot, nameOf(slot))).join("\n");
-    const offsets = each(
-      vectors.filter((slot) => inputs.includes(slot)),
-      (_, name) => `| p.${name}_offset`,
-    );
-    return `${each(this.placed, (slot, name) => `var ${name}s: vec4<${wgslType(plan.slots[slot].dtype)}>;`)}
+    const offsets = eachSlot(inputs, (slot, name) => (vectors.includes(slot) ? `| p.${name}_offset` : ""));
+    return `${eachSlot(this.placed, (slot) => this.declareFour(slot))}
       if (((p.out_of_step ${offsets}) & 3) == 0) {
         ${this.locate("first")}
-        ${each(inputs, (slot, name) => `${name}s = ${vectors.includes(slot) ? `${name}4(${this.cursor(slot)})` : this.apart(slot)};`)}
+        ${eachSlot(inputs, (slot, name) => `${name}s = ${this.four(slot, "element", plan.rows, vectors.includes(slot))};`)}
       } else {
         for (var j = 0; j < 4; j++) {
           ${this.locate("min(first + j, p.elements - 1)")}
-          ${each(inputs, (slot, name) => `${name}s[j] = ${super.element(slot)};`)}
+          ${eachSlot(inputs, (slot, name) => `${name}s[j] = ${super.element(slot)};`)}
         }
       }
       for (var j = 0; j < 4; j++) {\n${render(this, this)}\n}
       if (first + 4 > p.elements) {
         let within = vec4(0, 1, 2, 3) + first < vec4(p.elements);
-        ${each(outputs, (_, name) => `${name}s = select(${name}4(first), ${name}s, within);`)}
+        ${eachSlot(outputs, (_, name) => `${name}s = select(${name}4(first), ${name}s, within);`)}
       }
-      ${each(outputs, (_, name) => `set_${name}4(first, ${name}s);`)}`;
-  }
-
-  private apart(slot: number): string {
-    if (lastStride(this.plan, slot) === 0) return `vec4(${super.element(slot)})`;
-    const [name, rank] = [nameOf(slot), this.plan.rows.sizes.length];
-    const step = `p.element_step${(this.placed.indexOf(slot) + 1) * rank - 1}`;
-    const at = range(4).map((j) => `${this.cursor(slot)} + ${j} * ${step}`);
-    return this.plan.slots[slot].kind === "position"
-      ? `p.${name} + vec4(${at})`
-      : `vec4(${at.map((i) => `${name}(${i})`)})`;
+      ${eachSlot(outputs, (_, name) => `set_${name}4(first, ${name}s);`)}`;
   }
 
   protected override element(slot: number): string {
@@ -110,13 +98,13 @@ class FourElements extends OneElement {
 }
 
 function goesInFours(plan: Plan): boolean {
-  const { rows, slots, formula } = plan;
+  const { rows, formula } = plan;
   const inOrder = contiguousStrides(rows.sizes);
   return (
     // A software adapter gains nothing, and compiles for longer.
     !activeGpu().avoidBarriers &&
     !formula.values.has("check") &&
-    slots.every(({ kind, dtype }) => kind !== "tensor" || DTYPES[dtype].lane !== "i64") &&
+    hasOnlyWords(plan) &&
     outputSlots(plan).every((slot) => rows.count === 1 || sameShape(rows.strides[slot], inOrder))
   );
 }
@@ -127,22 +115,19 @@ type Parts = Omit<Spec, "name" | "groups" | "turns">;
 function partsOf(plan: Plan, inFours: boolean): Parts {
   const { rows } = plan;
   const placed = placedSlots(plan);
-  const vectors = inFours ? vectorSlots(plan) : [];
+  const vectors = inFours ? vectorSlots(plan, rows, placed) : [];
   const lengths = [
     ...vectors.flatMap((slot) => rows.strides[slot].slice(0, -1)),
     ...rows.sizes.slice(1).slice(-1),
   ];
-  const styles = inFours
-    ? placed.map((slot) => (vectors.includes(slot) ? 1 : lastStride(plan, slot) && 2))
-    : [];
   return {
     ...operandsOf(plan),
-    variant: `${plan.key}/${styles.join("")}`,
+    variant: `${plan.key}/${inFours ? stylesOf(rows, placed, vectors) : ""}`,
     source: () => (inFours ? new FourElements(plan) : new OneElement(plan)).source(),
     vectors: vectors.map(nameOf),
     integers: {
       elements: rows.count,
-      out_of_step: lengths.reduce((all, length) => all | length, 0),
+      out_of_step: outOfStep(lengths),
       ...loopParameters("element", rows, placed),
     },
     work: rows.count * weightOf(plan),
