@@ -10,7 +10,8 @@ import * as wgsl from "../wgsl/dialect";
 
 export const THREADS = 256;
 
-export const nameOf = (slot: number): string => `slot${slot}`;
+/** Other names are made by adding a digit, so this one ends in a letter. */
+export const nameOf = (slot: number): string => `slot${slot}x`;
 
 /** The slots that have a position of their own in each turn of a loop. */
 export const placedSlots = ({ slots }: Plan): number[] =>
