@@ -15,6 +15,7 @@ function open() {
   /** Holds buffers of all these sizes at once, as if kernels had used them, and then releases them. */
   const use = (...sizes: number[]): PooledBuffer[] => {
     const buffers = sizes.map((size) => Object.assign(pool.acquire(size), { batch: 0 }));
+    for (const buffer of buffers) assert.ok(buffer.buffer.size >= buffer.size);
     for (const buffer of buffers) pool.release(buffer);
     return buffers;
   };
@@ -66,16 +67,14 @@ test("a tensor that keeps growing leaves no trail of buffers", () => {
   assert.equal(device.heldBytes, 8 + pool.bytes);
 });
 
-test("the large leftovers of making a model go as the model grows, but a loop's large buffer stays", () => {
-  for (const [uses, left] of [
-    [1, 0],
-    [2, 1],
-  ]) {
-    const { pool, use } = open();
-    for (let i = 0; i < uses; i++) use(100 * MIB);
+test("a large idle buffer goes as a model grows, but not once it has been wanted again", () => {
+  const { pool, use } = open();
+  const pooled = [1, 2].map(() => {
+    use(100 * MIB);
     pool.acquire(MIB);
-    assert.equal(pool.count, left);
-  }
+    return pool.count;
+  });
+  assert.deepEqual(pooled, [0, 1]);
 });
 
 test("a tensor whose buffer made way for a larger one makes do with a far larger one", () => {

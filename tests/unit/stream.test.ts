@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { Part } from "../../borch_ts/backend/webgpu/device/buffers";
 import { Pool } from "../../borch_ts/backend/webgpu/device/pool";
 import { type Pipeline, Stream } from "../../borch_ts/backend/webgpu/device/stream";
 import { Log, StubDevice } from "./harness/device";
@@ -44,8 +45,8 @@ test("an upload lets the kernels that use its buffer go first, and no others", (
 });
 
 test("a part is written and read at its offset, after the kernels that use the whole", async () => {
-  const { stream, pool, log, buffer, run, read } = open();
-  const part = pool.partOf(buffer, 256, 256);
+  const { stream, log, buffer, run, read } = open();
+  const part = new Part(buffer, 256, 256);
   run();
   stream.upload(part, 4, Int32Array.of(7));
   assert.equal(log.dispatches.length, 1);

@@ -71,7 +71,7 @@ export const shaders = (): { name: string; code: string }[] =>
 /** Whether a buffer that is written is used twice. */
 function overlap(buffers: readonly PooledBuffer[], outputs: number): boolean {
   for (let i = 0; i < outputs; i++)
-    for (let j = i + 1; j < buffers.length; j++) if (buffers[i].buffer === buffers[j].buffer) return true;
+    for (let j = i + 1; j < buffers.length; j++) if (buffers[i].wholeId === buffers[j].wholeId) return true;
   return false;
 }
 
@@ -118,7 +118,7 @@ export class Program {
     const bound: PooledBuffer[] = [];
     const writable: boolean[] = [];
     const bindingOf = buffers.map((buffer) => {
-      const isWritten = buffers.some((other, i) => i < this.outputs && other.buffer === buffer.buffer);
+      const isWritten = buffers.some((other, i) => i < this.outputs && other.wholeId === buffer.wholeId);
       if (isWritten && bound.includes(buffer)) return bound.indexOf(buffer);
       writable.push(isWritten);
       return bound.push(buffer) - 1;

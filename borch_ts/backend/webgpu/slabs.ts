@@ -4,6 +4,7 @@
  */
 
 import { Storage } from "../storage";
+import { Part } from "./device/buffers";
 import { activeGpu } from "./device/gpu";
 import type { PooledBuffer } from "./device/pool";
 
@@ -135,9 +136,8 @@ export class Slab {
   }
 
   private tenancyOf(buffer: PooledBuffer): Tenancy {
-    const { pool } = activeGpu();
-    const ranges = this.seats.map(({ start, length }) =>
-      pool.partOf(buffer, start * BYTES, paddedLength(length) * BYTES),
+    const ranges = this.seats.map(
+      ({ start, length }) => new Part(buffer, start * BYTES, paddedLength(length) * BYTES),
     );
     // The slab's own reference keeps it out of `memory()`, which has counted the occupants.
     const whole = Object.assign(new Storage("float32", this.length), {

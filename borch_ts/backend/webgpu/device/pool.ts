@@ -2,11 +2,14 @@
 
 import { OutOfMemoryError } from "../../../errors";
 import { attempt, NeedsDevice } from "../../waiting";
+import { Allocation } from "./buffers";
 import { bytesOf, classOf, DOUBLING } from "./sizes";
 import type { Stream } from "./stream";
 
 export interface PooledBuffer {
   readonly id: number;
+  /** Equal for the parts of one GPU buffer. */
+  readonly wholeId: number;
   /** The bytes of `buffer` that are this one's. The offset is a multiple of 256. */
   readonly offset: number;
   readonly size: number;
@@ -14,29 +17,6 @@ export interface PooledBuffer {
   /** The last batch of the stream that used it. */
   batch: number;
   releasedAt: number;
-}
-
-/** A range of another buffer. An upload to either has to come after the kernels that use the other. */
-class Part implements PooledBuffer {
-  readonly buffer: GPUBuffer;
-  releasedAt = 0;
-
-  constructor(
-    readonly id: number,
-    readonly offset: number,
-    readonly size: number,
-    private readonly whole: PooledBuffer,
-  ) {
-    this.buffer = whole.buffer;
-  }
-
-  get batch(): number {
-    return this.whole.batch;
-  }
-
-  set batch(batch: number) {
-    this.whole.batch = batch;
-  }
 }
 
 const MIB = 2 ** 20;
@@ -66,10 +46,7 @@ export class Pool {
   private readonly idle: PooledBuffer[][];
   /** The classes whose buffers have made way for others. */
   private readonly displaced = new Set<number>();
-  /** Large buffers that have served twice, and so are more than the leftovers of making a model. */
-  private readonly reused = new WeakSet<PooledBuffer>();
   private readonly largestBuffer: number;
-  private created = 0;
   private clock = 0;
 
   constructor(
@@ -118,7 +95,6 @@ export class Pool {
     const found = this.idle[wanted].length > 0 ? wanted : this.classToReuse(wanted, []);
     if (found < 0) return this.lend(this.create(wanted));
     const buffer = this.idle[found].pop() as PooledBuffer;
-    if (found >= FIRST_LARGE && buffer.batch >= 0) this.reused.add(buffer);
     this.count--;
     this.bytes -= buffer.size;
     return this.lend(buffer);
@@ -128,11 +104,6 @@ export class Pool {
   async acquireConfirmed(bytes: number): Promise<PooledBuffer | null> {
     const buffer = await this.createConfirmed(classOf(bytes));
     return buffer && this.lend(buffer);
-  }
-
-  /** It is `whole` that is released, and not its parts. */
-  partOf(whole: PooledBuffer, offset: number, size: number): PooledBuffer {
-    return new Part(this.created++, offset, size, whole);
   }
 
   release(buffer: PooledBuffer): void {
@@ -170,34 +141,40 @@ export class Pool {
     return Math.min(bytesOf(sizeClass), this.largestBuffer);
   }
 
-  private create(sizeClass: number): PooledBuffer {
-    const size = this.sizeOf(sizeClass);
-    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
-    if (sizeClass >= FIRST_NOTICEABLE) this.makeWayFor(sizeClass);
-    this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + size);
-    const buffer = this.device.createBuffer({ size, usage });
-    return { id: this.created++, offset: 0, size, buffer, batch: -1, releasedAt: 0 };
+  private create(sizeClass: number): Allocation {
+    const buffer = new Allocation(this.device, this.sizeOf(sizeClass));
+    const grows = this.liveBytes + this.bytes + buffer.size > this.peakLiveBytes;
+    const replaced = grows && sizeClass >= FIRST_NOTICEABLE && this.replacedBy(sizeClass);
+    // The stream may be behind, and should destroy the old buffer before the new one exists.
+    if (replaced) {
+      this.displaced.add(classOf(replaced.size));
+      this.drop(replaced);
+    } else buffer.make();
+    this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + buffer.size);
+    return buffer;
   }
 
-  /** Drops an idle buffer sooner than grow past the peak of live memory. */
-  private makeWayFor(sizeClass: number): void {
-    if (this.liveBytes + this.bytes + this.sizeOf(sizeClass) <= this.peakLiveBytes) return;
+  /**
+   * The idle buffer that makes way for a new one: the next smaller, whose work the new one can do, or else a large
+   * one that may be left over from making a model. Dropping just any would keep a loop from settling.
+   */
+  private replacedBy(sizeClass: number): PooledBuffer | undefined {
     // A large buffer that no kernel has used yet is reserved for one that is waiting.
     const idleFrom = (first: number, end?: number): PooledBuffer[] =>
       this.idle
         .slice(Math.max(first, FIRST_NOTICEABLE), end)
         .flat()
         .filter(({ size, batch }) => batch >= 0 || !isLarge(size));
-    // The new buffer can do the work of one down to half its size. Dropping just any would keep a loop from settling.
-    const smaller = idleFrom(sizeClass - DOUBLING, sizeClass).at(-1);
-    const dropped = smaller ?? idleFrom(FIRST_LARGE).find((buffer) => !this.reused.has(buffer));
-    if (smaller) this.displaced.add(classOf(smaller.size));
-    if (dropped) this.drop(dropped);
+    return (
+      idleFrom(sizeClass - DOUBLING, sizeClass).at(-1) ??
+      idleFrom(FIRST_LARGE).find(({ size }) => !this.displaced.has(classOf(size)))
+    );
   }
 
   private async createConfirmed(sizeClass: number): Promise<PooledBuffer | null> {
     this.device.pushErrorScope("out-of-memory");
     const buffer = this.create(sizeClass);
+    buffer.make();
     return (await this.device.popErrorScope()) ? null : buffer;
   }
 

@@ -179,11 +179,11 @@ export class Stream {
     });
   }
 
-  destroy({ buffer }: PooledBuffer): void {
+  destroy(target: PooledBuffer): void {
     this.inOrder(() => {
       // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
       this.submit();
-      buffer.destroy();
+      target.buffer.destroy();
     });
   }
 
