@@ -27,6 +27,7 @@ CALLS = {
     "transposed-3d": "lambda a, w: F.conv_transpose3d(a, w, stride=(1, 2, 3)), (1, 2, 3, 3, 2), (2, 2, 2, 3, 2)",
     "padded-groups": "lambda a, w: F.conv2d(a, w, padding=1, groups=2), (2, 4, 5, 5), (4, 2, 3, 3)",
     "dilated-strides": "lambda a, w: F.conv2d(a, w, stride=2, dilation=(2, 3)), (1, 2, 8, 9), (2, 2, 3, 2)",
+    "wide-transposed": "lambda a, w: F.conv_transpose2d(a, w, None, 2, 1), (1, 9, 3, 4), (9, 9, 3, 3)",
     "bilinear": "lambda a: F.interpolate(a, (6, 11), mode='bilinear', align_corners=True), (1, 2, 6, 6)",
     "bicubic": "lambda a: F.interpolate(a, (6, 11), mode='bicubic'), (1, 2, 6, 6)",
     "same-size": "lambda a: F.interpolate(a, 6, mode='bicubic'), (1, 2, 6, 6)",

@@ -33,6 +33,7 @@ class Run:
 LARGE_TILES = {"largeTilesFrom": 0}
 SPLIT = {"enoughGroups": 4096, "leastSaved": 16, "shortestChunk": 16}
 STAGED = {"longestLoop": 24}
+UNFOLDED = {"directResults": 0, "directSources": 0, "directPairs": 0}
 # A size that gets several tiles of each side, the last of them ragged.
 SIZE_FOR = {64: 131, 128: 203}
 
@@ -66,8 +67,8 @@ a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[
 F.conv_transpose2d(a, w, stride=2)"""
     tile = "128x128x8" if style == "tiled" else style
     return [
-        Run(f"{style}-convolution", style, inside, variants("inside", "even-taps")),
-        Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps")),
+        Run(f"{style}-convolution", style, inside, variants("inside", "even-taps"), UNFOLDED),
+        Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps"), UNFOLDED),
         Run(
             f"{style}-infinite-weights",
             style,
@@ -76,6 +77,11 @@ F.conv_transpose2d(a, w, stride=2)"""
             LARGE_TILES | SPLIT,
         ),
     ]
+
+
+def convolutions_by_shape(way, source, tuning):
+    variants = [f"convolution/{way}/{part}" for part in ("features", "image", "weight")]
+    return Run(f"{way}-convolution", "tiled", f"a, w = {source}; pulled(F.conv2d(a, w, groups=a.shape[1] // w.shape[1]), a, w)", variants, tuning)
 
 
 def reductions(style, *ways):
@@ -127,6 +133,8 @@ RUNS = [
         ["product/128x128x8/whole"],
     ),
     *convolutions("tiled"),
+    convolutions_by_shape("direct", "n(2, 3, 7, 6), n(6, 1, 3, 3)", {}),
+    convolutions_by_shape("winograd", "n(2, 9, 7, 6), n(10, 9, 3, 3)", {"winogradFrom": 9}),
     *reductions("tiled", "along-rows", "across-rows"),
     *meetings("subgroups", 1),
     *meetings("memory", 0),

@@ -87,7 +87,7 @@ function backwardSource({ winners, windows }: Pooling, axes: number[], carry: Ca
   const edges = axes.map((axis): Edge => [`o${axis}`, `windows${axis}(x${axis})`, 1]);
   const add = `let at = plane * p.places + ${flat("o", "grid_step", axes)}; total += ${share};`;
   return `${unravel("thread", "plane", "x", listed("extent", axes))}
-    var total = 0.0; ${eachPoint(edges, add, carry, { total: "f32" })} set_image(thread, total);`;
+    var total = 0.0; ${eachPoint(edges, add, carry, { total: "f32" })} set_out(thread, total);`;
 }
 
 /** Along one axis, the most pixels in a window; or, going backward, the most windows that hold a pixel. */
@@ -127,7 +127,8 @@ export function poolOnGpu(pooling: Pooling, backward: boolean): void {
         `if (thread >= p.count) { return; }\n${(backward ? backwardSource : forwardSource)(pooling, axes, carry)}`,
       ),
     inputs: backward ? results : { image },
-    outputs: backward ? { image } : results,
+    outputs: backward ? { out: image } : results,
+    takesEpilogue: backward && image.dtype === "float32",
     integers: {
       count,
       extent: windows.image,

@@ -37,6 +37,13 @@ export const tuning = {
   leastSaved: 512,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
+  /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */
+  directResults: 8,
+  directSources: 4,
+  directPairs: 64,
+  /** Winograd's transforms pay from this many channels on. Each transformed slab of a batch takes at most these bytes. */
+  winogradFrom: 128,
+  winogradBytes: 2 ** 25,
 };
 
 /** For tests and benchmarks, which try other values. A change drops the plans that were made with the old one. */

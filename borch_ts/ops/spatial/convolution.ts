@@ -66,11 +66,12 @@ export const convolutionPart = op(
   },
   gradFn: "ConvolutionBackward0",
   saves: { first: ["second"], second: ["first"] },
-  derivative: {
-    first: (grad, { second, wanted, plan }) => gradientOf(0, grad, second, wanted as ConvolutionPart, plan),
-    second: (grad, { first, wanted, plan }) => gradientOf(1, grad, first, wanted as ConvolutionPart, plan),
-    bias: (grad) => grad.sum([0, ...range(grad.rank - 2, 2)]),
-  },
+  // The input's gradient comes last, so that the formulas which follow can fuse into its kernel.
+  backward: (grad, { first, second, wanted, plan }, needed) => ({
+    bias: needed.bias ? grad.sum([0, ...range(grad.rank - 2, 2)]) : null,
+    second: needed.second ? gradientOf(1, grad, first, wanted as ConvolutionPart, plan) : null,
+    first: needed.first ? gradientOf(0, grad, second, wanted as ConvolutionPart, plan) : null,
+  }),
 });
 
 interface Settings {

@@ -5,13 +5,13 @@
  * axis. Their sum says where the element lies and whether it is padding. Groups are the product's batches.
  */
 
-import { contiguousStrides, product, range } from "../../shape";
-import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../kernels/sliding";
-import type { Strided } from "../storage";
-import { type Gemm, runGemm, STYLES } from "./gemm";
-import type { Side } from "./gemmShader";
-import { declareVariants } from "./variants";
-import { listed, unravel } from "./wgsl/coordinates";
+import { contiguousStrides, product, range } from "../../../shape";
+import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../../kernels/sliding";
+import { type Gemm, runGemm, STYLES } from "../gemm";
+import type { Side } from "../gemmShader";
+import { declareVariants } from "../variants";
+import { listed, unravel } from "../wgsl/coordinates";
+import { geometryOf, PARTS, sourcesOf, type Way } from "./shared";
 
 type Plan = Pick<Gemm, "sizes" | "countsAs" | "describe"> & { integers?: Gemm["integers"] };
 
@@ -47,7 +47,7 @@ function leavesImage({ image, grid, kernel, stride, padding, dilation }: Sliding
 function unfoldedImage(sliding: Sliding, lineIs: "place" | "tap"): Side {
   const { kernel, stride, dilation } = sliding;
   const axes = axesOf(sliding);
-  const steps = listed("image_step", axes);
+  const steps = listed("extent_step", axes);
   const ofPlace = (index: string, base: string): string =>
     unravel(index, "sample", "o", listed("grid", axes)) +
     place(
@@ -151,7 +151,9 @@ function planImage(convolution: Convolution): Plan {
     (axis) => taps[axis] * stride[axis] !== kernel[axis] || period[axis] < stride[axis],
   );
   const describe: Gemm["describe"] = () => {
-    const pixelAt = axes.map((axis) => ` + ${pixelAlong(sliding, axis, "n")} * p.image_step${axis}`).join("");
+    const pixelAt = axes
+      .map((axis) => ` + ${pixelAlong(sliding, axis, "n")} * p.extent_step${axis}`)
+      .join("");
     // A phase that no tap reaches starts beyond the kernel.
     const firstTap = (axis: number): string => `for (var t = 0; t < ${period[axis]}; t++) {
         if ((${phaseAlong(axis)} + p.padding${axis} + t * ${dilation[axis] * (stride[axis] - 1)}) % ${stride[axis]} == 0) { return t; }
@@ -217,7 +219,6 @@ function planImage(convolution: Convolution): Plan {
       cells,
       cell_step: contiguousStrides(cells),
       cell_count: product(cells),
-      grid_step: contiguousStrides(sliding.grid),
     },
     countsAs: (style) => imageVariant(uneven.length > 0 ? "uneven-taps" : "even-taps", style),
     describe,
@@ -227,37 +228,20 @@ function planImage(convolution: Convolution): Plan {
 const PLANS = { features: planFeatures, weight: planWeight, image: planImage };
 
 function asGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
-  const { weight, groups, sliding } = convolution;
-  const { image, grid, kernel, stride, padding, dilation } = sliding;
+  const { sliding } = convolution;
   const { sizes, integers, countsAs, describe } = PLANS[wanted](convolution);
   return {
     name: `convolution_${wanted}`,
-    variant: `${kernel}/${stride}/${dilation}/${leavesImage(sliding)}`,
+    variant: `${sliding.kernel}/${sliding.stride}/${sliding.dilation}/${leavesImage(sliding)}`,
     sizes,
     countsAs,
-    integers: {
-      groups,
-      channels: weight.shape[1],
-      filters: weight.shape[0] / groups,
-      pixels: product(image),
-      places: product(grid),
-      extent: image,
-      image_step: contiguousStrides(image),
-      grid,
-      padding,
-      ...integers,
-    },
+    integers: { ...geometryOf(convolution), ...integers },
     describe,
   };
 }
 
-const PARTS = Object.keys(PLANS) as ConvolutionPart[];
-
-export function convolveOnGpu(convolution: Convolution, wanted: ConvolutionPart): void {
-  const { bias, groups, sliding } = convolution;
-  const inputs: Record<string, Strided> = {};
-  for (const part of PARTS) if (part !== wanted) inputs[part] = convolution[part];
-  if (bias) inputs.bias = bias;
+export function planUnfolded({ groups, sliding }: Convolution, wanted: ConvolutionPart): Way {
   const settings = [PARTS.indexOf(wanted), groups].concat(...Object.values(sliding));
-  runGemm(inputs, convolution[wanted], settings, () => asGemm(convolution, wanted));
+  return (convolution) =>
+    runGemm(sourcesOf(convolution, wanted), convolution[wanted], settings, () => asGemm(convolution, wanted));
 }
