@@ -51,7 +51,9 @@ def pinned(rate):
 WHOLE = {"submitSeconds": 1e9, "queueSeconds": 1e9, "longestLoop": 2**30}
 PRODUCTS = [
     Case("matmul", "F.linear(x(70, 50), x(130, 50), x(130))"),
-    Case("convolution", "a, w = x(2, 18, 7, 7), x(18, 9, 3, 3); grads(F.conv2d(a, w, None, 2, 1, 1, 2), a, w)"),
+    Case(
+        "convolution", "a, w = x(2, 18, 7, 7), x(18, 9, 3, 3); grads(F.conv2d(a, w, None, 2, 1, 1, 2), a, w)"
+    ),
 ]
 REDUCTIONS = [
     Case("softmax", "x(300, 70).softmax(1)"),

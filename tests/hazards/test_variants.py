@@ -81,7 +81,13 @@ F.conv_transpose2d(a, w, stride=2)"""
 
 def convolutions_by_shape(way, source, tuning):
     variants = [f"convolution/{way}/{part}" for part in ("features", "image", "weight")]
-    return Run(f"{way}-convolution", "tiled", f"a, w = {source}; pulled(F.conv2d(a, w, groups=a.shape[1] // w.shape[1]), a, w)", variants, tuning)
+    return Run(
+        f"{way}-convolution",
+        "tiled",
+        f"a, w = {source}; pulled(F.conv2d(a, w, groups=a.shape[1] // w.shape[1]), a, w)",
+        variants,
+        tuning,
+    )
 
 
 def reductions(style, *ways):

@@ -25,7 +25,9 @@ WINOGRAD = NEVER_DIRECT | {"winogradFrom": 1, "winogradBytes": 6144}
 
 @contextlib.contextmanager
 def tuned(tab, tuning):
-    usual = tab.javascript(f"const usual = {{ ...borch.tuning }}; Object.assign(borch.tuning, {tuning}); return usual")
+    usual = tab.javascript(
+        f"const usual = {{ ...borch.tuning }}; Object.assign(borch.tuning, {tuning}); return usual"
+    )
     try:
         yield
     finally:
@@ -48,7 +50,9 @@ def random_call(seed, channels, filters):
     rank, groups = (1, 2, 2, 3)[seed % 4], rng.choice([1, 3, 5])
     channels, filters = rng.choice(channels), rng.choice(filters)
     kernel = [rng.choice([[2, 3, 9, 19], [1, 2, 3, 3, 5], [1, 2, 3]][rank - 1]) for _ in range(rank)]
-    stride, dilation, padding = ([rng.choice(choices) for _ in kernel] for choices in ([1, 1, 2, 3], [1, 1, 2, 3], [0, 1, 3]))
+    stride, dilation, padding = (
+        [rng.choice(choices) for _ in kernel] for choices in ([1, 1, 2, 3], [1, 1, 2, 3], [0, 1, 3])
+    )
     image = [(size - 1) * gap + rng.randint(1, 9) for size, gap in zip(kernel, dilation, strict=True)]
     bias = f"n({groups * filters}), " if rng.random() < 0.5 else ""
     return (
@@ -90,6 +94,10 @@ def test_winograd_spreads_what_is_not_finite_as_the_plain_sum_does(value, hardwa
     sources = [
         f"parts(F.conv2d, {operands}, padding={padding})"
         for padding in (0, 1)
-        for operands in (f"{spoil(a)}, {w}", f"{a}, {spoil(w)}", f"{a}, {w}, slopes=lambda *shape: {spoil('n(*shape)')}")
+        for operands in (
+            f"{spoil(a)}, {w}",
+            f"{a}, {spoil(w)}",
+            f"{a}, {w}, slopes=lambda *shape: {spoil('n(*shape)')}",
+        )
     ]
     check(hardware_tab, "winograd", sources, WINOGRAD)
