@@ -1,7 +1,8 @@
 /** Kernels that run as one, with all their operands laid over one space of indices. */
 
 import { planAxes, strideAlong } from "../backend/axes";
-import type { Slot } from "../backend/formula/call";
+import type { Plan, Slot } from "../backend/formula/call";
+import { operationsOf } from "../backend/webgpu/weight";
 import type { DType } from "../dtype";
 import { range, type Shape, sameShape } from "../shape";
 import type { Entry, Use } from "./steps";
@@ -41,6 +42,22 @@ export const NOWHERE = -1;
 
 export const isSame = (a: Access, b: Access): boolean =>
   a.place === b.place && a.offset === b.offset && sameShape(a.strides, b.strides);
+
+export const planOf = ({ entry }: Member): Plan | null =>
+  entry.routine.form.kind === "formula" ? entry.routine.form.plan : null;
+
+export function operationsIn(members: readonly Member[]): number {
+  let total = 0;
+  for (const plan of members.map(planOf)) if (plan) total += operationsOf(plan.formula, plan.compute);
+  return total;
+}
+
+export const reads = ({ members }: Group): Access[] =>
+  members.flatMap(({ inputs }) => inputs.filter(({ place }) => place !== NOWHERE));
+export const writes = ({ members }: Group): Access[] => members.flatMap(({ outputs }) => outputs);
+/** Whether the two lists have a storage in common. */
+export const meet = (some: readonly Access[], others: readonly Access[]): boolean =>
+  some.some(({ place }) => others.some((other) => other.place === place));
 
 export function groupOf(entry: Entry): Group {
   const { form, layouts, outputs: written } = entry.routine;
