@@ -138,7 +138,7 @@ export class Bridge {
     }
   }
 
-  private beginWait(task: number): Promise<boolean> {
+  private beginWait(task: number): Promise<void> {
     const paused = this.paused.get(task) as Paused & { need: { kind: "wait" } };
     const over = paused.need.ready.then(
       (value) => (paused.outcome = { status: "fulfilled", value }),

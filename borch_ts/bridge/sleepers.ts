@@ -4,7 +4,8 @@ import type { SetAside, Turns } from "./turns";
 
 interface Sleeper {
   modes: SetAside;
-  wake(isInterrupted: boolean): void;
+  isInterrupted: boolean;
+  wake(): void;
 }
 
 export class Sleepers {
@@ -12,23 +13,29 @@ export class Sleepers {
 
   constructor(private readonly turns: Turns) {}
 
-  /** Resolves once `over` does, or at Stop, and says whether it was Stop. `end` must follow. */
-  begin(task: number, over: Promise<unknown>): Promise<boolean> {
-    return new Promise((wake) => {
-      this.sleeping.set(task, { modes: this.turns.setAside(), wake });
-      void over.then(() => wake(false));
+  /** Resolves once `over` does, or at Stop. `end` must follow. */
+  begin(task: number, over: Promise<unknown>): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => resolve();
+      this.sleeping.set(task, { modes: this.turns.setAside(), isInterrupted: false, wake });
+      void over.then(wake);
     });
   }
 
-  end(task: number): void {
-    const { modes } = this.sleeping.get(task) as Sleeper;
+  /** Returns whether Stop was pressed meanwhile. */
+  end(task: number): boolean {
+    const { modes, isInterrupted } = this.sleeping.get(task) as Sleeper;
     this.sleeping.delete(task);
     this.turns.takeUp(modes);
+    return isInterrupted;
   }
 
   /** Returns whether there was any. */
   interrupt(): boolean {
-    for (const { wake } of this.sleeping.values()) wake(true);
+    for (const sleeper of this.sleeping.values()) {
+      sleeper.isInterrupted = true;
+      sleeper.wake();
+    }
     return this.sleeping.size > 0;
   }
 }

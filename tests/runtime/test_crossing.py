@@ -124,6 +124,21 @@ def test_more_strings_than_are_remembered(tab):
         {(refusal(f"é{i}"), refusal("".join(["ta", "nh"]))) for i in range(700)}""") == {(True, False)}
 
 
+def test_a_loop_of_ops_looks_for_stop_every_few_ops(tab):
+    tab.javascript(
+        "globalThis.polls = 0; pyodide.setInterruptBuffer({ get 0() { polls++; return 0; }, set 0(_) {} })"
+    )
+    try:
+        polls = tab.run("""
+            import js
+            t, before = torch.ones(2), js.polls
+            for _ in range(1000): t = t * t
+            js.polls - before""")
+    finally:
+        tab.javascript("pyodide.setInterruptBuffer()")
+    assert 150 < polls < 400
+
+
 @pytest.fixture
 def spare_tab(playwright):
     opened = Tab(playwright)

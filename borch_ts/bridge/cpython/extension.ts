@@ -18,9 +18,9 @@ export interface Runtime {
   receiversOf(op: number): number;
   starterOf(op: number): (call: Call) => Reply;
   resume(task: number, answer: () => unknown[]): Reply;
-  /** Resolves to whether Stop ended the wait. */
-  beginWait(task: number): Promise<boolean>;
-  endWait(task: number): void;
+  beginWait(task: number): Promise<void>;
+  /** Returns whether Stop was pressed. */
+  endWait(task: number): boolean;
   failure(error: unknown): Reply;
 }
 
@@ -36,6 +36,8 @@ const PY_T_INT = 1;
 const PY_TPFLAGS_BASETYPE = 1 << 10;
 /** The top bit of vectorcall's count is a flag. */
 const COUNT_BITS = 0x7fffffff;
+/** Python looks for signals, such as Stop, each time it has counted down 50 of its steps. An op is a long one. */
+const STEPS_PER_OP = 12;
 
 export class Extension {
   private readonly reader: Reader;
@@ -142,8 +144,7 @@ export class Extension {
   private concluded(reply: Reply): number {
     const { python } = this;
     const { api, known } = python;
-    // Python looks for signals after a count of its own steps, and a loop of slow ops takes few. Stop is a signal.
-    python.setField(this.signalClock, 0, 0);
+    python.setField(this.signalClock, 0, Math.max(python.field(this.signalClock, 0) - STEPS_PER_OP, 0));
     if (!(reply & MESSAGE) && python.field(known.unadopted, FIELD.length) === 0) return reply;
     const message = this.writer.asMessage(reply);
     const sequel = python.allocated(api._PyMethod_New(known.conclude, message));
@@ -151,10 +152,10 @@ export class Extension {
     return sequel + CONTINUED;
   }
 
-  /** Any other outcome than ours says that Pyodide could not suspend, and has set an exception. */
+  /** Our promise has no value, so any outcome says that Pyodide could not suspend, and has set an exception. */
   private endWait(task: Pointer, outcome: unknown): Pointer {
-    this.runtime.endWait(this.reader.smallInt(task));
-    return typeof outcome === "boolean" ? this.writer.value(outcome, null) : 0;
+    const isInterrupted = this.runtime.endWait(this.reader.smallInt(task));
+    return outcome === undefined ? this.writer.value(isInterrupted, null) : 0;
   }
 
   private release(handle: number): Pointer {
