@@ -1,6 +1,7 @@
 /** The Mersenne Twister, drawn from in the same way as PyTorch's CPU generator. */
 
 import { attempt } from "./backend/waiting";
+import { spoil } from "./trace";
 
 export const WORDS = 624;
 const SHIFT = 397;
@@ -42,6 +43,7 @@ export class Generator {
 
   /** An op calls this before it draws, so that the draws are taken back if it has to be tried again. */
   begin(): this {
+    spoil();
     if (attempt.running) {
       const before = { ...this.state };
       attempt.undo.push(() => {
@@ -52,6 +54,7 @@ export class Generator {
   }
 
   uint32(): number {
+    spoil();
     const { state } = this;
     if (state.next === WORDS) {
       state.words = twist(state.words);

@@ -15,7 +15,7 @@ export { shaders } from "./backend/webgpu/program";
 export { adjustableTuning as tuning } from "./backend/webgpu/tuning";
 export { variantRuns } from "./backend/webgpu/variants";
 export { Bridge } from "./bridge";
-export { op } from "./dispatch";
+export { userOp as op } from "./dispatch";
 export { dispose, keepAlive, scope, tidy } from "./lifetime";
 export * as nn from "./nn";
 export * as optim from "./optim";

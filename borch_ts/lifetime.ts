@@ -32,14 +32,20 @@ export function releaseSince(count: number): void {
   for (const item of owned.splice(count)) item.release();
 }
 
+/** Most lists are a few results, for which a set would cost more than the op. */
+const itemsOf = (list: unknown[]): unknown[] | Set<unknown> =>
+  list.length > 8 || list.some(Array.isArray) ? new Set(list.flat()) : list;
+
 /** `result`, or its items if it is an array, pass to the enclosing arena. */
 export function closeArena(mark: number, result: unknown): void {
   depth--;
-  const results = Array.isArray(result) ? new Set<unknown>(result.flat()) : null;
+  if (owned.length === mark) return;
+  const results = Array.isArray(result) ? itemsOf(result) : null;
   let kept = mark;
   for (let i = mark; i < owned.length; i++) {
     const item = owned[i];
-    if (item !== result && !results?.has(item)) item.release();
+    if (item !== result && !(results instanceof Set ? results.has(item) : results?.includes(item)))
+      item.release();
     else if (depth > 0) owned[kept++] = item;
     else userOwned.add(item);
   }

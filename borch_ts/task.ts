@@ -33,13 +33,18 @@ export function* waitFor<T>(ready: Promise<T>): Task<T> {
 const MOST_DEVICE_WAITS = 16;
 
 /** One try at `run`. If that has to wait, its temporaries go, and what it did outside of tensors is taken back. */
-export function tryOnce<T>(run: () => T, canWait: boolean, prefersHost: boolean): T | MustWait {
+export function tryOnce<T, Given = undefined>(
+  run: (given: Given) => T,
+  canWait: boolean,
+  prefersHost: boolean,
+  given?: Given,
+): T | MustWait {
   const before = ownedCount();
   attempt.running = true;
   attempt.canWait = canWait;
   attempt.prefersHost = prefersHost;
   try {
-    return run();
+    return run(given as Given);
   } catch (error) {
     if (!(error instanceof MustWait)) throw error;
     for (const undo of attempt.undo.toReversed()) undo();
@@ -83,6 +88,18 @@ export function* retry<T>(first: MustWait, run: () => T, inputs: () => Storage[]
   return outcome;
 }
 
+/** Above zero while the runtime's own code runs, whose calls of ops are not the user's. */
+export const nesting = { depth: 0 };
+
+export function nested<T>(body: () => T, levels = 1): T {
+  nesting.depth += levels;
+  try {
+    return body();
+  } finally {
+    nesting.depth -= levels;
+  }
+}
+
 /** Whether the task that is running can pause at all. */
 export const driver = { canWait: true };
 
@@ -95,7 +112,7 @@ function answer(need: Need): unknown {
   if (need.kind !== "call") return undefined;
   if (!need.callback.call)
     throw new RuntimeError("this graph has Python hooks: run its backward pass from Python");
-  return need.callback.call(need.tensors);
+  return nested(() => need.callback.call?.(need.tensors), -1);
 }
 
 /** Drives a task for a JavaScript caller, and returns a promise only if it has to wait. */
@@ -104,6 +121,7 @@ export function drive<T>(
   resume: () => IteratorResult<Need, T> = () => task.next(),
 ): T | Promise<T> {
   driver.canWait = false;
+  nesting.depth++;
   const mark = openArena();
   let result: T | undefined;
   try {
@@ -124,6 +142,7 @@ export function drive<T>(
     throw error;
   } finally {
     driver.canWait = true;
+    nesting.depth--;
     closeArena(mark, result);
   }
 }

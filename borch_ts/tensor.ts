@@ -21,6 +21,7 @@ import {
   sameShape,
   showShape,
 } from "./shape";
+import { spoil, trace } from "./trace";
 
 /** Counts in-place writes. Views share their base's, which is the storage itself except for `.data`. */
 export interface VersionCounter {
@@ -38,12 +39,16 @@ export class Tensor implements Strided {
   offset: number;
   version: VersionCounter;
   refs = 1;
+  /** Stands for its layout in the keys of `replay/`. Zero until one has needed it. */
+  signature = 0;
   /** The tensor that this is a view of, as autograd sees it. Never itself a view, unless it is a leaf. */
   base: Tensor | null = null;
   /** The version at which a view's history was last right, or -1 for one made under `no_grad`. */
   historyVersion = 0;
   /** Set on an output of `split` or its kin, and on views of one: PyTorch refuses recorded writes to those. */
   isOneOfMany = false;
+  /** The name of the custom function that returned it, if it shares the elements of an input. */
+  customView: string | null = null;
   /** Set on what `inference_mode` made. It can never be saved, and written later only once `detached`. */
   inference: "made" | "detached" | null = gradMode.inference ? "made" : null;
   /** Tells the nodes that saved this tensor when `.data` is replaced. */
@@ -64,6 +69,7 @@ export class Tensor implements Strided {
     this.offset = offset;
     this.version = storage;
     adopt(this);
+    trace.current?.madeTensor(this);
   }
 
   /** A tensor over new storage, with no values yet. `strides` must leave no gaps. */
@@ -102,9 +108,10 @@ export class Tensor implements Strided {
 
   /** Makes this tensor show `source`'s elements from now on. */
   repoint({ storage, dtype, shape, strides, offset }: Strided): void {
+    spoil();
     storage.retain();
     this.storage.release();
-    Object.assign(this, { storage, dtype, shape, strides, offset });
+    Object.assign(this, { storage, dtype, shape, strides, offset, signature: 0 });
     this.latestData?.replace({ storage, dtype, shape, strides, offset });
   }
 
@@ -113,6 +120,7 @@ export class Tensor implements Strided {
   }
 
   set requiresGrad(wanted: boolean) {
+    spoil();
     if (wanted === (this.accumulator !== null) || this.origin) return;
     if (wanted) this.accumulator = this.thaw();
     else [this.dormant, this.accumulator] = [this.accumulator, null];
@@ -144,7 +152,30 @@ export class Tensor implements Strided {
   }
 
   get gradFn(): Node | null {
-    return this.origin?.node ?? null;
+    const node = this.origin?.node ?? null;
+    if (node && trace.current && node.id < trace.current.firstNode) spoil();
+    return node;
+  }
+
+  /** One bit for each fact of its place in the graph that an op may act on, or -1 if bits cannot say it all. */
+  get standing(): number {
+    const { base, inference } = this;
+    if (this.refs <= 0 || this.customView !== null) return -1;
+    const own =
+      (this.history ? 1 : 0) |
+      (this.accumulator ? 2 : 0) |
+      (this.isOneOfMany ? 4 : 0) |
+      (this.historyVersion < 0 ? 8 : 0) |
+      (inference === null ? 0 : inference === "made" ? 16 : 32);
+    if (base === null) return own;
+    const isStale = this.historyVersion >= 0 && this.historyVersion !== this.version.writes;
+    if (base.customView !== null || (isStale && this.requiresGrad)) return -1;
+    return own | 64 | (isStale ? 128 : 0) | (base.requiresGrad ? 256 : 0) | (base.accumulator ? 512 : 0);
+  }
+
+  /** Whether it has nothing of a leaf's or of a user's on it. */
+  get isBare(): boolean {
+    return !(this.accumulator || this.dormant || this.gradient || this.retainsGradient || this.customView);
   }
 
   /** Where this tensor's gradient goes. */
@@ -157,10 +188,12 @@ export class Tensor implements Strided {
   }
 
   get grad(): Tensor | null {
+    spoil();
     return this.gradient;
   }
 
   set grad(gradient: Tensor | null) {
+    spoil();
     gradient?.retain();
     const old = this.gradient;
     this.gradient = gradient;

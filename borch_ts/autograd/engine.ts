@@ -2,17 +2,17 @@
 
 import type { Storage } from "../backend/storage";
 import { MustWait } from "../backend/waiting";
-import { isComplex } from "../dtype";
 import { RuntimeError } from "../errors";
-import { adopt, tidy } from "../lifetime";
+import { adopt, closeArena, openArena, tidy } from "../lifetime";
 import { activity } from "../profiler";
-import { broadcastsTo, isDense, sameShape, showShape } from "../shape";
+import { sameShape } from "../shape";
 import { driver, patiently, retry, type Task, tryOnce } from "../task";
-import { Tensor } from "../tensor";
+import type { Tensor } from "../tensor";
 import { call, checkForNaN, checkUnchanged, hooksOf, releaseAll, replace, runHooks } from "./hooks";
 import { anomalyMode, gradMode } from "./mode";
-import { Accumulator, type Backward, type Edge, type Gradients, type Node } from "./node";
+import { Accumulator, type Edge, type Gradients, type Node } from "./node";
 import { alreadyFreed } from "./saved";
+import { accumulate, conform, differentiated, neededOf, summed } from "./sums";
 import { awaitsVerdict, requestVerdict, verdict } from "./verdict";
 
 export interface PassOptions {
@@ -24,60 +24,48 @@ export interface PassOptions {
   capture: boolean;
 }
 
-/** Undoes broadcasting and promotion, so that no derivative has to. */
-function conform(gradient: Tensor, edge: Edge, node: Node, index: number): Tensor {
-  const { shape, dtype } = edge.node.outputs[edge.index];
-  let fitted = gradient;
-  if (!sameShape(gradient.shape, shape)) {
-    if (!broadcastsTo(shape, gradient.shape)) {
-      throw new RuntimeError(
-        `Function ${node.name} returned an invalid gradient at index ${index} - got ` +
-          `${showShape(gradient.shape)} but expected shape compatible with ${showShape(shape)}`,
-      );
-    }
-    fitted = gradient.sumToSize(shape);
-  }
-  if (fitted.dtype === dtype) return fitted;
-  return (isComplex(dtype) ? fitted : fitted.real()).cast(dtype);
-}
-
-/** Whether nobody else could see `gradient` change, so that a leaf may take it instead of a copy. */
-function isUnshared(gradient: Tensor, leaf: Tensor): boolean {
-  const { storage, base } = gradient;
-  const alone = gradient.refs === 1 && storage.refs === (base ? 2 : 1) && (base?.refs ?? 1) === 1;
-  return (
-    alone && !storage.isShared && storage.length === leaf.count && sameShape(gradient.strides, leaf.strides)
-  );
-}
-
-function accumulate(holder: Tensor, gradient: Tensor): void {
-  if (!holder.grad) {
-    const strides = isDense(holder) ? holder.strides : undefined;
-    const taken = !gradMode.enabled && holder.accumulator && isUnshared(gradient, holder);
-    holder.grad = taken
-      ? gradient.over(gradient)
-      : Tensor.allocate(holder.shape, holder.dtype, strides).copy_(gradient);
-  } else if (gradMode.enabled || !holder.accumulator) {
-    holder.grad = holder.grad.add(gradient);
-  } else {
-    holder.grad.add_(gradient);
-  }
-}
-
 const storagesOf = (tensors: Gradients): Storage[] => tensors.flatMap((tensor) => tensor?.storage ?? []);
 
 /** What the pass knows about one node. */
-interface Visit {
-  readonly node: Node;
+class Visit {
   /** Counted references to the sums of its outputs' gradients so far. */
   readonly gradients: Gradients;
-  waitingFor: number;
-  /** Whether a target lies at or below it. */
-  useful: boolean;
+  /** For each of its edges, the visit at the other end. */
+  readonly below: (Visit | null)[];
+  /** Leaves run first, then the newest node, which is PyTorch's order and so the order in which hooks fire. */
+  readonly urgency: number;
+  waitingFor = 0;
+  isTarget = false;
+
+  constructor(
+    readonly node: Node,
+    /** Whether a target lies at or below it. */
+    public useful: boolean,
+  ) {
+    this.gradients = nulls(node.outputs.length);
+    this.below = nulls(node.edges.length);
+    this.urgency = node instanceof Accumulator ? Infinity : node.id;
+  }
+}
+
+function nulls(count: number): null[] {
+  const list = new Array<null>(count);
+  for (let i = 0; i < count; i++) list[i] = null;
+  return list;
+}
+
+const isUseful = (visit: Visit | null): boolean => visit?.useful ?? false;
+const isGiven = (gradient: Tensor | null): boolean => gradient !== null;
+
+function store(edges: readonly (Edge | null)[], below: readonly (Visit | null)[], totals: Gradients): void {
+  for (let i = 0; i < totals.length; i++)
+    if (totals[i]) replace((below[i] as Visit).gradients, (edges[i] as Edge).index, totals[i]);
 }
 
 class Pass {
-  private readonly visits = new Map<Node, Visit>();
+  private readonly visits: Visit[] = [];
+  /** Those that wait for no other, with the most urgent last. */
+  private readonly ready: Visit[] = [];
   private readonly captured: Gradients = [];
   /** Those that got their first gradient before the batch was known to be sound. */
   private readonly onTrust: Tensor[] = [];
@@ -91,17 +79,10 @@ class Pass {
     for (const seed of seeds) seed.retain();
     try {
       requestVerdict();
-      this.explore(roots);
-      yield* this.step(() => this.deliver(roots, seeds, roots[0].node), seeds);
-      const ready: Visit[] = [];
-      for (const visit of this.visits.values()) if (visit.waitingFor === 0) enqueue(ready, visit);
-      for (let visit = ready.pop(); visit; visit = ready.pop()) {
-        if (visit.useful) yield* this.visit(visit);
-        for (const edge of visit.node.edges) {
-          const next = edge && (this.visits.get(edge.node) as Visit);
-          if (next && --next.waitingFor === 0) enqueue(ready, next);
-        }
-      }
+      const starts = this.explore(roots);
+      yield* this.step(() => store(roots, starts, summed(roots, starts, seeds, roots[0].node)), seeds);
+      for (const visit of new Set(starts)) if (visit.waitingFor === 0) enqueue(this.ready, visit);
+      for (let rest = this.hurry(); rest; rest = this.hurry()) yield* rest;
       yield* verdict();
       for (const holder of this.onTrust.splice(0)) holder.release();
       return (this.options.targets ?? []).map((_, i) =>
@@ -113,36 +94,103 @@ class Pass {
         holder.grad = null;
         holder.release();
       }
-      for (const { gradients } of this.visits.values()) releaseAll(gradients);
+      for (const { gradients } of this.visits) releaseAll(gradients);
       releaseAll(this.captured);
       for (const seed of seeds) seed.release();
       for (const { node } of roots) node.release();
     }
   }
 
-  private explore(roots: Edge[]): void {
+  /** Returns the visits of the roots. */
+  private explore(roots: Edge[]): Visit[] {
+    const { visits } = this;
     const { targets } = this.options;
-    const enter = (node: Node): Visit => {
-      let visit = this.visits.get(node);
-      if (!visit) {
+    const enter = ({ node }: Edge): Visit => {
+      if (node.visit === null) {
         if (node.refusal) throw node.refusal;
-        visit = { node, gradients: node.outputs.map(() => null), waitingFor: 0, useful: !targets };
-        this.visits.set(node, visit);
+        node.visit = visits[visits.push(new Visit(node, !targets)) - 1];
       }
-      return visit;
+      return node.visit as Visit;
     };
-    for (const { node } of roots) enter(node);
-    for (const node of this.visits.keys())
-      for (const edge of node.edges) if (edge) enter(edge.node).waitingFor++;
-    if (!targets) return;
-    const wanted = new Set(targets.map(({ node }) => node));
-    for (const visit of [...this.visits.values()].sort((a, b) => a.node.id - b.node.id)) {
-      visit.useful = wanted.has(visit.node) || this.needed(visit.node).includes(true);
+    try {
+      const starts = roots.map(enter);
+      for (const { node, below } of visits) {
+        for (let i = 0; i < below.length; i++) {
+          const edge = node.edges[i];
+          const next = edge && enter(edge);
+          below[i] = next;
+          if (next) next.waitingFor++;
+        }
+      }
+      if (targets) this.findUseful(targets);
+      return starts;
+    } finally {
+      for (const { node } of visits) node.visit = null;
     }
   }
 
-  private needed(node: Node): boolean[] {
-    return node.edges.map((edge) => edge !== null && (this.visits.get(edge.node) as Visit).useful);
+  private findUseful(targets: Edge[]): void {
+    const wanted = new Set(targets.map(({ node }) => node));
+    for (const visit of this.visits.toSorted((a, b) => a.node.id - b.node.id)) {
+      visit.isTarget = wanted.has(visit.node);
+      visit.useful = visit.isTarget || visit.below.some(isUseful);
+    }
+  }
+
+  /** Runs the nodes that need no driver, up to the first that does. It returns the task that finishes that one. */
+  private hurry(): Task<void> | null {
+    for (let visit = this.ready.pop(); visit; visit = this.ready.pop()) {
+      if (visit.useful) {
+        if (this.isWatched(visit)) return this.visit(visit);
+        const outcome = tryOnce(this.passThrough, driver.canWait, false, visit);
+        if (outcome instanceof MustWait) return this.persevere(visit, outcome);
+      }
+      this.leave(visit);
+    }
+    return null;
+  }
+
+  private isWatched({ node, isTarget }: Visit): boolean {
+    if (isTarget || node.hooks.length > 0 || node.retainers.length > 0) return true;
+    if (!(node instanceof Accumulator)) return typeof node.backward !== "function" || anomalyMode.enabled;
+    return this.options.capture || node.successor !== null || (!!node.leaf?.grad && awaitsVerdict());
+  }
+
+  private leave({ gradients, below }: Visit): void {
+    releaseAll(gradients);
+    for (let i = 0; i < below.length; i++) {
+      const next = below[i];
+      if (next && --next.waitingFor === 0) enqueue(this.ready, next);
+    }
+  }
+
+  /** Nothing is stored until all is computed, in case of a retry. */
+  private readonly passThrough = (visit: Visit): void => {
+    const { node, gradients, below } = visit;
+    if (!gradients.some(isGiven)) return;
+    const mark = openArena();
+    activity.enter(node.name);
+    try {
+      if (node instanceof Accumulator) {
+        if (node.leaf?.accumulator === node) this.trustingly(node.leaf, gradients[0] as Tensor);
+      } else if (below.some(isUseful)) {
+        if (node.spent) throw alreadyFreed();
+        store(node.edges, below, differentiated(node, gradients, below));
+        if (!this.options.retainGraph) node.freeSaved();
+      }
+    } finally {
+      activity.leave();
+      closeArena(mark, null);
+    }
+  };
+
+  private *persevere(visit: Visit, first: MustWait): Task<void> {
+    yield* retry(
+      first,
+      () => this.passThrough(visit),
+      () => storagesUsedBy(visit),
+    );
+    this.leave(visit);
   }
 
   private step(body: () => void, inputs: Gradients): Task<void> {
@@ -154,20 +202,23 @@ class Pass {
 
   private *visit(visit: Visit): Task<void> {
     const { node, gradients } = visit;
-    if (node.hooks.length > 0 || node.retainers.length > 0 || this.options.targets)
-      yield* this.observe(visit);
-    if (gradients.some((gradient) => gradient !== null)) {
+    yield* this.observe(visit);
+    const isPlain = typeof node.backward === "function" && node.hooks.length === 0 && !anomalyMode.enabled;
+    if (isPlain && !(node instanceof Accumulator)) {
+      yield* patiently(
+        () => this.passThrough(visit),
+        () => storagesUsedBy(visit),
+      );
+    } else if (gradients.some(isGiven)) {
       activity.enter(node.name);
       try {
         if (node instanceof Accumulator) yield* this.finishLeaf(node, gradients);
-        else if (typeof node.backward !== "function" || node.hooks.length > 0 || anomalyMode.enabled)
-          yield* this.differentiateWatched(visit);
-        else yield* this.differentiate(visit, node.backward);
+        else yield* this.differentiateWatched(visit);
       } finally {
         activity.leave();
       }
     }
-    releaseAll(gradients);
+    this.leave(visit);
   }
 
   private *observe({ node, gradients }: Visit): Task<void> {
@@ -190,11 +241,13 @@ class Pass {
 
   /** A first gradient can be taken back if the batch is refused. A sum cannot, and so has to wait. */
   private *accumulate(holder: Tensor, gradient: Tensor): Task<void> {
-    if (awaitsVerdict()) {
-      if (holder.grad) yield* verdict();
-      else this.onTrust.push(holder.retain());
-    }
-    yield* this.step(() => accumulate(holder, gradient), [gradient, holder.grad]);
+    if (holder.grad && awaitsVerdict()) yield* verdict();
+    yield* this.step(() => this.trustingly(holder, gradient), [gradient, holder.grad]);
+  }
+
+  private trustingly(holder: Tensor, gradient: Tensor): void {
+    if (!holder.grad && awaitsVerdict()) this.onTrust.push(holder.retain());
+    accumulate(holder, gradient);
   }
 
   private *finishLeaf(node: Accumulator, gradients: Gradients): Task<void> {
@@ -225,19 +278,10 @@ class Pass {
     yield* this.step(() => accumulate(leaf, gradient.cast(leaf.dtype)), [gradient, leaf.grad]);
   }
 
-  private *differentiate({ node, gradients }: Visit, backward: Backward): Task<void> {
-    const needed = this.needed(node);
-    if (!needed.includes(true)) return;
-    if (node.spent) throw alreadyFreed();
-    const run = (): void => tidy(() => this.deliver(node.edges, backward(gradients, needed), node));
-    const outcome = tryOnce(run, driver.canWait, false);
-    if (outcome instanceof MustWait) yield* retry(outcome, run, () => this.storagesUsedBy(node, gradients));
-    if (!this.options.retainGraph) node.freeSaved();
-  }
-
-  /** As `differentiate`, with the results held in the open for the driver to make, see or change. */
-  private *differentiateWatched({ node, gradients }: Visit): Task<void> {
-    const needed = this.needed(node);
+  /** As `passThrough`, with the results held in the open for the driver to make, see or change. */
+  private *differentiateWatched(visit: Visit): Task<void> {
+    const { node, gradients, below } = visit;
+    const needed = neededOf(below);
     if (!needed.includes(true)) return;
     if (node.spent) throw alreadyFreed();
     const results: Gradients = node.edges.map(() => null);
@@ -246,62 +290,45 @@ class Pass {
     const step = (body: () => void) =>
       patiently(
         () => tidy(body),
-        () => [...this.storagesUsedBy(node, gradients), ...storagesOf(results)],
+        () => [...storagesUsedBy(visit), ...storagesOf(results)],
       );
     try {
       yield* runHooks(node, "before", gradients);
       const { backward } = node;
-      if (typeof backward === "function") yield* step(() => hold(backward(gradients, needed)));
+      if (typeof backward === "function") yield* step(() => hold(backward(gradients, needed, node.saved)));
       else hold(yield* call(backward, gradients));
       yield* step(() =>
         hold(node.edges.map((edge, i) => edge && results[i] && conform(results[i], edge, node, i))),
       );
       if (anomalyMode.enabled) yield* step(() => checkForNaN(node, results));
       yield* runHooks(node, "after", results, gradients);
-      yield* step(() => this.deliver(node.edges, results, node));
+      yield* step(() => store(node.edges, below, summed(node.edges, below, results, node)));
     } finally {
       releaseAll(results);
     }
     if (!this.options.retainGraph) node.freeSaved();
   }
-
-  private storagesUsedBy(node: Node, gradients: Gradients): Storage[] {
-    const saved = node.saved.flatMap(({ storage }) => storage ?? []);
-    return [...storagesOf([...gradients, ...this.sumsBelow(node)]), ...saved];
-  }
-
-  private sumsBelow(node: Node): Gradients {
-    return node.edges.map((edge) => edge && (this.visits.get(edge.node) as Visit).gradients[edge.index]);
-  }
-
-  /** Adds `results` to the sums at `edges`. Nothing is stored until all is computed, in case of a retry. */
-  private deliver(edges: readonly (Edge | null)[], results: Gradients, from: Node): void {
-    const sums = new Map<Gradients, Tensor[]>();
-    edges.forEach((edge, i) => {
-      const [result, visit] = [results[i], edge && this.visits.get(edge.node)];
-      if (!edge || !result || !visit?.useful) return;
-      const gradient = conform(result, edge, from, i);
-      const pending = sums.get(visit.gradients) ?? [];
-      const earlier = pending[edge.index] ?? visit.gradients[edge.index];
-      pending[edge.index] = earlier ? earlier.add(gradient) : gradient;
-      sums.set(visit.gradients, pending);
-    });
-    for (const [into, pending] of sums) pending.forEach((sum, index) => void replace(into, index, sum));
-  }
 }
 
-const urgency = ({ node }: Visit): number => (node instanceof Accumulator ? Infinity : node.id);
+function storagesUsedBy({ node, gradients, below }: Visit): Storage[] {
+  const sums = node.edges.map((edge, i) => edge && (below[i] as Visit).gradients[edge.index]);
+  const total = node instanceof Accumulator ? (node.leaf?.grad ?? null) : null;
+  return [
+    ...storagesOf([...gradients, ...sums, total]),
+    ...node.saved.flatMap(({ storage }) => storage ?? []),
+  ];
+}
 
-/** Leaves run first, then the newest node, which is PyTorch's order and so the order in which hooks fire. */
 function enqueue(ready: Visit[], visit: Visit): void {
-  let [low, high] = [0, ready.length];
+  let low = 0;
+  let high = ready.length;
   while (low < high) {
     const middle = (low + high) >> 1;
-    if (urgency(ready[middle]) <= urgency(visit)) low = middle + 1;
+    if (ready[middle].urgency <= visit.urgency) low = middle + 1;
     else high = middle;
   }
-  if (low === ready.length) ready.push(visit);
-  else ready.splice(low, 0, visit);
+  for (let at = ready.push(visit) - 1; at > low; at--) ready[at] = ready[at - 1];
+  ready[low] = visit;
 }
 
 export function backwardPass(roots: Edge[], seeds: Tensor[], options: PassOptions): Task<Gradients> {

@@ -19,7 +19,12 @@ export interface Layout {
 export type Gradients = (Tensor | null)[];
 
 /** From the outputs' gradients to one for each edge. Those that are not `needed` may be null. */
-export type Backward = (gradients: Gradients, needed: boolean[]) => Gradients;
+export type Backward = (gradients: Gradients, needed: boolean[], saved: readonly Saved[]) => Gradients;
+
+/** Stands among a node's notes for a tensor, by its place among all that the node saved. */
+export class SavedAt {
+  constructor(readonly place: number) {}
+}
 
 export interface Hook {
   /**
@@ -43,13 +48,17 @@ export class Node {
   hooks: Hook[] = [];
   /** Tensors that asked to keep their gradient. They are not counted, since they hold this node. */
   retainers: { tensor: Tensor; index: number }[] = [];
-  /** What its op noted, by parameter name, for users who inspect the graph. */
-  noted: Record<string, unknown> | null = null;
+  /** Its op's arguments by name, and its `results`. Never changed, so that the nodes of replays can share it. */
+  noted: Readonly<Record<string, unknown>> | null = null;
+  /** Shared by the nodes of one recipe, whose derivatives do the same work. Zero for any other. */
+  site = 0;
   /** Set where PyTorch would have saved a tensor and this node needs none, so that both refuse a second pass. */
   singleUse = false;
   spent = false;
   /** Set once the GPU has reported a bad index or label in its op. */
   refusal: Error | null = null;
+  /** What a backward pass knows of it, only while that pass explores the graph. */
+  visit: object | null = null;
   private refs = 0;
 
   constructor(
@@ -60,6 +69,11 @@ export class Node {
     readonly backward: Backward | Callback,
   ) {
     for (const edge of edges) edge?.node.retain();
+  }
+
+  savedAs(name: string): Saved | null {
+    const note = name === "result" ? (this.noted?.results as SavedAt[] | undefined)?.[0] : this.noted?.[name];
+    return note instanceof SavedAt ? this.saved[note.place] : null;
   }
 
   retainFor(tensor: Tensor, index: number): void {

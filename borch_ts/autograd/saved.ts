@@ -66,28 +66,44 @@ export class LatestData {
 }
 
 export class Saved {
-  storage: Storage | null;
-  private readonly dtype: DType;
-  private readonly shape: Shape;
-  private strides: Shape;
-  private offset: number;
-  private counter: VersionCounter;
-  private version: number;
+  storage: Storage | null = ABSENT;
+  readonly dtype: DType;
+  readonly shape: Shape;
+  strides: Shape;
+  offset: number;
+  version: VersionCounter = ABSENT;
+  /** Where `version` stood when the values were saved. */
+  writes = 0;
   private latest: LatestData | null = null;
+  private isRefilled = false;
 
   /** `edge` is not counted: it is one of the owning node's own edges or outputs. */
   constructor(
-    tensor: Tensor,
+    source: Tensor | Saved,
     readonly edge: Edge | null,
     keepValues: boolean,
   ) {
-    this.storage = keepValues ? tensor.storage.retain() : ABSENT;
-    this.dtype = tensor.dtype;
-    this.shape = tensor.shape;
-    this.strides = tensor.strides;
-    this.offset = tensor.offset;
-    this.counter = tensor.version;
-    this.version = tensor.version.writes;
+    this.dtype = source.dtype;
+    this.shape = source.shape;
+    this.strides = source.strides;
+    this.offset = source.offset;
+    if (keepValues) this.hold(source.storage as Storage, source.version, source.version.writes);
+  }
+
+  hold(storage: Storage, version: VersionCounter, writes: number): void {
+    this.storage = storage.retain();
+    this.version = version;
+    this.writes = writes;
+  }
+
+  /** Whether `unpack` would give the very elements that were saved. */
+  get isAsSaved(): boolean {
+    const isReplaced = this.isRefilled || (this.latest !== null && this.latest.replacement !== null);
+    return this.storage !== null && this.version.writes === this.writes && !isReplaced;
+  }
+
+  follows(tensor: Tensor): boolean {
+    return this.latest !== null && this.latest === tensor.latestData;
   }
 
   /** For an input of the node. */
@@ -102,10 +118,10 @@ export class Saved {
   /** While a backward pass is itself recorded, the tensor comes back with its history. */
   unpack(): Tensor {
     if (!this.storage) throw alreadyFreed();
-    if (this.storage !== ABSENT && this.counter.writes !== this.version) throw this.overwritten();
+    if (this.storage !== ABSENT && this.version.writes !== this.writes) throw this.overwritten();
     const tensor = new Tensor(this.storage, this.dtype, this.shape, this.strides, this.offset);
     if (this.latest?.replacement) tensor.repoint(this.latest.replacement);
-    tensor.version = this.counter;
+    tensor.version = this.version;
     if (gradMode.enabled && this.storage !== ABSENT) tensor.origin = this.edge;
     return tensor;
   }
@@ -134,8 +150,9 @@ export class Saved {
     this.storage = twin.storage?.retain() ?? null;
     this.strides = twin.strides;
     this.offset = twin.offset;
-    this.counter = twin.counter;
     this.version = twin.version;
+    this.writes = twin.writes;
+    this.isRefilled = true;
   }
 
   resembles(twin: Saved): boolean {
@@ -149,7 +166,7 @@ export class Saved {
     return new RuntimeError(
       "one of the variables needed for gradient computation has been modified by an inplace operation: " +
         `[torch.${labelOf(this.dtype)}Tensor ${showShape(this.shape)}]${source} is at version ` +
-        `${this.counter.writes}; expected version ${this.version} instead. Hint: enable anomaly detection ` +
+        `${this.version.writes}; expected version ${this.writes} instead. Hint: enable anomaly detection ` +
         "to find the operation that failed to compute its gradient, with " +
         "torch.autograd.set_detect_anomaly(True, check_nan=False).\n" +
         "Look for a method that ends in `_`, an operator such as `+=`, `inplace=True` or an optimiser's " +

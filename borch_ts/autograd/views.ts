@@ -82,9 +82,6 @@ export function rebaseHistory(target: Tensor, source: Edge | null): void {
   rebuildViewHistory(target);
 }
 
-/** Outputs of custom functions that share an input's elements, with the function's name. */
-export const customViews = new WeakMap<Tensor, string>();
-
 /** Refuses any write, recorded or not. */
 export function checkNotInference({ inference }: Tensor): void {
   if (inference !== "made" || gradMode.inference) return;
@@ -95,7 +92,7 @@ export function checkNotInference({ inference }: Tensor): void {
 
 /** Refuses a recorded write that would lose a leaf's values or bypass the graph. */
 export function checkWritable(target: Tensor): void {
-  const maker = customViews.get(target.base ?? target);
+  const maker = (target.base ?? target).customView;
   if (maker) {
     throw new RuntimeError(
       `Output 0 of ${maker} is a view and is being modified inplace. The write would bypass that ` +

@@ -7,7 +7,7 @@ export class Memo<T> {
   private readonly entries = new Map<number, { key: Int32Array; value: T }>();
   private readonly key = new Int32Array(1024);
   private length = 0;
-  private hash = 0;
+  protected hash = 0;
 
   constructor(private readonly most: number) {
     Memo.all.push(this);
@@ -15,7 +15,11 @@ export class Memo<T> {
 
   /** For when something has changed that no key holds. */
   static forgetAll(): void {
-    for (const { entries } of Memo.all) entries.clear();
+    for (const memo of Memo.all) memo.clear();
+  }
+
+  clear(): void {
+    this.entries.clear();
   }
 
   /** Starts a new key. */
@@ -46,7 +50,7 @@ export class Memo<T> {
 
   /** Files `value` under the current key, in place of any other with its hash. */
   keep(value: T): T {
-    if (this.entries.size >= this.most) this.entries.clear();
+    if (this.entries.size >= this.most) this.clear();
     if (this.length <= this.key.length)
       this.entries.set(this.hash, { key: this.key.slice(0, this.length), value });
     return value;

@@ -18,7 +18,27 @@ export const placement = {
 const WORTH_A_DISPATCH = 65_536;
 /** Among large kernels, a result such as a mask is likely to join them, and making it there saves an upload. */
 const AMONG_LARGE = { kernels: 64, worthADispatch: 4096 };
-let sinceLargeKernel = Infinity;
+
+/** Counts of the kernels that have been placed. A close call is one that went by how recent the last large one was. */
+export const recency = { kernels: AMONG_LARGE.kernels, latestLarge: 0, closeCalls: 0 };
+
+const [SOON_AFTER, IN_BETWEEN, LONG_AFTER] = [0, 1, 2];
+
+/** Replay keys a call by this, and not by the exact count. */
+export function recencyClass({ kernels, latestLarge } = recency): number {
+  const since = kernels - latestLarge;
+  return since >= AMONG_LARGE.kernels
+    ? LONG_AFTER
+    : 2 * since < AMONG_LARGE.kernels
+      ? SOON_AFTER
+      : IN_BETWEEN;
+}
+
+/** Whether the kernels since `start` would have been placed alike from any start of its class. */
+export function isSettledRecency(start: typeof recency): boolean {
+  if (recency.closeCalls === start.closeCalls || recencyClass(start) === LONG_AFTER) return true;
+  return recencyClass(start) === SOON_AFTER && 2 * (recency.kernels - start.kernels) <= AMONG_LARGE.kernels;
+}
 
 /**
  * Whether the GPU should run a kernel of about `work` element-steps. When the answer is no and an
@@ -34,10 +54,14 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
     if (!fitsGpu(dtype) || (written && storage.isShared)) possible = false;
     if (storage.onlyOnGpu) resident = true;
   }
-  sinceLargeKernel = possible && work >= WORTH_A_DISPATCH ? 0 : sinceLargeKernel + 1;
+  recency.kernels++;
+  if (possible && work >= WORTH_A_DISPATCH) recency.latestLarge = recency.kernels;
   if (!possible || resident) return possible;
-  const isWorthIt = sinceLargeKernel < AMONG_LARGE.kernels && work >= AMONG_LARGE.worthADispatch;
-  return !attempt.prefersHost && (placement.mode === "webgpu" || isWorthIt);
+  if (attempt.prefersHost) return false;
+  if (placement.mode === "webgpu" || work >= WORTH_A_DISPATCH) return true;
+  if (work < AMONG_LARGE.worthADispatch) return false;
+  recency.closeCalls++;
+  return recency.kernels - recency.latestLarge < AMONG_LARGE.kernels;
 }
 
 /** The work of a kernel that only moves elements: never worth an upload for its own sake. */

@@ -4,6 +4,7 @@ import { DTYPES, type DType, type HostArray } from "../dtype";
 import { OutOfMemoryError } from "../errors";
 import { flush } from "../schedule/queue";
 import { type Geometry, span } from "../shape";
+import { spoil, trace } from "../trace";
 import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
@@ -54,6 +55,7 @@ export class Storage {
     readonly length: number,
   ) {
     this.bytes = length * DTYPES[dtype].bytes;
+    trace.current?.madeStorage(this);
   }
 
   static of(dtype: DType, array: HostArray): Storage {
@@ -117,6 +119,7 @@ export class Storage {
 
   /** The CPU copy, to read `part` or all of. */
   host(part?: Geometry): HostArray {
+    spoil();
     this.review();
     if (this.pin) return this.pin.view(part);
     if (this.onlyOnGpu) throw new NeedsRead(this);

@@ -3,8 +3,8 @@
 import { settleAliases } from "../backend/aliases";
 import { MustWait } from "../backend/waiting";
 import { gpuIfAny } from "../backend/webgpu/device/gpu";
-import { choose } from "../dispatch/bind";
-import { type Declaration, type Overloads, registry, storagesIn } from "../dispatch/registry";
+import { Callee } from "../dispatch/call";
+import { type Declaration, registry, storagesIn } from "../dispatch/registry";
 import { SURFACES, type Surface, snakeCase } from "../dispatch/schema";
 import { ArgumentError, TorchError } from "../errors";
 import { closeArena, openArena } from "../lifetime";
@@ -12,24 +12,19 @@ import { hooksHeldForOneTensor } from "../ops/autograd/graph";
 import { unpin } from "../ops/transfer/sharing";
 import { activity } from "../profiler";
 import type { Shape } from "../shape";
-import { type Need, patiently, retry, type Task, tryOnce, waitFor } from "../task";
+import { type Need, nested, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
 import { warnings } from "../warnings";
-import { type Runner, runnerFor } from "./conventions";
 import { Extension } from "./cpython/extension";
 import { type CPython, Interpreter } from "./cpython/interpreter";
 import type { Call } from "./cpython/reader";
 import { type Reply, Writer, Written } from "./cpython/writer";
-import { applyOptions, inferDtype } from "./options";
 import { Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
 
 interface KnownOp {
-  name: string;
-  overloads: Overloads;
+  callee: Callee;
   receivers: number;
-  /** One for each overload. */
-  runners: Runner[];
 }
 
 interface Paused {
@@ -62,7 +57,7 @@ export class Bridge {
       return JSON.stringify({ elsewhere: SURFACES.filter((other) => registry[other].has(name)) });
     const declarations = overloads.map(({ schema, doc }) => ({ ...schema, doc }));
     const receivers = surface === "Tensor" ? 1 : 0;
-    const known = { name, overloads, receivers, runners: overloads.map(runnerFor) };
+    const known = { callee: new Callee(name, overloads), receivers };
     return JSON.stringify({ number: this.ops.push(known) - 1, declarations });
   };
 
@@ -96,7 +91,7 @@ export class Bridge {
   private start(known: KnownOp, call: Call): Reply {
     this.turns.begin();
     const mark = openArena();
-    activity.enter(known.name);
+    activity.enter(known.callee.name);
     try {
       const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
       const congestion = gpuIfAny()?.stream.congestion();
@@ -157,20 +152,15 @@ export class Bridge {
   setModesAside = (): SetAside => this.turns.setAside();
   takeUpModes = (modes: SetAside): void => this.turns.takeUp(modes);
 
-  private attempt({ name, overloads, runners }: KnownOp, call: Call): Reply | Task<Reply> {
+  private attempt({ callee }: KnownOp, call: Call): Reply | Task<Reply> {
     // NumPy passes it to methods, and by this refusal learns that it has no array before it.
     if (call.receivers && call.keywords && "out" in call.keywords)
-      throw new ArgumentError(`${snakeCase(name)}() got an unexpected keyword argument 'out'`);
-    if (call.keywords) inferDtype(overloads[0], call.keywords);
-    const [declaration, args] = choose(name, overloads, call.positional, call.keywords, call);
-    const runner = runners[overloads.indexOf(declaration)] ?? runnerFor(declaration);
-    const result = runner(declaration, args);
-    if (declaration.isTask) return this.finish(declaration, result as Task<unknown>, call);
-    return this.success(
-      declaration,
-      call.keywords ? applyOptions(result, call.keywords, declaration, args) : result,
-      call,
-    );
+      throw new ArgumentError(`${snakeCase(callee.name)}() got an unexpected keyword argument 'out'`);
+    const result = callee.call(call.positional, call.keywords, call);
+    const { chosen } = callee;
+    return chosen.isTask
+      ? this.finish(chosen, result as Task<unknown>, call)
+      : this.success(chosen, result, call);
   }
 
   private *finish(declaration: Declaration, task: Task<unknown>, call: Call): Task<Reply> {
@@ -197,7 +187,7 @@ export class Bridge {
     task: Task<Reply>,
     step: (task: Task<Reply>) => IteratorResult<Need, Reply>,
   ): Reply {
-    const { done, value } = step(task);
+    const { done, value } = nested(() => step(task));
     if (done) {
       this.paused.delete(id);
       return value;

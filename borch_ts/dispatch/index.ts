@@ -10,11 +10,14 @@ import type { DType } from "../dtype";
 import type { Geometry } from "../shape";
 import { drive, type Task } from "../task";
 import { Tensor } from "../tensor";
-import { choose } from "./bind";
+import { spoil } from "../trace";
+import { Callee } from "./call";
+import type { Convention } from "./conventions";
+import { callNow, register } from "./javascript";
 import type { Rewording } from "./mismatch";
 import { type Pointwise, PointwiseOp } from "./pointwise";
 import { type Differentiation, type GradFn, isRecording, nodeName, type Rules, record } from "./record";
-import { type Declaration, type OutRules, register, run } from "./registry";
+import type { Declaration, OutRules } from "./registry";
 import { parsePlace, parseSchema, type Schema } from "./schema";
 import type { Arguments, Op, Result } from "./types";
 import { checkResultFits, overwrite } from "./write";
@@ -31,6 +34,8 @@ interface Options {
   operator?: string;
   rewording?: Rewording;
   out?: OutRules;
+  /** What PyTorch does when the user calls this op, and not when another op does. The twin has none. */
+  convention?: Convention;
 }
 
 type Forward<S> = (...args: Arguments<S>) => Result<S>;
@@ -84,6 +89,13 @@ function fixInplace(declaration: Declaration, inplace: boolean): Declaration {
   };
 }
 
+const neverReplayed =
+  (body: Run): Run =>
+  (args) => {
+    spoil();
+    return body(args);
+  };
+
 const takesInplace = ({ parameters }: Schema): boolean => parameters.at(-1)?.name === "inplace";
 
 class Builder<S extends string> {
@@ -93,6 +105,7 @@ class Builder<S extends string> {
     private readonly text: S,
     private readonly doc: string,
     private readonly options: Options,
+    private readonly isUsers: boolean,
   ) {
     this.schema = parseSchema(text);
   }
@@ -163,12 +176,23 @@ class Builder<S extends string> {
     return this.declare(spread(steps), undefined, true);
   }
 
-  private declare(body: Run, twin?: Run, isTask?: boolean): Op<S> {
-    const { schema, doc, options } = this;
+  private declare(ownBody: Run, ownTwin?: Run, isTask?: boolean): Op<S> {
+    const { schema, doc, options, isUsers } = this;
+    const body = isUsers ? neverReplayed(ownBody) : ownBody;
+    const twin = ownTwin && isUsers ? neverReplayed(ownTwin) : ownTwin;
     const chosen: Run =
       twin && takesInplace(schema) ? (args) => (args.at(-1) ? twin(args) : body(args)) : body;
-    const { operator, rewording, out } = options;
-    const declaration: Declaration = { schema, doc, operator, rewording, out, body: chosen, isTask };
+    const { operator, rewording, out, convention } = options;
+    const declaration: Declaration = {
+      schema,
+      doc,
+      operator,
+      rewording,
+      out,
+      convention,
+      body: chosen,
+      isTask,
+    };
     const places = [schema, ...(options.also ?? []).map(parsePlace)];
     const outsideF = fixInplace(declaration, false);
     for (const { surfaces, name } of places)
@@ -188,9 +212,8 @@ class Builder<S extends string> {
         for (const surface of surfaces) if (TWINNED.includes(surface)) register(surface, `${name}_`, inPlace);
       }
     }
-    const overloads = [declaration];
-    const direct = (...given: unknown[]) =>
-      run(declaration, choose(schema.name, overloads, given, undefined)[1]);
+    const callee = new Callee(schema.name, [declaration]);
+    const direct = (...given: unknown[]) => callNow(callee, given);
     const call = isTask ? (...given: unknown[]) => drive(direct(...given) as Task<unknown>) : direct;
     return Object.assign(call, { schema: this.text, declaration }) as unknown as Op<S>;
   }
@@ -205,7 +228,12 @@ function fresh(output: Tensor, args: unknown[]): Tensor {
 }
 
 export function op<const S extends string>(schema: S, doc: string, options: Options = {}): Builder<S> {
-  return new Builder(schema, doc, options);
+  return new Builder(schema, doc, options, false);
+}
+
+/** As `op`, for users. Their code may read or change anything, so it runs on every call. */
+export function userOp<const S extends string>(schema: S, doc: string, options: Options = {}): Builder<S> {
+  return new Builder(schema, doc, options, true);
 }
 
 /** Gives `target` and its twin a definition for complex arguments, in terms of ops on real views. */

@@ -1,7 +1,7 @@
 /** Adds the node for one call of a primitive op to the graph. */
 
 import { inferenceTensors, recordsOps } from "../autograd/mode";
-import { type Edge, type Gradients, layoutOf, Node } from "../autograd/node";
+import { type Backward, type Edge, type Gradients, layoutOf, Node, SavedAt } from "../autograd/node";
 import { checkSavable, Saved } from "../autograd/saved";
 import { isIntegral } from "../dtype";
 import { NotImplementedError } from "../errors";
@@ -74,8 +74,41 @@ export function savedNames(
   return parameters.flatMap(({ name }, i) => (lists[name] && requiresGrad(args[i]) ? lists[name] : []));
 }
 
-const unpack = (value: unknown): unknown =>
-  value instanceof Saved ? value.unpack() : Array.isArray(value) ? value.map(unpack) : value;
+function unpack(value: unknown, saved: readonly Saved[]): unknown {
+  if (value instanceof SavedAt) return saved[value.place].unpack();
+  return Array.isArray(value) ? value.map((item) => unpack(item, saved)) : value;
+}
+
+/** `owners` names the parameter of each edge. The function holds no tensor, so the nodes of replays share it. */
+function backwardOf(schema: Schema, rules: Rules, owners: readonly string[], noted: Values): Backward {
+  return (grads, neededEdges, saved) => {
+    const context: Values = { grads };
+    for (const name in noted) context[name] = unpack(noted[name], saved);
+    const [result] = context.results as Tensor[];
+    const grad = grads[0] ?? result.newZeros(result.shape);
+    context.result = result;
+    context.grad = grad;
+    const needed: Record<string, boolean> = {};
+    owners.forEach((name, i) => {
+      needed[name] ||= neededEdges[i];
+    });
+    const found = rules.backward?.(grad, context, needed) ?? {};
+    return owners.map((name, i) => {
+      if (!neededEdges[i]) return null;
+      if (!(name in found)) {
+        const derivative = rules.derivative?.[name];
+        if (!derivative) {
+          throw new NotImplementedError(
+            `the derivative of ${snakeCase(schema.name)} for '${name}' is not implemented`,
+          );
+        }
+        found[name] = derivative(grad, context);
+      }
+      const gradient = found[name] as Tensor | Gradients | null;
+      return (Array.isArray(gradient) ? gradient[i - owners.indexOf(name)] : gradient) ?? null;
+    });
+  };
+}
 
 /** A call whose arguments have been noted, so that an in-place op may now overwrite one of them. */
 export class Recording {
@@ -107,16 +140,15 @@ export class Recording {
 
   /** Builds the node, which the caller must hand to a tensor. */
   finish(outputs: Tensor[]): Node {
-    const node = new Node(this.name, this.edges, outputs.map(layoutOf), (grads, needed) =>
-      this.backward(grads, needed),
-    );
+    const { saved, values } = this;
+    const backward = backwardOf(this.schema, this.rules, this.owners, values);
+    const node = new Node(this.name, this.edges, outputs.map(layoutOf), backward);
     const keep = this.keeps.includes("result");
-    const results = outputs.map(
-      (output, index) => new Saved(output, isIntegral(output.dtype) ? null : { node, index }, keep),
+    values.results = outputs.map((output, index) =>
+      this.save(new Saved(output, isIntegral(output.dtype) ? null : { node, index }, keep)),
     );
-    this.values.results = results;
-    node.noted = this.values;
-    node.saved = this.saved.concat(results);
+    node.noted = values;
+    node.saved = saved;
     return node;
   }
 
@@ -128,37 +160,11 @@ export class Recording {
     this.owners.push(name);
     const saved = new Saved(value, edge, this.keeps.includes(name));
     if (!this.views?.includes(name)) saved.following(value);
-    this.saved.push(saved);
-    return saved;
+    return this.save(saved);
   }
 
-  private backward(grads: Gradients, neededEdges: boolean[]): Gradients {
-    const { owners, rules } = this;
-    const context: Values = { grads };
-    for (const name in this.values) context[name] = unpack(this.values[name]);
-    const [result] = context.results as Tensor[];
-    const grad = grads[0] ?? result.newZeros(result.shape);
-    context.result = result;
-    context.grad = grad;
-    const needed: Record<string, boolean> = {};
-    owners.forEach((name, i) => {
-      needed[name] ||= neededEdges[i];
-    });
-    const found = rules.backward?.(grad, context, needed) ?? {};
-    return owners.map((name, i) => {
-      if (!neededEdges[i]) return null;
-      if (!(name in found)) {
-        const derivative = rules.derivative?.[name];
-        if (!derivative) {
-          throw new NotImplementedError(
-            `the derivative of ${snakeCase(this.schema.name)} for '${name}' is not implemented`,
-          );
-        }
-        found[name] = derivative(grad, context);
-      }
-      const gradient = found[name] as Tensor | Gradients | null;
-      return (Array.isArray(gradient) ? gradient[i - owners.indexOf(name)] : gradient) ?? null;
-    });
+  private save(saved: Saved): SavedAt {
+    return new SavedAt(this.saved.push(saved) - 1);
   }
 }
 

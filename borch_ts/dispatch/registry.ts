@@ -2,11 +2,10 @@
 
 import { settleAliases } from "../backend/aliases";
 import type { Storage } from "../backend/storage";
-import { isComplex, WholeFloat } from "../dtype";
+import { isComplex } from "../dtype";
 import { closeArena, openArena } from "../lifetime";
-import { drive, patiently, type Task } from "../task";
 import { Tensor } from "../tensor";
-import { choose } from "./bind";
+import type { Convention } from "./conventions";
 import type { Rewording } from "./mismatch";
 import { type Schema, SURFACES, type Surface } from "./schema";
 
@@ -26,6 +25,7 @@ export interface Declaration {
   readonly operator?: string;
   readonly rewording?: Rewording;
   readonly out?: OutRules;
+  readonly convention?: Convention;
   /** Takes bound arguments. */
   readonly body: Body;
   /** Takes over when a tensor among them is complex. */
@@ -73,35 +73,4 @@ export function run(declaration: Declaration, args: unknown[]): unknown {
   } finally {
     closeArena(mark, result);
   }
-}
-
-const plain = (value: unknown): unknown => (value instanceof WholeFloat ? value.value : value);
-
-function callFromJavaScript(name: string, overloads: Overloads, given: unknown[]): unknown {
-  const [declaration, args] = choose(name, overloads, given, undefined);
-  const { isTask, schema } = declaration;
-  if (!isTask && !schema.reads) return run(declaration, args);
-  const attempt = (): unknown => run(declaration, args);
-  const task = isTask ? (attempt() as Task<unknown>) : patiently(attempt, () => storagesIn(args));
-  return schema.reads ? Promise.try(() => drive(task)).then(plain) : drive(task);
-}
-
-function expose(surface: Surface, name: string, overloads: Overloads): void {
-  if (surface === "torch" || surface === "F") {
-    functions[name] ??= (...given: unknown[]) => callFromJavaScript(name, overloads, given);
-  } else if ((surface === "Tensor" || surface === "runtime") && !(name in Tensor.prototype)) {
-    const value = function (this: Tensor, ...given: unknown[]) {
-      given.unshift(this);
-      return callFromJavaScript(name, overloads, given);
-    };
-    Object.defineProperty(Tensor.prototype, name, { value, writable: true });
-  }
-}
-
-/** Declarations of one name on one surface are overloads, tried in the order of declaration. */
-export function register(surface: Surface, name: string, declaration: Declaration): void {
-  const overloads = registry[surface].get(name) ?? [];
-  if (overloads.push(declaration) > 1) return;
-  registry[surface].set(name, overloads);
-  expose(surface, name, overloads);
 }

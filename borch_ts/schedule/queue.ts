@@ -9,6 +9,7 @@ import type { Storage } from "../backend/storage";
 import { activeGpu } from "../backend/webgpu/device/gpu";
 import { isLarge } from "../backend/webgpu/device/pool";
 import { tuning } from "../backend/webgpu/tuning";
+import { spoil, trace } from "../trace";
 import type { Kernel } from "./kernel";
 import { Window } from "./window";
 
@@ -16,13 +17,9 @@ const LONGEST_WINDOW = 48;
 
 const waiting = new Window();
 
-/** Told of each kernel once the queue has taken it. */
-export const submissions = {
-  listener: null as ((kernel: Kernel, storages: readonly Storage[]) => void) | null,
-};
-
 /** Hands all waiting kernels to the stream. It never throws, and never has to wait. */
 export function flush(): void {
+  spoil();
   if (waiting.length > 0) waiting.run();
 }
 
@@ -40,6 +37,11 @@ function makeRoom({ routine }: Kernel, storages: readonly Storage[]): void {
 
 /** Queues `kernel` on `storages`, which the caller holds. If it has to wait, it throws before any effect. */
 export function submit(kernel: Kernel, storages: readonly Storage[]): void {
+  if (trace.current) trace.current.step(enqueue, kernel, storages);
+  else enqueue(kernel, storages);
+}
+
+function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
   const { routine, offsets } = kernel;
   const { kind } = routine.form;
   activeGpu().stream.faults.raiseIfLost();
@@ -57,7 +59,6 @@ export function submit(kernel: Kernel, storages: readonly Storage[]): void {
   if (waits) waiting.add(kernel, storages);
   else routine.run(storages.map(bufferOf), offsets, kernel.scalars, kernel.fault);
   for (let i = 0; i < routine.outputs; i++) storages[i].wroteOnGpu();
-  submissions.listener?.(kernel, storages);
 }
 
 const bufferOf = (storage: Storage) => storage.buffer();

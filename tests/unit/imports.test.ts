@@ -8,12 +8,12 @@ const LAYERS = [
   ["index"],
   ["bridge", "nn", "optim"],
   ["ops"],
-  ["dispatch", "replay"],
-  ["tensor", "autograd"],
+  ["dispatch"],
+  ["tensor", "autograd", "replay"],
   ["task", "lifetime", "generator", "profiler"],
   ["schedule", "backend"],
   ["dtype", "shape"],
-  ["errors", "warnings"],
+  ["errors", "warnings", "trace"],
 ];
 
 const files = readdirSync("borch_ts", { recursive: true, encoding: "utf8" }).filter((file) =>

@@ -138,6 +138,10 @@ export class FormulaCall {
   readonly slots: readonly Input[];
   readonly plan: Plan;
 
+  static of(request: Request): FormulaCall {
+    return new FormulaCall(request);
+  }
+
   constructor(readonly request: Request) {
     const { formula, shape, dims, inputs, outputs, outputNames, compute } = request;
     const slots = inputs.slice();

@@ -6,6 +6,7 @@
 import { isScalar } from "../../dtype";
 import { broadcastShapes, product, type Shape } from "../../shape";
 import { runFormulaOnCpu } from "../cpu/formula";
+import { repeatable } from "../repeatable";
 import { FormulaCall, type Input, isStrided, type Request } from "./call";
 import { type Formula, formulaOf } from "./parse";
 
@@ -43,17 +44,16 @@ export function prechecked(request: Request): Request {
   // Labels are compared as they are, which spares converting each to the loss's floats.
   const isWhole = inputs.every((one) => (isStrided(one) ? one.dtype === "int64" : Number.isInteger(one)));
   const compute = isWhole ? "int64" : request.compute;
-  runFormulaOnCpu(
-    new FormulaCall({
-      ...request,
-      formula: check,
-      inputs,
-      outputNames: [],
-      outputs: [],
-      shape,
-      dims: [],
-      compute,
-    }),
-  );
+  const checking = {
+    ...request,
+    formula: check,
+    inputs,
+    outputNames: [],
+    outputs: [],
+    shape,
+    dims: [],
+    compute,
+  };
+  repeatable(checking, FormulaCall.of, runFormulaOnCpu);
   return { ...request, formula: rest, inputs: inputsOf(rest) };
 }

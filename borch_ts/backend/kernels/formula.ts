@@ -6,6 +6,7 @@ import { runFormulaOnCpu } from "../cpu/formula";
 import { FormulaCall, type Input, isStrided, type Request } from "../formula/call";
 import { prechecked } from "../formula/precheck";
 import { movingWork, runsOnGpu } from "../placement";
+import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
 import { runFormulaOnGpu } from "../webgpu/formula";
 
@@ -14,6 +15,9 @@ const isParameter = ({ shape, storage }: Strided): boolean => shape.length === 0
 
 const asParameter = (input: Input): Input =>
   isStrided(input) && isParameter(input) ? input.storage.host(input)[input.offset] : input;
+
+const runWithParameters = (request: Request): void =>
+  runFormulaOnGpu(new FormulaCall({ ...request, inputs: request.inputs.map(asParameter) }));
 
 export function runFormula(request: Request): void {
   const { formula, outputs, shape } = request;
@@ -29,9 +33,10 @@ export function runFormula(request: Request): void {
   const onlyMoves = tensors.length === 1 && formula.values.get("result")?.kind === "input";
   const work = onlyMoves && tensors[0].dtype === outputs[0].dtype ? movingWork(count, tensors[0]) : count;
   if (!runsOnGpu(work, tensors, outputs) || !fitsGpu(request.compute)) {
-    runFormulaOnCpu(new FormulaCall(request));
+    repeatable(request, FormulaCall.of, runFormulaOnCpu);
     return;
   }
   const rest = prechecked(request);
-  runFormulaOnGpu(new FormulaCall(hasParameters ? { ...rest, inputs: rest.inputs.map(asParameter) } : rest));
+  if (hasParameters) repeatable(rest, unprepared, runWithParameters);
+  else runFormulaOnGpu(new FormulaCall(rest));
 }

@@ -4,6 +4,8 @@ import { Memo } from "../memo";
 export const tuning = {
   /** Off, each kernel is dispatched as it comes. Tests compare the two. */
   fusion: true,
+  /** Off, every call runs the code of its op, however often it has been seen. */
+  replay: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
   /**

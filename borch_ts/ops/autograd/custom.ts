@@ -2,7 +2,7 @@
 
 import { type Edge, layoutOf, Node } from "../../autograd/node";
 import { checkSavable, Saved } from "../../autograd/saved";
-import { checkWritable, customViews, rebaseHistory } from "../../autograd/views";
+import { checkWritable, rebaseHistory } from "../../autograd/views";
 import { op } from "../../dispatch";
 import { isIntegral } from "../../dtype";
 import type { Tensor } from "../../tensor";
@@ -50,7 +50,7 @@ export const recordCustom = op(
       const result = output.over(output);
       if (flows[index]) result.origin = { node, index };
       if (inputs.some((input) => input?.storage === output.storage))
-        customViews.set(result, name.replace(/Backward$/, ""));
+        result.customView = name.replace(/Backward$/, "");
       return result;
     });
     const items = saving.map((tensor) => {

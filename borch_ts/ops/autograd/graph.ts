@@ -1,7 +1,7 @@
 /** The graph as its user sees it: nodes, hooks, and trading saved values for a second computation. */
 
 import { Accumulator, type Edge, type Hook, type Node, nextNodeId, nodesBelow } from "../../autograd/node";
-import { Saved } from "../../autograd/saved";
+import type { Saved } from "../../autograd/saved";
 import { op } from "../../dispatch";
 import { RuntimeError } from "../../errors";
 import type { Callback } from "../../task";
@@ -38,9 +38,8 @@ export const savedOf = op(
   "runtime.savedOf(node: any, name: str, known: Tensor[]) -> Tensor?",
   "The argument of this name, or the `result`, if the node saved its values. `known` is as in `leafOf`.",
 ).composite((node, name) => {
-  const { noted } = node as Node;
-  const saved = name === "result" ? (noted?.results as Saved[] | undefined)?.[0] : noted?.[name];
-  return saved instanceof Saved && saved.hasValues ? saved.unpackWithHistory() : null;
+  const saved = (node as Node).savedAs(name);
+  return saved?.hasValues ? saved.unpackWithHistory() : null;
 });
 
 const tensorHooks = new WeakMap<Callback, { tensor: Tensor; node: Node }>();

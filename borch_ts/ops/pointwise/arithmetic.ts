@@ -1,6 +1,7 @@
 /** The arithmetic operators. */
 
 import { type Operand, op } from "../../dispatch";
+import { scaling } from "../../dispatch/conventions";
 import { DTYPES, type DType, dtypeOfScalar, floatOf, isIntegral, isScalar, type Scalar } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { checkScalarFits } from "../structure/overflow";
@@ -56,6 +57,7 @@ export const sub = op(
 export const mul = op("mul[_](input: Operand, other: Operand)", "`input * other`", {
   operator: "mul",
   also: ["multiply"],
+  convention: scaling,
 }).pointwise({
   formula: "input * other",
   derivative: { input: "grad * other", other: "grad * input" },
@@ -78,7 +80,7 @@ const QUOTIENTS: Record<string, { float: string; int: string }> = {
 export const div = op(
   "div[_](input: Operand, other: Operand, *, rounding_mode: str? = None)",
   "`input / other`, rounded if `rounding_mode` is 'trunc' or 'floor'.",
-  { operator: "truediv", also: ["divide", "trueDivide"] },
+  { operator: "truediv", also: ["divide", "trueDivide"], convention: scaling },
 ).pointwise({
   dtype: ({ rounding_mode }, promoted) => (rounding_mode ? promoted : floatOf(promoted)),
   check(_, __, mode) {

@@ -7,6 +7,7 @@ import { op } from "../../dispatch";
 import { defaults, isFloating } from "../../dtype";
 import { ArgumentError, RuntimeError, ValueError } from "../../errors";
 import { activity } from "../../profiler";
+import { replayCounts } from "../../replay";
 import { flush } from "../../schedule/queue";
 import { waitFor } from "../../task";
 
@@ -85,6 +86,7 @@ export const statistics = op(
   return {
     ...gpu?.stream.counts,
     ...peaks,
+    ...replayCounts,
     pool_bound: gpu?.pool.bound ?? 0,
     steps_a_second: gpu?.stream.pace.rate ?? 0,
   };

@@ -2,6 +2,7 @@
 
 import { noGrad } from "../../autograd/mode";
 import { compute, computeAll, differentiable, notImplementedFor, type Operand, op } from "../../dispatch";
+import { keepingStatistics } from "../../dispatch/conventions";
 import { type DType, float, isFloating } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { product, range, type Shape, sameShape, showShape, without } from "../../shape";
@@ -155,6 +156,7 @@ function normalizeBatch(
 export const batchNorm = op(
   "F.batchNorm(input: Tensor, running_mean: Tensor?, running_var: Tensor?, weight: Tensor? = None, bias: Tensor? = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-05)",
   "Standardizes each channel over the batch when training, and otherwise by the running statistics.",
+  { convention: keepingStatistics },
 ).composite((input, running_mean, running_var, weight, bias, training, momentum, eps) => {
   if (input.count === 0 && input.rank === 1) return input.clone();
   const [samples, , pixels] = channelShape(input);
@@ -172,6 +174,7 @@ export const batchNorm = op(
 export const torchBatchNorm = op(
   "torch.batchNorm(input: Tensor, weight: Tensor?, bias: Tensor?, running_mean: Tensor?, running_var: Tensor?, training: bool, momentum: float, eps: float, cudnn_enabled: bool)",
   "`F.batch_norm` with the parameters first.",
+  { convention: keepingStatistics },
 ).composite(
   (input, weight, bias, running_mean, running_var, training, momentum, eps) =>
     normalizeBatch(input, { running_mean, running_var, weight, bias }, training, momentum, eps)[0],
@@ -180,6 +183,7 @@ export const torchBatchNorm = op(
 export const nativeBatchNorm = op(
   "torch.nativeBatchNorm(input: Tensor, weight: Tensor?, bias: Tensor?, running_mean: Tensor?, running_var: Tensor?, training: bool, momentum: float, eps: float) -> Tensor[]",
   "Batch norm, with each channel's mean and reciprocal deviation if they were measured.",
+  { convention: keepingStatistics },
 ).composite((input, weight, bias, running_mean, running_var, training, momentum, eps) => {
   const [result, ...measured] = normalizeBatch(
     input,
@@ -195,6 +199,7 @@ export const nativeBatchNorm = op(
 export const instanceNorm = op(
   "F.instanceNorm(input: Tensor, running_mean: Tensor? = None, running_var: Tensor? = None, weight: Tensor? = None, bias: Tensor? = None, use_input_stats: bool = True, momentum: float = 0.1, eps: float = 1e-05)",
   "Standardizes each channel of each sample.",
+  { convention: keepingStatistics },
 ).composite((input, running_mean, running_var, weight, bias, measuring, momentum, eps) => {
   const parameters = { running_mean, running_var, weight, bias };
   checkPerChannel(input, parameters);

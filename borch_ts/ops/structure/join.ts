@@ -2,6 +2,7 @@
 
 import { gather } from "../../backend/kernels/gather";
 import { op } from "../../dispatch";
+import { splitting } from "../../dispatch/conventions";
 import { type DType, isComplex, promoteTypes } from "../../dtype";
 import { IndexError, RuntimeError, ValueError } from "../../errors";
 import { type Geometry, product, range, type Shape, sameShape, showShape, wrapDim } from "../../shape";
@@ -157,6 +158,7 @@ export const stack = op(
 export const splitWithSizes = op(
   "splitWithSizes(input: Tensor, split_sizes: int[], dim: int = 0) -> Tensor[]",
   "Views of consecutive pieces of the given sizes.",
+  { convention: splitting },
 ).view({
   geometry(input, sizes, dim) {
     if (input.rank === 0) throw new RuntimeError("split expects at least a 1-dimensional tensor");
@@ -178,7 +180,7 @@ const orZeros = (grads: (Tensor | null)[], results: Tensor[], like: Tensor): Ten
 export const split = op(
   "split(input: Tensor, split_size_or_sections: int, dim: int = 0) -> Tensor[]",
   "Views of pieces of one size; the last may be short.",
-  { also: ["unsafeSplit"] },
+  { also: ["unsafeSplit"], convention: splitting },
 ).composite((input, size, dim) => {
   const length = input.shape[wrapDim(dim, input.rank)] ?? 0;
   if (size < 0 || (size === 0 && length > 0)) {
@@ -193,11 +195,13 @@ export const split = op(
 export const splitSections = op(
   "split(input: Tensor, split_size_or_sections: Size, dim: int = 0) -> Tensor[]",
   "Views of pieces of the given sizes.",
+  { convention: splitting },
 ).composite((input, sizes, dim) => splitWithSizes(input, sizes, dim));
 
 export const unbind = op(
   "unbind(input: Tensor, dim: int = 0) -> Tensor[]",
   "A view of each slice along `dim`.",
+  { convention: splitting },
 ).view({
   geometry({ shape, strides, offset }, dim) {
     if (shape.length === 0)

@@ -1,6 +1,7 @@
 /** NumPy's ways to join and to cut, in terms of those in `join.ts`. */
 
 import { op } from "../../dispatch";
+import { splitting } from "../../dispatch/conventions";
 import { RuntimeError } from "../../errors";
 import { range, type Shape, wrapDim } from "../../shape";
 import type { Tensor } from "../../tensor";
@@ -50,7 +51,7 @@ export const cartesianProd = op(
 export const chunk = op(
   "chunk(input: Tensor, chunks: int, dim: int = 0) -> Tensor[]",
   "Views of at most `chunks` pieces of one size; the last may be short.",
-  { also: ["unsafeChunk"] },
+  { also: ["unsafeChunk"], convention: splitting },
 ).composite((input, chunks, dim) => {
   if (input.rank === 0) throw new RuntimeError("chunk expects at least a 1-dimensional tensor");
   if (chunks <= 0) throw new RuntimeError(`chunk expects \`chunks\` to be greater than 0, got: ${chunks}`);

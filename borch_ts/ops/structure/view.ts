@@ -2,6 +2,7 @@
 
 import { gradientThroughStorage } from "../../autograd/views";
 import { op } from "../../dispatch";
+import { refusingConjugates } from "../../dispatch/conventions";
 import { isComplex, realOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
 import {
@@ -317,6 +318,7 @@ export const asStrided = op(
 export const viewAsReal = op(
   "torch.viewAsReal(input: Tensor)",
   "A complex tensor's parts along a last dimension of size 2.",
+  { convention: refusingConjugates },
 ).view({
   geometry({ shape, strides, offset, dtype }) {
     if (!isComplex(dtype)) throw new RuntimeError("view_as_real is only supported for complex tensors");

@@ -1,10 +1,10 @@
 /** The precision in which each op runs under `torch.autocast("cpu")`. Ops that are not listed keep their dtypes. */
 
 import { autocast } from "../autograd/mode";
-import type { Declaration } from "../dispatch/registry";
-import { snakeCase } from "../dispatch/schema";
 import { type DType, isFloating } from "../dtype";
 import { Tensor } from "../tensor";
+import type { Declaration } from "./registry";
+import { snakeCase } from "./schema";
 
 const words = (text: string): Set<string> => new Set(text.trim().split(/\s+/));
 

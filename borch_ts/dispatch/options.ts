@@ -1,12 +1,12 @@
 /** The keywords that mean the same for every op: `out` and `requires_grad`. */
 
-import type { Keywords } from "../dispatch/bind";
-import { type Declaration, type OutRules, tensorsIn } from "../dispatch/registry";
-import { checkApart, checkNoRepeats, checkResultFits } from "../dispatch/write";
 import { DTYPES, isIntegral } from "../dtype";
 import { ArgumentError, RuntimeError } from "../errors";
 import { sameShape } from "../shape";
 import { Tensor } from "../tensor";
+import type { Keywords } from "./bind";
+import { type Declaration, type OutRules, tensorsIn } from "./registry";
+import { checkApart, checkNoRepeats, checkResultFits } from "./write";
 
 /** An op that makes a tensor from nothing makes it in the dtype of `out`. */
 export function inferDtype({ schema }: Declaration, keywords: Keywords): void {

@@ -1,9 +1,9 @@
 /** An inference tensor is refused where PyTorch would save it, which is not always where our ops do. */
 
 import { checkSavable } from "../autograd/saved";
-import type { Declaration } from "../dispatch/registry";
 import { isIntegral } from "../dtype";
 import { Tensor } from "../tensor";
+import type { Declaration } from "./registry";
 
 const SAVING_ONLY_RESULTS =
   /^(l1Loss|rmsNorm|marginRankingLoss|polar|takeAlongDim|indexAdd_?|scaledDotProductAttention)$/;
