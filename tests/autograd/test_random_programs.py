@@ -42,15 +42,22 @@ def program(seed):
     return [*lines, f"({loss}).backward()"]
 
 
+@pytest.fixture(params=["true", "false"], ids=["replayed", "not-replayed"])
+def replay(request, tab):
+    tab.javascript(f"borch.tuning.replay = {request.param}")
+    yield request.param == "true"
+    tab.javascript("borch.tuning.replay = true")
+
+
 @pytest.mark.parametrize(("backend", "count"), [("cpu", 400), ("webgpu", 30)])
-def test_random_programs_agree_and_free_their_memory(backend, count, tab):
-    programs = [program(seed) for seed in range(count)]
+def test_random_programs_agree_and_free_their_memory(backend, count, replay, tab):
+    programs = [program(seed) for seed in range(count) for _ in range(3 if replay and seed % 3 == 0 else 1)]
     source = HELPERS + DRIVER + "[outcome(lines) for lines in programs]"
     expected = loads(reference(source, programs=programs)["value"])
     before = tab.run("import gc; gc.collect(); torch.memory()")
     actual = tab.run(source, backend, programs=programs)
     assert tab.run("import gc; gc.collect(); torch.memory()") == before
-    assert sum(isinstance(outcome, tuple) for outcome in expected) > count / 2
+    assert sum(isinstance(outcome, tuple) for outcome in expected) > len(programs) / 2
     for lines, ours, theirs in zip(programs, actual, expected, strict=True):
         if theirs != "mistaken":
             assert_same(ours, theirs, "; ".join(lines))

@@ -18,6 +18,7 @@ def parser(description):
     parser.add_argument("--missing", action="store_true", help="list the entries that we do not offer")
     parser.add_argument("--most", type=int, help="samples to pick from each entry")
     parser.add_argument("--shard", default="0/1", help="K/N takes every Nth entry, from the Kth")
+    parser.add_argument("--without", choices=["fusion", "replay"], action="append", default=[])
     return parser
 
 
@@ -32,11 +33,15 @@ def run(args, all_entries, label_of, offered, report):
     entries = chosen(args, all_entries, label_of)
     with sync_playwright() as playwright:
         tab = Tab(playwright, timeout=900)
+        for feature in args.without:
+            tab.javascript(f"borch.tuning.{feature} = false")
         present = offered(tab, entries)
         if args.missing:
             print(*(label_of(info) for info in entries if info not in present))
             sys.exit()
         totals = report(tab, present, [args.backend] if args.backend else ["cpu", "webgpu"], args.most)
+        replayed = tab.javascript("return borch.statistics().replayed_calls")
     share = totals["agrees"] / max(totals.total(), 1)
     print(f"{tab.backend}: {len(present)} of {len(entries)} entries, {dict(totals)}, {share:.2%} agree")
+    print(f"{replayed} calls were replayed")
     return totals

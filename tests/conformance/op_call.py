@@ -1,5 +1,6 @@
 """Source that both sides run: calls one op_db entry on its samples, with gradients where it has them."""
 
+import contextlib
 import functools
 
 import torch
@@ -89,3 +90,20 @@ def run_sample(function, load, dumps):
             f"{type(error).__name__}: {str(error)[:300]}",
             [k.__name__ for k in type(error).__mro__],
         )
+
+
+def with_other_values(sample, backend):
+    """Reverses each tensor's elements, which keeps most of them valid. The CPU does it, so that they stay there."""
+    torch.set_backend("cpu")
+    for tensor in tensors_in(sample):
+        with contextlib.suppress(RuntimeError, NotImplementedError):
+            tensor.data.copy_(tensor.detach().flip(list(range(tensor.ndim))) if tensor.ndim else 1)
+    torch.set_backend(backend)
+    return sample
+
+
+def run_last_of(repeats, backend, function, load, dumps):
+    """The earlier runs have other values, so that the last is wrong if it replays any of them."""
+    for _ in range(repeats - 1):
+        run_sample(function, lambda: with_other_values(load(), backend), dumps)
+    return run_sample(function, load, dumps)

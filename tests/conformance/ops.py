@@ -1,6 +1,7 @@
 """Judges our ops by PyTorch's own table of samples, `op_db`.
 
     python -m tests.conformance.ops [NAME_REGEX] [--backend cpu|webgpu] [--suite wide|half|errors] [--missing]
+                                    [--repeats 3] [--without fusion] [--without replay]
 
 The suites are the float32, int64 and bool samples, the float16 and bfloat16 ones, and the inputs that
 PyTorch refuses. Each sample gets a verdict, and any but the first three fails the run:
@@ -32,7 +33,8 @@ CALLER = (HERE / "op_call.py").read_text()
 RUNNER = (
     CALLER
     + "from portable import dumps, loads\n"
-    + "[run_sample(resolve(name, label), lambda: loads(text), dumps) for name, label, text in samples]"
+    + "[run_last_of(repeats, mode, resolve(name, label), lambda: loads(text), dumps)\n"
+    + " for name, label, text in samples]"
 )
 BATCH_BYTES = 1_000_000
 FAULTS = ("silent", "raises", "accepts")
@@ -45,11 +47,12 @@ def all_entries():
     return op_db
 
 
-def outcomes(tab, samples, backend):
+def outcomes(tab, samples, backend, repeats=1):
     """What we make of each sample. They go in batches, since a message's time grows faster than its size."""
     sent = itertools.accumulate(len(one.encoded) + len(one.answer[1]) for one in samples)
     for _, batch in itertools.groupby(samples, lambda _: next(sent) // BATCH_BYTES):
-        yield from tab.run(RUNNER, backend, samples=[(one.name, one.label, one.encoded) for one in batch])
+        encoded = [(one.name, one.label, one.encoded) for one in batch]
+        yield from tab.run(RUNNER, backend, samples=encoded, repeats=repeats, mode=backend)
 
 
 def offered(tab, entries):
@@ -90,14 +93,14 @@ def judge(sample, outcome):
     return "as exact" if exact and agreement.is_no_less_exact(actual, expected, exact) else "silent", found
 
 
-def report(tab, entries, backends, most=None, suites=("wide",), used=None):
+def report(tab, entries, backends, most=None, suites=("wide",), used=None, repeats=1):
     """Prints the faults, adds the entries that needed their excuse to the set `used`, and counts each verdict."""
     totals = collections.Counter()
     for info in entries:
         counts = collections.Counter()
         samples = [sample for suite in suites for sample in samples_of(info, suite, most)]
         for backend in backends if samples else ():
-            for sample, outcome in zip(samples, outcomes(tab, samples, backend), strict=True):
+            for sample, outcome in zip(samples, outcomes(tab, samples, backend, repeats), strict=True):
                 verdict, detail = judge(sample, outcome)
                 counts[verdict] += 1
                 if verdict == "listed" and used is not None:
@@ -123,8 +126,11 @@ def unused_excuses(entries, used):
 def main():
     parser = command.parser(__doc__)
     parser.add_argument("--suite", choices=SUITES)
+    parser.add_argument("--repeats", type=int, default=1, help="runs of each sample. The third is a replay")
     args, used = parser.parse_args(), set()
-    reporter = functools.partial(report, suites=[args.suite] if args.suite else SUITES, used=used)
+    reporter = functools.partial(
+        report, suites=[args.suite] if args.suite else SUITES, used=used, repeats=args.repeats
+    )
     totals = command.run(args, all_entries, label_of, offered, reporter)
     is_whole = not (args.most or args.backend or args.suite)
     unused = unused_excuses(command.chosen(args, all_entries, label_of), used) if is_whole else []

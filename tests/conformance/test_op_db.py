@@ -39,3 +39,11 @@ def test_a_seeded_subset_agrees(tab, entries, suite, backends, every, most):
     totals = ops.report(tab, entries[::every], backends, most, [suite])
     assert not ops.faults_in(totals)
     assert totals["agrees"] > len(entries) / every / 2
+
+
+@pytest.mark.parametrize(("backend", "every"), [("cpu", 4), ("webgpu", 24)])
+def test_a_replay_with_new_values_agrees(tab, entries, backend, every):
+    before = tab.javascript("borch.tuning.replay = true; return borch.statistics().replayed_calls")
+    totals = ops.report(tab, entries[::every], [backend], 1, repeats=3)
+    assert not ops.faults_in(totals)
+    assert tab.javascript("return borch.statistics().replayed_calls") - before > len(entries) / every

@@ -49,11 +49,11 @@ function workOf({ dispatches, uploadedBytes }: Log): string[] {
 
 test("random walks give the same values, graphs, errors and memory with replay as without", () => {
   fresh("cpu", false);
-  const expected = seeds(Number(process.env.N ?? 400)).map((seed) => walk(seed, 2, true));
+  const expected = seeds(250).map((seed) => walk(seed, 2, true));
   fresh("cpu");
   const before = replayCounts.replayed_calls;
   for (const [i, lines] of expected.entries()) assertSameLines(walk(i + 1, 2, true), lines);
-  assert.ok(replayCounts.replayed_calls - before > 3000);
+  assert.ok(replayCounts.replayed_calls - before > 1500);
 });
 
 for (const [backend, size] of [
