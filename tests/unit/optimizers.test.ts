@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { dispose, emptyCache, memory, nn, optim, type Tensor, tensor, tidy, torch } from "../../borch_ts";
 import { Slab } from "../../borch_ts/backend/webgpu/slabs";
-import { gradientNorm, scaleGradients, totalNorm } from "../../borch_ts/ops";
+import { clearGrads, gradientNorm, scaleGradients, totalNorm } from "../../borch_ts/ops";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
@@ -34,7 +34,7 @@ function clip(parameters: Tensor[]): void {
   tidy(() => void scaleGradients(parameters, gradientNorm(parameters, 2) as Tensor, 1));
 }
 
-test("82 parameters are one dispatch to step and a few to clip, and their gradients are made in place", async () => {
+test("82 parameters are one dispatch to step or to zero and a few to clip, and their gradients are made in place", async () => {
   const model = convolutional(20, 10);
   const optimizer = new optim.AdamW(model.parameters());
   const train = async () => {
@@ -47,6 +47,7 @@ test("82 parameters are one dispatch to step and a few to clip, and their gradie
   const { passes, clipping, step } = await train();
   assert.equal(optimizer.parameters.length, 82);
   assert.equal(step.dispatches.length, 1);
+  assert.equal((await record(device, () => clearGrads(model.parameters(), false))).dispatches.length, 1);
   assert.ok(clipping.dispatches.length <= 8, `${clipping.kernels}`);
   for (const log of [passes, clipping, step])
     assert.deepEqual([log.copiedBytes, log.buffers.length, log.bindGroups], [0, 0, 0]);

@@ -233,17 +233,3 @@ export const retainsGrad = op(
   "property.retainsGrad(input: Tensor) -> bool",
   "Whether `retain_grad` was called.",
 ).composite((input) => input.retainsGradient);
-
-export const clearGrads = op(
-  "runtime.clearGrads(inputs: Tensor[], set_to_none: bool) -> None",
-  "Drops the `.grad` of each tensor, or fills it with zeros.",
-).composite((inputs, setToNone) => {
-  for (const input of inputs) {
-    if (setToNone) input.grad = null;
-    else if (input.grad) {
-      input.grad.origin = null;
-      input.grad.requiresGrad = false;
-      input.grad.zero_();
-    }
-  }
-});

@@ -3,7 +3,6 @@
 import { noGrad } from "../../autograd/mode";
 import { placement } from "../../backend/placement";
 import { zeroGaps } from "../../backend/webgpu/gaps";
-import type { Seat } from "../../backend/webgpu/slabs";
 import { endRound, steerNext } from "../../backend/webgpu/steering";
 import { compute, op } from "../../dispatch";
 import { storagesIn } from "../../dispatch/registry";
@@ -15,7 +14,8 @@ import type { Tensor } from "../../tensor";
 import { vectorNorm } from "../reduction/norms";
 import { stack } from "../structure/join";
 import { fromValues } from "../transfer/values";
-import { canBeSeated, memberOf, packTogether, ROLES, runsOf, Seating, spanning } from "./packs";
+import { canBeSeated, memberOf, packTogether, ROLES, Seating } from "./packs";
+import { changeSeated, seatOf, sortedOut, spanOf } from "./runs";
 
 const gradientsOf = (parameters: Tensor[]): Tensor[] =>
   parameters.map(({ grad }) => grad).filter((grad) => grad !== null);
@@ -48,20 +48,6 @@ function seatGradients(parameters: Tensor[]): void {
   seating.carryOut();
 }
 
-const seatOf = ({ storage }: Tensor): Seat => storage.seat as Seat;
-
-/** The runs of neighbours among `tensors`, and the rest of them. */
-function sortedOut(tensors: Tensor[]): [runs: Tensor[][], rest: Tensor[]] {
-  const [seated, rest]: Tensor[][] = [[], []];
-  for (const tensor of tensors) {
-    const { seat, gpuValid } = tensor.storage;
-    (seat && gpuValid && placement.mode !== "cpu" && canBeSeated(tensor) ? seated : rest).push(tensor);
-  }
-  return [runsOf(seated, seatOf), rest];
-}
-
-const spanOf = (run: Tensor[]): Tensor => spanning(run[0], run[run.length - 1]);
-
 function jointNorm(pieces: Tensor[], order: number): Tensor {
   if (pieces.length === 0) return fromValues([0], [], "float32");
   if (order !== 2 || pieces.some(({ dtype }) => dtype !== "float32"))
@@ -91,18 +77,8 @@ const attempt = <T>(tensors: unknown[], work: () => T): Task<T> =>
     () => storagesIn(tensors),
   );
 
-/** `change` writes each element from that element alone. */
 function* changeGradients(parameters: Tensor[], change: (tensor: Tensor) => unknown): Task<void> {
-  const [runs, rest] = sortedOut(gradientsOf(parameters));
-  if (runs.length > 0) {
-    flush();
-    for (const run of runs) tidy(() => void noGrad(() => change(spanOf(run))));
-    flush();
-  }
-  for (const { storage, version } of runs.flat()) {
-    storage.wroteOnGpu();
-    version.writes++;
-  }
+  const rest = changeSeated(gradientsOf(parameters), change);
   for (const tensor of rest) tensor.retain();
   try {
     for (const tensor of rest) yield* attempt([tensor], () => void change(tensor));

@@ -1,2 +1,3 @@
+export * from "./clearing";
 export * from "./clipping";
 export * from "./step";

@@ -8,7 +8,7 @@ import { activeGpu } from "../../backend/webgpu/device/gpu";
 import { type Move, paddedLength, type Seat, Slab, shrinkSlabs } from "../../backend/webgpu/slabs";
 import { isDense, sameShape } from "../../shape";
 import { driver, type Task, waitFor } from "../../task";
-import { Tensor } from "../../tensor";
+import type { Tensor } from "../../tensor";
 
 /** A larger tensor keeps the GPU busy for far longer than a dispatch takes. */
 const LONGEST_MEMBER = 2 ** 22;
@@ -123,29 +123,4 @@ export class Seating {
   carryOut(): void {
     for (const [slab, moves] of groupedBy(this.moves, ([, seat]) => seat.slab)) slab.admit(moves);
   }
-}
-
-/** Sorts `items` into runs whose seats follow one another, and which are `alike`. */
-export function runsOf<T>(
-  items: readonly T[],
-  seatOf: (item: T) => Seat,
-  alike: (a: T, b: T) => boolean = () => true,
-): T[][] {
-  const [runs, latest] = [[] as T[][], new Map<Slab, T[]>()];
-  for (const item of items) {
-    const { slab, index } = seatOf(item);
-    const run = latest.get(slab);
-    if (run && seatOf(run[0]).index + run.length === index && alike(run[0], item)) run.push(item);
-    else latest.set(slab, runs[runs.push([item]) - 1]);
-  }
-  return runs;
-}
-
-/**
- * The elements of `first`, of `last` and of all that is seated between them, gaps included. The schedule does not
- * know whose they are, so it has to be flushed before and after a kernel that uses them.
- */
-export function spanning(first: Tensor, last: Tensor): Tensor {
-  const [from, to] = [first.storage.seat as Seat, last.storage.seat as Seat];
-  return new Tensor(from.slab.whole, "float32", [to.start + to.length - from.start], [1], from.start);
 }

@@ -42,14 +42,15 @@ function* stepAll(name: string, parameters: Tensor[], states: unknown, settings:
     );
   try {
     const isDone = new Uint8Array(parameters.length);
-    let packed: Pending[] | null = toPack();
+    const packed = toPack();
     if (packed.length > 0) {
       enrol(step, packed);
-      if (yield* openParameterSlabs(packed.map(({ parameter }) => parameter))) packed = null;
+      let hasWaited = yield* openParameterSlabs(packed.map(({ parameter }) => parameter));
       yield* attempt(() => {
-        const fresh = packed ?? toPack();
-        packed = null;
-        for (const { index } of updateTogether(step, fresh)) isDone[index] = 1;
+        const current = hasWaited ? toPack() : packed;
+        // This runs again only after a wait.
+        hasWaited = true;
+        for (const { index } of updateTogether(step, current)) isDone[index] = 1;
       });
     }
     for (let index = 0; index < parameters.length; index++) {

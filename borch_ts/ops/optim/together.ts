@@ -2,7 +2,6 @@
 
 import { placement } from "../../backend/placement";
 import type { Storage } from "../../backend/storage";
-import type { Seat } from "../../backend/webgpu/slabs";
 import { endRound, steerNext } from "../../backend/webgpu/steering";
 import { flush } from "../../schedule/queue";
 import { sameShape } from "../../shape";
@@ -15,10 +14,9 @@ import {
   memberOf,
   packTogether,
   ROLES,
-  runsOf,
   Seating,
-  spanning,
 } from "./packs";
+import { runsOf, seatOf, spanning } from "./runs";
 import type { GroupStep, Pending, Update } from "./update";
 
 /** Updates that meet in a storage have to run in their order. */
@@ -79,7 +77,7 @@ export function updateTogether(step: GroupStep, pending: readonly Pending[]): Pe
   const updates = begun.filter((update) => seat(update, seating));
   seating.carryOut();
   for (const { tensors } of updates) for (const tensor of tensors) tensor.storage.gpu(tensor, true);
-  for (const run of runsOf(updates, ({ tensors }) => tensors[0].storage.seat as Seat, areAlike)) {
+  for (const run of runsOf(updates, ({ tensors }) => seatOf(tensors[0]), areAlike)) {
     const [first, last] = [run[0], run[run.length - 1]];
     const spans = first.tensors.map((tensor, role) => spanning(tensor, last.tensors[role]));
     const counts = step.apply(first, spans);
