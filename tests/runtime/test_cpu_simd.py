@@ -27,11 +27,14 @@ FORMULAS = {
     "layer-norm": "with_gradients(lambda x, w, b: F.layer_norm(x, (37,), w, b), x, draw(37), draw(37))",
     "batch-norm": "m, v = draw(33), torch.ones(33); with_gradients(lambda x, w: F.batch_norm(x, m, v, w, None, True), x, draw(33)), m, v",
     "activations": "[with_gradients(f, x) for f in (F.gelu, F.silu, F.softplus, F.elu, torch.tanh, torch.sigmoid)]",
+    "integers": "n = (x * 1e9).long() * 77; y * n, y * n.mT.contiguous().mT, y + (x * 1e9).int(), y * (x * 9).int()[..., :1]",
+    "labels": "t = torch.randint(-1, 33, (7, 37)); [with_gradients(lambda x: F.cross_entropy(x, t, None, None, -1, None, 'none', s), z) for s in (0, 0.1) for z in (x, y.mT.contiguous().mT)]",
     "numpy-memory": "a = x.numpy(); torch.from_numpy(a)[:, 1::2].add_(y[:, 1::2]); a, torch.from_numpy(a[2:]).sum(1)",
     "adam": "x.grad = y; step = torch.optim.AdamW([x], 0.1); step.step(); step.step(); x",
 }
 CONTRACTIONS = {
     "edges": "[draw(m, k) @ draw(k, n) / 8 for m in (1, 3, 37) for n in (1, 5, 43) for k in (7, 1030)]",
+    "vectors": "w = draw(70, 130); F.linear(draw(130), w, draw(70)), draw(70) @ w, w.T @ draw(70), w.double() @ w[0].double(), x.view(-1) @ y.view(-1)",
     "blocks": "F.linear(draw(70, 300) / 8, draw(530, 300), draw(530)), draw(300, 70).T / 8 @ draw(300, 530)",
     "batches": "draw(2, 1, 9, 14) @ draw(3, 14, 11), torch.baddbmm(draw(40, 1), draw(3, 40, 50), draw(3, 50, 1))",
     "float64": "F.linear(*(draw(*shape, dtype=torch.float64) for shape in ((35, 261), (19, 261), (19,))))",
@@ -68,6 +71,11 @@ def test_functions_are_right_to_the_last_few_bits(tab, name):
     assert tab.javascript("return borch.simdTuning.runs") > before
     torch.testing.assert_close(ours, exact, rtol=5e-7, atol=1e-38, equal_nan=True)
     assert torch.equal(ours[:2].signbit(), exact[:2].signbit())
+
+
+def test_a_bad_label_among_many_is_named(tab):
+    source = "t = torch.zeros(99, dtype=torch.long); t[77] = 50; F.cross_entropy(torch.ones(99, 50), t)"
+    Case("label", source, raises=True).check(tab, "cpu")
 
 
 def test_dropout_draws_the_mask_that_the_gpu_does(tab):

@@ -1,8 +1,11 @@
 /** The float32 and float64 matrix product on the CPU. */
 
+import type { Shape } from "../../shape";
+import { FormulaCall } from "../formula/call";
+import { parse } from "../formula/parse";
 import type { Product } from "../kernels/matmul";
 import type { Strided } from "../storage";
-import { copyOnCpu } from "./formula";
+import { copyOnCpu, runFormulaOnCpu } from "./formula";
 import { toOverwrite } from "./heap";
 import { type Axis, contract, type Floats } from "./simd/contraction";
 
@@ -34,25 +37,38 @@ function plainProduct({ left, right, addend, out }: Product, [a, b, c, result]: 
 
 function packedProduct({ left, right, addend, out }: Product, [a, b, , result]: Floats[]): void {
   if (addend) copyOnCpu(out, addend);
-  // Vectors run along the columns, so a single column is worked out as its transpose.
-  const flips = out.shape[3] === 1;
-  const [first, second, row, column] = flips ? [right, left, 3, 2] : [left, right, 2, 3];
   const along = (dim: number): Axis<"left" | "right" | "out"> => ({
     size: out.shape[dim],
-    left: first.strides[dim],
-    right: second.strides[dim],
+    left: left.strides[dim],
+    right: right.strides[dim],
     out: out.strides[dim],
   });
   contract({
-    left: { values: flips ? b : a, offset: first.offset },
-    right: { values: flips ? a : b, offset: second.offset },
+    left: { values: a, offset: left.offset },
+    right: { values: b, offset: right.offset },
     out: { values: result, offset: out.offset },
     batches: [along(0), along(1)],
-    rows: [along(row)],
-    columns: [along(column)],
-    depth: [{ size: left.shape[3], left: first.strides[column], right: second.strides[row] }],
+    rows: [along(2)],
+    columns: [along(3)],
+    depth: [{ size: left.shape[3], left: left.strides[3], right: right.strides[2] }],
     accumulates: addend !== null,
   });
+}
+
+const WITH_VECTOR = parse("sum(matrix * vector) + addend");
+
+/** No element of the matrix is read twice, so it is reduced where it lies. */
+function vectorProduct({ left, right, addend, out }: Product): void {
+  const [matrix, { storage, dtype, offset, shape, strides }, dim] =
+    out.shape[2] === 1 ? [right, left, 2] : [left, right, 3];
+  const swap = ([a, b, c, d]: Shape): Shape => [a, b, d, c];
+  const inputs = [
+    matrix,
+    { storage, dtype, offset, shape: swap(shape), strides: swap(strides) },
+    addend ?? 0,
+  ];
+  const request = { formula: WITH_VECTOR, inputs, outputNames: ["result"], outputs: [out], compute: dtype };
+  runFormulaOnCpu(new FormulaCall({ ...request, shape: out.shape.with(dim, left.shape[3]), dims: [dim] }));
 }
 
 export function multiplyOnCpu(operands: Product): void {
@@ -60,7 +76,8 @@ export function multiplyOnCpu(operands: Product): void {
   // Reading comes first, as it may throw for data that is still on the GPU.
   const arrays = [left.storage.host(), right.storage.host(), addend?.storage.host(), toOverwrite(out)];
   out.storage.hostForWrite();
-  const results = out.shape[2] * out.shape[3];
-  const method = results > 1 && results * left.shape[3] >= WORTH_PACKING ? packedProduct : plainProduct;
-  method(operands, arrays as Floats[]);
+  const [, , m, n] = out.shape;
+  if (m * n * left.shape[3] < WORTH_PACKING) plainProduct(operands, arrays as Floats[]);
+  else if (m === 1 || n === 1) vectorProduct(operands);
+  else packedProduct(operands, arrays as Floats[]);
 }

@@ -6,7 +6,7 @@
 import { type HostArray, isScalar } from "../../../dtype";
 import { contiguousStrides, range } from "../../../shape";
 import { type FormulaCall, type Input, isStrided, type Plan, Position } from "../../formula/call";
-import type { Term } from "../../formula/parse";
+import type { Formula, Term } from "../../formula/parse";
 import { passesBefore } from "../../formula/render";
 import { bytesAway, type Heap, inHeap, type Part, wholeLines } from "../heap";
 import {
@@ -65,6 +65,14 @@ function termsOf(roots: Term[], entersReductions: boolean): Term[] {
 const loopsOf = <T>({ innerIsFast }: Plan, rows: readonly T[], inner: readonly T[]): T[] =>
   innerIsFast ? [...rows, ...inner] : [...inner, ...rows];
 
+/** A check becomes a count of each row's failures. If there is one, JavaScript finds it again and reports it. */
+function failuresOf({ values }: Formula): Term[] {
+  const condition = values.get("check")?.args[0];
+  return condition
+    ? [{ kind: "reduce", text: "sum", args: [{ kind: "call", text: "!", args: [condition] }] }]
+    : [];
+}
+
 function suits({ request, slots, plan }: FormulaCall): boolean {
   const { formula, compute, inputs, outputs } = request;
   const isPosition = (term: Term): boolean =>
@@ -80,7 +88,8 @@ function suits({ request, slots, plan }: FormulaCall): boolean {
     (loopsOf(plan, plan.rows.sizes, plan.inner.sizes).at(-1) as number) >= simdTuning.shortestRun &&
     slots.every((slot) => elementOf(slot) in ELEMENT_BYTES) &&
     outputs.every(({ dtype }) => dtype === "float32" || dtype === "bool") &&
-    termsOf([...formula.values.values()], true).every(isKnown)
+    (formula.reductions.length > 0 || !formula.values.has("check")) &&
+    termsOf([...formula.values.values()], true).every((term) => term.text === "check" || isKnown(term))
   );
 }
 
@@ -88,6 +97,9 @@ export class SimdFormula {
   private readonly places: Place[];
   private readonly sweeps: Sweep[] = [];
   private readonly reductions: readonly Term[];
+  private readonly checks: boolean;
+  /** How many of the sweeps store nothing. */
+  private readonly rounds: number;
   private readonly tableBytes: number;
 
   /** Null for a formula, dtypes or a shape that only JavaScript has loops for. */
@@ -97,7 +109,9 @@ export class SimdFormula {
 
   private constructor(call: FormulaCall) {
     const { plan, slots, request } = call;
-    const { reductions, values } = request.formula;
+    const [{ values }, failures] = [request.formula, failuresOf(request.formula)];
+    const reductions = [...request.formula.reductions, ...failures];
+    this.checks = failures.length > 0;
     this.reductions = reductions;
     this.places = slots.map((slot, i) => ({
       element: elementOf(slot) as Element,
@@ -113,6 +127,7 @@ export class SimdFormula {
       const gathered = totals.filter(({ total }) => passesBefore(total) === pass);
       this.addSweep(call, gathered, true);
     }
+    this.rounds = this.sweeps.length;
     const results = request.outputNames.map((name, i) => ({
       result: values.get(name) as Term,
       place: request.inputs.length + i,
@@ -152,7 +167,7 @@ export class SimdFormula {
     this.sweeps.push({ module, rank: sizes.length, table: Int32Array.from(table), places });
   }
 
-  /** `data` has each slot's array or number. False if the operands are not worth bringing to the heap. */
+  /** `data` has each slot's array or number. False if it has left the call to JavaScript. */
   run({ slots, plan, request }: FormulaCall, data: unknown[]): boolean {
     const parts: Part[] = [];
     slots.forEach((slot, i) => {
@@ -173,6 +188,7 @@ export class SimdFormula {
     const scratchBytes = this.tableBytes + scalarBytes + this.reductions.length * totalBytes;
     if (bytesAway(parts) > Math.min(worthCopying, MOST_COPIED.bytes) || scratchBytes > MOST_COPIED.bytes)
       return false;
+    let hasFailed = false;
     inHeap(parts, scratchBytes, (heap, origins, table) => {
       const scalars = table + this.tableBytes;
       let part = 0;
@@ -187,10 +203,13 @@ export class SimdFormula {
         heap.floats.fill(EXTREMES[text]?.start ?? 0, totals / 4, (totals + totalBytes) / 4);
         starts.push(totals);
       });
-      for (const sweep of this.sweeps) runSweep(sweep, heap, table, starts);
+      for (const sweep of this.sweeps.slice(0, this.rounds)) runSweep(sweep, heap, table, starts);
+      hasFailed = this.checks && new Float64Array(heap.buffer, starts[starts.length - 1], rows).some(Boolean);
+      if (!hasFailed)
+        for (const sweep of this.sweeps.slice(this.rounds)) runSweep(sweep, heap, table, starts);
     });
     simdTuning.runs++;
-    return true;
+    return !hasFailed;
   }
 }
 

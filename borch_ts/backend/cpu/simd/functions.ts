@@ -7,19 +7,20 @@ import { type Code, i32 } from "../wasm";
 import { f32x4, type Instruction, i32x4, v128 } from "./vectors";
 
 const polynomial = (x: string, ...coefficients: number[]): string =>
-  coefficients.map(String).reduceRight((rest, next) => `(${next} + ${x} * ${rest})`);
+  coefficients.map(String).reduceRight((rest, next) => `multiplyAdd(${x}, ${rest}, ${next})`);
 
-/** `exp(r) - 1`, up to half of ln 2. */
-const grown = (r: string): string =>
-  `${r} * (1 + ${r} * ${polynomial(r, 0.499999994, 0.166665773, 0.0416669431, 0.0083631475, 0.00138938351)})`;
+/** `(exp(r) - 1) / r`, up to half of ln 2. */
+const growth = (r: string): string =>
+  polynomial(r, 1, 0.499999994, 0.166665773, 0.0416669431, 0.0083631475, 0.00138938351);
 
 /** The first part is so short that its multiples are exact. */
 const [LN2_HIGH, LN2_LOW] = [710 / 1024, Math.LN2 - 710 / 1024];
 
 /** Work that ends in an underflow is very slow on some processors, and masked scores would all do it. */
 const exponential = (correction: string): string => `vanishes = x < -104; z = vanishes ? 0 : atMost(x, 89);
-  n = round(z * ${Math.LOG2E}); half = floor(n * 0.5); r = z - n * ${LN2_HIGH} - n * ${LN2_LOW} ${correction};
-  vanishes ? 0 : (1 + ${grown("r")}) * twoTo(half) * twoTo(n - half)`;
+  n = round(z * ${Math.LOG2E}); half = floor(n * 0.5);
+  r = multiplyAdd(n, ${-LN2_LOW}, multiplyAdd(n, ${-LN2_HIGH}, z)) ${correction};
+  vanishes ? 0 : multiplyAdd(r, ${growth("r")}, 1) * twoTo(half) * twoTo(n - half)`;
 
 const SCALED_TAIL = [
   0.510791372, 0.687160838, 0.558939124, 0.145749758, -0.171870724, -0.103148881, 0.0954743469, 0.0490461782,
@@ -38,7 +39,7 @@ export const FORMULAS: Record<string, string> = {
   exp: exponential(""),
   /** `exp(x + y)`, for a `y` so small that the sum would lose it. */
   expOfSum: exponential("+ y"),
-  expm1: `abs(x) < 0.3466 ? ${grown("x")} : exp(x) - 1`,
+  expm1: `abs(x) < 0.3466 ? x * ${growth("x")} : exp(x) - 1`,
   sigmoid: "1 / (1 + exp(-x))",
   tanh: `s = x * x; far = 1 - 2 / (exp(2 * abs(x)) + 1);
     s < 0.4 ? x * ${polynomial("s", ...TANH_SERIES)} : x < 0 ? -far : far`,

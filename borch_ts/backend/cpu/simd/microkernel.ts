@@ -61,7 +61,7 @@ function packer(lanes: FloatLanes, vectors: number): Uint8Array<ArrayBuffer> {
  * `run(left, rows, rowCount, right, columns, columnCount, depth, out, keep)` adds the products of packed
  * panels to what `out` holds if `keep` is -1, and to nothing if it is 0. It works on `height` rows of each tile.
  */
-function multiplier(lanes: FloatLanes, height: number, fused: boolean): Uint8Array<ArrayBuffer> {
+function multiplier(lanes: FloatLanes, height: number): Uint8Array<ArrayBuffer> {
   const locals = new Locals(9);
   const [left, rows, rowCount, right, columns, columnCount, depth, out, keep] = range(9);
   const [a, b, column, columnsLeft, stepsLeft, row] = range(6).map(() => locals.integer());
@@ -69,14 +69,12 @@ function multiplier(lanes: FloatLanes, height: number, fused: boolean): Uint8Arr
   const factor = locals.vector();
   const [loaded, ...sums] = range(height + 1).map(() => range(TILE_VECTORS).map(() => locals.vector()));
   const [leftStep, rightStep] = [TILE_ROWS * lanes.bytes, TILE_VECTORS * VECTOR_BYTES];
-  const multiplyAdd = (x: Code, y: Code, sum: Code): Code =>
-    fused ? lanes.multiplyAdd(x, y, sum) : lanes["+"](lanes["*"](x, y), sum);
 
   const outerProduct = (step: number): Code => [
     loaded.map((vector, j) => set(vector, v128.load(get(b), step * rightStep + j * VECTOR_BYTES))),
     sums.map((line, i) => [
       set(factor, lanes.loadSplat(get(a), step * leftStep + i * lanes.bytes)),
-      line.map((sum, j) => set(sum, multiplyAdd(get(factor), get(loaded[j]), get(sum)))),
+      line.map((sum, j) => set(sum, lanes.multiplyAdd(get(factor), get(loaded[j]), get(sum)))),
     ]),
   ];
   const takeSteps = (steps: number): Code => {
@@ -134,13 +132,11 @@ export type Microkernels = Record<
   WebAssembly.Module
 >;
 
-/** Whether a multiply-add rounds once or twice is fixed for a browser on a machine, so results repeat there. */
 export function compileMicrokernels(lanes: FloatLanes): Microkernels {
-  const fused = WebAssembly.validate(multiplier(lanes, 1, true));
   return {
     packLeft: new WebAssembly.Module(packer(lanes, TILE_ROWS / lanesIn(lanes))),
     packRight: new WebAssembly.Module(packer(lanes, TILE_VECTORS)),
-    multiply: new WebAssembly.Module(multiplier(lanes, TILE_ROWS, fused)),
-    multiplyOneRow: new WebAssembly.Module(multiplier(lanes, 1, fused)),
+    multiply: new WebAssembly.Module(multiplier(lanes, TILE_ROWS)),
+    multiplyOneRow: new WebAssembly.Module(multiplier(lanes, 1)),
   };
 }

@@ -13,7 +13,7 @@ export const LANES = 4;
 const WORD_BYTES = 4;
 
 /** How many bytes an element takes. A position's cursor is its value. */
-export const ELEMENT_BYTES = { float32: 4, float64: 8, bool: 1, uint8: 1, position: 1 };
+export const ELEMENT_BYTES = { float32: 4, float64: 8, int32: 4, int64: 8, bool: 1, uint8: 1, position: 1 };
 export type Element = keyof typeof ELEMENT_BYTES;
 
 /** Something that the loops walk through. */
@@ -77,8 +77,11 @@ class Cursor {
       const ahead = terms.define(offsets, "i32", false).code;
       return terms.define(i32x4.add(i32x4.splat(get(this.at)), ahead), "i32", moves);
     }
-    if (element === "float32")
-      return terms.define(whole ? v128.load(get(this.at)) : f32x4.gather(addresses), "f32", moves);
+    if (element === "int64") return terms.define(f32x4.gatherInt64(addresses), "f32", moves);
+    if (element === "float32" || element === "int32") {
+      const bits = whole ? v128.load(get(this.at)) : f32x4.gather(addresses);
+      return terms.define(element === "int32" ? i32x4.toFloat(bits) : bits, "f32", moves);
+    }
     if (element === "float64") {
       const halves = [addresses.slice(0, 2), addresses.slice(-2)].map((pair) =>
         f64x2.narrow(f64x2.gather(pair)),

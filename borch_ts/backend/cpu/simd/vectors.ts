@@ -1,7 +1,7 @@
 /** WebAssembly's instructions on vectors of 16 bytes. */
 
 import { range } from "../../../shape";
-import { type Code, integer } from "../wasm";
+import { assemble, type Code, integer, Locals, set } from "../wasm";
 
 export const VECTOR_BYTES = 16;
 
@@ -72,19 +72,40 @@ export const i32x4 = {
   constant: (...values: number[]): Code => constant(Int32Array.from(range(4), (i) => values[i] ?? values[0])),
 };
 
-/** `multiplyAdd` is from the relaxed SIMD extension, which not every browser has. */
 export type FloatLanes = Lanes & Record<"+" | "*" | "multiplyAdd", Instruction>;
+
+/**
+ * `multiplyAdd` is fused if the browser has relaxed SIMD. Whether it then rounds once or twice is fixed for a
+ * browser on a machine, so results repeat there.
+ */
+function arithmetic(add: number, multiply: number, fused: number): Omit<FloatLanes, keyof Lanes> {
+  const all = instructions({ "+": add, "*": multiply, multiplyAdd: fused });
+  const locals = new Locals(0);
+  const trial = assemble(locals, set(locals.vector(), all.multiplyAdd(v128.zero, v128.zero, v128.zero)));
+  return WebAssembly.validate(trial)
+    ? all
+    : { ...all, multiplyAdd: (a, b, c) => all["+"](all["*"](a, b), c) };
+}
+
+const LOAD_INT64_AS_FLOAT = [0x29, 0, 0, 0xb4];
 
 export const f32x4 = {
   ...lanesOf(4),
-  ...instructions({ "+": 0xe4, "-": 0xe5, "*": 0xe6, "/": 0xe7, multiplyAdd: 0x105 }),
+  ...arithmetic(0xe4, 0xe6, 0x105),
+  ...instructions({ "-": 0xe5, "/": 0xe7 }),
   ...instructions({ "==": 0x41, "!=": 0x42, "<": 0x43, ">": 0x44, "<=": 0x45, ">=": 0x46 }),
   ...instructions({ ceil: 0x67, floor: 0x68, trunc: 0x69, round: 0x6a, abs: 0xe0, neg: 0xe1, sqrt: 0xe3 }),
   ...instructions({ min: 0xe8, max: 0xe9, atMost: 0xea, atLeast: 0xeb, widenLow: 0x5f }),
   constant: (value: number): Code => constant(new Float32Array(4).fill(value)),
+  gatherInt64: ([first, ...others]: Code[]): Code =>
+    others.reduce<Code>(
+      (vector, address, i) => [vector, address, LOAD_INT64_AS_FLOAT, prefixed(0x20), i + 1],
+      [first, LOAD_INT64_AS_FLOAT, prefixed(0x13)],
+    ),
 };
 
 export const f64x2 = {
   ...lanesOf(8),
-  ...instructions({ "+": 0xf0, "*": 0xf2, multiplyAdd: 0x107, narrow: 0x5e }),
+  ...arithmetic(0xf0, 0xf2, 0x107),
+  ...instructions({ narrow: 0x5e }),
 };
