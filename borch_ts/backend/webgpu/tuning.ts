@@ -4,8 +4,11 @@ import { Memo } from "../memo";
 export const tuning = {
   /** Off, each kernel is dispatched as it comes. Tests compare the two. */
   fusion: true,
+  /** Off, every call runs the code of its op, however often it has been seen. */
+  replay: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
+  rowsInFours: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
@@ -37,6 +40,13 @@ export const tuning = {
   leastSaved: 512,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
+  /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */
+  directResults: 8,
+  directSources: 4,
+  directPairs: 64,
+  /** Winograd's transforms pay from this many channels on. Each transformed slab of a batch takes at most these bytes. */
+  winogradFrom: 128,
+  winogradBytes: 2 ** 25,
 };
 
 /** For tests and benchmarks, which try other values. A change drops the plans that were made with the old one. */
