@@ -132,13 +132,18 @@ export class Extension {
     this.python.api._PyFunction_SetVectorcall(id, this.vectorcall);
   }
 
-  /** An exception that left JavaScript through CPython's frames would kill the interpreter. */
   private enter(func: Pointer, args: Pointer, count: number, names: Pointer): number {
     try {
       return (this.shortcuts.get(func) as Shortcut)(args, count, names);
-    } catch {
-      return this.python.api._PyErr_NoMemory();
+    } catch (error) {
+      return this.giveUp(error);
     }
+  }
+
+  /** For want of room even for an error's message. An exception that left through CPython's frames would kill it. */
+  private giveUp(error: unknown): Pointer {
+    console.error(error);
+    return this.python.api._PyErr_NoMemory();
   }
 
   private concluded(reply: Reply): number {
@@ -196,8 +201,8 @@ export class Extension {
     const entry = (_self: Pointer, args: Pointer, count: number, names: Pointer): Pointer => {
       try {
         return writer.asMessage(attempt(args, count, names));
-      } catch {
-        return python.api._PyErr_NoMemory();
+      } catch (error) {
+        return this.giveUp(error);
       }
     };
     return this.builtin(name, python.api.addFunction(entry, "iiiii"), METH_FASTCALL_KEYWORDS);
