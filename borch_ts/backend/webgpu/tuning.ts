@@ -37,6 +37,11 @@ export const tuning = {
   leastSaved: 512,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
+  /** Without gradients, up to this many queries each get a workgroup of their own. */
+  fewQueries: 8,
+  attentionExp: false,
+  attentionUnroll: 1,
+  attentionTile: [] as number[],
 };
 
 /** For tests and benchmarks, which try other values. A change drops the plans that were made with the old one. */

@@ -1,6 +1,7 @@
 /** Dropout. A small mask is PyTorch's own; a large one is a hash of each position, and is never stored. */
 
-import { compute, op, Position } from "../../dispatch";
+import { compute, type Operand, op, Position } from "../../dispatch";
+import type { DType } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
@@ -9,7 +10,7 @@ import { fromArray } from "../transfer/values";
 import { deposit, drawFrom, requireFloating } from "./draw";
 
 /** Drawing more than this on the CPU would keep the GPU waiting. */
-const LARGEST_SEEDED_MASK = 65_536;
+export const LARGEST_SEEDED_MASK = 65_536;
 
 function checkProbability(p: number): void {
   if (!(p >= 0 && p <= 1))
@@ -29,16 +30,35 @@ function drawMask(mask: Tensor, keep: number, value: number): Tensor {
     : deposit(mask, values, dtype);
 }
 
+/** Elements are kept where the hash of their position and `seed` is below `keep`, and are then multiplied by `scale`. */
+export interface HashedMask {
+  keep: number;
+  scale: number;
+  seed: number;
+}
+
+const keptScale = (p: number, dtype: DType): number => 1 / (dtype === "float64" ? 1 - p : Math.fround(1 - p));
+
+export const drawHashedMask = (p: number, dtype: DType): HashedMask => ({
+  keep: 1 - p,
+  scale: keptScale(p, dtype),
+  seed: drawFrom(null).uint32() | 0,
+});
+
+/** Masks `input`, whose elements lie at `position` in the whole that is masked. */
+export function maskPart(input: Operand, position: Position, mask: HashedMask, dtype?: DType): Tensor {
+  // As a position, the seed keeps all its 32 bits. Both back ends compare with the same float32.
+  const [seed, keep] = [new Position([], [], mask.seed), Math.fround(mask.keep)];
+  const operands = { input, position, seed, keep, scale: mask.scale };
+  return compute("input * (uniform(position, seed) < keep ? scale : 0)", operands, { compute: dtype });
+}
+
 export const maskByHash = op(
   "runtime.maskByHash(input: Tensor, keep: float, scale: float, seed: int)",
   "`input` times `scale` where the hash of a position and `seed` is below `keep`, and times zero elsewhere.",
 ).primitive({
-  forward(input, keep, scale, seed) {
-    const position = new Position(input.shape, contiguousStrides(input.shape));
-    // As a position, the seed keeps all its 32 bits. Both back ends compare with the same float32.
-    const operands = { input, position, seed: new Position([], [], seed), keep: Math.fround(keep), scale };
-    return compute("input * (uniform(position, seed) < keep ? scale : 0)", operands);
-  },
+  forward: (input, keep, scale, seed) =>
+    maskPart(input, new Position(input.shape, contiguousStrides(input.shape)), { keep, scale, seed }),
   gradFn: "MulBackward0",
   derivative: { input: (grad, { keep, scale, seed }) => maskByHash(grad, keep, scale, seed) },
 });
@@ -54,7 +74,7 @@ function dropped(input: Tensor, p: number, training: boolean, shape: MaskShape):
   if (!training || p === 0 || input.count === 0) return input;
   if (p === 1) return input.mul(0);
   requireFloating("dropout", input.dtype);
-  const scale = 1 / (input.dtype === "float64" ? 1 - p : Math.fround(1 - p));
+  const scale = keptScale(p, input.dtype);
   if (!shape && input.count > LARGEST_SEEDED_MASK)
     return maskByHash(input, 1 - p, scale, drawFrom(null).uint32() | 0);
   return input.mul(drawMask(blankMask(input, shape), 1 - p, scale));

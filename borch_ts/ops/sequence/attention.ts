@@ -1,47 +1,28 @@
-/** Scaled dot-product attention: two matrix products around one kernel that scales, masks and normalises. */
+/** Scaled dot-product attention: what it accepts, which way it is computed, and how its result lies in memory. */
 
-import { compute, differentiable, op, Position } from "../../dispatch";
+import { attendsOnGpu } from "../../backend/kernels/attention";
+import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
-import { DTYPES, float, isFloating } from "../../dtype";
+import { DTYPES, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { broadcastShapes, sameShape, showShape } from "../../shape";
+import { broadcastShapes, contiguousStrides, isContiguous, product, range, type Shape, sameShape, stridesLike } from "../../shape";
 import type { Tensor } from "../../tensor";
-import { dropout } from "../random";
+import { drawHashedMask, dropout, LARGEST_SEEDED_MASK } from "../random/dropout";
+import { MOST_WEIGHTS } from "./attentionBlocks";
+import { attentionWeights, spreadHeads } from "./attentionWeights";
+import { flashAttention } from "./flashAttention";
 
-const lastDim = ({ rank }: Tensor): { dims: number[] } => ({ dims: [rank - 1] });
-
-export const attentionWeights = op(
-  "runtime.attentionWeights(scores: Tensor, mask: Tensor?, is_causal: bool, scale: float, if_all_masked: float)",
-  "The softmax of scaled and masked scores. A boolean mask is true where attention is allowed.",
-).primitive({
-  forward(scores, mask, isCausal, scale, if_all_masked) {
-    const { shape, rank } = scores;
-    const whole = mask ? broadcastShapes(shape, mask.shape) : shape;
-    if (!sameShape(whole, shape)) {
-      throw new RuntimeError(
-        `output with shape ${showShape(shape)} doesn't match the broadcast shape ${showShape(whole)}`,
-      );
-    }
-    let logit = "scores * scale";
-    if (mask) logit = mask.dtype === "bool" ? `(mask ? ${logit} : -INF)` : `${logit} + mask`;
-    if (isCausal) logit = `key <= query ? ${logit} : -INF`;
-    const [query, key] = [Position.along(shape, rank - 2), Position.along(shape, rank - 1)];
-    return compute(
-      `logit = ${logit}; weight = logit == -INF ? 0 : exp(logit - amax(logit)); total = sum(weight);
-       total == 0 ? if_all_masked : weight / total`,
-      { scores, mask, scale, query, key, if_all_masked },
-      { ...lastDim(scores), compute: scores.dtype },
-    );
-  },
-  gradFn: "SoftmaxBackward0",
-  saves: ["result"],
-  backward(grad, { result, scale }, needed) {
-    const source = "factor * result * (grad - sum(grad * result))";
-    const scaled = (factor: number): Tensor =>
-      differentiable(source, { grad, result, factor: float(factor) }, lastDim(result));
-    return { scores: needed.scores ? scaled(scale) : null, mask: needed.mask ? scaled(1) : null };
-  },
-});
+export interface Attending {
+  query: Tensor;
+  key: Tensor;
+  value: Tensor;
+  mask: Tensor | null;
+  rate: number;
+  isCausal: boolean;
+  scale: number;
+  /** Whether several heads of the queries may share one of the keys and the values. */
+  grouped: boolean;
+}
 
 function checkOperands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | null): void {
   const type = ({ dtype }: Tensor): string => DTYPES[dtype].cType;
@@ -67,17 +48,60 @@ function checkOperands(query: Tensor, key: Tensor, value: Tensor, mask: Tensor |
   }
 }
 
-/** Repeats each head of `shared` for its group of `query`'s heads. */
-function spreadHeads(shared: Tensor, query: Tensor): Tensor {
-  const [heads, own] = [query.size(-3), shared.size(-3)];
-  if (heads % own !== 0) {
-    throw new RuntimeError("Number of heads in key and value must divide the number of heads in query");
-  }
-  const { shape } = shared;
-  return shared
-    .unsqueeze(-3)
-    .expand(shape.toSpliced(-2, 0, heads / own))
-    .reshape(shape.with(-3, heads));
+const broadcastsTo = (shape: Shape, whole: Shape): boolean =>
+  shape.length <= whole.length &&
+  shape.every((size, dim) => size === 1 || size === whole[dim + whole.length - shape.length]);
+
+const expanded = (tensor: Tensor, leading: Shape): Tensor =>
+  sameShape(tensor.shape.slice(0, -2), leading) ? tensor : tensor.expand([...leading, ...tensor.shape.slice(-2)]);
+
+const headsOf = ({ shape }: Tensor): number => shape.at(-3) ?? 1;
+
+/**
+ * Attention that keeps no weights, with the strides that `layout` gives for its shape. Null if the weights are needed,
+ * are few enough that keeping them is quicker, or do not fit together, which the plain form then reports.
+ */
+export function attendWithoutWeights(attending: Attending, layout: (shape: Shape) => Shape): Tensor | null {
+  const { query, key, value, mask, rate, isCausal, scale, grouped } = attending;
+  const operands = [query, key, value];
+  if (key.size(-1) !== query.size(-1) || key.size(-2) !== value.size(-2)) return null;
+  if (operands.some(({ count }) => count === 0) || !(rate < 1) || isRecording([mask])) return null;
+  if (grouped && operands.some((operand) => operand.rank < 3 || headsOf(query) % headsOf(operand) !== 0)) return null;
+  const leadingOf = ({ shape }: Tensor): Shape => (grouped ? shape.with(-3, headsOf(query)) : shape).slice(0, -2);
+  const leading = broadcastShapes(leadingOf(query), leadingOf(key));
+  const weights = [...leading, query.size(-2), key.size(-2)];
+  if (!broadcastsTo(leadingOf(value), leading) || (mask && !broadcastsTo(mask.shape, weights))) return null;
+  const count = product(weights);
+  if (rate > 0 && count <= LARGEST_SEEDED_MASK) return null;
+  if (count <= MOST_WEIGHTS && !attendsOnGpu(query, key, value, mask)) return null;
+
+  const sharesHeads = leading.length > 0 && headsOf(key) === headsOf(value);
+  const [keys, values] = [key, value].map((shared) =>
+    sharesHeads
+      ? expanded(shared, leading.with(-1, headsOf(key)))
+      : expanded(grouped ? spreadHeads(shared, query) : shared, leading),
+  );
+  const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: 0 };
+  const strides = layout(weights.with(-1, value.size(-1)));
+  const queries = expanded(query, leading);
+  const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, isRecording(operands)] as const;
+  const [output] = flashAttention(queries, keys, values, mask, ...settings);
+  return output.cast(query.dtype);
+}
+
+function attendPlainly({ query, key, value, mask, rate, isCausal, scale, grouped }: Attending): Tensor {
+  return roundingOnce((queries: Tensor, key: Tensor, value: Tensor) => {
+    const [keys, values] = [key, value].map((shared) => (grouped ? spreadHeads(shared, query) : shared));
+    const weights = attentionWeights(queries.matmul(keys.transpose(-1, -2)), mask, isCausal, scale, 0);
+    return (rate > 0 ? dropout(weights, rate, true) : weights).matmul(values);
+  })(query, key, value);
+}
+
+function laidOut(output: Tensor, layout: (shape: Shape) => Shape): Tensor {
+  const strides = layout(output.shape);
+  if (isContiguous(output.shape, strides)) return output;
+  const order = range(output.rank).sort((a, b) => strides[b] - strides[a]);
+  return output.permute(order).contiguous().permute(range(output.rank).map((dim) => order.indexOf(dim)));
 }
 
 /** Whether PyTorch would take its fused kernel, which takes both kinds of mask and keeps the query's layout. */
@@ -87,42 +111,38 @@ function isFusedInPyTorch(
   value: Tensor,
   mask: Tensor | null,
   rate: number,
+  grouped: boolean,
 ): boolean {
-  const fits = ({ rank, shape }: Tensor): boolean =>
-    rank === 4 && shape[0] === query.shape[0] && shape[3] === query.shape[3];
-  return [query, key, value].every(fits) && rate === 0 && !mask?.requiresGrad;
+  const fits = ({ rank, shape, strides }: Tensor): boolean =>
+    rank === 4 && shape[0] === query.shape[0] && shape[3] === query.shape[3] && shape[2] > 0 && strides[3] === 1;
+  const headsFit = headsOf(key) === headsOf(value) && (grouped || headsOf(key) === headsOf(query));
+  const maskFits = !mask || (!mask.requiresGrad && mask.rank !== 3);
+  return [query, key, value].every(fits) && headsFit && maskFits && rate === 0;
 }
 
 export const scaledDotProductAttention = op(
   "F.scaledDotProductAttention(query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor? = None, dropout_p: float = 0.0, is_causal: bool = False, *, scale: float? = None, enable_gqa: bool = False)",
   "`softmax(query @ key.mT * scale + attn_mask) @ value`. A query that may attend to nothing gives zeros.",
 ).composite(
-  (query, key, value, mask, rate, isCausal, scale, grouped) => {
+  (query, key, value, mask, rate, isCausal, givenScale, grouped) => {
     checkOperands(query, key, value, mask);
-    const fused = isFusedInPyTorch(query, key, value, mask, rate);
+    const fused = isFusedInPyTorch(query, key, value, mask, rate, grouped);
     if (mask && isCausal && !fused) {
       throw new RuntimeError(
         "_scaled_dot_product_attention: Explicit attn_mask should not be set when is_causal=True",
       );
     }
-    const output = roundingOnce((queries: Tensor, key: Tensor, value: Tensor) => {
-      const [keys, values] = [key, value].map((shared) => (grouped ? spreadHeads(shared, query) : shared));
-      const scores = queries.matmul(keys.transpose(-1, -2));
-      const weights = attentionWeights(
-        scores,
-        mask,
-        isCausal,
-        scale ?? Math.max(query.size(-1), 1) ** -0.5,
-        0,
-      );
-      return (rate > 0 ? dropout(weights, rate, true) : weights).matmul(values);
-    })(query, key, value);
-    // Course code transposes the heads back and calls `view`, which needs this layout.
-    const headsAreInner = fused && query.strides[1] < query.strides[2];
-    return headsAreInner ? output.transpose(1, 2).contiguous().transpose(1, 2) : output;
+    const scale = givenScale ?? Math.max(query.size(-1), 1) ** -0.5;
+    const attending = { query, key, value, mask, rate, isCausal, scale, grouped };
+    // Course code transposes the heads back and calls `view`, which needs PyTorch's layout.
+    const layout = (shape: Shape): Shape => (fused ? stridesLike(shape, query.strides) : contiguousStrides(shape));
+    const output = attendWithoutWeights(attending, layout);
+    // The backward pass needs the output. PyTorch's unfused form does not, and so lets it be overwritten.
+    if (output) return !fused && output.requiresGrad ? output.clone() : output;
+    return laidOut(attendPlainly(attending), layout);
   },
-  (query, key, value, mask, rate) =>
-    isFusedInPyTorch(query, key, value, mask, rate)
-      ? "ScaledDotProductFlashAttentionForCpuBackward0"
-      : "UnsafeViewBackward0",
+  (query, key, value, mask, rate, _isCausal, _scale, grouped) => {
+    if (isFusedInPyTorch(query, key, value, mask, rate, grouped)) return "ScaledDotProductFlashAttentionForCpuBackward0";
+    return Math.max(query.rank, key.rank, value.rank) === 2 ? "MmBackward0" : "UnsafeViewBackward0";
+  },
 );

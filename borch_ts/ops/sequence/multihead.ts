@@ -8,7 +8,8 @@ import type { Tensor } from "../../tensor";
 import { linear } from "../linalg";
 import { dropout } from "../random";
 import { cat } from "../structure";
-import { attentionWeights } from "./attention";
+import { type Attending, attendWithoutWeights } from "./attention";
+import { attentionWeights } from "./attentionWeights";
 
 type Optional = Tensor | null;
 
@@ -95,6 +96,20 @@ function mergeMasks(mask: Optional, padding: Optional, shape: Shape, dtype: DTyp
 const withZeros = (input: Tensor, dim: number, count: number): Tensor =>
   count === 0 ? input : cat([input, input.newZeros(input.shape.with(dim, count))], dim);
 
+/** The strides of (batch, heads, length, features) in which the output's projection wants it. */
+const lengthOutermost = ([batch, heads, , size]: Shape): Shape => [heads * size, size, batch * heads * size, 1];
+
+/** The heads' outputs, and their weights if needed. */
+function attendByHead(attending: Attending, needWeights: boolean): [Tensor, Optional] {
+  const output = needWeights ? null : attendWithoutWeights(attending, lengthOutermost);
+  if (output) return [output, null];
+  const { query, key, value, mask, rate, isCausal, scale } = attending;
+  const ifAllMasked = needWeights ? Number.NaN : 0;
+  const all = attentionWeights(query.matmul(key.transpose(2, 3)), mask, isCausal, scale, ifAllMasked);
+  const weights = rate > 0 ? dropout(all, rate, true) : all;
+  return [weights.matmul(value), needWeights ? weights : null];
+}
+
 export const multiHeadAttentionForward = op(
   "F.multiHeadAttentionForward(query: Tensor, key: Tensor, value: Tensor, embed_dim_to_check: int, num_heads: int, in_proj_weight: Tensor?, in_proj_bias: Tensor?, bias_k: Tensor?, bias_v: Tensor?, add_zero_attn: bool, dropout_p: float, out_proj_weight: Tensor, out_proj_bias: Tensor?, training: bool = True, key_padding_mask: Tensor? = None, need_weights: bool = True, attn_mask: Tensor? = None, use_separate_proj_weight: bool = False, q_proj_weight: Tensor? = None, k_proj_weight: Tensor? = None, v_proj_weight: Tensor? = None, static_k: Tensor? = None, static_v: Tensor? = None, average_attn_weights: bool = True, is_causal: bool = False) -> Tensor?[]",
   "What `nn.MultiheadAttention` computes, on inputs of (length, batch, features): the output, and the weights if needed.",
@@ -180,21 +195,20 @@ export const multiHeadAttentionForward = op(
     const isCausal = causalHint && !padding && !needWeights;
     const addedKeys = Number(addZeros) + Number(keyBias !== null);
     const maskShape = [batch, heads, length, keys.shape[2] - addedKeys];
-    const mask = mergeMasks(isCausal ? null : givenMask, padding, maskShape, query.dtype);
-    const scores = byHead(projected[0]).matmul(keys.transpose(2, 3));
-    const ifAllMasked = needWeights ? Number.NaN : 0;
-    let weights = attentionWeights(
-      scores,
-      mask && withZeros(mask, -1, addedKeys),
+    const merged = mergeMasks(isCausal ? null : givenMask, padding, maskShape, query.dtype);
+    const attending = {
+      query: byHead(projected[0]),
+      key: keys,
+      value: values,
+      mask: merged && withZeros(merged, -1, addedKeys),
+      rate: training ? rate : 0,
       isCausal,
-      headSize ** -0.5,
-      ifAllMasked,
-    );
-    if (training && rate > 0) weights = dropout(weights, rate, true);
-
-    const mixed = weights.matmul(values).permute([2, 0, 1, 3]).reshape([length, batch, embedDim]);
-    const output = linear(mixed, outWeight, outBias);
-    const reported = needWeights ? (averageWeights ? weights.mean([1]) : weights) : null;
+      scale: headSize ** -0.5,
+      grouped: false,
+    };
+    const [mixed, weights] = attendByHead(attending, needWeights);
+    const output = linear(mixed.permute([2, 0, 1, 3]).reshape([length, batch, embedDim]), outWeight, outBias);
+    const reported = weights && averageWeights ? weights.mean([1]) : weights;
     return batched ? [output, reported] : [output.squeeze(1), reported?.squeeze(0) ?? null];
   },
 );

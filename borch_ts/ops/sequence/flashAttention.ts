@@ -1,0 +1,68 @@
+/** Attention as one op that saves no weights, so that its memory grows with the length and not with its square. */
+
+import { gradMode } from "../../autograd/mode";
+import { attend, attendBackward, attendsOnGpu } from "../../backend/kernels/attention";
+import { computeAll, op } from "../../dispatch";
+import { contiguousStrides, stridesLike } from "../../shape";
+import { Tensor } from "../../tensor";
+import type { HashedMask } from "../random/dropout";
+import { attendInBlocks, gradientsInBlocks, wideDtype } from "./attentionBlocks";
+
+const dropOf = (keep: number, scale: number, seed: number): HashedMask | null =>
+  keep < 1 ? { keep, scale, seed } : null;
+
+/** In the order of `input`, so that the views which made it can be undone without a copy. */
+const blankGradient = ({ shape, strides }: Tensor): Tensor =>
+  Tensor.allocate(shape, "float32", strides.at(-1) === 1 ? stridesLike(shape, strides) : contiguousStrides(shape));
+
+const column = (table: Tensor, index: number): Tensor =>
+  table.over({ shape: table.shape.with(-1, 1), strides: table.strides, offset: table.offset + index });
+
+/** All that the backward kernels need to know of each query, in one tensor since they have no binding to spare. */
+function summarise(totals: Tensor, output: Tensor, grad: Tensor): Tensor {
+  const summary = Tensor.allocate(totals.shape.with(-1, 4), "float32");
+  computeAll(
+    "top = peak + 0; share = total == 0 ? 0 : 1 / total; pull = sum(output * grad)",
+    { peak: column(totals, 0), total: column(totals, 1), output, grad },
+    { top: column(summary, 0), share: column(summary, 1), pull: column(summary, 2) },
+    { dims: [output.rank - 1] },
+  );
+  return summary;
+}
+
+export const flashAttention = op(
+  "runtime.flashAttention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor?, is_causal: bool, scale: float, keep: float, boost: float, seed: int, strides: int[], trains: bool) -> Tensor[]",
+  "Attention's output, with `strides` and in at least float32. The GPU's kernels also give each query's totals.",
+).primitive({
+  forward(query, key, value, mask, isCausal, scale, keep, boost, seed, strides, trains) {
+    const attention = { query, key, value, mask, isCausal, scale, drop: dropOf(keep, boost, seed) };
+    const output = Tensor.allocate(query.shape.with(-1, value.size(-1)), wideDtype(query), strides);
+    if (!attendsOnGpu(query, key, value, mask)) {
+      attendInBlocks(attention, output);
+      return [output];
+    }
+    const totals = Tensor.allocate(query.shape.with(-1, 2), "float32");
+    attend(attention, output, totals, trains);
+    return [output, totals];
+  },
+  gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
+  saves: ["query", "key", "value", "mask", "result"],
+  backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }, needed) {
+    const attention = { query, key, value, mask, isCausal: is_causal, scale, drop: dropOf(keep, boost, seed) };
+    const [output, totals] = results;
+    if (!totals || gradMode.enabled) {
+      const grads = gradientsInBlocks(attention, given);
+      return { query: grads[0], key: grads[1], value: grads[2] };
+    }
+    const grad = given.strides.at(-1) === 1 ? given : given.contiguous();
+    const summary = summarise(totals, output, grad);
+    const gradientsOf = (inputs: Tensor[]): Tensor[] => {
+      const grads = inputs.map(blankGradient);
+      attendBackward(attention, grad, summary, grads);
+      return grads;
+    };
+    const [queryGrad] = needed.query ? gradientsOf([query]) : [];
+    const [keyGrad, valueGrad] = needed.key || needed.value ? gradientsOf([key, value]) : [];
+    return { query: queryGrad, key: keyGrad, value: valueGrad };
+  },
+});
