@@ -109,7 +109,22 @@ def windows(mode, tuning):
     return Run(f"windows-{mode}", "barrier-free", source, [*variants, f"resample/{mode}"], tuning)
 
 
+def attention(style, mode):
+    """The stages end within a block, and in one of them the early queries have nothing to do."""
+    size, moving, tuning = (8, "fours", {}) if mode == "whole" else (7, "single", {"longestLoop": 44})
+    if style == "tiled":
+        size, moving = 8, "fours"
+    source = f"""
+q, k, v, attend = x(4, 50, {size}), x(2, 47, {size}), x(2, 47, {size}), F.scaled_dot_product_attention
+token = attend(q.detach()[:, :2], k.detach(), v.detach(), enable_gqa=True)
+token, grads(attend(q, k, v, is_causal=True, enable_gqa=True), q, k, v)"""
+    variants = [f"attention/{part}/{style}/{mode}" for part in ("output", "queries", "keys")]
+    variants += [f"attention/{moving}", *[f"attention/decoding/{mode}"] * (style == "tiled")]
+    return Run(f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2]})
+
+
 RUNS = [
+    *(attention(style, mode) for style in ("barrier-free", "tiled") for mode in ("whole", "staged")),
     *products("barrier-free", "barrier-free", 64, 64, 37),
     *convolutions("barrier-free"),
     *reductions("barrier-free", "barrier-free"),

@@ -41,6 +41,7 @@ export const tuning = {
   fewQueries: 8,
   attentionExp: false,
   attentionUnroll: 1,
+  /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],
 };
 

@@ -3,8 +3,7 @@
  * It serves the CPU, whatever the GPU's kernels do not take, and `create_graph`.
  */
 
-import { Position } from "../../dispatch";
-import { differentiable } from "../../dispatch";
+import { differentiable, Position } from "../../dispatch";
 import { type DType, float } from "../../dtype";
 import { tidy } from "../../lifetime";
 import { contiguousStrides } from "../../shape";

@@ -26,9 +26,9 @@ export const MOST_DIMENSIONS = 5;
 
 const PASSES = ["output", "queries", "keys"] as const;
 const STAGING = ["whole", "staged"] as const;
-const ALIGNMENT = ["aligned", "unaligned"] as const;
-const variantOf = declareVariants("attention", PASSES, ["barrier-free", "tiled"], [...STAGING, ...ALIGNMENT]);
-const decodingVariant = declareVariants("attention/decoding", [...STAGING, ...ALIGNMENT]);
+const variantOf = declareVariants("attention", PASSES, ["barrier-free", "tiled"], STAGING);
+const decodingVariant = declareVariants("attention/decoding", STAGING);
+const movingVariant = declareVariants("attention", ["fours", "single"]);
 
 const SCALARS = [
   { name: "scale", lane: "f32" },
@@ -113,13 +113,13 @@ function plan(pass: Pass, attention: Attention, results: Strided[], given: Strid
   );
   // A model that writes text meets both schemes, and should not stall when the number of its queries changes.
   if (spare) new Program(spare[0]).pipeline();
-  const features = [STAGING[Number(stages.length > 1)], ALIGNMENT[Number(!traits.aligned)]];
-  return {
-    stages: stages.map(prepare),
-    variants: features.map((feature) =>
-      decodes ? decodingVariant(feature) : variantOf(pass, avoidBarriers ? "barrier-free" : "tiled", feature),
-    ),
-  };
+  const staging = stages.length > 1 ? "staged" : "whole";
+  const style = avoidBarriers ? "barrier-free" : "tiled";
+  const variants = [
+    decodes ? decodingVariant(staging) : variantOf(pass, style, staging),
+    movingVariant(traits.aligned ? "fours" : "single"),
+  ];
+  return { stages: stages.map(prepare), variants };
 }
 
 const plans = new Memo<Plan>(4096);

@@ -5,20 +5,9 @@
  * gradient has one owner, so nothing is summed atomically, at the price of computing the weights once more.
  */
 
-import { range } from "../../../shape";
 import { main } from "../launch";
 import { tuning } from "../tuning";
-import {
-  each,
-  forEachHead,
-  four,
-  locate,
-  type Matrix,
-  quadsOf,
-  type Scheme,
-  type Traits,
-  WRITTEN,
-} from "./terms";
+import { each, forEachHead, four, locate, type Matrix, quadsOf, type Scheme, type Traits, WRITTEN } from "./terms";
 
 /** A workgroup is `down` by `across` threads, each with `rows` by `columns` scores. All are powers of two. */
 export interface Tile {
@@ -42,7 +31,33 @@ export function bytesOf(tile: Tile): number {
   return 16 * (weights + staged);
 }
 
-/** A thread's score `s{a}_{c}` holds four of its rows in its column `c`, and `{matrix}{r}_{q}` a quad of its row `r`. */
+/** An array stays in registers only if all its indices are constants. */
+const unrolled = (index: string, count: number, body: string): string =>
+  each(count, (i) => `{ const ${index} = ${i}u; ${body} }`);
+
+/** Runs `body` for each `i` below `count`, up to `most` of them in one turn of a loop. */
+function turns(count: number, most: number, body: string): string {
+  const atOnce = Math.min(count, most);
+  return `for (var turn = 0u; turn < ${count / atOnce}u; turn++) {
+    ${unrolled("step", atOnce, `let i = turn * ${atOnce}u + step; ${body}`)}
+  }`;
+}
+
+/** `lines` by `quads` of a matrix from `row` and `quad` on, and their place in `staged`. */
+interface Slice {
+  name: Matrix;
+  row: string;
+  quad: string;
+  lines: number;
+  quads: number;
+  at: number;
+  pitch: number;
+}
+
+/**
+ * In the WGSL a thread is at `x` and `y`. It counts its rows by `r`, or in bands of four by `a`, its columns by `c`,
+ * and its quads of a row by `q`. `s[c][a]` holds its scores.
+ */
 class Writer {
   private readonly memory: ReturnType<typeof memoryOf>;
   private readonly threads: number;
@@ -59,120 +74,117 @@ class Writer {
 
   source(): string {
     const { pass } = this.traits;
-    const { weights, staged, height } = this.memory;
-    const { across, down } = this.tile;
+    const { weights, staged, height, pitch } = this.memory;
+    const { across, down, rows } = this.tile;
+    const sums = (name: Matrix): string => `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
     const body = `${locate(pass, height)}
       // NVIDIA reads workgroup memory twice as fast if each square of four threads has only two addresses.
       let x = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
       let y = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);
-      ${each(this.tile.rows, (r) => `let row${r} = first + i32(y) + ${r * down};`)}
-      ${this.eachSum((sum) => `var ${sum} = vec4f();`)}
+      let first_own = first + i32(y);
+      ${WRITTEN[pass].map(sums).join("\n")}
       ${pass === "output" ? this.forward() : this.backward()}`;
     return `var<workgroup> weights: array<vec4f, ${weights}>;
       var<workgroup> staged: array<vec4f, ${staged}>;
+      fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
       fn exp4(x: vec4f) -> vec4f { return ${tuning.attentionExp ? "exp(x)" : four((i) => `exp_f32(x[${i}])`)}; }
       ${main(this.threads, body)}`;
   }
 
   private forward(): string {
-    const { across, rows } = this.tile;
-    const eachBand = (line: (a: number) => string): string => each(this.bands, line);
-    const ofRow = (name: string, r: number): string => `${name}${r >> 2}[${r & 3}]`;
-    /** Combines `name` over the threads that have the same rows. */
-    const pooled = (name: string, combine: (a: string, b: string) => string): string => `
-      ${eachBand((a) => `${this.weightAt(a, "x")} = ${name}${a};`)}
-      workgroupBarrier();
-      ${eachBand((a) => `${name}${a} = ${this.weightAt(a, "0u")};`)}
-      for (var i = 1u; i < ${across}u; i++) {
-        ${eachBand((a) => `${name}${a} = ${combine(`${name}${a}`, this.weightAt(a, "i"))};`)}
-      }
-      workgroupBarrier();`;
+    const perRow = `array<vec4f, ${this.bands}>`;
     const visit = `${this.scores("q", "k")}
-      ${eachBand((a) => `var top${a} = peak${a};`)}
-      ${this.eachScore((s, a, c) => `${s} = ${this.applied("logit", a, c)}; top${a} = max(top${a}, ${s});`)}
-      ${pooled("top", (a, b) => `max(${a}, ${b})`)}
-      ${eachBand((a) => `let fade${a} = exp4(peak${a} - top${a}); peak${a} = top${a}; total${a} *= fade${a};`)}
-      ${this.eachSum((sum, _, r) => `${sum} *= ${ofRow("fade", r)};`)}
-      ${this.eachScore(
-        (s, a, c) => `${s} = exp4(${s} - peak${a}); total${a} += ${s};
-          ${this.ownWeight(a, c)} = ${this.applied("dropped", a, c)};`,
-      )}
+      var top = peak;
+      ${this.eachScore(`s[c][a] = ${this.applied("logit")}; top[a] = max(top[a], s[c][a]);`)}
+      ${this.pooled("top", "max(top[a], other)")}
+      var fade: ${perRow};
+      ${this.eachBand("fade[a] = exp4(peak[a] - top[a]); peak[a] = top[a]; total[a] *= fade[a];")}
+      ${this.eachSum(() => "out_sums[r][q] *= fade[r / 4][r % 4];")}
+      ${this.eachScore(`s[c][a] = exp4(s[c][a] - peak[a]);
+        total[a] += s[c][a];
+        weights[own] = ${this.applied("dropped")};`)}
       ${this.accumulate("out", "v")}`;
-    return `${eachBand((a) => `var peak${a} = vec4f(LOWEST); var total${a} = vec4f();`)}
+    return `var peak: ${perRow};
+      var total: ${perRow};
+      ${this.eachBand("peak[a] = vec4(LOWEST);")}
       if (p.start > 0) {
-        ${each(rows, (r) => `let earlier${r} = earlier_totals(row${r});`)}
-        ${eachBand(
-          (a) => `peak${a} = ${four((i) => `earlier${4 * a + i}.x`)};
-            total${a} = select(vec4f(), ${four((i) => `earlier${4 * a + i}.y`)}, x == 0u);`,
-        )}
-        ${this.eachSum((sum, _, r, quad) => `${sum} = load_out(row${r}, ${quad}) * earlier${r}.y;`)}
+        ${this.eachRow("peak[r / 4][r % 4] = earlier_totals(row).x; total[r / 4][r % 4] = earlier_totals(row).y;")}
+        ${this.eachSum(() => "out_sums[r][q] = load_out(row, quad) * total[r / 4][r % 4];")}
+        if (x > 0u) { total = ${perRow}(); }
         storageBarrier();
       }
       ${this.forEachBlock(visit)}
       workgroupBarrier();
-      ${pooled("total", (a, b) => `${a} + ${b}`)}
-      ${each(rows, (r) => `let share${r} = reciprocal(${ofRow("total", r)});`)}
-      ${this.eachSum((sum, _, r, quad) => `store_out(row${r}, ${quad}, ${sum} * share${r});`)}
-      if (x == 0u) { ${each(rows, (r) => `store_totals(row${r}, ${ofRow("peak", r)}, ${ofRow("total", r)});`)} }`;
+      ${this.pooled("total", "total[a] + other")}
+      ${this.eachSum(() => "store_out(row, quad, out_sums[r][q] * reciprocal(total[r / 4][r % 4]));")}
+      if (x == 0u) { ${this.eachRow("store_totals(row, peak[r / 4][r % 4], total[r / 4][r % 4]);")} }`;
   }
 
   /** The weights' gradient waits in workgroup memory, so that one set of scores is in registers at a time. */
   private backward(): string {
     const { pass } = this.traits;
     const ownsKeys = pass === "keys";
-    const summaries = ownsKeys
-      ? each(this.tile.columns, (c) => `let summary_${c} = summary_of(column${c});`)
-      : each(this.tile.rows, (r) => `let summary_${r} = summary_of(row${r});`);
-    const summary = (a: number, c: number, field: string): string =>
-      four((i) => `summary_${ownsKeys ? c : 4 * a + i}.${field}`);
+    const summary = (field: string): string => four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
+    const summaries = `var summaries: array<vec4f, ${ownsKeys ? this.tile.columns : this.tile.rows}>;
+      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
     const visit = `{
         ${ownsKeys ? this.scores("v", "grad") : this.scores("grad", "v")}
         ${summaries}
-        ${this.eachScore((_, a, c) => `${this.ownWeight(a, c)} = ${this.applied("dropped", a, c)} - ${summary(a, c, "z")};`)}
+        ${this.eachScore(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`)}
       }
       ${ownsKeys ? this.scores("k", "q") : this.scores("q", "k")}
       ${summaries}
-      ${this.eachScore(
-        (s, a, c) => `${s} = exp4(${this.applied("logit", a, c)} - ${summary(a, c, "x")}) * ${summary(a, c, "y")};
-          ${this.ownWeight(a, c)} *= ${s} * p.scale;`,
-      )}
+      ${this.eachScore(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
+        weights[own] *= s[c][a] * p.scale;`)}
       ${ownsKeys ? this.accumulate("dk", "q") : this.accumulate("dq", "k")}`;
-    const values = `workgroupBarrier();
-      ${this.eachScore((_, a, c) => `${this.ownWeight(a, c)} = ${this.applied("dropped", a, c)};`)}
+    const values = (): string => `workgroupBarrier();
+      ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}
       ${this.accumulate("dv", "grad")}`;
-    return `if (p.start > 0) { ${this.eachSum((sum, name, r, quad) => `${sum} = load_${name}(row${r}, ${quad});`)} }
-      ${forEachHead(pass, this.forEachBlock(ownsKeys ? visit + values : visit))}
-      ${this.eachSum((sum, name, r, quad) => `store_${name}(row${r}, ${quad}, ${sum});`)}`;
+    return `if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
+      ${forEachHead(pass, this.forEachBlock(ownsKeys ? visit + values() : visit))}
+      ${this.eachSum((name) => `store_${name}(row, quad, ${name}_sums[r][q]);`)}`;
   }
 
   private forEachBlock(visit: string): string {
-    return `for (var base = start; base < end; base += ${this.memory.width}) {
-      ${each(this.tile.columns, (c) => `let column${c} = base + i32(x) + ${c * this.tile.across};`)}
-      ${visit}
-    }`;
+    return `for (var base = start; base < end; base += ${this.memory.width}) { ${visit} }`;
+  }
+
+  /** Makes `name` the same in all threads that have the same rows: `combined` takes in each `other` thread's. */
+  private pooled(name: string, combined: string): string {
+    return `${this.eachBand(`weights[weight_at(x, a, y)] = ${name}[a];`)}
+      workgroupBarrier();
+      ${this.eachBand(`${name}[a] = weights[weight_at(0u, a, y)];`)}
+      for (var i = 1u; i < ${this.tile.across}u; i++) {
+        ${this.eachBand(`let other = weights[weight_at(i, a, y)]; ${name}[a] = ${combined};`)}
+      }
+      workgroupBarrier();`;
   }
 
   /** Declares the scores, and sums in them the products of the rows of `own` with those of `visited`. */
   private scores(own: Matrix, visited: Matrix): string {
-    const { down, across, rows, columns } = this.tile;
+    const { down, across, columns } = this.tile;
     const { height, width } = this.memory;
-    const quads = quadsOf(own, this.traits);
-    const depth = Math.min(this.tile.depth, 2 ** Math.ceil(Math.log2(quads)));
-    const pitch = depth + 1;
-    const step = `${each(rows, (r) => `let own${r} = staged[y * ${pitch}u + i + ${r * down * pitch}u];`)}
-      ${each(this.bands, (a) => each(4, (e) => `let band${a}_${e} = ${four((i) => `own${4 * a + i}[${e}]`)};`))}
-      ${each(
+    const all = quadsOf(own, this.traits);
+    const quads = Math.min(this.tile.depth, 2 ** Math.ceil(Math.log2(all)));
+    const pitch = quads + 1;
+    const band = [0, 1, 2, 3].map((i) => `staged[y * ${pitch}u + i + (4 * a + ${i}) * ${down * pitch}u]`);
+    const step = `var bands: array<mat4x4f, ${this.bands}>;
+      ${this.eachBand(`bands[a] = transpose(mat4x4(${band}));`)}
+      ${unrolled(
+        "c",
         columns,
-        (c) => `let other${c} = staged[x * ${pitch}u + i + ${(height + c * across) * pitch}u];
-          ${each(4, (e) => each(this.bands, (a) => `s${a}_${c} = fma(band${a}_${e}, vec4(other${c}[${e}]), s${a}_${c});`))}`,
+        `let other = staged[x * ${pitch}u + i + (${height}u + c * ${across}u) * ${pitch}u];
+        ${this.eachBand(each(4, (e) => `s[c][a] = fma(bands[a][${e}], vec4(other[${e}]), s[c][a]);`))}`,
       )}`;
-    return `${this.eachScore((s) => `var ${s} = vec4f();`)}
-      for (var slice = 0; slice < ${quads}; slice += ${depth}) {
+    // Chrome has been seen not to clear, at each turn, an array that a loop declares.
+    return `var s: array<array<vec4f, ${this.bands}>, ${columns}>;
+      ${unrolled("c", columns, this.eachBand("s[c][a] = vec4f();"))}
+      for (var slice = 0; slice < ${all}; slice += ${quads}) {
         ${this.stage([
-          ...this.moves(own, "first", "slice", height, depth, 0, pitch),
-          ...this.moves(visited, "base", "slice", width, depth, height * pitch, pitch),
+          { name: own, row: "first", quad: "slice", lines: height, quads, at: 0, pitch },
+          { name: visited, row: "base", quad: "slice", lines: width, quads, at: height * pitch, pitch },
         ])}
-        ${repeat(depth, tuning.attentionUnroll, step)}
+        ${turns(quads, tuning.attentionUnroll, step)}
       }`;
   }
 
@@ -180,83 +192,80 @@ class Writer {
   private accumulate(result: Matrix, visited: Matrix): string {
     const { across, rows } = this.tile;
     const { width, staged } = this.memory;
-    const quads = this.quadsEach(result);
-    const pitch = quads * across;
-    const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / pitch)));
-    const moves = range(quads).flatMap((q) =>
-      this.moves(visited, "base + i32(slice)", `${q * across}`, lines, across, q * across, pitch),
-    );
-    const step = `${each(this.bands, (a) => `let weight${a} = ${this.weightAt(a, "(slice + i)")};`)}
-      ${each(
-        quads,
-        (q) => `let other${q} = staged[x + i * ${pitch}u + ${q * across}u];
-          ${each(rows, (r) => `${result}${r}_${q} = fma(vec4(weight${r >> 2}[${r & 3}]), other${q}, ${result}${r}_${q});`)}`,
+    const quads = 2 ** Math.ceil(Math.log2(this.quadsEach(result))) * across;
+    const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / quads)));
+    const sum = `${result}_sums[r][q]`;
+    const step = `var bands: array<vec4f, ${this.bands}>;
+      ${this.eachBand(`bands[a] = weights[weight_at(part * ${lines}u + i, a, y)];`)}
+      ${unrolled(
+        "q",
+        this.quadsEach(result),
+        `let other = staged[x + i * ${quads}u + q * ${across}u];
+        ${unrolled("r", rows, `${sum} = fma(vec4(bands[r / 4][r % 4]), other, ${sum});`)}`,
       )}`;
+    const row = `base + i32(part) * ${lines}`;
     return `for (var part = 0u; part < ${width / lines}u; part++) {
-      let slice = part * ${lines}u;
-      ${this.stage(moves)}
-      ${repeat(lines, 4 * tuning.attentionUnroll, step)}
+      ${this.stage([{ name: visited, row, quad: "0", lines, quads, at: 0, pitch: quads }])}
+      ${turns(lines, 4 * tuning.attentionUnroll, step)}
     }`;
   }
 
-  /** How the threads between them bring `lines` by `quads` of a matrix to `staged`, from `at` on. */
-  private moves(name: Matrix, row: string, quad: string, lines: number, quads: number, at: number, pitch: number) {
-    const atOnce = this.threads / quads;
-    const [line, place] = [`local_index / ${quads}u`, `local_index % ${quads}u`];
-    const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
-    return range(Math.ceil(lines / atOnce)).map((i) => ({
-      load: `load_${name}(${row} + i32(${line}) + ${i * atOnce}, ${quad} + i32(${place}))`,
-      store: (value: string) => `${guard} { staged[${line} * ${pitch}u + ${place} + ${at + i * atOnce * pitch}u] = ${value}; }`,
-    }));
+  /** Brings `slices` to workgroup memory. The loads are under way while slower threads finish with what is there. */
+  private stage(slices: Slice[]): string {
+    const moves = slices.map(({ name, row, quad, lines, quads, at, pitch }) => {
+      const atOnce = this.threads / quads;
+      const count = Math.ceil(lines / atOnce);
+      const [line, place] = [`(local_index / ${quads}u + i * ${atOnce}u)`, `local_index % ${quads}u`];
+      const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
+      return {
+        load: `var ${name}_moved: array<vec4f, ${count}>;
+          ${unrolled("i", count, `${name}_moved[i] = load_${name}(${row} + i32${line}, ${quad} + i32(${place}));`)}`,
+        store: `${guard} { ${unrolled("i", count, `staged[${line} * ${pitch}u + ${place} + ${at}u] = ${name}_moved[i];`)} }`,
+      };
+    });
+    return `${moves.map(({ load }) => load).join("\n")}
+      workgroupBarrier();
+      ${moves.map(({ store }) => store).join("\n")}
+      workgroupBarrier();`;
   }
 
-  /** The loads are under way while slower threads finish with what was staged before. */
-  private stage(moves: { load: string; store(value: string): string }[]): string {
-    return `${each(moves.length, (i) => `let moved${i} = ${moves[i].load};`)}
-      workgroupBarrier();
-      ${each(moves.length, (i) => moves[i].store(`moved${i}`))}
-      workgroupBarrier();`;
+  /** Four scores after `name(score, query, key)`. */
+  private applied(name: "logit" | "dropped"): string {
+    if (name === "dropped" && !this.traits.drops) return "s[c][a]";
+    return four((i) => {
+      const place = [`first_own + i32(4 * a + ${i}) * ${this.tile.down}`, "column"];
+      return `${name}(s[c][a][${i}], ${this.traits.pass === "keys" ? place.reverse() : place})`;
+    });
   }
 
   private quadsEach(name: Matrix): number {
     return Math.ceil(quadsOf(name, this.traits) / this.tile.across);
   }
 
-  private eachSum(line: (sum: string, name: Matrix, row: number, quad: string) => string): string {
-    const { rows, across } = this.tile;
-    const ofMatrix = (name: Matrix): string =>
-      each(rows, (r) => each(this.quadsEach(name), (q) => line(`${name}${r}_${q}`, name, r, `i32(x) + ${q * across}`)));
-    return WRITTEN[this.traits.pass].map(ofMatrix).join("\n");
+  private eachBand(body: string): string {
+    return unrolled("a", this.bands, body);
   }
 
-  private eachScore(line: (score: string, band: number, column: number) => string): string {
-    return each(this.tile.columns, (c) => each(this.bands, (a) => line(`s${a}_${c}`, a, c)));
+  private eachRow(body: string): string {
+    return unrolled("r", this.tile.rows, `let row = first_own + i32(r) * ${this.tile.down}; ${body}`);
   }
 
-  /** Calls `name(score, query, key)` on each of four scores. */
-  private applied(name: "logit" | "dropped", a: number, c: number): string {
-    if (name === "dropped" && !this.traits.drops) return `s${a}_${c}`;
-    return four((i) => {
-      const place = [`row${4 * a + i}`, `column${c}`];
-      return `${name}(s${a}_${c}[${i}], ${this.traits.pass === "keys" ? place.reverse() : place})`;
-    });
+  private eachColumn(body: string): string {
+    const { columns, across } = this.tile;
+    return unrolled("c", columns, `let column = base + i32(x) + i32(c) * ${across}; ${body}`);
   }
 
-  private weightAt(band: number, column: string): string {
-    return `weights[${column} * ${this.memory.pitch}u + y + ${band * this.tile.down}u]`;
+  /** `own` is where the thread may keep the four scores in `weights`. */
+  private eachScore(body: string): string {
+    return this.eachColumn(this.eachBand(`let own = weight_at(x + c * ${this.tile.across}u, a, y); ${body}`));
   }
 
-  private ownWeight(band: number, column: number): string {
-    return this.weightAt(band, `(x + ${column * this.tile.across}u)`);
+  private eachSum(body: (name: Matrix) => string): string {
+    const ofRow = (name: Matrix): string =>
+      unrolled("q", this.quadsEach(name), `let quad = i32(x + q * ${this.tile.across}u); ${body(name)}`);
+    return this.eachRow(WRITTEN[this.traits.pass].map(ofRow).join("\n"));
   }
-}
 
-/** Runs `body` for each `i` below `count`, `unrolled` of them in one turn. */
-function repeat(count: number, unrolled: number, body: string): string {
-  const atOnce = Math.min(count, unrolled);
-  return `for (var turn = 0u; turn < ${count / atOnce}u; turn++) {
-    ${each(atOnce, (i) => `{ let i = turn * ${atOnce}u + ${i}u; ${body} }`)}
-  }`;
 }
 
 export const tiled = (traits: Traits, tile: Tile): Scheme => ({
