@@ -7,7 +7,7 @@ import { choose } from "../dispatch/bind";
 import { type Declaration, type Overloads, registry, storagesIn } from "../dispatch/registry";
 import { SURFACES, type Surface, snakeCase } from "../dispatch/schema";
 import { ArgumentError, TorchError } from "../errors";
-import { closeArena, openArena } from "../lifetime";
+import { closeArena, openArena, ownedCount } from "../lifetime";
 import { hooksHeldForOneTensor } from "../ops/autograd/graph";
 import { unpin } from "../ops/transfer/sharing";
 import { activity } from "../profiler";
@@ -21,6 +21,8 @@ import { type CPython, Interpreter } from "./cpython/interpreter";
 import type { Call } from "./cpython/reader";
 import { type Reply, Writer, Written } from "./cpython/writer";
 import { applyOptions, inferDtype } from "./options";
+import { isQuery, plainQuery } from "./queries";
+import { Sleepers } from "./sleepers";
 import { Lent, releaseHandle, returned } from "./table";
 import { type SetAside, Turns } from "./turns";
 
@@ -45,9 +47,12 @@ export class Bridge {
   /** A set, so that an op that is tried again warns once. */
   private readonly warned = new Set<string>();
   private readonly turns = new Turns();
+  private readonly sleepers = new Sleepers(this.turns);
   private readonly python: Interpreter;
   private readonly writer: Writer;
   private tasks = 0;
+  /** Where the arena of the running call begins. */
+  private mark = 0;
 
   constructor(api: CPython) {
     this.python = new Interpreter(api);
@@ -79,12 +84,32 @@ export class Bridge {
       this.writer,
       {
         receiversOf: (op) => this.ops[op].receivers,
-        start: (op, call) => this.withWarnings(this.start(this.ops[op], call)),
+        starterOf: (op) => this.starterOf(this.ops[op]),
         resume: (task, answer) => this.resume(task, answer),
+        beginWait: (task) => this.beginWait(task),
+        endWait: (task) => this.sleepers.end(task),
         failure: (error) => this.failure(error),
       },
       objects,
     );
+
+  private starterOf(known: KnownOp): (call: Call) => Reply {
+    const start = (call: Call): Reply => this.withWarnings(this.start(known, call));
+    if (!isQuery(known.overloads)) return start;
+    return (call) => {
+      const query = plainQuery(known.overloads, call);
+      try {
+        return query ? this.success(query, query.body(call.positional), call) : start(call);
+      } catch (error) {
+        return this.failure(error);
+      }
+    };
+  }
+
+  private openArena(): number {
+    this.mark = openArena();
+    return this.mark;
+  }
 
   private withWarnings(reply: Reply): Reply {
     if (this.warned.size === 0) return reply;
@@ -95,7 +120,7 @@ export class Bridge {
 
   private start(known: KnownOp, call: Call): Reply {
     this.turns.begin();
-    const mark = openArena();
+    const mark = this.openArena();
     activity.enter(known.name);
     try {
       const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
@@ -113,19 +138,21 @@ export class Bridge {
     }
   }
 
-  /** Calls `wake(task)` once the task's wait is over. */
-  whenReady = (task: number, wake: (task: number) => void): void => {
+  private beginWait(task: number): Promise<boolean> {
     const paused = this.paused.get(task) as Paused & { need: { kind: "wait" } };
-    void Promise.allSettled([paused.need.ready]).then(([outcome]) => {
-      paused.outcome = outcome;
-      wake(task);
-    });
-  };
+    const over = paused.need.ready.then(
+      (value) => (paused.outcome = { status: "fulfilled", value }),
+      (reason) => (paused.outcome = { status: "rejected", reason }),
+    );
+    return this.sleepers.begin(task, over);
+  }
+
+  interruptWaits = (): boolean => this.sleepers.interrupt();
 
   /** Goes on with a paused task. `readAnswer` gives what its callback returned. */
   private resume(id: number, readAnswer: () => unknown[]): Reply {
     const { task, outcome } = this.paused.get(id) as Paused;
-    const mark = openArena();
+    const mark = this.openArena();
     try {
       const answer = outcome?.status === "fulfilled" ? outcome.value : readAnswer();
       const reply = this.advance(id, task, () =>
@@ -211,7 +238,8 @@ export class Bridge {
     const { writer } = this;
     if (result instanceof Tensor) {
       // Only the arena holds a new tensor. An op may have filled it in place, which is no write that the user made.
-      if (result.refs === 1 && result.storage.refs === 1 && !call.handleOf(result)) result.storage.writes = 0;
+      const isNew = result.refs === 1 && ownedCount() > this.mark && !call.handleOf(result);
+      if (isNew && result.storage.refs === 1) result.storage.writes = 0;
       return writer.holder(result, call);
     }
     if (result === undefined || result === null) return writer.none;

@@ -43,6 +43,11 @@ export function attend(attention: Attention, out: Strided, totals: Strided, trai
  * Computes `grads`: that of the queries, or those of the keys and the values. `summary` is contiguous, with four places
  * for each query: its largest logit, the reciprocal of its total, and the product of its output with `grad`.
  */
-export function attendBackward(attention: Attention, grad: Strided, summary: Strided, grads: Strided[]): void {
+export function attendBackward(
+  attention: Attention,
+  grad: Strided,
+  summary: Strided,
+  grads: Strided[],
+): void {
   runAttention(grads.length === 1 ? "queries" : "keys", attention, grads, [grad, summary], true);
 }

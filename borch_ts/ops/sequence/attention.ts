@@ -5,7 +5,16 @@ import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isFloating } from "../../dtype";
 import { RuntimeError } from "../../errors";
-import { broadcastShapes, contiguousStrides, isContiguous, product, range, type Shape, sameShape, stridesLike } from "../../shape";
+import {
+  broadcastShapes,
+  contiguousStrides,
+  isContiguous,
+  product,
+  range,
+  type Shape,
+  sameShape,
+  stridesLike,
+} from "../../shape";
 import type { Tensor } from "../../tensor";
 import { drawHashedMask, dropout, LARGEST_SEEDED_MASK } from "../random/dropout";
 import { MOST_WEIGHTS } from "./attentionBlocks";
@@ -53,7 +62,9 @@ const broadcastsTo = (shape: Shape, whole: Shape): boolean =>
   shape.every((size, dim) => size === 1 || size === whole[dim + whole.length - shape.length]);
 
 const expanded = (tensor: Tensor, leading: Shape): Tensor =>
-  sameShape(tensor.shape.slice(0, -2), leading) ? tensor : tensor.expand([...leading, ...tensor.shape.slice(-2)]);
+  sameShape(tensor.shape.slice(0, -2), leading)
+    ? tensor
+    : tensor.expand([...leading, ...tensor.shape.slice(-2)]);
 
 const headsOf = ({ shape }: Tensor): number => shape.at(-3) ?? 1;
 
@@ -66,8 +77,10 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const operands = [query, key, value];
   if (key.size(-1) !== query.size(-1) || key.size(-2) !== value.size(-2)) return null;
   if (operands.some(({ count }) => count === 0) || !(rate < 1) || isRecording([mask])) return null;
-  if (grouped && operands.some((operand) => operand.rank < 3 || headsOf(query) % headsOf(operand) !== 0)) return null;
-  const leadingOf = ({ shape }: Tensor): Shape => (grouped ? shape.with(-3, headsOf(query)) : shape).slice(0, -2);
+  if (grouped && operands.some((operand) => operand.rank < 3 || headsOf(query) % headsOf(operand) !== 0))
+    return null;
+  const leadingOf = ({ shape }: Tensor): Shape =>
+    (grouped ? shape.with(-3, headsOf(query)) : shape).slice(0, -2);
   const leading = broadcastShapes(leadingOf(query), leadingOf(key));
   const weights = [...leading, query.size(-2), key.size(-2)];
   if (!broadcastsTo(leadingOf(value), leading) || (mask && !broadcastsTo(mask.shape, weights))) return null;
@@ -84,7 +97,15 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: 0 };
   const strides = layout(weights.with(-1, value.size(-1)));
   const queries = expanded(query, leading);
-  const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, isRecording(operands)] as const;
+  const settings = [
+    isCausal,
+    scale,
+    drop.keep,
+    drop.scale,
+    drop.seed,
+    strides,
+    isRecording(operands),
+  ] as const;
   const [output] = flashAttention(queries, keys, values, mask, ...settings);
   return output.cast(query.dtype);
 }
@@ -101,7 +122,10 @@ function laidOut(output: Tensor, layout: (shape: Shape) => Shape): Tensor {
   const strides = layout(output.shape);
   if (isContiguous(output.shape, strides)) return output;
   const order = range(output.rank).sort((a, b) => strides[b] - strides[a]);
-  return output.permute(order).contiguous().permute(range(output.rank).map((dim) => order.indexOf(dim)));
+  return output
+    .permute(order)
+    .contiguous()
+    .permute(range(output.rank).map((dim) => order.indexOf(dim)));
 }
 
 /** Whether PyTorch would take its fused kernel, which takes both kinds of mask and keeps the query's layout. */
@@ -114,7 +138,11 @@ function isFusedInPyTorch(
   grouped: boolean,
 ): boolean {
   const fits = ({ rank, shape, strides }: Tensor): boolean =>
-    rank === 4 && shape[0] === query.shape[0] && shape[3] === query.shape[3] && shape[2] > 0 && strides[3] === 1;
+    rank === 4 &&
+    shape[0] === query.shape[0] &&
+    shape[3] === query.shape[3] &&
+    shape[2] > 0 &&
+    strides[3] === 1;
   const headsFit = headsOf(key) === headsOf(value) && (grouped || headsOf(key) === headsOf(query));
   const maskFits = !mask || (!mask.requiresGrad && mask.rank !== 3);
   return [query, key, value].every(fits) && headsFit && maskFits && rate === 0;
@@ -135,14 +163,16 @@ export const scaledDotProductAttention = op(
     const scale = givenScale ?? Math.max(query.size(-1), 1) ** -0.5;
     const attending = { query, key, value, mask, rate, isCausal, scale, grouped };
     // Course code transposes the heads back and calls `view`, which needs PyTorch's layout.
-    const layout = (shape: Shape): Shape => (fused ? stridesLike(shape, query.strides) : contiguousStrides(shape));
+    const layout = (shape: Shape): Shape =>
+      fused ? stridesLike(shape, query.strides) : contiguousStrides(shape);
     const output = attendWithoutWeights(attending, layout);
     // The backward pass needs the output. PyTorch's unfused form does not, and so lets it be overwritten.
     if (output) return !fused && output.requiresGrad ? output.clone() : output;
     return laidOut(attendPlainly(attending), layout);
   },
   (query, key, value, mask, rate, _isCausal, _scale, grouped) => {
-    if (isFusedInPyTorch(query, key, value, mask, rate, grouped)) return "ScaledDotProductFlashAttentionForCpuBackward0";
+    if (isFusedInPyTorch(query, key, value, mask, rate, grouped))
+      return "ScaledDotProductFlashAttentionForCpuBackward0";
     return Math.max(query.rank, key.rank, value.rank) === 2 ? "MmBackward0" : "UnsafeViewBackward0";
   },
 );

@@ -63,7 +63,8 @@ function forEachBlock(attention: Blockwise, visit: (block: Block) => void): void
       const scores = parts.query.matmul(parts.key.transpose(-1, -2));
       const part = whole ? ofQueries(whole).narrow(-1, 0, seen) : null;
       const weights = attentionWeights(scores, part, isCausal, scale, 0, first);
-      const factors = drop && maskPart(1, new Position(scores.shape, strides, (first * keys) | 0), drop, dtype);
+      const factors =
+        drop && maskPart(1, new Position(scores.shape, strides, (first * keys) | 0), drop, dtype);
       visit({ ...parts, ofQueries, ofKeys, weights, dropped: (all) => (factors ? all.mul(factors) : all) });
     });
   }

@@ -13,7 +13,11 @@ const dropOf = (keep: number, scale: number, seed: number): HashedMask | null =>
 
 /** In the order of `input`, so that the views which made it can be undone without a copy. */
 const blankGradient = ({ shape, strides }: Tensor): Tensor =>
-  Tensor.allocate(shape, "float32", strides.at(-1) === 1 ? stridesLike(shape, strides) : contiguousStrides(shape));
+  Tensor.allocate(
+    shape,
+    "float32",
+    strides.at(-1) === 1 ? stridesLike(shape, strides) : contiguousStrides(shape),
+  );
 
 const column = (table: Tensor, index: number): Tensor =>
   table.over({ shape: table.shape.with(-1, 1), strides: table.strides, offset: table.offset + index });
@@ -48,7 +52,15 @@ export const flashAttention = op(
   gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
   saves: ["query", "key", "value", "mask", "result"],
   backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }, needed) {
-    const attention = { query, key, value, mask, isCausal: is_causal, scale, drop: dropOf(keep, boost, seed) };
+    const attention = {
+      query,
+      key,
+      value,
+      mask,
+      isCausal: is_causal,
+      scale,
+      drop: dropOf(keep, boost, seed),
+    };
     const [output, totals] = results;
     if (!totals || gradMode.enabled) {
       const grads = gradientsInBlocks(attention, given);

@@ -97,7 +97,12 @@ const withZeros = (input: Tensor, dim: number, count: number): Tensor =>
   count === 0 ? input : cat([input, input.newZeros(input.shape.with(dim, count))], dim);
 
 /** The strides of (batch, heads, length, features) in which the output's projection wants it. */
-const lengthOutermost = ([batch, heads, , size]: Shape): Shape => [heads * size, size, batch * heads * size, 1];
+const lengthOutermost = ([batch, heads, , size]: Shape): Shape => [
+  heads * size,
+  size,
+  batch * heads * size,
+  1,
+];
 
 /** The heads' outputs, and their weights if needed. */
 function attendByHead(attending: Attending, needWeights: boolean): [Tensor, Optional] {

@@ -1,7 +1,16 @@
 /** Attention for software adapters: a thread computes one row of the result, and shares nothing. */
 
 import { main } from "../launch";
-import { forEachHead, locate, type Matrix, type Pass, quadsOf, type Scheme, type Traits, WRITTEN } from "./terms";
+import {
+  forEachHead,
+  locate,
+  type Matrix,
+  type Pass,
+  quadsOf,
+  type Scheme,
+  type Traits,
+  WRITTEN,
+} from "./terms";
 
 const THREADS = 16;
 

@@ -57,7 +57,13 @@ const isAligned = (tensor: Strided): boolean =>
 /** How many products of the size of the scores a pass computes along the keys' features, and along the values'. */
 const PRODUCTS: Record<Pass, [number, number]> = { output: [1, 1], queries: [2, 1], keys: [2, 2] };
 
-function stagesOf(traits: Traits, scheme: Scheme, outputs: Named, inputs: Named, isCausal: boolean): Launch[] {
+function stagesOf(
+  traits: Traits,
+  scheme: Scheme,
+  outputs: Named,
+  inputs: Named,
+  isCausal: boolean,
+): Launch[] {
   const { pass, keySize, valueSize, mask, aligned } = traits;
   const { q, k } = inputs;
   const [queries, keys, heads, minor] = [sizeAt(q, -2), sizeAt(k, -2), sizeAt(q, -3), sizeAt(q, -4)];
@@ -71,7 +77,8 @@ function stagesOf(traits: Traits, scheme: Scheme, outputs: Named, inputs: Named,
     stepsOf(outputs[name] ?? inputs[name]),
   ]);
   const sizes = { queries, keys, heads, minor, sharing, layers, blocks, ahead: isCausal ? 0 : keys };
-  const stepsPerWeight = 1 + (PRODUCTS[pass][0] * keySize + PRODUCTS[pass][1] * valueSize) / OPERATIONS_PER_STEP;
+  const stepsPerWeight =
+    1 + (PRODUCTS[pass][0] * keySize + PRODUCTS[pass][1] * valueSize) / OPERATIONS_PER_STEP;
   const length = Math.max(1, Math.floor(tuning.longestLoop / scheme.turnsPerRow / members));
   return range(Math.ceil(visited / length)).map((stage) => {
     const [start, end] = [stage * length, Math.min(visited, (stage + 1) * length)];
@@ -94,8 +101,16 @@ function stagesOf(traits: Traits, scheme: Scheme, outputs: Named, inputs: Named,
 
 function plan(pass: Pass, attention: Attention, results: Strided[], given: Strided[], trains: boolean): Plan {
   const { query: q, key: k, value: v, mask, isCausal, drop } = attention;
-  const outputs: Named = Object.fromEntries(results.map((result, i) => [WRITTEN[pass][i] ?? "totals", result]));
-  const inputs: Named = { q, k, v, ...(given[0] && { grad: given[0], summary: given[1] }), ...(mask && { mask }) };
+  const outputs: Named = Object.fromEntries(
+    results.map((result, i) => [WRITTEN[pass][i] ?? "totals", result]),
+  );
+  const inputs: Named = {
+    q,
+    k,
+    v,
+    ...(given[0] && { grad: given[0], summary: given[1] }),
+    ...(mask && { mask }),
+  };
   const traits: Traits = {
     pass,
     keySize: sizeAt(k, -1),
@@ -135,9 +150,17 @@ export function runAttention(
   const { query, key, value, mask, isCausal, scale, drop } = attention;
   const tensors = [...results, query, key, value, ...given];
   if (mask) tensors.push(mask);
-  plans.begin(PASSES.indexOf(pass)).add(+isCausal).add(+trains).add(drop ? 1 : 0);
+  plans
+    .begin(PASSES.indexOf(pass))
+    .add(+isCausal)
+    .add(+trains)
+    .add(drop ? 1 : 0);
   for (const { dtype, shape, strides, offset } of tensors)
-    plans.add(DTYPES[dtype].code.charCodeAt(0)).addList(shape).addList(strides).add(offset % 4);
+    plans
+      .add(DTYPES[dtype].code.charCodeAt(0))
+      .addList(shape)
+      .addList(strides)
+      .add(offset % 4);
   const { stages, variants } = plans.find() ?? plans.keep(plan(pass, attention, results, given, trains));
   const scalars = [scale, drop?.keep ?? 1, drop?.scale ?? 1, drop?.seed ?? 0];
   for (const stage of stages) relaunch(stage, tensors, scalars);

@@ -83,7 +83,8 @@ function entrance(names: string[]): string {
 /** As in PyTorch a mask is added, so that it does not hide a NaN, whereas `is_causal` does. */
 function scoring({ pass, mask, drops }: Traits): string {
   const [queries, keys] = pass === "keys" ? ["p.end", "p.keys"] : ["p.queries", "p.end"];
-  const entry = "mask(mask_at + min(query, p.queries - 1) * p.mask_step3 + min(key, p.keys - 1) * p.mask_step4)";
+  const entry =
+    "mask(mask_at + min(query, p.queries - 1) * p.mask_step3 + min(key, p.keys - 1) * p.mask_step4)";
   const bias = { boolean: ` + select(-infinity(), 0.0, ${entry} != 0)`, additive: ` + ${entry}` };
   const draw = "uniform_f32((first_row + query) * p.keys + key, p.seed)";
   return `
@@ -157,4 +158,6 @@ export function locate(pass: Pass, rows: number): string {
 
 /** Runs `body` for each head of the queries that the workgroup's rows meet. */
 export const forEachHead = (pass: Pass, body: string): string =>
-  pass === "keys" ? `for (var member = 0; member < p.sharing; member++) { enter(layer + member); ${body} }` : body;
+  pass === "keys"
+    ? `for (var member = 0; member < p.sharing; member++) { enter(layer + member); ${body} }`
+    : body;

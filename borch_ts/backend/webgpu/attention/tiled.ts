@@ -7,7 +7,17 @@
 
 import { main } from "../launch";
 import { tuning } from "../tuning";
-import { each, forEachHead, four, locate, type Matrix, quadsOf, type Scheme, type Traits, WRITTEN } from "./terms";
+import {
+  each,
+  forEachHead,
+  four,
+  locate,
+  type Matrix,
+  quadsOf,
+  type Scheme,
+  type Traits,
+  WRITTEN,
+} from "./terms";
 
 /** A workgroup is `down` by `across` threads, each with `rows` by `columns` scores. All are powers of two. */
 export interface Tile {
@@ -76,7 +86,8 @@ class Writer {
     const { pass } = this.traits;
     const { weights, staged, height, pitch } = this.memory;
     const { across, down, rows } = this.tile;
-    const sums = (name: Matrix): string => `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
+    const sums = (name: Matrix): string =>
+      `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
     const body = `${locate(pass, height)}
       // NVIDIA reads workgroup memory twice as fast if each square of four threads has only two addresses.
       let x = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
@@ -124,7 +135,8 @@ class Writer {
   private backward(): string {
     const { pass } = this.traits;
     const ownsKeys = pass === "keys";
-    const summary = (field: string): string => four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
+    const summary = (field: string): string =>
+      four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
     const summaries = `var summaries: array<vec4f, ${ownsKeys ? this.tile.columns : this.tile.rows}>;
       ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
     const visit = `{
@@ -265,7 +277,6 @@ class Writer {
       unrolled("q", this.quadsEach(name), `let quad = i32(x + q * ${this.tile.across}u); ${body(name)}`);
     return this.eachRow(WRITTEN[this.traits.pass].map(ofRow).join("\n"));
   }
-
 }
 
 export const tiled = (traits: Traits, tile: Tile): Scheme => ({
