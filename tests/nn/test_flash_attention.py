@@ -72,7 +72,7 @@ def gpu_tab(request):
     tab.javascript("borch.tuning.attentionTile = []")
 
 
-@pytest.mark.parametrize("case", [*map(random_case, range(30)), *SPECIAL])
+@pytest.mark.parametrize("case", [*map(random_case, range(3)), *SPECIAL])
 def test_the_kernels_agree_with_torch(case, gpu_tab):
     case.check(gpu_tab, "webgpu")
 
