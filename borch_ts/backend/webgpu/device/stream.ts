@@ -179,16 +179,11 @@ export class Stream {
     });
   }
 
-  /** Whether new commands have to wait behind one that cannot run yet. */
-  get isBehind(): boolean {
-    return this.backlog.progress !== null;
-  }
-
-  destroy({ buffer }: PooledBuffer): void {
+  destroy(target: PooledBuffer): void {
     this.inOrder(() => {
       // A buffer may be destroyed once its work is submitted, but not while that is only encoded.
       this.submit();
-      buffer.destroy();
+      target.buffer.destroy();
     });
   }
 
