@@ -14,6 +14,7 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+import interpreter
 from borch_notebook.errors import UsageError
 from borch_notebook.packages import pypi, runtime, slim, source, wheels
 from borch_notebook.packages.distribution import PUBLISHED_AT, Distribution
@@ -107,7 +108,8 @@ def pack_python() -> None:
 
 
 def pack_interpreter() -> None:
-    run(sys.executable, "tools/stack_padding.py", BUILD / "pyodide/pyodide.asm.wasm", INTERPRETER)
+    content = interpreter.adapted((BUILD / "pyodide/pyodide.asm.wasm").read_bytes())
+    INTERPRETER.write_bytes(gzip.compress(content, mtime=0))
 
 
 def pack_packages() -> None:
@@ -182,7 +184,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
         ASSETS / "borch/pyodide/distribution.json",
         [LOCK, PINS, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
     ),
-    (pack_interpreter, INTERPRETER, [LOCK, "tools/stack_padding.py"]),
+    (pack_interpreter, INTERPRETER, [LOCK, "tools/interpreter/*.py"]),
     (
         pack_packages,
         ASSETS / "borch/pyodide/pyodide-lock.json",

@@ -13,5 +13,5 @@ class AssetsHook(BuildHookInterface):
         # In a checkout `make assets` does it, where its progress shows.
         if version != "editable":
             # Not PYTHONPATH, which pip's isolation prunes of whatever an editable install names.
-            sys.path.insert(0, str(Path(self.root, "kernel_ext")))
+            sys.path[:0] = [str(Path(self.root, folder)) for folder in ("kernel_ext", "tools")]
             runpy.run_path(str(Path(self.root, "tools/build_assets.py")), run_name="__main__")

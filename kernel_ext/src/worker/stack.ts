@@ -1,6 +1,6 @@
 /**
  * Makes Python raise RecursionError before the browser's stack is full, which would kill it.
- * `tools/stack_padding.py` has made Python's own stack grow at least as fast as the browser's.
+ * `tools/interpreter/stack_padding.py` has made Python's own stack grow at least as fast as the browser's.
  */
 
 import type { PyodideAPI } from "pyodide";

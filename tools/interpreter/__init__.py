@@ -1,0 +1,13 @@
+"""Fits Pyodide's WebAssembly to a browser, without compiling it again."""
+
+from .single_optimization import optimize_loop_once
+from .stack_padding import pad_stack
+from .wasm import Module
+
+
+def adapted(content: bytes) -> bytes:
+    module = Module(content)
+    # Padding moves the loop, and leaves a wrapper under its name.
+    optimize_loop_once(module)
+    pad_stack(module)
+    return bytes(module)
