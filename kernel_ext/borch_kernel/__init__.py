@@ -3,7 +3,12 @@
 import sys
 from typing import Any
 
-import pyodide_kernel
+from . import archives
+
+# First of all, since most of the time that starting takes goes into the imports below.
+archives.install()
+
+import pyodide_kernel  # noqa: E402
 
 # The stock kernel has just put an empty module in the place of the real one, which `torch` imports.
 del sys.modules["fcntl"]

@@ -35,6 +35,31 @@ def test_both_names_import_one_package(lab):
     assert lab.run(source) == "True True"
 
 
+def test_a_module_of_the_kernels_archives_is_compiled_once_and_they_are_listed_once(lab):
+    source = """
+    import importlib, zipimport
+    from unittest.mock import patch
+    with (
+        patch("zipimport._compile_source", wraps=zipimport._compile_source) as compiles,
+        patch("zipimport._read_directory", wraps=zipimport._read_directory) as listings,
+    ):
+        importlib.invalidate_caches()
+        import sched
+    print(compiles.call_count, listings.call_count, sched.__file__, torch.__file__)"""
+    assert lab.run(source) == "1 0 /lib/python314.zip/sched.py /lib/borch.zip/torch/__init__.pyc"
+
+
+def test_an_archive_of_the_users_is_listed_anew(lab):
+    source = """
+    import importlib, sys, zipfile
+    sys.path.append("/tmp/mine.zip")
+    for name in ("zipped_first", "zipped_later"):
+        with zipfile.ZipFile("/tmp/mine.zip", "a") as archive: archive.writestr(f"{name}.py", "print(__name__)")
+        importlib.invalidate_caches()
+        importlib.import_module(name)"""
+    assert lab.run(source) == "zipped_first\nzipped_later"
+
+
 def test_item_works_in_a_module_written_with_writefile(lab):
     lab.run(f"%%writefile helper.py\nimport torch\nVALUE = {ON_GPU}.item()")
     assert lab.run("import helper; helper.VALUE") == "300.0"
