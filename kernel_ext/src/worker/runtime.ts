@@ -12,36 +12,43 @@ const requested = (new URL(import.meta.url).searchParams.get("backend") ??
 /** Imported straight from these archives, which hold bytecode: nothing is installed at start. */
 const ARCHIVES = ["ipython.zip", "borch.zip"];
 
+/** A first visit has no service worker yet, and the browser's own cache may hold some files of an earlier build. */
 async function download(url: string): Promise<Response> {
-  const response = await fetch(url);
+  const response = await fetch(url, { cache: "no-cache" });
   if (!response.ok) throw new Error(`${url} could not be loaded: HTTP ${response.status}`);
   return response;
 }
 
-/** Plain file servers compress nothing, so the site holds the interpreter gzipped, and Pyodide is handed it. */
+/** Plain file servers compress nothing, so the site holds the interpreter gzipped. */
+async function downloadInterpreter(url: string): Promise<Response> {
+  const { body } = await download(`${url}.gzip`);
+  return new Response(body?.pipeThrough(new DecompressionStream("gzip")), {
+    headers: { "Content-Type": "application/wasm" },
+  });
+}
+
+/** Pyodide would ask for its files one after another. They are all asked for at once, and it is handed them. */
 async function startPyodide(drive: KernelDrive): Promise<PyodideAPI> {
-  const [plainFetch, wasmUrl] = [globalThis.fetch, here("pyodide/pyodide.asm.wasm")];
-  const wasm = download(`${wasmUrl}.gzip`).then(
-    ({ body }) =>
-      new Response(body?.pipeThrough(new DecompressionStream("gzip")), {
-        headers: { "Content-Type": "application/wasm" },
-      }),
-  );
-  const module: { loadPyodide: typeof loadPyodide } = await import(here("pyodide/pyodide.mjs"));
+  const folder = here("pyodide/");
+  const early = (name: string, get = download) => [folder + name, get(folder + name)] as const;
+  const files = new Map([
+    early("pyodide.asm.wasm", downloadInterpreter),
+    early("python_stdlib.zip"),
+    early("pyodide-lock.json"),
+  ]);
+  const [loader, emscripten] = [import(`${folder}pyodide.mjs`), import(`${folder}pyodide.asm.mjs`)];
   const createPyodideModule = async (settings: object) => {
     drive.prepare(settings as Settings);
-    return (await import(here("pyodide/pyodide.asm.mjs"))).default(settings);
+    return (await emscripten).default(settings);
   };
-  globalThis.fetch = (input, options) => (String(input) === wasmUrl ? wasm : plainFetch(input, options));
+  const plainFetch = globalThis.fetch;
+  globalThis.fetch = (input, options) => files.get(String(input)) ?? plainFetch(input, options);
   try {
-    const [pyodide] = await Promise.all([
-      module.loadPyodide({
-        indexURL: here("pyodide/"),
-        packageBaseUrl: here("pyodide/"),
-        createPyodideModule,
-      }),
-      wasm,
-    ]);
+    const loading = loader.then((module: { loadPyodide: typeof loadPyodide }) =>
+      module.loadPyodide({ indexURL: folder, packageBaseUrl: folder, createPyodideModule }),
+    );
+    // Pyodide only logs some failures to download, and then waits for ever.
+    const [pyodide] = await Promise.all([loading, emscripten, ...files.values()]);
     return pyodide;
   } finally {
     globalThis.fetch = plainFetch;
