@@ -16,6 +16,10 @@ KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html"}
 PAGES = [*KERNEL_PAGES, "index.html", "tree/index.html", "edit/index.html"]
 # A page's address names the open file, and would otherwise go with each request.
 REFERRER = '<meta name="referrer" content="strict-origin">'
+# While they glide, the moons of the loading screens have the whole window drawn anew for each frame.
+MOONS = ".jupyterlite-moon, #jupyterlab-splash .orbit"
+STEPPED_MOONS = f"<style>{MOONS} {{ animation-timing-function: steps(8) !important }}</style>"
+HEAD = REFERRER + STEPPED_MOONS
 # Tells the next build which files are this one's.
 RECORD = "borch/built.json"
 UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS", RECORD}
@@ -56,9 +60,9 @@ def add_boot_script(site: Path, title: str) -> None:
         attributes = (
             f'data-root="{".." if "/" in page else "."}"{" data-kernel" if page in KERNEL_PAGES else ""}'
         )
-        text = text.replace(no_internet.POLICY, "").replace(REFERRER, "")
+        text = text.replace(no_internet.POLICY, "").replace(HEAD, "")
         text = text.replace(
-            "<head>", f'<head>{policy}{REFERRER}<script id="borch-boot" {attributes}>{script}</script>', 1
+            "<head>", f'<head>{policy}{HEAD}<script id="borch-boot" {attributes}>{script}</script>', 1
         )
         text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
         (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
