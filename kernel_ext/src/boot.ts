@@ -29,15 +29,17 @@ function start(): void {
   const early = kernel === undefined ? [] : [newWorker()];
   const onStale = (): void => (borchBoot.onStale ?? (() => location.reload()))();
   const updates = "serviceWorker" in navigator ? new Updates(siteUrl, onStale) : null;
+  const loading = Promise.withResolvers<void>();
   globalThis.borchBoot = {
     siteUrl,
+    onLoaded: loading.resolve,
     takeWorker: () => early.pop() ?? newWorker(),
     switchBuild: async () => updates?.switchBuild() ?? "done",
   };
   answerApiCallsHere(siteUrl);
   if (backend) keepBackend(siteUrl, backend);
   // With the host gone the update check fails, and the saved build goes on serving.
-  updates?.start().catch(console.info);
+  updates?.start(loading.promise).catch(console.info);
 }
 
 if (location.protocol === "file:") {

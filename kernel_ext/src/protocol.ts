@@ -44,6 +44,8 @@ export interface Boot {
   siteUrl: string;
   /** The worker that began loading with the page, or else a new one. */
   takeWorker(): Worker;
+  /** For the application to call when it is up, so that a first visit can begin to save the site. */
+  onLoaded(): void;
   /** Set once the application can tell the user of a redeploy itself. */
   onStale?(): void;
   /** Lets a build that is waiting take over, after which the page has to reload. */

@@ -26,7 +26,7 @@ export class Updates {
   /** `onStale` is called when the site's files are no longer of this page's build. */
   constructor(
     private readonly siteUrl: string,
-    onStale: () => void,
+    private readonly onStale: () => void,
   ) {
     const { serviceWorker, locks } = navigator;
     this.script = `${siteUrl}service-worker.js`;
@@ -43,11 +43,34 @@ export class Updates {
     serviceWorker.onmessage = ({ data }) => data === "stale" && onStale();
   }
 
-  async start(): Promise<void> {
+  /** `loaded` settles when the application is up. */
+  async start(loaded: Promise<void>): Promise<void> {
     // A lone tab that is only loading loses nothing. The change of controller reloads it.
     if (navigator.serviceWorker.controller) await this.switchBuild();
-    const registration = await navigator.serviceWorker.register(this.script, { updateViaCache: "none" });
-    await registration.update();
+    else if (!(await navigator.serviceWorker.getRegistration(this.siteUrl))) return this.startAfter(loaded);
+    await (await this.register()).update();
+  }
+
+  /**
+   * On a first visit the worker has nothing to serve, and hashing and storing each file on its way would hold the
+   * page up. It later takes them from the browser's own cache. Until then, nothing else would notice a redeploy.
+   */
+  private async startAfter(loaded: Promise<void>): Promise<void> {
+    const [before] = await Promise.all([this.buildOnHost(), loaded]);
+    await this.register();
+    const after = await this.buildOnHost();
+    if (before && after && before !== after) this.onStale();
+  }
+
+  private register(): Promise<ServiceWorkerRegistration> {
+    return navigator.serviceWorker.register(this.script, { updateViaCache: "none" });
+  }
+
+  /** Null if the host does not say. */
+  private buildOnHost(): Promise<string | null> {
+    return fetch(`${this.siteUrl}build.json`, { cache: "no-store" })
+      .then((response) => (response.ok ? response.text() : null))
+      .catch(() => null);
   }
 
   async switchBuild(): Promise<Switch> {

@@ -75,8 +75,12 @@ class Host:
         self.release()
         self._stack.close()
 
-    def deploy(self, site):
-        self.stop()
+    def swap(self, site):
+        """Serves another build from the next request on, and drops no connection."""
         self.folders[next(iter(self.folders))] = site
         self._deployed.add(site)
+
+    def deploy(self, site):
+        self.stop()
+        self.swap(site)
         self._stack.enter_context(serving(self.folders, int(self.origin.rpartition(":")[2]), self._watch))

@@ -105,3 +105,17 @@ def test_a_redeploy_before_the_site_was_saved_never_mixes_builds(browse, host, s
         lab.wait_for_kernel()
         expect(lab.notebook).to_contain_text("second edition")
         assert "Second" in lab.page.title()
+
+
+def test_a_first_visit_loads_with_no_service_worker_and_still_notices_a_redeploy(
+    browse, host, second_edition
+):
+    with browse(host.url) as lab:
+        host.stall("schemas/all.json")
+        lab.page.goto(f"{host.url}lab/index.html", wait_until="commit")
+        while not any("schemas/all.json" in path for path in host.requests):
+            lab.page.wait_for_timeout(100)
+        assert not any("service-worker.js" in path for path in host.requests)
+        host.swap(second_edition)
+        host.release()
+        expect(lab.notice("This site has been updated")).to_be_visible()

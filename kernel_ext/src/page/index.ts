@@ -37,6 +37,7 @@ function activateKernel(
     item.showKernels([...kernels.values()].flatMap(({ status }) => status ?? []));
 
   const offline = new Offline(item.showOffline.bind(item), () => saveOpenDocuments(app, documents));
+  void app.restored.then(borchBoot.onLoaded);
   app.commands.addCommand("borch:save-data", {
     label: "Save All Data for Offline Use",
     execute: () => offline.save(true),
