@@ -3,6 +3,7 @@
 import { backwardPass } from "../../autograd/engine";
 import { anomalyMode, autocast, gradMode, inferenceTensors } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
+import { beginRound } from "../../backend/webgpu/steering";
 import { op } from "../../dispatch";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -197,6 +198,7 @@ function* runPass(
   const starts = outputs.map((output, i) => seedFor(output, seeds[i], i));
   const targets = inputs?.map(targetOf) ?? null;
   if (!capture) for (const input of inputs ?? []) retainGrad(input);
+  beginRound();
   return roots.length === 0
     ? []
     : yield* backwardPass(roots, starts, { retainGraph, createGraph, targets, capture });
@@ -231,17 +233,3 @@ export const retainsGrad = op(
   "property.retainsGrad(input: Tensor) -> bool",
   "Whether `retain_grad` was called.",
 ).composite((input) => input.retainsGradient);
-
-export const clearGrads = op(
-  "runtime.clearGrads(inputs: Tensor[], set_to_none: bool) -> None",
-  "Drops the `.grad` of each tensor, or fills it with zeros.",
-).composite((inputs, setToNone) => {
-  for (const input of inputs) {
-    if (setToNone) input.grad = null;
-    else if (input.grad) {
-      input.grad.origin = null;
-      input.grad.requiresGrad = false;
-      input.grad.zero_();
-    }
-  }
-});

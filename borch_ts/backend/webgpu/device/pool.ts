@@ -2,10 +2,14 @@
 
 import { OutOfMemoryError } from "../../../errors";
 import { attempt, NeedsDevice } from "../../waiting";
+import { Allocation } from "./buffers";
+import { bytesOf, classOf, DOUBLING } from "./sizes";
 import type { Stream } from "./stream";
 
 export interface PooledBuffer {
   readonly id: number;
+  /** Equal for the parts of one GPU buffer. */
+  readonly wholeId: number;
   /** The bytes of `buffer` that are this one's. The offset is a multiple of 256. */
   readonly offset: number;
   readonly size: number;
@@ -17,18 +21,19 @@ export interface PooledBuffer {
 
 const MIB = 2 ** 20;
 const SMALLEST_BOUND = 256 * MIB;
+/**
+ * How many classes up a request looks for an idle buffer: to 1.5 times its size, or 16 times once its own kind has
+ * had to make way. The small tensors at the end of a forward pass then use the large buffers of the backward pass.
+ */
+const REACH = { usual: DOUBLING / 2, displaced: 4 * DOUBLING };
+/** A smaller buffer is not worth dropping another for, nor worth dropping. */
+const FIRST_NOTICEABLE = classOf(MIB / 4);
+const FIRST_LARGE = classOf(60 * MIB) + 1;
 
 /** From this size on, the GPU confirms an allocation before a kernel uses it. */
 export const isLarge = (bytes: number): boolean => bytes > 60 * MIB;
 
 const inMib = (bytes: number): string => `${(bytes / MIB).toFixed(1)} MiB`;
-
-/** Powers of two up to 1 MiB, then eight sizes to each doubling. */
-function sizeClass(bytes: number): number {
-  if (bytes <= MIB) return 1 << (32 - Math.clz32(Math.max(bytes, 256) - 1));
-  const step = 2 ** (Math.floor(Math.log2(bytes)) - 3);
-  return Math.ceil(bytes / step) * step;
-}
 
 export class Pool {
   count = 0;
@@ -37,10 +42,11 @@ export class Pool {
   /** The most that live and pooled buffers together have taken. */
   peakReservedBytes = 0;
   private peakLiveBytes = 0;
-  /** By size, each list in falling order of id. */
-  private readonly idle = new Map<number, PooledBuffer[]>();
+  /** By class of size, each list in falling order of id. */
+  private readonly idle: PooledBuffer[][];
+  /** The classes whose buffers have made way for others. */
+  private readonly displaced = new Set<number>();
   private readonly largestBuffer: number;
-  private created = 0;
   private clock = 0;
 
   constructor(
@@ -50,6 +56,7 @@ export class Pool {
     const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
     // Kernels count elements in 32-bit signed integers.
     this.largestBuffer = Math.min(maxBufferSize, maxStorageBufferBindingSize, 2 ** 32 - MIB);
+    this.idle = Array.from({ length: classOf(this.largestBuffer) + 1 }, () => []);
   }
 
   /** A training step releases about what it held at its peak, and the next step wants it back. */
@@ -66,35 +73,37 @@ export class Pool {
   }
 
   /**
-   * Waits, by throwing, until the pool holds a large buffer for each of the `owed` sizes that is like `bytes`.
-   * `acquire` itself cannot wait, since it runs when the op has returned.
+   * Waits, by throwing, until the pool holds a buffer for each large one of the `owed` sizes, of which `bytes` is
+   * the last. `acquire` itself cannot wait, since it runs when the op has returned.
    */
   expect(bytes: number, owed: readonly number[]): void {
     this.checkFits(bytes);
     if (!isLarge(bytes) || !attempt.canWait) return;
-    const size = this.sizeFor(bytes);
-    const wanted = owed.filter((other) => this.sizeFor(other) === size).length;
-    if ((this.idle.get(size)?.length ?? 0) < wanted) throw new NeedsDevice(this.reserve(size));
-  }
-
-  private sizeFor(bytes: number): number {
-    return Math.min(sizeClass(bytes), this.largestBuffer);
+    const promised: number[] = [];
+    for (const size of owed) {
+      if (!isLarge(size)) continue;
+      const found = this.classToReuse(classOf(size), promised);
+      if (found < 0) throw new NeedsDevice(this.reserve(classOf(size)));
+      promised[found] = (promised[found] ?? 0) + 1;
+    }
   }
 
   /** Lowest id first: a loop then sees the same buffers each step, and its bind groups stay cached. */
   acquire(bytes: number): PooledBuffer {
     this.checkFits(bytes);
-    const size = this.sizeFor(bytes);
-    let buffer = this.idle.get(size)?.pop();
-    if (buffer) {
-      this.count--;
-      this.bytes -= size;
-    } else {
-      buffer = this.create(size);
-    }
-    this.liveBytes += size;
-    if (this.liveBytes > this.peakLiveBytes) this.peakLiveBytes = this.liveBytes;
-    return buffer;
+    const wanted = classOf(bytes);
+    const found = this.idle[wanted].length > 0 ? wanted : this.classToReuse(wanted, []);
+    if (found < 0) return this.lend(this.create(wanted));
+    const buffer = this.idle[found].pop() as PooledBuffer;
+    this.count--;
+    this.bytes -= buffer.size;
+    return this.lend(buffer);
+  }
+
+  /** A new buffer that the GPU has said exists, for values that have no other copy. Null if it has no room. */
+  async acquireConfirmed(bytes: number): Promise<PooledBuffer | null> {
+    const buffer = await this.createConfirmed(classOf(bytes));
+    return buffer && this.lend(buffer);
   }
 
   release(buffer: PooledBuffer): void {
@@ -102,41 +111,87 @@ export class Pool {
     this.keep(buffer);
   }
 
+  /** Releases a buffer whose like will not be wanted again. */
+  discard(buffer: PooledBuffer): void {
+    this.liveBytes -= buffer.size;
+    this.stream.destroy(buffer);
+  }
+
   empty(): void {
     this.evictDownTo(0);
+    this.displaced.clear();
     this.peakLiveBytes = this.liveBytes;
   }
 
-  private create(size: number): PooledBuffer {
-    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
-    this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + size);
-    return {
-      id: this.created++,
-      offset: 0,
-      size,
-      buffer: this.device.createBuffer({ size, usage }),
-      batch: -1,
-      releasedAt: 0,
-    };
+  /** The least class within reach of `wanted` that has a buffer which is not `promised`, or -1. */
+  private classToReuse(wanted: number, promised: readonly number[]): number {
+    const reach = this.displaced.has(wanted) ? REACH.displaced : REACH.usual;
+    const end = Math.min(wanted + reach + 1, wanted < FIRST_LARGE ? FIRST_LARGE : this.idle.length);
+    for (let at = wanted; at < end; at++) if (this.idle[at].length > (promised[at] ?? 0)) return at;
+    return -1;
+  }
+
+  private lend(buffer: PooledBuffer): PooledBuffer {
+    this.liveBytes += buffer.size;
+    if (this.liveBytes > this.peakLiveBytes) this.peakLiveBytes = this.liveBytes;
+    return buffer;
+  }
+
+  private sizeOf(sizeClass: number): number {
+    return Math.min(bytesOf(sizeClass), this.largestBuffer);
+  }
+
+  private create(sizeClass: number): Allocation {
+    const buffer = new Allocation(this.device, this.sizeOf(sizeClass));
+    const grows = this.liveBytes + this.bytes + buffer.size > this.peakLiveBytes;
+    const replaced = grows && sizeClass >= FIRST_NOTICEABLE && this.replacedBy(sizeClass);
+    // The stream may be behind, and should destroy the old buffer before the new one exists.
+    if (replaced) {
+      this.displaced.add(classOf(replaced.size));
+      this.drop(replaced);
+    } else buffer.make();
+    this.peakReservedBytes = Math.max(this.peakReservedBytes, this.liveBytes + this.bytes + buffer.size);
+    return buffer;
+  }
+
+  /**
+   * The idle buffer that makes way for a new one: the next smaller, whose work the new one can do, or else a large
+   * one that may be left over from making a model. Dropping just any would keep a loop from settling.
+   */
+  private replacedBy(sizeClass: number): PooledBuffer | undefined {
+    // A large buffer that no kernel has used yet is reserved for one that is waiting.
+    const idleFrom = (first: number, end?: number): PooledBuffer[] =>
+      this.idle
+        .slice(Math.max(first, FIRST_NOTICEABLE), end)
+        .flat()
+        .filter(({ size, batch }) => batch >= 0 || !isLarge(size));
+    return (
+      idleFrom(sizeClass - DOUBLING, sizeClass).at(-1) ??
+      idleFrom(FIRST_LARGE).find(({ size }) => !this.displaced.has(classOf(size)))
+    );
+  }
+
+  private async createConfirmed(sizeClass: number): Promise<PooledBuffer | null> {
+    this.device.pushErrorScope("out-of-memory");
+    const buffer = this.create(sizeClass);
+    buffer.make();
+    return (await this.device.popErrorScope()) ? null : buffer;
   }
 
   /** Puts a new buffer in the pool once the GPU has said that it exists. */
-  private async reserve(size: number): Promise<void> {
-    this.device.pushErrorScope("out-of-memory");
-    const buffer = this.create(size);
-    if (await this.device.popErrorScope()) {
+  private async reserve(sizeClass: number): Promise<void> {
+    const buffer = await this.createConfirmed(sizeClass);
+    if (!buffer) {
       throw new OutOfMemoryError(
-        `GPU out of memory. Tried to allocate ${inMib(size)} with ${inMib(this.liveBytes)} held by tensors ` +
-          `and ${inMib(this.bytes)} pooled. Use a smaller batch, or delete tensors that you no longer need.`,
+        `GPU out of memory. Tried to allocate ${inMib(this.sizeOf(sizeClass))} with ${inMib(this.liveBytes)} held by ` +
+          `tensors and ${inMib(this.bytes)} pooled. Use a smaller batch, or delete tensors that you no longer need.`,
       );
     }
-    this.peakLiveBytes = Math.max(this.peakLiveBytes, this.liveBytes + size);
-    this.keep(buffer);
+    this.release(this.lend(buffer));
   }
 
   private keep(buffer: PooledBuffer): void {
-    const peers = this.idle.get(buffer.size) ?? [];
-    if (peers.length === 0) this.idle.set(buffer.size, peers);
+    const peers = this.idle[classOf(buffer.size)];
     let at = peers.length;
     while (at > 0 && peers[at - 1].id < buffer.id) peers[at] = peers[--at];
     peers[at] = buffer;
@@ -147,13 +202,17 @@ export class Pool {
   }
 
   private evictDownTo(bytes: number): void {
-    for (const oldest of [...this.idle.values()].flat().sort((a, b) => a.releasedAt - b.releasedAt)) {
+    for (const oldest of this.idle.flat().sort((a, b) => a.releasedAt - b.releasedAt)) {
       if (this.bytes <= bytes) break;
-      const peers = this.idle.get(oldest.size) ?? [];
-      peers.splice(peers.indexOf(oldest), 1);
-      this.stream.destroy(oldest);
-      this.count--;
-      this.bytes -= oldest.size;
+      this.drop(oldest);
     }
+  }
+
+  private drop(buffer: PooledBuffer): void {
+    const peers = this.idle[classOf(buffer.size)];
+    peers.splice(peers.indexOf(buffer), 1);
+    this.stream.destroy(buffer);
+    this.count--;
+    this.bytes -= buffer.size;
   }
 }

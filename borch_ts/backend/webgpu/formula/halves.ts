@@ -12,16 +12,12 @@ import type { Run } from "../program";
 const TOTALS = { f32: "float32", i32: "int32", i64: "int64" } as const satisfies Record<string, DType>;
 
 export function canHalve({ formula, slots, outputNames, early, varies }: Plan): boolean {
-  const bindings = slots.filter(({ kind }) => kind === "tensor").length + formula.reductions.length;
-  const finished = outputNames.filter((_, i) => !varies[formula.inputs.length + i]).length;
   return (
     !formula.values.has("check") &&
     formula.reductions.length > 0 &&
     formula.reductions.every((term) => passesBefore(term) === 1) &&
     slots.every(({ kind }) => kind !== "position") &&
-    outputNames.every((name, i) => !varies[formula.inputs.length + i] || early.includes(name)) &&
-    bindings - Math.min(finished, varies.filter(Boolean).length) <=
-      activeGpu().device.limits.maxStorageBuffersPerShaderStage
+    outputNames.every((name, i) => !varies[formula.inputs.length + i] || early.includes(name))
   );
 }
 
@@ -58,7 +54,9 @@ export function halvedRun(
   runRest: (plan: Plan) => Run,
 ): Run {
   const { formula, outputNames, varies } = whole;
-  const names = formula.reductions.map((_, i) => `partial${i}`);
+  // A second half may be halved in its turn.
+  const prefix = formula.inputs.includes("partial0") ? "subtotal" : "partial";
+  const names = formula.reductions.map((_, i) => `${prefix}${i}`);
   const rowShape = collapse(whole.shape, whole.dims);
   const strides = contiguousStrides(rowShape).map((stride) => stride * splits);
   const dtypes = formula.reductions.map(({ compute = whole.compute }) => TOTALS[DTYPES[compute].lane]);
