@@ -8,6 +8,7 @@ import { op } from "../../dispatch";
 import { defaults, isFloating } from "../../dtype";
 import { ArgumentError, RuntimeError, ValueError } from "../../errors";
 import { activity } from "../../profiler";
+import { replayCounts } from "../../replay";
 import { flush } from "../../schedule/queue";
 import { driver, waitFor } from "../../task";
 
@@ -88,6 +89,7 @@ export const statistics = op(
   return {
     ...gpu?.stream.counts,
     ...peaks,
+    ...replayCounts,
     pool_bound: gpu?.pool.bound ?? 0,
     steps_a_second: gpu?.stream.pace.rate ?? 0,
   };
