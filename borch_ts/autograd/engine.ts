@@ -42,18 +42,13 @@ class Visit {
     /** Whether a target lies at or below it. */
     public useful: boolean,
   ) {
-    this.gradients = nulls(node.outputs.length);
-    this.below = nulls(node.edges.length);
+    this.gradients = node.outputs.map(nothing);
+    this.below = node.edges.map(nothing);
     this.urgency = node instanceof Accumulator ? Infinity : node.id;
   }
 }
 
-function nulls(count: number): null[] {
-  const list = new Array<null>(count);
-  for (let i = 0; i < count; i++) list[i] = null;
-  return list;
-}
-
+const nothing = (): null => null;
 const isUseful = (visit: Visit | null): boolean => visit?.useful ?? false;
 const isGiven = (gradient: Tensor | null): boolean => gradient !== null;
 
@@ -139,10 +134,12 @@ class Pass {
 
   /** Runs the nodes that need no driver, up to the first that does. It returns the task that finishes that one. */
   private hurry(): Task<void> | null {
+    // Not a field: V8 takes such a function to be long-lived, and it would keep each pass's graph alive.
+    const passThrough = (visit: Visit): void => this.passThrough(visit);
     for (let visit = this.ready.pop(); visit; visit = this.ready.pop()) {
       if (visit.useful) {
         if (this.isWatched(visit)) return this.visit(visit);
-        const outcome = tryOnce(this.passThrough, driver.canWait, false, visit);
+        const outcome = tryOnce(passThrough, driver.canWait, false, visit);
         if (outcome instanceof MustWait) return this.persevere(visit, outcome);
       }
       this.leave(visit);
@@ -165,7 +162,7 @@ class Pass {
   }
 
   /** Nothing is stored until all is computed, in case of a retry. */
-  private readonly passThrough = (visit: Visit): void => {
+  private passThrough(visit: Visit): void {
     const { node, gradients, below } = visit;
     if (!gradients.some(isGiven)) return;
     const mark = openArena();
@@ -182,7 +179,7 @@ class Pass {
       activity.leave();
       closeArena(mark, null);
     }
-  };
+  }
 
   private *persevere(visit: Visit, first: MustWait): Task<void> {
     yield* retry(
@@ -229,7 +226,7 @@ class Pass {
         if (changed) replace(gradients, index, checkUnchanged(changed, node.outputs[index]));
       }
     }
-    for (const { tensor, index } of [...node.retainers]) {
+    for (const { tensor, index } of node.retainers) {
       const gradient = gradients[index];
       if (gradient) yield* this.accumulate(tensor, gradient);
     }

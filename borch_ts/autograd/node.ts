@@ -6,9 +6,12 @@ import type { Callback } from "../task";
 import type { Tensor } from "../tensor";
 import type { Saved } from "./saved";
 
-export interface Edge {
-  readonly node: Node;
-  readonly index: number;
+/** One output of a node. */
+export class Edge {
+  constructor(
+    readonly node: Node,
+    readonly index: number,
+  ) {}
 }
 
 export interface Layout {
@@ -35,6 +38,8 @@ export interface Hook {
   readonly callback: Callback;
 }
 
+const NOTHING: readonly never[] = [];
+
 let nodeCount = 0;
 /** Releasing a deep graph by recursion would overflow the stack. */
 const dying: Node[] = [];
@@ -44,10 +49,10 @@ export const nextNodeId = (): number => nodeCount;
 
 export class Node {
   readonly id = nodeCount++;
-  saved: Saved[] = [];
-  hooks: Hook[] = [];
+  saved: readonly Saved[] = NOTHING;
+  hooks: readonly Hook[] = NOTHING;
   /** Tensors that asked to keep their gradient. They are not counted, since they hold this node. */
-  retainers: { tensor: Tensor; index: number }[] = [];
+  retainers: readonly { tensor: Tensor; index: number }[] = NOTHING;
   /** Its op's arguments by name, and its `results`. Never changed, so that the nodes of replays can share it. */
   noted: Readonly<Record<string, unknown>> | null = null;
   /** Shared by the nodes of one recipe, whose derivatives do the same work. Zero for any other. */
@@ -77,7 +82,7 @@ export class Node {
   }
 
   retainFor(tensor: Tensor, index: number): void {
-    this.retainers.push({ tensor, index });
+    this.retainers = [...this.retainers, { tensor, index }];
   }
 
   stopRetainingFor(tensor: Tensor): void {
@@ -92,7 +97,17 @@ export class Node {
   }
 
   private dropHooks(): void {
-    for (const { callback } of this.hooks.splice(0)) callback.release();
+    for (const { callback } of this.takeHooks()) callback.release();
+  }
+
+  protected takeHooks(): readonly Hook[] {
+    const { hooks } = this;
+    this.hooks = NOTHING;
+    return hooks;
+  }
+
+  addHook(hook: Hook): void {
+    this.hooks = [...this.hooks, hook];
   }
 
   get isHeldOnce(): boolean {
@@ -116,13 +131,13 @@ export class Node {
       if (typeof node.backward !== "function") node.backward.release();
       for (const edge of node.edges) edge?.node.release();
     }
-    dying.length = 0;
+    while (dying.length > 0) dying.pop();
   }
 }
 
 /** Adds gradients to a leaf's `.grad`. It does not keep the leaf alive: nobody could read the sum. */
 export class Accumulator extends Node {
-  readonly edge: Edge = { node: this, index: 0 };
+  readonly edge = new Edge(this, 0);
   /** Not counted: it has no `leaf` once that is gone. */
   successor: Accumulator | null = null;
 
@@ -133,7 +148,7 @@ export class Accumulator extends Node {
   /** A successor for a leaf whose shape or dtype has changed. The hooks move to it. */
   renew(): Accumulator {
     const successor = new Accumulator(this.leaf).retain();
-    successor.hooks = this.hooks.splice(0);
+    successor.hooks = this.takeHooks();
     this.successor = successor;
     this.detachLeaf();
     return successor;

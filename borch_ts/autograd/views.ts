@@ -4,7 +4,7 @@ import { RuntimeError } from "../errors";
 import { type Geometry, isDense, span } from "../shape";
 import type { Tensor } from "../tensor";
 import { gradMode, recordsOps } from "./mode";
-import { type Edge, layoutOf, Node } from "./node";
+import { Edge, layoutOf, Node } from "./node";
 
 const geometryOf = ({ shape, strides, offset }: Geometry): Geometry => ({ shape, strides, offset });
 
@@ -57,7 +57,7 @@ export function rebuildViewHistory(view: Tensor, stale: Edge | null = null): voi
   const node = new Node("AsStridedBackward0", [base.edge], [layoutOf(view)], ([gradient]) => [
     gradientThroughStorage(gradient as Tensor, whole, part),
   ]);
-  view.origin = { node, index: 0 };
+  view.origin = new Edge(node, 0);
 }
 
 /** Records that `target` now holds the values of `source`, or constants if that is null. */
@@ -78,7 +78,7 @@ export function rebaseHistory(target: Tensor, source: Edge | null): void {
     if (needsRest) written.zero_();
     return [needsRest ? rest : null, taken];
   });
-  base.origin = { node, index: 0 };
+  base.origin = new Edge(node, 0);
   rebuildViewHistory(target);
 }
 

@@ -1,7 +1,7 @@
 /** Adds the node for one call of a primitive op to the graph. */
 
 import { inferenceTensors, recordsOps } from "../autograd/mode";
-import { type Backward, type Edge, type Gradients, layoutOf, Node, SavedAt } from "../autograd/node";
+import { type Backward, Edge, type Gradients, layoutOf, Node, SavedAt } from "../autograd/node";
 import { checkSavable, Saved } from "../autograd/saved";
 import { isIntegral } from "../dtype";
 import { NotImplementedError } from "../errors";
@@ -145,7 +145,7 @@ export class Recording {
     const node = new Node(this.name, this.edges, outputs.map(layoutOf), backward);
     const keep = this.keeps.includes("result");
     values.results = outputs.map((output, index) =>
-      this.save(new Saved(output, isIntegral(output.dtype) ? null : { node, index }, keep)),
+      this.save(new Saved(output, isIntegral(output.dtype) ? null : new Edge(node, index), keep)),
     );
     node.noted = values;
     node.saved = saved;
@@ -174,6 +174,6 @@ export function record(schema: Schema, rules: Rules, args: unknown[], result: Te
   if (outputs.every(({ dtype }) => isIntegral(dtype))) return;
   const node = new Recording(schema, rules, args).finish(outputs);
   outputs.forEach((output, index) => {
-    if (!isIntegral(output.dtype)) output.origin = { node, index };
+    if (!isIntegral(output.dtype)) output.origin = new Edge(node, index);
   });
 }

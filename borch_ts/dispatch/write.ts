@@ -1,6 +1,7 @@
 /** The rules that every in-place write obeys. */
 
 import { noGrad } from "../autograd/mode";
+import { Edge } from "../autograd/node";
 import { checkNotInference, checkWritable, rebaseHistory } from "../autograd/views";
 import { canCast, type DType, isIntegral, labelOf } from "../dtype";
 import { RuntimeError } from "../errors";
@@ -87,6 +88,6 @@ export function overwrite(
   noGrad(() => kernel(args));
   const recording = new Recording(schema, rules, noted);
   target.version.writes++;
-  rebaseHistory(target, { node: recording.finish([target]), index: 0 });
+  rebaseHistory(target, new Edge(recording.finish([target]), 0));
   return target;
 }

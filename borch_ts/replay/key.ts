@@ -14,7 +14,7 @@ import { Tensor } from "../tensor";
 export type Operand = Tensor | Saved;
 
 /** Each item of a key starts with its kind, so that no two calls spell the same list. */
-const [TENSOR, SAVED, KINSHIP, INT, DOUBLE, WORD, KIND_BITS] = [0, 1, 2, 3, 4, 5, 3];
+const [TENSOR, OFFSET, SAVED, KINSHIP, INT, DOUBLE, WORD, KIND_BITS] = [0, 1, 2, 3, 4, 5, 6, 3];
 
 /** Each operand is compared with all before it. */
 const MOST_OPERANDS = 32;
@@ -25,13 +25,13 @@ const codeOf = (dtype: DType): number => (dtype === "float32" ? 0 : DTYPES[dtype
 const signatures = new Memo<number>(16_384);
 let signatureCount = 0;
 
-/** A number that stands for the tensor's dtype and its place in a storage of some length, or -1. */
+/** A number that stands for the tensor's dtype and layout, and the length of its storage, or -1. */
 export function signatureOf(tensor: Tensor): number {
   if (tensor.signature !== 0) return tensor.signature;
-  const { dtype, shape, strides, offset, storage } = tensor;
-  const fits = fitsInt(storage.length) && fitsInt(offset) && shape.every(fitsInt) && strides.every(fitsInt);
+  const { dtype, shape, strides, storage } = tensor;
+  const fits = fitsInt(storage.length) && shape.every(fitsInt) && strides.every(fitsInt);
   if (!fits || isComplex(dtype) || !fitsInt(signatureCount + 1)) return -1;
-  signatures.begin(codeOf(dtype)).add(storage.length).add(offset).addList(shape).addList(strides);
+  signatures.begin(codeOf(dtype)).add(storage.length).addList(shape).addList(strides);
   tensor.signature = signatures.find() ?? signatures.keep(++signatureCount);
   return tensor.signature;
 }
@@ -106,8 +106,9 @@ export class Key {
     const signature = signatureOf(tensor);
     const residence = residenceOf(tensor.storage);
     const { standing } = tensor;
-    if ((signature | residence | standing) < 0) return false;
+    if ((signature | residence | standing) < 0 || !fitsInt(tensor.offset)) return false;
     this.memo.add((((standing << 2) | residence) << KIND_BITS) | TENSOR).add(signature);
+    if (tensor.offset !== 0) this.memo.add(OFFSET).add(tensor.offset);
     return this.enter(tensor);
   }
 

@@ -87,8 +87,6 @@ export class Outcome {
     const { recorder, given, references } = this;
     const last = recorder.turnover();
     this.made = recorder.tensors.filter(({ refs }) => refs > 0);
-    // Such a call may only have looked something up, like the base of a view.
-    demand(recorder.steps.length > 0 || this.made.length > 0);
     for (const [tensor, before] of this.snapshots)
       demand(isUnchanged(tensor, before, given.includes(tensor)));
     const written = given.filter(

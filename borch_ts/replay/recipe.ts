@@ -3,7 +3,7 @@
  * slots: first those of the operands, then the storages that the call makes. Tensors are numbered likewise.
  */
 
-import { type Edge, Node } from "../autograd/node";
+import { Edge, Node } from "../autograd/node";
 import { Saved } from "../autograd/saved";
 import { recency } from "../backend/placement";
 import { Storage, type Strided } from "../backend/storage";
@@ -65,7 +65,7 @@ export interface NodePlan
   extends Pick<Node, "name" | "outputs" | "backward" | "noted" | "singleUse" | "site"> {
   readonly edges: readonly (EdgePlan | null)[];
   /** All that it saves, with no values. */
-  readonly blanks: Saved[];
+  readonly blanks: readonly Saved[];
   readonly kept: readonly SavedPlan[];
 }
 
@@ -142,7 +142,7 @@ class Assembly {
   edgeAt(plan: EdgePlan | null): Edge | null {
     if (plan === null) return null;
     const { node, index } = plan;
-    return node === NONE ? (this.operands[index] as Tensor).edge : { node: this.nodes[node], index };
+    return node === NONE ? (this.operands[index] as Tensor).edge : new Edge(this.nodes[node], index);
   }
 
   makeTensor(plan: TensorPlan): Tensor {
@@ -157,21 +157,25 @@ class Assembly {
   }
 
   makeNode(plan: NodePlan, number: number): void {
-    const edges = new Array<Edge | null>(plan.edges.length);
-    for (let i = 0; i < edges.length; i++) edges[i] = this.edgeAt(plan.edges[i]);
+    const edges = plan.edges.map((edge) => this.edgeAt(edge));
     const node = new Node(plan.name, edges, plan.outputs, plan.backward);
     this.nodes[number] = node;
     node.noted = plan.noted;
     node.singleUse = plan.singleUse;
     node.site = plan.site;
-    node.saved = plan.kept.length > 0 ? plan.blanks.slice() : plan.blanks;
+    node.saved = plan.kept.length > 0 ? this.saveFor(plan) : plan.blanks;
+  }
+
+  private saveFor(plan: NodePlan): Saved[] {
+    const all = plan.blanks.slice();
     for (let i = 0; i < plan.kept.length; i++) {
       const { place, slot, counter, writes, edge, follows } = plan.kept[i];
       const saved = new Saved(plan.blanks[place], this.edgeAt(edge), false);
       const version = this.counterAt(counter);
       saved.hold(this.storages[slot], version, version.writes + writes);
-      node.saved[place] = follows === NONE ? saved : saved.following(this.tensorAt(follows));
+      all[place] = follows === NONE ? saved : saved.following(this.tensorAt(follows));
     }
+    return all;
   }
 }
 
@@ -189,8 +193,5 @@ export function replay(recipe: Recipe, operands: readonly Operand[]): Result {
   for (let i = 0; i < writes.length; i++) assembly.counterAt(writes[i].counter).writes += writes[i].writes;
   for (let i = 0; i < lasting.length; i++) storages[lasting[i]].release();
   if (typeof result === "number") return result === NONE ? undefined : assembly.tensorAt(result);
-  const results: (Tensor | null)[] = [];
-  for (let i = 0; i < result.length; i++)
-    results.push(result[i] === NONE ? null : assembly.tensorAt(result[i]));
-  return results;
+  return result.map((number) => (number === NONE ? null : assembly.tensorAt(number)));
 }

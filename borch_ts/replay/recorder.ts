@@ -1,6 +1,7 @@
 /** Watches a call as it runs: the storages that it makes and drops, and the steps that it takes on them. */
 
 import { nextNodeId } from "../autograd/node";
+import { recency } from "../backend/placement";
 import type { Storage } from "../backend/storage";
 import type { Tensor } from "../tensor";
 import { type Action, spoil, type Tracer, trace } from "../trace";
@@ -42,8 +43,10 @@ export class Recorder implements Tracer {
     const isSound = trace.current === this && !slots.includes(-1) && this.steps.length < MOST_STEPS;
     // If the step throws and the op goes on, its course has depended on that.
     spoil();
+    const placed = recency.kernels;
     action(data, storages);
-    if (!isSound) return;
+    // A step that chose a processor might choose the other next time.
+    if (!isSound || recency.kernels !== placed) return;
     trace.current = this;
     this.steps.push({ dropped, made, action: action as Action<unknown>, data, slots });
     this.storages.forEach((storage, slot) => {

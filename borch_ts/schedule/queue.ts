@@ -53,7 +53,8 @@ function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
     if (storage.gpuValid) continue;
     // Kernels that are waiting need the values which an upload would replace.
     if (storage.hostValid && storage.place >= 0) flush();
-    storage.gpu({ ...routine.layouts[i], offset: offsets[i] }, i < routine.outputs);
+    const { shape, strides } = routine.layouts[i];
+    storage.gpu({ shape, strides, offset: offsets[i] }, i < routine.outputs);
   }
   makeRoom(kernel, storages);
   if (waits) waiting.add(kernel, storages);

@@ -3,6 +3,7 @@
 import { Memo } from "../backend/memo";
 import type { Storage } from "../backend/storage";
 import { activeGpu } from "../backend/webgpu/device/gpu";
+import type { PooledBuffer } from "../backend/webgpu/device/pool";
 import type { Word } from "../backend/webgpu/program";
 import type { Kernel } from "./kernel";
 import { type Entry, type Step, scheduleOf } from "./steps";
@@ -52,7 +53,8 @@ export class Window {
     }
     if (stream.timer) stream.timer.charged = null;
     for (const storage of storages) storage.leaveQueue();
-    storages.length = origins.length = kernels.length = places.length = ops.length = 0;
+    // Setting a length calls into the engine, and gives up the list's room besides.
+    for (const list of [storages, origins, kernels, places, ops]) while (list.length > 0) list.pop();
   }
 
   private schedule(): readonly Step[] {
@@ -84,16 +86,18 @@ export class Window {
 
   private take({ run, uses, scalars, finished }: Step): void {
     const { storages, origins, kernels } = this;
-    const buffers = [];
-    const offsets = [];
-    for (const { place, offset } of uses) {
-      buffers.push(storages[place].buffer());
-      offsets.push(origins[place] + offset);
+    const buffers = new Array<PooledBuffer>(uses.length);
+    const offsets = new Array<number>(uses.length);
+    for (let i = 0; i < uses.length; i++) {
+      const { place, offset } = uses[i];
+      buffers[i] = storages[place].buffer();
+      offsets[i] = origins[place] + offset;
     }
-    const values: Word[] = [];
-    for (const { kernel, index, shift } of scalars) {
+    const values = new Array<Word>(scalars.length);
+    for (let i = 0; i < scalars.length; i++) {
+      const { kernel, index, shift } = scalars[i];
       const value = kernels[kernel].scalars[index];
-      values.push(shift === 0 ? value : (value as number) + shift);
+      values[i] = shift === 0 ? value : (value as number) + shift;
     }
     run(buffers, offsets, values, undefined);
     for (const place of finished) storages[place].leaveQueue();

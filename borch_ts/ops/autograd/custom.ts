@@ -1,6 +1,6 @@
 /** Nodes whose backward is the caller's own: `autograd.Function`. */
 
-import { type Edge, layoutOf, Node } from "../../autograd/node";
+import { Edge, layoutOf, Node } from "../../autograd/node";
 import { checkSavable, Saved } from "../../autograd/saved";
 import { checkWritable, rebaseHistory } from "../../autograd/views";
 import { op } from "../../dispatch";
@@ -43,12 +43,12 @@ export const recordCustom = op(
     const results = outputs.map((output, index) => {
       if (!output) return null;
       if (dirty.includes(output)) {
-        if (flows[index]) rebaseHistory(output, { node, index });
+        if (flows[index]) rebaseHistory(output, new Edge(node, index));
         return output;
       }
       // A new object, so that one which the function keeps on its context is no cycle.
       const result = output.over(output);
-      if (flows[index]) result.origin = { node, index };
+      if (flows[index]) result.origin = new Edge(node, index);
       if (inputs.some((input) => input?.storage === output.storage))
         result.customView = name.replace(/Backward$/, "");
       return result;
@@ -56,7 +56,7 @@ export const recordCustom = op(
     const items = saving.map((tensor) => {
       const index =
         inputs.includes(tensor) && !dirty.includes(tensor as Tensor) ? -1 : outputs.indexOf(tensor);
-      const edge: Edge | null = flows[index] ? { node, index } : null;
+      const edge: Edge | null = flows[index] ? new Edge(node, index) : null;
       return (
         tensor && (index < 0 ? new SavedWithHistory(tensor).following(tensor) : new Saved(tensor, edge, true))
       );

@@ -48,7 +48,7 @@ export const addHook = op(
   "runtime.addHook(node: any, when: any, callback: Callback, tensor: Tensor?) -> None",
   "Has backward passes call `callback` at this node. It is released with the node. `tensor` is what it was registered on.",
 ).composite((node, when, callback, tensor) => {
-  (node as Node).hooks.push({ when: when as Hook["when"], callback });
+  (node as Node).addHook({ when: when as Hook["when"], callback });
   if (tensor) tensorHooks.set(callback, { tensor, node: node as Node });
 });
 
@@ -73,7 +73,7 @@ export const markGraph = op(
 
 /** What a stretch of the graph saved. It does not keep the nodes alive. */
 class Evicted {
-  constructor(readonly nodes: { node: Node; saved: Saved[] }[]) {}
+  constructor(readonly nodes: { node: Node; saved: readonly Saved[] }[]) {}
 }
 
 const savingNodes = (outputs: Tensor[], mark: number) =>
