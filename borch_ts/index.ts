@@ -9,7 +9,7 @@ import * as ops from "./ops/index";
 import type { Tensor } from "./tensor";
 
 export { noGrad } from "./autograd/mode";
-export { simdTuning } from "./backend/cpu/simd/formula";
+export { simdRuns } from "./backend/cpu/simd/formula";
 export { gpuIfAny } from "./backend/webgpu/device/gpu";
 export { shaders } from "./backend/webgpu/program";
 export { adjustableTuning as tuning } from "./backend/webgpu/tuning";

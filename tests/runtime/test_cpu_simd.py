@@ -51,9 +51,9 @@ SPECIAL = [0.0, -0.0, 1.0, -1.0, 1e-40, 1e-20, -1e-20, 88.7, 88.8, -87.0, -103.0
 @pytest.mark.parametrize("name", FORMULAS)
 def test_formulas(tab, name, placement):
     """Under `auto` no array lives in the heap, so operands are copied in and out."""
-    before = tab.javascript("return borch.simdTuning.runs")
+    before = tab.javascript("return borch.simdRuns.formulas")
     Case(name, DRAW + FORMULAS[name]).check(tab, placement)
-    assert placement == "auto" or tab.javascript("return borch.simdTuning.runs") > before + 4
+    assert placement == "auto" or tab.javascript("return borch.simdRuns.formulas") > before + 4
 
 
 @pytest.mark.parametrize("name", CONTRACTIONS)
@@ -66,9 +66,9 @@ def test_functions_are_right_to_the_last_few_bits(tab, name):
     small = torch.logspace(-30, 30, 4001)
     special = torch.tensor([*SPECIAL, torch.inf, -torch.inf, torch.nan])
     x = torch.cat([special, torch.linspace(-12, 12, 20_001), torch.linspace(-87, 88, 4001), small, -small])
-    before = tab.javascript("return borch.simdTuning.runs")
+    before = tab.javascript("return borch.simdRuns.formulas")
     ours, exact = tab.run(f"x.{name}()", "cpu", x=x), getattr(x.double(), name)().float()
-    assert tab.javascript("return borch.simdTuning.runs") > before
+    assert tab.javascript("return borch.simdRuns.formulas") > before
     torch.testing.assert_close(ours, exact, rtol=5e-7, atol=1e-38, equal_nan=True)
     assert torch.equal(ours[:2].signbit(), exact[:2].signbit())
 

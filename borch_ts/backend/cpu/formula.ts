@@ -1,4 +1,7 @@
-/** Compiles formulas to JavaScript loops. Each is specialised on its dtypes, so it stays monomorphic. */
+/**
+ * Runs a formula on the CPU: in SIMD if it can, and otherwise as JavaScript loops. Those are specialised on
+ * their dtypes, so they stay monomorphic.
+ */
 
 import { DTYPES, type DType, isScalar, type Lane, type Scalar, toInt64, toUint64 } from "../../dtype";
 import { range } from "../../shape";
@@ -9,7 +12,7 @@ import { type Accumulator, type Dialect, type Kind, render, type Typed } from ".
 import type { Strided } from "../storage";
 import { CONVERSIONS, FUNCTIONS } from "./functions";
 import { toOverwrite } from "./heap";
-import { SimdFormula, simdTuning } from "./simd/formula";
+import { SimdFormula, WORTH_SIMD } from "./simd/formula";
 
 type Compiled = (data: unknown[], call: FormulaCall, fault: Fault | undefined) => void;
 
@@ -183,7 +186,7 @@ export function runFormulaOnCpu(call: FormulaCall): void {
   for (const output of request.outputs) output.storage.hostForWrite(output);
   plan.cpu ??= {};
   const prepared = plan.cpu as Prepared;
-  if (plan.rows.count * plan.inner.count >= simdTuning.leastElements) {
+  if (plan.rows.count * plan.inner.count >= WORTH_SIMD) {
     if (prepared.simd === undefined) prepared.simd = SimdFormula.of(call);
     if (prepared.simd?.run(call, data)) return;
   }

@@ -21,13 +21,10 @@ import {
 } from "./sweep";
 import { hasInstructions } from "./terms";
 
-export const simdTuning = {
-  /** Fewer elements than this do not repay the setting up, or the compiling. */
-  leastElements: 2048,
-  shortestRun: LANES,
-  /** How many formulas have run this way. */
-  runs: 0,
-};
+/** Fewer elements than this do not repay the setting up, or the compiling. */
+export const WORTH_SIMD = 2048;
+/** For tests, which have to know that they reach this code. */
+export const simdRuns = { formulas: 0 };
 /** Operands outside the heap are worth copying in only up to this much, in all and for each element. */
 const MOST_COPIED = { bytes: 2 ** 26, bytesAnElement: 64 };
 
@@ -85,7 +82,7 @@ function suits({ request, slots, plan }: FormulaCall): boolean {
   };
   return (
     compute === "float32" &&
-    (loopsOf(plan, plan.rows.sizes, plan.inner.sizes).at(-1) as number) >= simdTuning.shortestRun &&
+    (loopsOf(plan, plan.rows.sizes, plan.inner.sizes).at(-1) as number) >= LANES &&
     slots.every((slot) => elementOf(slot) in ELEMENT_BYTES) &&
     outputs.every(({ dtype }) => dtype === "float32" || dtype === "bool") &&
     (formula.reductions.length > 0 || !formula.values.has("check")) &&
@@ -208,7 +205,7 @@ export class SimdFormula {
       if (!hasFailed)
         for (const sweep of this.sweeps.slice(this.rounds)) runSweep(sweep, heap, table, starts);
     });
-    simdTuning.runs++;
+    simdRuns.formulas++;
     return !hasFailed;
   }
 }
