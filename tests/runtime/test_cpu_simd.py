@@ -47,13 +47,27 @@ CONTRACTIONS = {
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 1e-40, 1e-20, -1e-20, 88.7, 88.8, -87.0, -103.0, -105.0, 3e38, -3e38]
 
 
-@pytest.mark.parametrize("placement", ["cpu", "auto"])
+def runs(tab):
+    return tab.javascript("return borch.simdRuns.formulas")
+
+
 @pytest.mark.parametrize("name", FORMULAS)
-def test_formulas(tab, name, placement):
-    """Under `auto` no array lives in the heap, so operands are copied in and out."""
-    before = tab.javascript("return borch.simdRuns.formulas")
-    Case(name, DRAW + FORMULAS[name]).check(tab, placement)
-    assert placement == "auto" or tab.javascript("return borch.simdRuns.formulas") > before + 4
+def test_formulas(tab, name):
+    start = runs(tab)
+    tab.run(DRAW, "cpu")
+    drawn = runs(tab)
+    Case(name, DRAW + FORMULAS[name]).check(tab, "cpu")
+    assert runs(tab) - drawn > drawn - start
+
+
+def test_arrays_outside_the_heap_are_copied_in_and_out(tab):
+    """Under `auto` no array lives there. The GPU takes neither float64 nor so few elements."""
+    source = """
+x, y = x[0, :, :35].repeat(2, 1), y[0, :, :35].repeat(2, 1)
+x[:, 1:].mul_(y[:, 1:]), x.softmax(1), x.T @ y, F.conv1d(x.double(), y.double().view(-1)[:990].view(5, 66, 3), padding=1)"""
+    before = runs(tab)
+    Case("auto", DRAW + source).check(tab, "auto")
+    assert runs(tab) > before
 
 
 @pytest.mark.parametrize("name", CONTRACTIONS)
@@ -66,9 +80,9 @@ def test_functions_are_right_to_the_last_few_bits(tab, name):
     small = torch.logspace(-30, 30, 4001)
     special = torch.tensor([*SPECIAL, torch.inf, -torch.inf, torch.nan])
     x = torch.cat([special, torch.linspace(-12, 12, 20_001), torch.linspace(-87, 88, 4001), small, -small])
-    before = tab.javascript("return borch.simdRuns.formulas")
+    before = runs(tab)
     ours, exact = tab.run(f"x.{name}()", "cpu", x=x), getattr(x.double(), name)().float()
-    assert tab.javascript("return borch.simdRuns.formulas") > before
+    assert runs(tab) > before
     torch.testing.assert_close(ours, exact, rtol=5e-7, atol=1e-38, equal_nan=True)
     assert torch.equal(ours[:2].signbit(), exact[:2].signbit())
 
