@@ -43,7 +43,9 @@ test("82 parameters are one dispatch to step or to zero and a few to clip, and t
     const clipping = await record(device, () => clip(model.parameters()));
     return { passes, clipping, step: await record(device, () => optimizer.step()) };
   };
-  for (let i = 0; i < 3; i++) await train();
+  await train();
+  assert.deepEqual((await train()).step.shaders, []);
+  await train();
   const { passes, clipping, step } = await train();
   assert.equal(optimizer.parameters.length, 82);
   assert.equal(step.dispatches.length, 1);

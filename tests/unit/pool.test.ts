@@ -12,9 +12,9 @@ function open() {
   const device = new StubDevice();
   const pool = new Pool(device.asGpuDevice, new Stream(device.asGpuDevice, false));
   device.log = new Log();
-  /** Holds buffers of all these sizes at once, as if kernels had used them, and then releases them. */
+  /** Holds buffers of all these sizes at once, and then releases them. */
   const use = (...sizes: number[]): PooledBuffer[] => {
-    const buffers = sizes.map((size) => Object.assign(pool.acquire(size), { batch: 0 }));
+    const buffers = sizes.map((size) => pool.acquire(size));
     for (const buffer of buffers) assert.ok(buffer.buffer.size >= buffer.size);
     for (const buffer of buffers) pool.release(buffer);
     return buffers;

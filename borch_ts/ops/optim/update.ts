@@ -7,6 +7,7 @@ import { scalarOf } from "../../dispatch/bind";
 import { typeNameOf } from "../../dispatch/mismatch";
 import { defaults } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
+import { flush } from "../../schedule/queue";
 import { sameShape, showShape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { allocateLike } from "../structure/creation";
@@ -103,6 +104,8 @@ export class GroupStep {
       written[name] = buffers[i];
       if (fresh & (1 << i)) buffers[i].fill_(this.initial[name] ?? 0);
     });
+    // Fused with the fills, the first step's formula would be a shader that no later step uses.
+    if (fresh !== 0) flush();
     const counters = Object.fromEntries(rule.counters.map((name, i) => [name, counts[i]]));
     const operands = { ...settings, ...rule.factors?.(settings, counters, fresh !== 0), ...written, grad };
     computeAll(this.source, operands, written, { compute: param.dtype });

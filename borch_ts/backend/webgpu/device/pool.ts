@@ -46,6 +46,8 @@ export class Pool {
   private readonly idle: PooledBuffer[][];
   /** The classes whose buffers have made way for others. */
   private readonly displaced = new Set<number>();
+  /** Idle buffers that were made for kernels which are still waiting. */
+  private readonly reserved = new WeakSet<PooledBuffer>();
   private readonly largestBuffer: number;
   private clock = 0;
 
@@ -95,6 +97,7 @@ export class Pool {
     const found = this.idle[wanted].length > 0 ? wanted : this.classToReuse(wanted, []);
     if (found < 0) return this.lend(this.create(wanted));
     const buffer = this.idle[found].pop() as PooledBuffer;
+    if (found >= FIRST_LARGE) this.reserved.delete(buffer);
     this.count--;
     this.bytes -= buffer.size;
     return this.lend(buffer);
@@ -159,12 +162,11 @@ export class Pool {
    * one that may be left over from making a model. Dropping just any would keep a loop from settling.
    */
   private replacedBy(sizeClass: number): PooledBuffer | undefined {
-    // A large buffer that no kernel has used yet is reserved for one that is waiting.
     const idleFrom = (first: number, end?: number): PooledBuffer[] =>
       this.idle
         .slice(Math.max(first, FIRST_NOTICEABLE), end)
         .flat()
-        .filter(({ size, batch }) => batch >= 0 || !isLarge(size));
+        .filter((buffer) => !this.reserved.has(buffer));
     return (
       idleFrom(sizeClass - DOUBLING, sizeClass).at(-1) ??
       idleFrom(FIRST_LARGE).find(({ size }) => !this.displaced.has(classOf(size)))
@@ -187,6 +189,7 @@ export class Pool {
           `tensors and ${inMib(this.bytes)} pooled. Use a smaller batch, or delete tensors that you no longer need.`,
       );
     }
+    this.reserved.add(buffer);
     this.release(this.lend(buffer));
   }
 
