@@ -106,6 +106,14 @@ test("other sizes, offsets and numbers need no new shader", async () => {
   assert.deepEqual([(await step(3, 37, 51)).shaders, (await step(1, 5, 8)).shaders], [[], []]);
 });
 
+test("a short last batch needs no new shader, though its sums are no longer split", async () => {
+  const x = await given(8192, 48);
+  const step = (rows: number) => run(() => x.narrow(0, 0, rows).sin().sum([0]));
+  assert.equal((await step(8192)).dispatches.length, 2);
+  const { dispatches, shaders } = await step(700);
+  assert.deepEqual([dispatches.length, shaders], [1, []]);
+});
+
 test("an allocation that fusion makes needless is never made", async () => {
   const x = await given(3000, 1000);
   const log = await run(() => gelu(x).sum());

@@ -68,6 +68,23 @@ const pipelines = new Map<string, Pipeline>();
 export const shaders = (): { name: string; code: string }[] =>
   [...pipelines.values()].map(({ name, code }) => ({ name, code }));
 
+let isRehearsal = false;
+
+/** `run`, which the first time also compiles what `understudy` would need, for sizes that are likely to come. */
+export function withUnderstudy(run: Run, understudy: () => Run): Run {
+  let isReady = false;
+  return (...operands) => {
+    run(...operands);
+    if (isReady || isRehearsal) return;
+    isReady = isRehearsal = true;
+    try {
+      understudy()(...operands);
+    } finally {
+      isRehearsal = false;
+    }
+  };
+}
+
 /** Whether a buffer that is written is used twice. */
 function overlap(buffers: readonly PooledBuffer[], outputs: number): boolean {
   for (let i = 0; i < outputs; i++)
@@ -143,6 +160,7 @@ export class Program {
     scalars: readonly Word[],
     fault: Fault | undefined,
   ): void {
+    if (isRehearsal) return;
     const { stream } = activeGpu();
     const { integers, floats, cursor } = stream;
     const { words, spec } = this;

@@ -2,7 +2,7 @@
 
 import type { Plan } from "../../formula/call";
 import { activeGpu, usesSubgroups } from "../device/gpu";
-import { Program, type Run } from "../program";
+import { Program, type Run, withUnderstudy } from "../program";
 import { type Carry, needsStages, stagedRun } from "../stages";
 import { tuning } from "../tuning";
 import { declareVariants } from "../variants";
@@ -116,6 +116,9 @@ function lanesFor(plan: Plan): number {
   return Math.min(lanes, powerOfTwoFrom(inner.count / (goesInFours(plan) ? 4 : 2)), THREADS);
 }
 
+/** Within this factor of a threshold, a longer sequence or a shorter batch may well cross it. */
+const NEAR = 4;
+
 export function formulaRun(plan: Plan): Run {
   if (!plan.reduces) return mapRun(plan);
   const lanes = lanesFor(plan);
@@ -123,8 +126,10 @@ export function formulaRun(plan: Plan): Run {
   const splits = Math.ceil(
     Math.min((4 * tuning.enoughThreads) / (plan.rows.count * lanes), share / tuning.splitShare),
   );
-  if (share <= tuning.longShare || splits <= 1 || !canHalve(plan))
-    return rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
+  const whole = (): Run => rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
+  if (share * NEAR <= tuning.longShare || splits <= 1 || !canHalve(plan)) return whole();
   const teams = { lanes, splits, chunk: Math.ceil(share / splits / 4) * 4 * lanes };
-  return halvedRun(plan, splits, (first) => rowsRun(first, teams), formulaRun);
+  const halved = (): Run => halvedRun(plan, splits, (first) => rowsRun(first, teams), formulaRun);
+  if (share <= tuning.longShare) return withUnderstudy(whole(), halved);
+  return share <= tuning.longShare * NEAR ** 2 ? withUnderstudy(halved(), whole) : halved();
 }
