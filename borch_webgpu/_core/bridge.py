@@ -56,6 +56,10 @@ def shorten_item_of_size(function: Callable[..., Any]) -> None:
     _extension.shortenItemOfSize(id(function))
 
 
+def shorten_member_of_module(function: Callable[..., Any], tables: tuple[str, ...]) -> None:
+    _extension.shortenMemberOfModule(id(function), id(tables))
+
+
 class _Wakeup(asyncio.Future[None]):
     """Tells its one waiter at once. Going through the event loop would cost ten times as much."""
 

@@ -44,6 +44,12 @@ CASES = [
         "w = torch.ones(2, requires_grad=True)\n(w * w).sum().backward()\nbefore = w.grad._version\nw.grad.mul_(2)\n"
         "w.grad._version - before, torch.eye(2)._version",
     ),
+    Case(
+        "members-of-a-module",
+        "from collections import OrderedDict\nm = nn.Sequential(OrderedDict(norm=nn.BatchNorm1d(2, affine=False)))\n"
+        "found = m.norm.weight, m.norm.running_var, hasattr(m, 'other'), hasattr(object.__new__(nn.Linear), 'weight')\n"
+        "m.norm._parameters = OrderedDict(running_var=nn.Parameter(torch.zeros(1)))\nfound, m.norm.running_var",
+    ),
     Case("an-operator-declines", "class Other:\n  def __radd__(self, _): return 7\ntorch.ones(1) + Other()"),
     Case("an-operator-refuses", "torch.ones(1) - None", raises=True),
     Case(
@@ -63,9 +69,9 @@ def test_usual_calls_run_no_python(tab):
     usual, unusual = tab.run(
         FRAMES
         + """
-t, w = torch.ones(2, 4), nn.Parameter(torch.ones(3, 4))
+t, layer = torch.ones(2, 4), nn.Linear(4, 3)
 def usual():
-    F.linear(-t * 2.0 + t, w).sum((0,), keepdim=True, dtype=torch.float32).view(t.shape[0] - 1, -1)
+    F.linear(-t * 2.0 + t, layer.weight).sum((0,), keepdim=True, dtype=torch.float32).view(t.shape[0] - 1, -1)
     torch.cat([1 - t[..., :2], t[0, None].expand(t.shape)[:, 2:]], 1).split(t.size(0))
     t[0] = t.dim()
 frames_of(usual), frames_of(lambda: t.view(np.int64(8)))""",

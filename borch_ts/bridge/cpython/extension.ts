@@ -9,8 +9,9 @@
 import { releaseHandle, returned } from "../table";
 import { FORMS, type Form } from "./forms";
 import { type Acquaintances, FIELD, type Interpreter, type Pointer } from "./interpreter";
+import { itemOfSize, memberOfModule } from "./lookups";
 import { type Call, Reader, type Trust } from "./reader";
-import { CONTINUED, DECLINED, makeTrampolines } from "./trampolines";
+import { CONTINUED, DECLINED, makeTrampolines, type Shortcut } from "./trampolines";
 import { MESSAGE, type Reply, type Writer } from "./writer";
 
 /** What the extension leads to. What gives a reply throws only if Python's memory is full. */
@@ -23,8 +24,6 @@ export interface Runtime {
   endWait(task: number): boolean;
   failure(error: unknown): Reply;
 }
-
-type Shortcut = (args: Pointer, count: number, names: Pointer) => number;
 
 // From CPython's stable ABI.
 const METH_O = 0x08;
@@ -109,22 +108,13 @@ export class Extension {
     });
   };
 
-  /** For `Size.__getitem__`, which Python needs only for slices. */
-  shortenItemOfSize = (id: number): void => {
-    const { python } = this;
-    this.shorten(id, (args, count, names) => {
-      if (count !== 2 || names !== 0) return DECLINED;
-      const size = python.field(args, 0);
-      if (python.field(size, FIELD.type) !== python.known.Size) return DECLINED;
-      const length = python.field(size, FIELD.length);
-      const index = this.reader.smallInt(python.field(args, 1));
-      if (!(index >= -length && index < length)) return DECLINED;
-      return this.writer.shared(python.field(size, FIELD.tupleItems + (index < 0 ? index + length : index)));
-    });
-  };
+  shortenItemOfSize = (id: number): void => this.shorten(id, itemOfSize(this.python, this.reader));
+
+  shortenMemberOfModule = (id: number, tables: number): void =>
+    this.shorten(id, memberOfModule(this.python, this.keep(tables)));
 
   private keep(id: number): Pointer {
-    return this.writer.shared(id | 0);
+    return this.python.shared(id | 0);
   }
 
   private shorten(id: number, shortcut: Shortcut): void {

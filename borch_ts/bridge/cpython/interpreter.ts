@@ -45,6 +45,7 @@ export interface CPython {
   __Py_EllipsisObject: Pointer;
   __Py_emscripten_signal_clock: Pointer;
   _PyBaseObject_Type: Pointer;
+  _PyDict_Type: Pointer;
   _PyFloat_Type: Pointer;
   _PyList_Type: Pointer;
   _PyLong_Type: Pointer;
@@ -55,7 +56,7 @@ export interface CPython {
   _Py_IncRef(object: Pointer): void;
   _Py_DecRef(object: Pointer): void;
   _PyCFunction_NewEx(definition: Pointer, self: Pointer, module: Pointer): Pointer;
-  _PyDict_GetItem(dict: Pointer, key: Pointer): Pointer;
+  _PyDict_GetItemWithError(dict: Pointer, key: Pointer): Pointer;
   _PyDict_New(): Pointer;
   _PyDict_SetItem(dict: Pointer, key: Pointer, value: Pointer): number;
   _PyErr_Clear(): void;
@@ -70,6 +71,7 @@ export interface CPython {
   _PyLong_FromLongLong(value: bigint): Pointer;
   _PyLong_FromUnsignedLongLong(value: bigint): Pointer;
   _PyMethod_New(func: Pointer, self: Pointer): Pointer;
+  _PyObject_GenericGetDict(object: Pointer, context: Pointer): Pointer;
   _PyTuple_New(length: number): Pointer;
   _PyType_FromSpec(specification: Pointer): Pointer;
   _PyType_GenericAlloc(type: Pointer, items: number): Pointer;
@@ -114,9 +116,16 @@ export class Interpreter {
   /** For each handle, the Python object that holds it. */
   readonly holders: Pointer[] = [0];
   private view: Int32Array;
+  /** What every op calls. `api` has so many members that a lookup in it is slow. */
+  readonly often: Pick<
+    CPython,
+    "_Py_IncRef" | "_PyFloat_AsDouble" | "_PyLong_FromLong" | "_PyType_GenericAlloc"
+  >;
 
   constructor(readonly api: CPython) {
     this.view = api.HEAP32;
+    const { _Py_IncRef, _PyFloat_AsDouble, _PyLong_FromLong, _PyType_GenericAlloc } = api;
+    this.often = { _Py_IncRef, _PyFloat_AsDouble, _PyLong_FromLong, _PyType_GenericAlloc };
   }
 
   /** Any allocation may make the memory grow, which empties the views of it. So none may be kept across one. */
@@ -131,6 +140,12 @@ export class Interpreter {
 
   setField(object: Pointer, field: number, value: number): void {
     this.words[(object >>> 2) + field] = value;
+  }
+
+  /** A new reference. */
+  shared(object: Pointer): Pointer {
+    this.often._Py_IncRef(object);
+    return object;
   }
 
   /** What an allocation returned, unless it failed. */

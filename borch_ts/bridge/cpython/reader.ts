@@ -152,7 +152,7 @@ export class Reader {
     }
     if (object === this.none) return null;
     if (object === this.true || object === this.false) return object === this.true;
-    if (type === this.float) return float(python.api._PyFloat_AsDouble(object));
+    if (type === this.float) return float(python.often._PyFloat_AsDouble(object));
     if (type === this.tuple) return this.call.named(this.tupleItems(object), "tuple");
     if (type === this.list)
       return this.items(python.field(object, FIELD.listItems), python.field(object, FIELD.length));

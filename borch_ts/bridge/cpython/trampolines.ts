@@ -25,6 +25,9 @@ export const DECLINED = 2;
 /** Added by `enter` to the address of a callable, whose result is then that of the call. */
 export const CONTINUED = 1;
 
+/** Stands in for a Python function, whose arguments it gets as vectorcall lays them out. */
+export type Shortcut = (args: Pointer, count: number, names: Pointer) => number;
+
 export interface Hooks {
   enter(func: Pointer, args: Pointer, count: number, names: Pointer): number;
   /** Returns a callable that is to run afterwards, or 0. */

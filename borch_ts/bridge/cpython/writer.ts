@@ -67,14 +67,14 @@ export class Writer {
   holder(object: object, call: Call | null): Pointer {
     const { python } = this;
     const held = call ? call.handleOf(object) : 0;
-    return held ? this.shared(python.holders[held]) : this.newHolder(object);
+    return held ? this.python.shared(python.holders[held]) : this.newHolder(object);
   }
 
   newHolder(object: object): Pointer {
     const { python } = this;
-    const { api, known } = python;
+    const { api, often, known } = python;
     const isTensor = object instanceof Tensor;
-    const holder = python.allocated(api._PyType_GenericAlloc(isTensor ? known.Tensor : known.Handle, 0));
+    const holder = python.allocated(often._PyType_GenericAlloc(isTensor ? known.Tensor : known.Handle, 0));
     const handle = handleFor(object);
     python.setField(holder, FIELD.handle, handle);
     python.holders[handle] = holder;
@@ -89,23 +89,18 @@ export class Writer {
 
   size(shape: Shape): Pointer {
     const { python } = this;
-    const size = this.filled(python.api._PyType_GenericAlloc(python.known.Size, shape.length), shape, null);
+    const size = this.filled(python.often._PyType_GenericAlloc(python.known.Size, shape.length), shape, null);
     python.setField(size, FIELD.tupleHash, -1);
     return size;
   }
 
   constant(name: string): Pointer {
-    return this.shared(this.python.constants.get(name) as Pointer);
-  }
-
-  shared(object: Pointer): Pointer {
-    this.python.api._Py_IncRef(object);
-    return object;
+    return this.python.shared(this.python.constants.get(name) as Pointer);
   }
 
   private number(value: number): Pointer {
     const { python } = this;
-    if ((value | 0) === value) return python.allocated(python.api._PyLong_FromLong(value));
+    if ((value | 0) === value) return python.allocated(python.often._PyLong_FromLong(value));
     return Number.isInteger(value)
       ? python.allocated(python.api._PyLong_FromDouble(value))
       : this.float(value);
@@ -150,9 +145,9 @@ export class Writer {
   private lent({ id }: Lent): Pointer {
     const { api, known } = this.python;
     const key = this.number(id);
-    const object = api._PyDict_GetItem(known.lent_objects, key);
+    const object = api._PyDict_GetItemWithError(known.lent_objects, key);
     api._Py_DecRef(key);
     if (object === 0) throw new Error("Python no longer has an object that it lent");
-    return this.shared(object);
+    return this.python.shared(object);
   }
 }

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
+from ..._core import bridge
 from ..._core.calls import type_name
 from ..._core.types import DTYPES
 from ..._tensor import Tensor
@@ -24,6 +25,7 @@ from ._state import _WrappedHook  # noqa: F401
 __all__ = ["Module"]
 
 _MEMBER_TABLES = ("_parameters", "_buffers", "_modules")
+_LOOKUP_ORDER = ("_parameters", "_modules", "_buffers")
 
 
 def _kind_of(value: object) -> str:
@@ -94,14 +96,9 @@ class Module(Hookable):
         return self.forward(args[0]) if len(args) == 1 and not kwargs else self.forward(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
-        own = self.__dict__
-        if "_modules" in own:
-            if name in (table := own["_parameters"]):
-                return table[name]
-            if name in (table := own["_modules"]):
-                return table[name]
-            if name in (table := own["_buffers"]):
-                return table[name]
+        for table in _LOOKUP_ORDER:
+            if name in (members := self.__dict__.get(table, ())):
+                return members[name]
         raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -422,3 +419,6 @@ class Module(Hookable):
             return f"{self._get_name()}({extra})"
         body = "\n".join(itertools.chain([extra] if extra else [], children)).replace("\n", "\n  ")
         return f"{self._get_name()}(\n  {body}\n)"
+
+
+bridge.shorten_member_of_module(Module.__getattr__, _LOOKUP_ORDER)

@@ -1,0 +1,45 @@
+/** Shortcuts for two tiny Python functions that models call all the time, and whose frames cost more than their work. */
+
+import { FIELD, type Interpreter, type Pointer } from "./interpreter";
+import type { Reader } from "./reader";
+import { DECLINED, type Shortcut } from "./trampolines";
+
+/** `Size.__getitem__`, for an index within the size. */
+export function itemOfSize(python: Interpreter, reader: Reader): Shortcut {
+  return (args, count, names) => {
+    if (count !== 2 || names !== 0) return DECLINED;
+    const size = python.field(args, 0);
+    if (python.field(size, FIELD.type) !== python.known.Size) return DECLINED;
+    const length = python.field(size, FIELD.length);
+    const index = reader.smallInt(python.field(args, 1));
+    if (!(index >= -length && index < length)) return DECLINED;
+    return python.shared(python.field(size, FIELD.tupleItems + (index < 0 ? index + length : index)));
+  };
+}
+
+/** `Module.__getattr__`, for a name that is in one of the dicts which the strs of the tuple `tables` name. */
+export function memberOfModule(python: Interpreter, tables: Pointer): Shortcut {
+  const {
+    _PyObject_GenericGetDict: attributesOf,
+    _PyDict_GetItemWithError: itemOf,
+    _Py_DecRef: release,
+    _PyDict_Type: dict,
+    _PyUnicode_Type: str,
+  } = python.api;
+  return (args, count, names) => {
+    if (count !== 2 || names !== 0) return DECLINED;
+    const name = python.field(args, 1);
+    if (python.field(name, FIELD.type) !== str) return DECLINED;
+    const own = attributesOf(python.field(args, 0), 0);
+    if (own === 0) return 0;
+    // The module holds it too.
+    release(own);
+    for (let i = 0; i < python.field(tables, FIELD.length); i++) {
+      const table = itemOf(own, python.field(tables, FIELD.tupleItems + i));
+      if (table === 0 || python.field(table, FIELD.type) !== dict) break;
+      const member = itemOf(table, name);
+      if (member !== 0) return python.shared(member);
+    }
+    return DECLINED;
+  };
+}
