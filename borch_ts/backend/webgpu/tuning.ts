@@ -42,7 +42,9 @@ export const tuning = {
   rowsAbreast: 8,
   /** Without gradients, up to this many queries each get a workgroup of their own. */
   fewQueries: 8,
-  attentionExp: false,
+  attentionExp: true,
+  attentionAhead: true,
+  attentionOff: false,
   attentionUnroll: 1,
   /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],

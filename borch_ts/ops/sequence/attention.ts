@@ -1,6 +1,7 @@
 /** Scaled dot-product attention: what it accepts, which way it is computed, and how its result lies in memory. */
 
 import { attendsOnGpu } from "../../backend/kernels/attention";
+import { tuning } from "../../backend/webgpu/tuning";
 import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isFloating } from "../../dtype";
@@ -86,6 +87,7 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   if (!broadcastsTo(leadingOf(value), leading) || (mask && !broadcastsTo(mask.shape, weights))) return null;
   const count = product(weights);
   if (rate > 0 && count <= LARGEST_SEEDED_MASK) return null;
+  if (tuning.attentionOff) return null;
   if (count <= MOST_WEIGHTS && !attendsOnGpu(query, key, value, mask)) return null;
 
   const sharesHeads = leading.length > 0 && headsOf(key) === headsOf(value);

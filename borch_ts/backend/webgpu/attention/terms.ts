@@ -37,18 +37,20 @@ export const quadsOf = (name: Matrix, traits: Traits): number => Math.ceil(sizeO
 export const each = (count: number, line: (i: number) => string): string => range(count).map(line).join("\n");
 export const four = (item: (i: number) => string): string => `vec4(${range(4).map(item)})`;
 
-/** Beyond the matrix it gives zeros. */
+/** Beyond the matrix `load` gives zeros. `nearest` gives the last row for any after it, and takes only quads that exist. */
 function loader(name: Matrix, traits: Traits, step: string): string {
   const size = sizeOf(name, traits);
-  const start = `${name}_at + min(row, ${lengthOf(name)} - 1) * p.${name}_step3`;
-  const [values, inside] = traits.aligned
-    ? [`${name}4(${start} + min(4 * quad, ${size - 4}))`, `4 * quad < ${size}`]
-    : [
-        four((i) => `${name}(${start} + min(4 * quad + ${i}, ${size - 1}) * ${step})`),
-        `4 * quad + vec4(0, 1, 2, 3) < vec4(${size})`,
-      ];
-  return `fn load_${name}(row: i32, quad: i32) -> vec4f {
-    return select(vec4f(), ${values}, vec4<bool>(${inside}) & vec4(row < ${lengthOf(name)}));
+  const values = traits.aligned
+    ? `${name}4(at + 4 * quad)`
+    : four((i) => `${name}(at + min(4 * quad + ${i}, ${size - 1}) * ${step})`);
+  const inside = traits.aligned ? `vec4(4 * quad < ${size})` : `(4 * quad + vec4(0, 1, 2, 3) < vec4(${size}))`;
+  return `fn nearest_${name}(row: i32, quad: i32) -> vec4f {
+    let at = ${name}_at + min(row, ${lengthOf(name)} - 1) * p.${name}_step3;
+    return ${values};
+  }
+  fn load_${name}(row: i32, quad: i32) -> vec4f {
+    let values = nearest_${name}(row, min(quad, ${quadsOf(name, traits) - 1}));
+    return select(vec4f(), values, ${inside} & vec4(row < ${lengthOf(name)}));
   }`;
 }
 

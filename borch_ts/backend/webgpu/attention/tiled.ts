@@ -55,13 +55,24 @@ function turns(count: number, most: number, body: string): string {
 
 /** `lines` by `quads` of a matrix from `row` and `quad` on, and their place in `staged`. */
 interface Slice {
-  name: Matrix;
+  /** The WGSL function that reads the matrix. */
+  reader: string;
   row: string;
   quad: string;
   lines: number;
   quads: number;
   at: number;
   pitch: number;
+}
+
+/** One product of a visit. It is summed in `parts`, for each of which some slices are staged. */
+interface Phase {
+  parts: number;
+  /** For the block of columns at `base`. Both are WGSL. */
+  slices(base: string, part: string): Slice[];
+  before: string;
+  multiply: string;
+  after: string;
 }
 
 /**
@@ -104,8 +115,7 @@ class Writer {
 
   private forward(): string {
     const perRow = `array<vec4f, ${this.bands}>`;
-    const visit = `${this.scores("q", "k")}
-      var top = peak;
+    const weigh = `var top = peak;
       ${this.eachScore(`s[c][a] = ${this.applied("logit")}; top[a] = max(top[a], s[c][a]);`)}
       ${this.pooled("top", "max(top[a], other)")}
       var fade: ${perRow};
@@ -113,8 +123,7 @@ class Writer {
       ${this.eachSum(() => "out_sums[r][q] *= fade[r / 4][r % 4];")}
       ${this.eachScore(`s[c][a] = exp4(s[c][a] - peak[a]);
         total[a] += s[c][a];
-        weights[own] = ${this.applied("dropped")};`)}
-      ${this.accumulate("out", "v")}`;
+        weights[own] = ${this.applied("dropped")};`)}`;
     return `var peak: ${perRow};
       var total: ${perRow};
       ${this.eachBand("peak[a] = vec4(LOWEST);")}
@@ -124,7 +133,7 @@ class Writer {
         if (x > 0u) { total = ${perRow}(); }
         storageBarrier();
       }
-      ${this.forEachBlock(visit)}
+      ${this.forEachBlock([this.scores("q", "k", weigh), this.accumulate("out", "v")])}
       workgroupBarrier();
       ${this.pooled("total", "total[a] + other")}
       ${this.eachSum(() => "store_out(row, quad, out_sums[r][q] * reciprocal(total[r / 4][r % 4]));")}
@@ -134,31 +143,53 @@ class Writer {
   /** The weights' gradient waits in workgroup memory, so that one set of scores is in registers at a time. */
   private backward(): string {
     const { pass } = this.traits;
+    const { rows, columns } = this.tile;
     const ownsKeys = pass === "keys";
     const summary = (field: string): string =>
       four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
-    const summaries = `var summaries: array<vec4f, ${ownsKeys ? this.tile.columns : this.tile.rows}>;
-      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
-    const visit = `{
-        ${ownsKeys ? this.scores("v", "grad") : this.scores("grad", "v")}
-        ${summaries}
-        ${this.eachScore(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`)}
-      }
-      ${ownsKeys ? this.scores("k", "q") : this.scores("q", "k")}
-      ${summaries}
-      ${this.eachScore(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
-        weights[own] *= s[c][a] * p.scale;`)}
-      ${ownsKeys ? this.accumulate("dk", "q") : this.accumulate("dq", "k")}`;
-    const values = (): string => `workgroupBarrier();
-      ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}
-      ${this.accumulate("dv", "grad")}`;
+    const summarised = (body: string): string => `var summaries: array<vec4f, ${ownsKeys ? columns : rows}>;
+      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}
+      ${this.eachScore(body)}`;
+    const pull = summarised(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`);
+    const slope = summarised(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
+      weights[own] *= s[c][a] * p.scale;`);
+    const weigh = `workgroupBarrier(); ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}`;
+    const phases = ownsKeys
+      ? [
+          this.scores("v", "grad", pull),
+          this.scores("k", "q", slope),
+          this.accumulate("dk", "q", weigh),
+          this.accumulate("dv", "grad"),
+        ]
+      : [this.scores("grad", "v", pull), this.scores("q", "k", slope), this.accumulate("dq", "k")];
     return `if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
-      ${forEachHead(pass, this.forEachBlock(ownsKeys ? visit + values() : visit))}
+      ${forEachHead(pass, this.forEachBlock(phases))}
       ${this.eachSum((name) => `store_${name}(row, quad, ${name}_sums[r][q]);`)}`;
   }
 
-  private forEachBlock(visit: string): string {
-    return `for (var base = start; base < end; base += ${this.memory.width}) { ${visit} }`;
+  /** Each part's slices are fetched into registers while the part before is multiplied. */
+  private forEachBlock(phases: Phase[]): string {
+    const { width } = this.memory;
+    const ahead = tuning.attentionAhead;
+    const fetch = (phase: Phase, base: string, part: string): string => this.moves(phase.slices(base, part)).fetch;
+    const run = (phase: Phase, i: number): string => {
+      const next = i + 1 < phases.length ? fetch(phases[i + 1], "base", "0") : fetch(phases[0], `base + ${width}`, "0");
+      return `${phase.before}
+        for (var part = 0; part < ${phase.parts}; part++) {
+          ${ahead ? "" : fetch(phase, "base", "part")}
+          workgroupBarrier();
+          ${this.moves(phase.slices("base", "part")).publish}
+          workgroupBarrier();
+          ${ahead ? `if (part < ${phase.parts - 1}) { ${fetch(phase, "base", "(part + 1)")} } else { ${next} }` : ""}
+          ${phase.multiply}
+        }
+        { ${phase.after} }`;
+    };
+    const most = Math.max(...phases.map(({ slices }) => this.moves(slices("", "")).count));
+    return `var s: array<array<vec4f, ${this.bands}>, ${this.tile.columns}>;
+      var moved: array<vec4f, ${most}>;
+      ${ahead ? fetch(phases[0], "start", "0") : ""}
+      for (var base = start; base < end; base += ${width}) { ${phases.map(run).join("\n")} }`;
   }
 
   /** Makes `name` the same in all threads that have the same rows: `combined` takes in each `other` thread's. */
@@ -172,73 +203,79 @@ class Writer {
       workgroupBarrier();`;
   }
 
-  /** Declares the scores, and sums in them the products of the rows of `own` with those of `visited`. */
-  private scores(own: Matrix, visited: Matrix): string {
-    const { down, across, columns } = this.tile;
+  /** Sums in `s` the products of the rows of `own` with those of `visited`. */
+  private scores(own: Matrix, visited: Matrix, after: string): Phase {
+    const { down, across, rows, columns, depth } = this.tile;
     const { height, width } = this.memory;
     const all = quadsOf(own, this.traits);
-    const quads = Math.min(this.tile.depth, 2 ** Math.ceil(Math.log2(all)));
+    const quads = Math.min(depth, 2 ** Math.ceil(Math.log2(all)));
     const pitch = quads + 1;
-    const band = [0, 1, 2, 3].map((i) => `staged[y * ${pitch}u + i + (4 * a + ${i}) * ${down * pitch}u]`);
-    const step = `var bands: array<mat4x4f, ${this.bands}>;
-      ${this.eachBand(`bands[a] = transpose(mat4x4(${band}));`)}
+    // The score of a row that does not exist is masked, so only a row's end needs zeros.
+    const reading = this.traits.aligned && all % quads === 0 ? "nearest" : "load";
+    const add = (e: number): string =>
+      `s[c][a] = fma(${four((i) => `mine[4 * a + ${i}][${e}]`)}, vec4(other[${e}]), s[c][a]);`;
+    const step = `var mine: array<vec4f, ${rows}>;
+      ${unrolled("r", rows, `mine[r] = staged[y * ${pitch}u + i + r * ${down * pitch}u];`)}
       ${unrolled(
         "c",
         columns,
         `let other = staged[x * ${pitch}u + i + (${height}u + c * ${across}u) * ${pitch}u];
-        ${this.eachBand(each(4, (e) => `s[c][a] = fma(bands[a][${e}], vec4(other[${e}]), s[c][a]);`))}`,
+        ${each(4, (e) => this.eachBand(add(e)))}`,
       )}`;
-    // Chrome has been seen not to clear, at each turn, an array that a loop declares.
-    return `var s: array<array<vec4f, ${this.bands}>, ${columns}>;
-      ${unrolled("c", columns, this.eachBand("s[c][a] = vec4f();"))}
-      for (var slice = 0; slice < ${all}; slice += ${quads}) {
-        ${this.stage([
-          { name: own, row: "first", quad: "slice", lines: height, quads, at: 0, pitch },
-          { name: visited, row: "base", quad: "slice", lines: width, quads, at: height * pitch, pitch },
-        ])}
-        ${turns(quads, tuning.attentionUnroll, step)}
-      }`;
+    return {
+      parts: Math.ceil(all / quads),
+      slices: (base, part) => {
+        const common = { quad: `${part} * ${quads}`, quads, pitch };
+        return [
+          { reader: `${reading}_${own}`, row: "first", lines: height, at: 0, ...common },
+          { reader: `${reading}_${visited}`, row: base, lines: width, at: height * pitch, ...common },
+        ];
+      },
+      before: unrolled("c", columns, this.eachBand("s[c][a] = vec4f();")),
+      multiply: turns(quads, tuning.attentionUnroll, step),
+      after,
+    };
   }
 
   /** Adds to the sums of `result` the product of the weights with the rows of `visited`. */
-  private accumulate(result: Matrix, visited: Matrix): string {
+  private accumulate(result: Matrix, visited: Matrix, after = ""): Phase {
     const { across, rows } = this.tile;
     const { width, staged } = this.memory;
     const quads = 2 ** Math.ceil(Math.log2(this.quadsEach(result))) * across;
     const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / quads)));
     const sum = `${result}_sums[r][q]`;
     const step = `var bands: array<vec4f, ${this.bands}>;
-      ${this.eachBand(`bands[a] = weights[weight_at(part * ${lines}u + i, a, y)];`)}
+      ${this.eachBand(`bands[a] = weights[weight_at(u32(part) % ${width / lines}u * ${lines}u + i, a, y)];`)}
       ${unrolled(
         "q",
         this.quadsEach(result),
         `let other = staged[x + i * ${quads}u + q * ${across}u];
         ${unrolled("r", rows, `${sum} = fma(vec4(bands[r / 4][r % 4]), other, ${sum});`)}`,
       )}`;
-    const row = `base + i32(part) * ${lines}`;
-    return `for (var part = 0u; part < ${width / lines}u; part++) {
-      ${this.stage([{ name: visited, row, quad: "0", lines, quads, at: 0, pitch: quads }])}
-      ${turns(lines, 4 * tuning.attentionUnroll, step)}
-    }`;
+    const common = { reader: `load_${visited}`, quad: "0", lines, quads, at: 0, pitch: quads };
+    return {
+      parts: width / lines,
+      slices: (base, part) => [{ row: `${base} + ${part} * ${lines}`, ...common }],
+      before: "",
+      multiply: turns(lines, 4 * tuning.attentionUnroll, step),
+      after,
+    };
   }
 
-  /** Brings `slices` to workgroup memory. The loads are under way while slower threads finish with what is there. */
-  private stage(slices: Slice[]): string {
-    const moves = slices.map(({ name, row, quad, lines, quads, at, pitch }) => {
+  /** How the threads between them `fetch` slices into `count` registers each, and `publish` those in `staged`. */
+  private moves(slices: Slice[]): { fetch: string; publish: string; count: number } {
+    const moves = { fetch: "", publish: "", count: 0 };
+    for (const { reader, row, quad, lines, quads, at, pitch } of slices) {
       const atOnce = this.threads / quads;
-      const count = Math.ceil(lines / atOnce);
-      const [line, place] = [`(local_index / ${quads}u + i * ${atOnce}u)`, `local_index % ${quads}u`];
       const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
-      return {
-        load: `var ${name}_moved: array<vec4f, ${count}>;
-          ${unrolled("i", count, `${name}_moved[i] = load_${name}(${row} + i32${line}, ${quad} + i32(${place}));`)}`,
-        store: `${guard} { ${unrolled("i", count, `staged[${line} * ${pitch}u + ${place} + ${at}u] = ${name}_moved[i];`)} }`,
-      };
-    });
-    return `${moves.map(({ load }) => load).join("\n")}
-      workgroupBarrier();
-      ${moves.map(({ store }) => store).join("\n")}
-      workgroupBarrier();`;
+      for (let done = 0; done < lines; done += atOnce) {
+        const [line, place] = [`(local_index / ${quads}u + ${done}u)`, `(local_index % ${quads}u)`];
+        const moved = `moved[${moves.count++}]`;
+        moves.fetch += `${moved} = ${reader}(${row} + i32${line}, ${quad} + i32${place});\n`;
+        moves.publish += `${guard} { staged[${line} * ${pitch}u + ${place} + ${at}u] = ${moved}; }\n`;
+      }
+    }
+    return moves;
   }
 
   /** Four scores after `name(score, query, key)`. */
@@ -280,7 +317,7 @@ class Writer {
 }
 
 export const tiled = (traits: Traits, tile: Tile): Scheme => ({
-  name: `tiled ${Object.values(tile)} ${tuning.attentionUnroll}${tuning.attentionExp}`,
+  name: `tiled ${Object.values(tile)} ${tuning.attentionUnroll}${tuning.attentionExp}${tuning.attentionAhead}`,
   rows: tile.down * tile.rows,
   turnsPerRow: 2,
   source: () => new Writer(traits, tile).source(),
