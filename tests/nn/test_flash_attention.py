@@ -53,6 +53,7 @@ SPECIAL = [
     special("infinite-bias", "m[1, 2] = inf"),
     special("nan-in-a-query", "q[0, 0, 1, 0] = torch.nan"),
     special("a-mask-hides-no-nan-key", "k[0, 0, 2, 0] = torch.nan; m[:, 2] = -inf"),
+    special("nor-does-a-boolean-one", "k[0, 0, 2, 0] = torch.nan; m[:, 2] = 1", "m == 0"),
     special("a-mask-hides-no-nan-value", "v[0, 0, 2, 0] = torch.nan; m[1] = -inf"),
     special("infinite-value", "v[0, 0, 5, 0] = inf"),
     special("huge-logits", "m[:, 3] = 1e4; m[:, 0] = torch.finfo().min"),
@@ -107,6 +108,21 @@ calls += [(b, b, b, flags(3, 5, 5)), (b, b, b, flags(5, 5)), (b[0],) * 3, (b[0, 
 @pytest.mark.parametrize("case", CASES)
 def test_the_op_agrees_with_torch(case, tab, backend):
     case.check(tab, backend)
+
+
+@pytest.mark.parametrize("case", SPECIAL)
+def test_the_cpu_agrees_on_special_values(case, tab):
+    case.check(tab, "cpu")
+
+
+def test_the_passes_may_run_on_different_processors(tab):
+    source = """
+q, m = x(2, 5, 4), biases(5, 5); m[1] = -inf
+move = getattr(torch, "set_backend", lambda name: None)
+from torch.utils.checkpoint import checkpoint
+outs = sdpa(q, q, q, m), checkpoint(sdpa, q, q, q, m, use_reentrant=False)
+move("webgpu"); [grads(out, q) for out in outs]"""
+    case("moved", source).check(tab, "auto")
 
 
 def test_the_cpu_takes_a_long_sequence_in_blocks(tab):

@@ -4,6 +4,7 @@ import { type Tensor, tidy, torch } from "../../borch_ts";
 import { usage } from "../../borch_ts/backend/storage";
 import { scaledDotProductAttention } from "../../borch_ts/ops/sequence/attention";
 import { setBackend } from "../../borch_ts/ops/session/state";
+import type { Log } from "./harness/device";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
@@ -29,16 +30,18 @@ function train(batch: number, length: number): number {
 test("memory on the GPU grows with the length and not with its square", async () => {
   const peaks: number[] = [];
   const run = (length: number) => record(device, () => peaks.push(train(2, length)));
-  const [short, long] = [await run(1024), await run(4096)];
+  const largestBound = ({ dispatches }: Log): number =>
+    Math.max(...dispatches.flatMap(({ bindings }) => bindings.map(({ size }) => size)));
+  const [short, long] = [largestBound(await run(1024)), largestBound(await run(4096))];
   assert.ok(peaks[1] <= 4 * peaks[0], `${peaks}`);
-  assert.ok(long.boundBytes <= 4.1 * short.boundBytes, `${long.boundBytes} against ${short.boundBytes}`);
+  assert.ok(long <= 4 * short, `${long} against ${short}`);
 });
 
-test("a new length or batch compiles no shader of attention, even if it needs stages", async () => {
+test("a new length or batch compiles no shader, even if it needs stages", async () => {
   await record(device, () => train(2, 256));
   const log = await record(device, () => [train(1, 131), train(3, 9000)]);
   assert.ok(log.kernels.filter((name) => name === "attention").length > 2);
-  assert.ok(!log.shaders.some(({ wgsl }) => wgsl.includes("fn logit")));
+  assert.equal(log.shaders.length, 0);
 });
 
 test("a token against a cache is one dispatch, with a shader that the prompt compiled", async () => {

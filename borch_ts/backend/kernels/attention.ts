@@ -1,7 +1,8 @@
 /** Attention in kernels that store no weights. Only the GPU has them: elsewhere it is made of products. */
 
+import { fitsGpu } from "../../dtype";
 import { product } from "../../shape";
-import { runsOnGpu } from "../placement";
+import { placement, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { LARGEST_HEAD, MOST_DIMENSIONS, runAttention } from "../webgpu/attention";
 import { MULTIPLY_ADDS_PER_STEP } from "./matmul";
@@ -22,13 +23,24 @@ export interface Attention {
   drop: { keep: number; scale: number; seed: number } | null;
 }
 
-export function attendsOnGpu(query: Strided, key: Strided, value: Strided, mask: Strided | null): boolean {
-  const inputs = mask ? [query, key, value, mask] : [query, key, value];
-  const [keySize, valueSize] = [key, value].map(({ shape }) => shape[shape.length - 1]);
-  if (Math.max(keySize, valueSize) > LARGEST_HEAD) return false;
-  if (inputs.some(({ shape }) => shape.length > MOST_DIMENSIONS)) return false;
-  const weights = (product(query.shape) / keySize) * key.shape[key.shape.length - 2];
-  return runsOnGpu(weights * (1 + (keySize + valueSize) / MULTIPLY_ADDS_PER_STEP), inputs, []);
+type Operands = Pick<Attention, "query" | "key" | "value" | "mask">;
+
+const inputsOf = ({ query, key, value, mask }: Operands): Strided[] =>
+  mask ? [query, key, value, mask] : [query, key, value];
+
+const headSizeOf = ({ shape }: Strided): number => shape[shape.length - 1];
+
+/** Whether the kernels could run, wherever the operands are and however small. */
+export const mayAttendOnGpu = (operands: Operands): boolean =>
+  placement.mode !== "cpu" &&
+  Math.max(headSizeOf(operands.key), headSizeOf(operands.value)) <= LARGEST_HEAD &&
+  inputsOf(operands).every(({ dtype, shape }) => fitsGpu(dtype) && shape.length <= MOST_DIMENSIONS);
+
+export function attendsOnGpu(operands: Operands): boolean {
+  const { query, key, value } = operands;
+  const weights = (product(query.shape) / headSizeOf(query)) * key.shape[key.shape.length - 2];
+  const work = weights * (1 + (headSizeOf(key) + headSizeOf(value)) / MULTIPLY_ADDS_PER_STEP);
+  return mayAttendOnGpu(operands) && runsOnGpu(work, inputsOf(operands), []);
 }
 
 /**

@@ -1,6 +1,6 @@
 /** Scaled dot-product attention: what it accepts, which way it is computed, and how its result lies in memory. */
 
-import { attendsOnGpu } from "../../backend/kernels/attention";
+import { attendsOnGpu, mayAttendOnGpu } from "../../backend/kernels/attention";
 import { tuning } from "../../backend/webgpu/tuning";
 import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
@@ -77,7 +77,8 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const { query, key, value, mask, rate, isCausal, scale, grouped } = attending;
   const operands = [query, key, value];
   if (key.size(-1) !== query.size(-1) || key.size(-2) !== value.size(-2)) return null;
-  if (operands.some(({ count }) => count === 0) || !(rate < 1) || isRecording([mask])) return null;
+  if (operands.some(({ count, dtype }) => count === 0 || dtype !== query.dtype)) return null;
+  if (!(rate < 1) || isRecording([mask])) return null;
   if (grouped && operands.some((operand) => operand.rank < 3 || headsOf(query) % headsOf(operand) !== 0))
     return null;
   const leadingOf = ({ shape }: Tensor): Shape =>
@@ -88,7 +89,9 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const count = product(weights);
   if (rate > 0 && count <= LARGEST_SEEDED_MASK) return null;
   if (tuning.attentionOff) return null;
-  if (count <= MOST_WEIGHTS && !attendsOnGpu(query, key, value, mask)) return null;
+  // A checkpoint expects the same graph when it computes again, wherever the operands are by then.
+  const trains = isRecording(operands);
+  if (count <= MOST_WEIGHTS && !(trains ? mayAttendOnGpu : attendsOnGpu)(attending)) return null;
 
   const sharesHeads = leading.length > 0 && headsOf(key) === headsOf(value);
   const [keys, values] = [key, value].map((shared) =>
@@ -99,15 +102,7 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: 0 };
   const strides = layout(weights.with(-1, value.size(-1)));
   const queries = expanded(query, leading);
-  const settings = [
-    isCausal,
-    scale,
-    drop.keep,
-    drop.scale,
-    drop.seed,
-    strides,
-    isRecording(operands),
-  ] as const;
+  const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, trains] as const;
   const [output] = flashAttention(queries, keys, values, mask, ...settings);
   return output.cast(query.dtype);
 }

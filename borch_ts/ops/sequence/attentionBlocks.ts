@@ -9,7 +9,7 @@ import { tidy } from "../../lifetime";
 import { contiguousStrides } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { type HashedMask, maskPart } from "../random/dropout";
-import { attentionWeights, spreadHeads } from "./attentionWeights";
+import { attentionWeights, type Scoring, softmaxOf, spreadHeads } from "./attentionWeights";
 
 /** More weights than this are not made at once. */
 export const MOST_WEIGHTS = 2 ** 22;
@@ -37,7 +37,7 @@ interface Block {
   query: Tensor;
   key: Tensor;
   value: Tensor;
-  weights: Tensor;
+  scoring: Scoring;
   dropped(weights: Tensor): Tensor;
 }
 
@@ -62,27 +62,29 @@ function forEachBlock(attention: Blockwise, visit: (block: Block) => void): void
       const whole = mask?.expand([...mask.shape.slice(0, -2), queries, keys]);
       const scores = parts.query.matmul(parts.key.transpose(-1, -2));
       const part = whole ? ofQueries(whole).narrow(-1, 0, seen) : null;
-      const weights = attentionWeights(scores, part, isCausal, scale, 0, first);
+      const scoring = { scores, mask: part, isCausal, scale, firstQuery: first };
       const factors =
         drop && maskPart(1, new Position(scores.shape, strides, (first * keys) | 0), drop, dtype);
-      visit({ ...parts, ofQueries, ofKeys, weights, dropped: (all) => (factors ? all.mul(factors) : all) });
+      visit({ ...parts, ofQueries, ofKeys, scoring, dropped: (all) => (factors ? all.mul(factors) : all) });
     });
   }
 }
 
-export function attendInBlocks(attention: Blockwise, output: Tensor): void {
-  forEachBlock(attention, ({ ofQueries, weights, dropped, value }) => {
+export function attendInBlocks(attention: Blockwise, output: Tensor, peak: Tensor, total: Tensor): void {
+  forEachBlock(attention, ({ ofQueries, scoring, dropped, value }) => {
+    const weights = softmaxOf(scoring, 0, { peak: ofQueries(peak), total: ofQueries(total) });
     ofQueries(output).copy_(dropped(weights).matmul(value));
   });
 }
 
 /** The gradients of the queries, the keys and the values. */
 export function gradientsInBlocks(attention: Blockwise, outputGrad: Tensor): Tensor[] {
-  const { query, key, value, scale } = attention;
+  const { query, key, value, isCausal, scale } = attention;
   const leading = query.shape.slice(0, -2);
   const grads = [query, key, value].map(({ shape }) => outputGrad.newZeros([...leading, ...shape.slice(-2)]));
   forEachBlock(attention, (block) => {
-    const { weights, dropped, ofQueries, ofKeys } = block;
+    const { scoring, dropped, ofQueries, ofKeys } = block;
+    const weights = attentionWeights(scoring.scores, scoring.mask, isCausal, scale, 0, scoring.firstQuery);
     const grad = ofQueries(outputGrad);
     const pull = dropped(grad.matmul(block.value.transpose(-1, -2)));
     const slope = differentiable(

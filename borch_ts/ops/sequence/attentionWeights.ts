@@ -1,6 +1,6 @@
 /** The parts of attention when its weights are a tensor: between two matrix products, one kernel. */
 
-import { compute, differentiable, op, Position } from "../../dispatch";
+import { computeAll, differentiable, op, Position } from "../../dispatch";
 import { float } from "../../dtype";
 import { RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape, showShape } from "../../shape";
@@ -8,29 +8,49 @@ import type { Tensor } from "../../tensor";
 
 const lastDim = ({ rank }: Tensor): { dims: number[] } => ({ dims: [rank - 1] });
 
+/** Scores of the queries from `firstQuery` on, and what makes logits of them. */
+export interface Scoring {
+  scores: Tensor;
+  mask: Tensor | null;
+  isCausal: boolean;
+  scale: number;
+  firstQuery: number;
+}
+
+/** Records nothing. Each row's largest logit, and its sum before it is normalised, may be kept in `peak` and `total`. */
+export function softmaxOf(
+  { scores, mask, isCausal, scale, firstQuery }: Scoring,
+  ifAllMasked: number,
+  totals?: { peak: Tensor; total: Tensor },
+): Tensor {
+  const { shape, rank } = scores;
+  let logit = "scores * scale";
+  if (mask) logit += mask.dtype === "bool" ? " + (mask ? 0 : -INF)" : " + mask";
+  if (isCausal) logit = `key <= query ? ${logit} : -INF`;
+  const [row, key] = [Position.along(shape, rank - 2), Position.along(shape, rank - 1)];
+  const query = new Position(row.shape, row.strides, firstQuery);
+  return computeAll(
+    `logit = ${logit}; peak = amax(logit); weight = logit == -INF ? 0 : exp(logit - peak); total = sum(weight);
+     total == 0 ? if_all_masked : weight / total`,
+    { scores, mask, scale, query, key, if_all_masked: ifAllMasked },
+    { result: null, ...totals },
+    { ...lastDim(scores), compute: scores.dtype },
+  )[0];
+}
+
 export const attentionWeights = op(
   "runtime.attentionWeights(scores: Tensor, mask: Tensor?, is_causal: bool, scale: float, if_all_masked: float, first_query: int = 0)",
   "The softmax of scaled and masked scores. A boolean mask is true where attention is allowed.",
 ).primitive({
-  forward(scores, mask, isCausal, scale, if_all_masked, firstQuery) {
-    const { shape, rank } = scores;
+  forward(scores, mask, isCausal, scale, ifAllMasked, firstQuery) {
+    const { shape } = scores;
     const whole = mask ? broadcastShapes(shape, mask.shape) : shape;
     if (!sameShape(whole, shape)) {
       throw new RuntimeError(
         `output with shape ${showShape(shape)} doesn't match the broadcast shape ${showShape(whole)}`,
       );
     }
-    let logit = "scores * scale";
-    if (mask) logit = mask.dtype === "bool" ? `(mask ? ${logit} : -INF)` : `${logit} + mask`;
-    if (isCausal) logit = `key <= query ? ${logit} : -INF`;
-    const [row, key] = [Position.along(shape, rank - 2), Position.along(shape, rank - 1)];
-    const query = new Position(row.shape, row.strides, firstQuery);
-    return compute(
-      `logit = ${logit}; weight = logit == -INF ? 0 : exp(logit - amax(logit)); total = sum(weight);
-       total == 0 ? if_all_masked : weight / total`,
-      { scores, mask, scale, query, key, if_all_masked },
-      { ...lastDim(scores), compute: scores.dtype },
-    );
+    return softmaxOf({ scores, mask, isCausal, scale, firstQuery }, ifAllMasked);
   },
   gradFn: "SoftmaxBackward0",
   saves: ["result"],

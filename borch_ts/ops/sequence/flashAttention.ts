@@ -26,7 +26,7 @@ const column = (table: Tensor, index: number): Tensor =>
 function summarise(totals: Tensor, output: Tensor, grad: Tensor): Tensor {
   const summary = Tensor.allocate(totals.shape.with(-1, 4), "float32");
   computeAll(
-    "top = peak + 0; share = total == 0 ? 0 : 1 / total; pull = sum(output * grad)",
+    "top = peak == -INF ? 0 : peak; share = total == 0 ? 0 : 1 / total; pull = sum(output * grad)",
     { peak: column(totals, 0), total: column(totals, 1), output, grad },
     { top: column(summary, 0), share: column(summary, 1), pull: column(summary, 2) },
     { dims: [output.rank - 1] },
@@ -36,17 +36,14 @@ function summarise(totals: Tensor, output: Tensor, grad: Tensor): Tensor {
 
 export const flashAttention = op(
   "runtime.flashAttention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor?, is_causal: bool, scale: float, keep: float, boost: float, seed: int, strides: int[], trains: bool) -> Tensor[]",
-  "Attention's output, with `strides` and in at least float32. The GPU's kernels also give each query's totals.",
+  "Attention's output, with `strides` and in at least float32, and each query's totals for the backward pass.",
 ).primitive({
   forward(query, key, value, mask, isCausal, scale, keep, boost, seed, strides, trains) {
     const attention = { query, key, value, mask, isCausal, scale, drop: dropOf(keep, boost, seed) };
     const output = Tensor.allocate(query.shape.with(-1, value.size(-1)), wideDtype(query), strides);
-    if (!attendsOnGpu(query, key, value, mask)) {
-      attendInBlocks(attention, output);
-      return [output];
-    }
-    const totals = Tensor.allocate(query.shape.with(-1, 2), "float32");
-    attend(attention, output, totals, trains);
+    const totals = Tensor.allocate(query.shape.with(-1, 2), output.dtype);
+    if (attendsOnGpu(attention)) attend(attention, output, totals, trains);
+    else attendInBlocks(attention, output, column(totals, 0), column(totals, 1));
     return [output, totals];
   },
   gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
@@ -62,7 +59,7 @@ export const flashAttention = op(
       drop: dropOf(keep, boost, seed),
     };
     const [output, totals] = results;
-    if (!totals || gradMode.enabled) {
+    if (gradMode.enabled || !attendsOnGpu(attention)) {
       const grads = gradientsInBlocks(attention, given);
       return { query: grads[0], key: grads[1], value: grads[2] };
     }
