@@ -42,7 +42,7 @@ export const tuning = {
   rowsAbreast: 8,
   /** Without gradients, up to this many queries each get a workgroup of their own. */
   fewQueries: 8,
-  attentionExp: true,
+  attentionExp: false,
   attentionAhead: true,
   attentionOff: false,
   attentionUnroll: 1,

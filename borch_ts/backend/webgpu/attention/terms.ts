@@ -43,7 +43,9 @@ function loader(name: Matrix, traits: Traits, step: string): string {
   const values = traits.aligned
     ? `${name}4(at + 4 * quad)`
     : four((i) => `${name}(at + min(4 * quad + ${i}, ${size - 1}) * ${step})`);
-  const inside = traits.aligned ? `vec4(4 * quad < ${size})` : `(4 * quad + vec4(0, 1, 2, 3) < vec4(${size}))`;
+  const inside = traits.aligned
+    ? `vec4(4 * quad < ${size})`
+    : `(4 * quad + vec4(0, 1, 2, 3) < vec4(${size}))`;
   return `fn nearest_${name}(row: i32, quad: i32) -> vec4f {
     let at = ${name}_at + min(row, ${lengthOf(name)} - 1) * p.${name}_step3;
     return ${values};

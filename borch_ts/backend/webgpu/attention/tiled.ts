@@ -109,7 +109,7 @@ class Writer {
     return `var<workgroup> weights: array<vec4f, ${weights}>;
       var<workgroup> staged: array<vec4f, ${staged}>;
       fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
-      fn exp4(x: vec4f) -> vec4f { return ${tuning.attentionExp ? "exp(x)" : four((i) => `exp_f32(x[${i}])`)}; }
+      fn exp4(x: vec4f) -> vec4f { return ${tuning.attentionExp ? "exp(x)" : `select(exp(x), x, ${four((i) => `isnan_f32(x[${i}])`)})`}; }
       ${main(this.threads, body)}`;
   }
 
@@ -171,9 +171,11 @@ class Writer {
   private forEachBlock(phases: Phase[]): string {
     const { width } = this.memory;
     const ahead = tuning.attentionAhead;
-    const fetch = (phase: Phase, base: string, part: string): string => this.moves(phase.slices(base, part)).fetch;
+    const fetch = (phase: Phase, base: string, part: string): string =>
+      this.moves(phase.slices(base, part)).fetch;
     const run = (phase: Phase, i: number): string => {
-      const next = i + 1 < phases.length ? fetch(phases[i + 1], "base", "0") : fetch(phases[0], `base + ${width}`, "0");
+      const next =
+        i + 1 < phases.length ? fetch(phases[i + 1], "base", "0") : fetch(phases[0], `base + ${width}`, "0");
       return `${phase.before}
         for (var part = 0; part < ${phase.parts}; part++) {
           ${ahead ? "" : fetch(phase, "base", "part")}
