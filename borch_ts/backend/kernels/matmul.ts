@@ -6,8 +6,7 @@ import { multiplyOnCpu } from "../cpu/gemm";
 import { parse } from "../formula/parse";
 import { runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
-import { type Gemm, runGemm, STYLES } from "../webgpu/gemm";
-import type { Side } from "../webgpu/gemmShader";
+import { type Gemm, runGemm, type Side, STYLES } from "../webgpu/gemm";
 import { declareVariants } from "../webgpu/variants";
 import { runFormula } from "./formula";
 
@@ -25,12 +24,21 @@ export const MULTIPLY_ADDS_PER_STEP = 32;
 const batchAt = (name: string): string =>
   `batch / p.minor * p.${name}_step0 + batch % p.minor * p.${name}_step1`;
 
-const side = (name: string, lineDim: number, kDim: number, alongK: boolean): Side => ({
-  alongK,
-  line: `return vec4i(${batchAt(name)} + line * p.${name}_step${lineDim});`,
-  step: `return vec4i(k * p.${name}_step${kDim});`,
-  load: `return ${name}(line.x + step.x);`,
-});
+function side(name: string, lineDim: number, kDim: number, alongK: boolean): Side {
+  const step = (dim: number): string => `p.${name}_step${dim}`;
+  const [near, far] = alongK ? [kDim, lineDim] : [lineDim, kDim];
+  return {
+    alongK,
+    line: `return vec4i(${batchAt(name)} + line * ${step(lineDim)});`,
+    step: `return vec4i(k * ${step(kDim)});`,
+    load: `return ${name}(line.x + step.x);`,
+    fours: {
+      tensor: name,
+      when: `${step(near)} == 1 && ((p.${name}_offset | ${[0, 1, far].map(step).join(" | ")}) & 3) == 0`,
+      load: `return ${name}4(line.x + step.x);`,
+    },
+  };
+}
 
 const matmulVariant = declareVariants("matmul", STYLES);
 

@@ -8,8 +8,7 @@
 import { contiguousStrides, product, range } from "../../shape";
 import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../kernels/sliding";
 import type { Strided } from "../storage";
-import { type Gemm, runGemm, STYLES } from "./gemm";
-import type { Side } from "./gemmShader";
+import { type Gemm, runGemm, type Side, STYLES } from "./gemm";
 import { declareVariants } from "./variants";
 import { listed, unravel } from "./wgsl/coordinates";
 

@@ -28,13 +28,25 @@ export const tuning = {
   splitShare: 32,
   /** Elements that a reducing thread loads in one turn of its loop. */
   unrolled: 4,
-  /** Large tiles are used when there would be at least this many workgroups of them. */
-  largeTilesFrom: 128,
+  /** Up to this many multiply-adds, a product's threads read memory for themselves. */
+  smallProduct: 2 ** 24,
   /** `k` is split until there are this many workgroups, but into no shorter pieces than these. */
   enoughGroups: 256,
   shortestChunk: 64,
   /** A split has to take this much of `k` off each workgroup to pay for the dispatch that sums the parts. */
   leastSaved: 512,
+  /** A kernel that has a candidate of this name uses it. */
+  candidate: "",
+  /** Whether candidates are compiled in the background and timed, on a GPU and on a software adapter. */
+  tunes: true,
+  tunesSoftware: false,
+  /** The seconds that a kind of shape must have taken before its best candidate replaces a stand-in, and before timing. */
+  worthCompiling: 0.002,
+  worthTiming: 0.05,
+  /** The steps below which a kernel's time is mostly that of being dispatched. */
+  leastTimedWork: 2 ** 19,
+  /** The most of the GPU's time that trials take. */
+  tunerShare: 0.04,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
 };

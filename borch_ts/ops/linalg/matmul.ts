@@ -18,15 +18,19 @@ function asOperand(input: Tensor, batch: Shape, rows: number, columns: number): 
   return { storage, dtype, offset, shape, strides: [0, 1, 2, 3].map((dim) => strideAlong(source, dim, 4)) };
 }
 
-/** `left @ right + addend` for operands of two or more dimensions, unrecorded and already checked. */
-function matrixProduct(left: Tensor, right: Tensor, addend: Tensor | null = null): Tensor {
+function asMatrix({ storage, dtype, offset }: Tensor, rows: number, columns: number, down: number, across: number): Strided {
+  return { storage, dtype, offset, shape: [1, 1, rows, columns], strides: [0, 0, down, across] };
+}
+
+/** `left @ right` for operands of two or more dimensions, unrecorded and already checked. */
+function matrixProduct(left: Tensor, right: Tensor): Tensor {
   const batch = broadcastShapes(left.shape.slice(0, -2), right.shape.slice(0, -2));
   const [m, k, n] = [left.shape[left.rank - 2], left.shape[left.rank - 1], right.shape[right.rank - 1]];
   const out = Tensor.allocate([...batch, m, n], left.dtype);
   multiply({
     left: asOperand(left, batch, m, k),
     right: asOperand(right, batch, k, n),
-    addend: addend && asOperand(addend, batch, m, n),
+    addend: null,
     out: asOperand(out, batch, m, n),
   });
   return out;
@@ -56,6 +60,11 @@ export function flipped(input: Tensor): Tensor {
 const isColumnMajor = ({ rank, strides, shape }: Tensor): boolean =>
   rank === 2 && strides[0] === 1 && strides[1] === shape[0] && shape[0] > 1;
 
+/** `left @ right` in the layout of `model`, so that a leaf takes it as its gradient with no copy. */
+function productLike(model: Tensor, left: Tensor, right: Tensor): Tensor {
+  return isColumnMajor(model) ? flipped(batchedProduct(flipped(right), flipped(left))) : batchedProduct(left, right);
+}
+
 export const batchedProduct = op(
   "runtime.batchedProduct(input: Tensor, other: Tensor)",
   "Matrix products over broadcast batches.",
@@ -66,13 +75,11 @@ export const batchedProduct = op(
   },
   gradFn: (input, other) => (input.rank + other.rank === 4 ? "MmBackward0" : "UnsafeViewBackward0"),
   saves: { input: ["other"], other: ["input"] },
-  derivative: {
-    input: (grad, { other }) => batchedProduct(grad, flipped(other)),
-    other: (grad, { input, other }) =>
-      isColumnMajor(other)
-        ? flipped(batchedProduct(flipped(grad), input))
-        : batchedProduct(flipped(input), grad),
-  },
+  // The input's comes last, so that what is done to it next can be its epilogue.
+  backward: (grad, { input, other }, needed) => ({
+    other: needed.other ? productLike(other, flipped(input), grad) : null,
+    input: needed.input ? productLike(input, grad, flipped(other)) : null,
+  }),
 });
 
 export const mm = op("mm(input: Tensor, mat2: Tensor)", "The product of two matrices.").composite(
@@ -200,8 +207,15 @@ export const affine = op(
     checkInnerSizes(rows.shape[0], rows.shape[1], [weight.shape[1], outputs]);
     if (bias) checkSameDtype(bias, weight);
     if (bias && bias.count !== outputs) bias.expand([rows.shape[0], outputs]);
-    const result = matrixProduct(rows, weight.t(), bias);
-    return input.rank === 2 ? result : result.view(input.shape.with(-1, outputs));
+    const out = Tensor.allocate(input.shape.with(-1, outputs), input.dtype);
+    const [m, k] = rows.shape;
+    multiply({
+      left: asMatrix(rows, m, k, strideAlong(rows, 0, 2), strideAlong(rows, 1, 2)),
+      right: asMatrix(weight, k, outputs, strideAlong(weight, 1, 2), strideAlong(weight, 0, 2)),
+      addend: bias && asOperand(bias, [], m, outputs),
+      out: asMatrix(out, m, outputs, outputs, 1),
+    });
+    return out;
   },
   savedAsViews: ({ rank }) => (rank === 2 ? ["weight"] : ["input", "weight"]),
   gradFn: ({ rank }, _, bias) =>
@@ -215,9 +229,17 @@ export const affine = op(
           ? "SqueezeBackward4"
           : "UnsafeViewBackward0",
   saves: { input: ["weight"], weight: ["input"] },
-  derivative: {
-    input: (grad, { input, weight }) => batchedProduct(asRows(grad), weight).view(input.shape),
-    weight: (grad, { input }) => batchedProduct(asRows(grad).t(), asRows(input)),
-    bias: (grad) => grad,
+  // The input's comes last, so that what is done to it next can be its epilogue.
+  backward(grad, { input, weight, bias }, needed) {
+    const rows = asRows(grad);
+    const ofInput = (): Tensor => {
+      const gradient = batchedProduct(rows, weight);
+      return input.rank === 2 ? gradient : gradient.view(input.shape);
+    };
+    return {
+      bias: bias && needed.bias ? rows.sumToSize(bias.shape) : null,
+      weight: needed.weight ? productLike(weight, rows.t(), asRows(input)) : null,
+      input: needed.input ? ofInput() : null,
+    };
   },
 });

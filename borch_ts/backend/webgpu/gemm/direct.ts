@@ -1,0 +1,147 @@
+/** Products in which each thread reads memory for itself: those with few rows or columns, and small ones. */
+
+import type { Carry } from "../stages";
+import type { Addressing, Side } from "./addressing";
+import { type Block, BUNCH, boundsOf, carried, framed, lines, type Method, QUAD, type Sizes } from "./frame";
+
+const blockOf = (rows: number): Block => ({ rows, quads: 1, rowOffset: "r", quadOffset: "0" });
+
+function blocksOf({ m, n, batches }: Sizes, rows: number) {
+  const [row_tiles, column_tiles] = [Math.ceil(m / rows), Math.ceil(n / 4)];
+  return { row_tiles, column_tiles, blocks: row_tiles * column_tiles * batches };
+}
+
+/** Blocks that share columns are neighbours, to share the cache. */
+const locate = (rows: number): string => `
+  let first_m = block % p.row_tiles * ${rows};
+  let first_n = block / p.row_tiles % p.column_tiles * 4;
+  let batch = block / (p.row_tiles * p.column_tiles);
+  enter_batch(batch);
+  ${lines(rows, (i) => `let a${i} = a_line(min(first_m + ${i}, p.m - 1), batch);`)}
+  ${lines(4, (i) => `let b${i} = b_line(min(first_n + ${i}, p.n - 1), batch);`)}`;
+
+const SOFTWARE_THREADS = 64;
+
+function barrierFreeSource(addressing: Addressing, carry: Carry | null): string {
+  const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
+  const loop = `for (var k = start; k < end; k++) {
+    let a_k = a_step(k);
+    let b_k = b_step(k);
+    let left = ${quad("a")};
+    let right = ${quad("b")};
+    ${lines(4, (i) => `sum${i}_0 += left[${i}] * right;`)}
+  }`;
+  const multiply = `let block = thread % p.blocks;
+    let split = thread / p.blocks;
+    if (split >= p.splits) { return; }
+    ${locate(4)}
+    ${boundsOf(carry)}
+    ${carried(blockOf(4), carry, loop)}
+    share = Share(first_m, first_n, 1, 4, 1, batch, split);`;
+  return framed(addressing, SOFTWARE_THREADS, blockOf(4), multiply);
+}
+
+/** For software adapters, on which barriers are very slow. */
+export const BARRIER_FREE: Method = {
+  name: "barrier-free",
+  threads: SOFTWARE_THREADS,
+  workgroupBytes: 0,
+  sumsBunches: false,
+  deal(split) {
+    const integers = blocksOf(split, 4);
+    const groups = Math.ceil((integers.blocks * split.splits) / SOFTWARE_THREADS);
+    return { groups, operations: integers.blocks * 16 * split.k, integers };
+  },
+  vectors: () => [],
+  source: barrierFreeSource,
+};
+
+/** Loads the terms `from` to `from + 3` after `k` of each of a side's `count` lines. */
+function fourTerms(name: string, { alongK }: Side, count: number, from: number, inFours: boolean) {
+  const value = (i: number): string => `${name}_terms${from}_${i}`;
+  if (inFours && alongK) {
+    return {
+      load: lines(count, (i) => `let ${value(i)} = ${name}_four(${name}${i}, ${name}_step(k + ${from}));`),
+      term: (line: number, term: number) => `${value(line)}[${term}]`,
+    };
+  }
+  const load = (term: number): string => {
+    const k = `k + ${from + term}`;
+    if (inFours && count === 4) return `${name}_four(${name}0, ${name}_step(${k}))`;
+    const single = (i: number): string =>
+      i < count ? `${name}_load(${name}${i}, ${name}_step(min(${k}, end - 1)))` : "0.0";
+    return `select(vec4f(), vec4f(${QUAD.map(single)}), ${k} < end)`;
+  };
+  return {
+    load: lines(4, (term) => `let ${value(term)} = ${load(term)};`),
+    term: (line: number, term: number) => `${value(term)}[${line}]`,
+  };
+}
+
+/** A turn of the loop over `k`. All its loads come first, so that they wait for memory together. */
+function turn({ a, b }: Addressing, rows: number, starts: number[], inFours: boolean): string {
+  const terms = starts.map((from) => [fourTerms("a", a, rows, from, inFours), fourTerms("b", b, 4, from, inFours)]);
+  const products = terms.map(([left, right]) =>
+    lines(4, (term) =>
+      lines(
+        rows,
+        (r) =>
+          `sum${r}_0 = fma(vec4f(${left.term(r, term)}), vec4f(${QUAD.map((j) => right.term(j, term))}), sum${r}_0);`,
+      ),
+    ),
+  );
+  return [...terms.flat().map(({ load }) => load), ...products].join("\n");
+}
+
+/** A workgroup has a lane for each split of a bunch, and as many blocks as that leaves room for. */
+function directSource(addressing: Addressing, rows: number, threads: number): string {
+  const { a, b } = addressing;
+  const fours = a.fours && b.fours && [a.fours, b.fours];
+  const loadsOfFour = (fours ?? []).map(
+    ({ load }, i) => `fn ${"ab"[i]}_four(line: vec4i, step: vec4i) -> vec4f { ${load} }`,
+  );
+  // Neighbouring threads read neighbouring memory.
+  const [laneStep, blockStep] = b.alongK ? ["1", "p.lanes"] : ["abreast", "1"];
+  const multiply = `let abreast = ${threads} / p.lanes;
+    let lane = local / ${laneStep} % p.lanes;
+    let part = group / p.bunch_groups * ${BUNCH};
+    let place = group % p.bunch_groups * abreast + local / ${blockStep} % abreast;
+    if (part >= p.splits) { return; }
+    let block = min(place, p.blocks - 1);
+    let split = part + lane;
+    ${locate(rows)}
+    ${boundsOf(null)}
+    var k = start;
+    ${fours ? `if (${fours.map(({ when }) => when).join(" && ")}) { for (; k + 8 <= end; k += 8) { ${turn(addressing, rows, [0, 4], true)} } }` : ""}
+    for (; k < end; k += 4) { ${turn(addressing, rows, [0], false)} }
+    ${lines(rows, (r) => `lane_sums[${r}][local] = sum${r}_0;`)}
+    workgroupBarrier();
+    if (lane > 0 || place > block) { return; }
+    for (var other = 1; other < min(p.splits - part, ${BUNCH}); other++) {
+      ${lines(rows, (r) => `sum${r}_0 += lane_sums[${r}][local + other * ${laneStep}];`)}
+    }
+    share = Share(first_m, first_n, 1, ${rows}, 1, batch, part);`;
+  return `var<workgroup> lane_sums: array<array<vec4f, ${threads}>, ${rows}>;
+${loadsOfFour.join("\n")}${framed(addressing, threads, blockOf(rows), multiply)}`;
+}
+
+/** Each thread has `rows` by 4 of the output. */
+export const direct = (rows: 1 | 4, threads: number): Method => ({
+  name: `direct${rows}x${threads}`,
+  threads,
+  workgroupBytes: 16 * rows * threads,
+  sumsBunches: true,
+  deal(split) {
+    const blocks = blocksOf(split, rows);
+    const lanes = 2 ** Math.ceil(Math.log2(Math.min(split.splits, BUNCH)));
+    const bunch_groups = Math.ceil((blocks.blocks * lanes) / threads);
+    return {
+      groups: bunch_groups * Math.ceil(split.splits / BUNCH),
+      // Its loads take far longer than its arithmetic.
+      operations: blocks.blocks * (rows + 4) * 8 * split.k,
+      integers: { ...blocks, lanes, bunch_groups },
+    };
+  },
+  vectors: ({ a, b }) => (a.fours && b.fours ? [a.fours.tensor, b.fours.tensor] : []),
+  source: (addressing) => directSource(addressing, rows, threads),
+});
