@@ -15,6 +15,7 @@ function open() {
   /** Holds buffers of all these sizes at once, as if kernels had used them, and then releases them. */
   const use = (...sizes: number[]): PooledBuffer[] => {
     const buffers = sizes.map((size) => Object.assign(pool.acquire(size), { batch: 0 }));
+    for (const buffer of buffers) assert.ok(buffer.buffer.size >= buffer.size);
     for (const buffer of buffers) pool.release(buffer);
     return buffers;
   };
@@ -55,7 +56,7 @@ test("a loop gets the same buffers each time, whatever the order of their releas
 test("a short batch reuses the full one's buffers, but nothing takes one of twice its size", () => {
   const { use } = open();
   const [full] = use(8 * MIB);
-  assert.equal(use(5 * MIB)[0], full);
+  assert.equal(use(6 * MIB)[0], full);
   assert.notEqual(use(4 * MIB)[0], full);
 });
 
@@ -64,6 +65,23 @@ test("a tensor that keeps growing leaves no trail of buffers", () => {
   for (let size = MIB; size <= 40 * MIB; size += MIB / 8) use(size);
   assert.ok(pool.peakReservedBytes <= 2 * 40 * MIB, `${pool.peakReservedBytes / MIB}`);
   assert.equal(device.heldBytes, 8 + pool.bytes);
+});
+
+test("a large idle buffer goes as a model grows, but not once it has been wanted again", () => {
+  const { pool, use } = open();
+  const pooled = [1, 2].map(() => {
+    use(100 * MIB);
+    pool.acquire(MIB);
+    return pool.count;
+  });
+  assert.deepEqual(pooled, [0, 1]);
+});
+
+test("a tensor whose buffer made way for a larger one makes do with a far larger one", () => {
+  const { pool, use } = open();
+  for (const size of [2, 4, 8]) use(size * MIB);
+  assert.equal(use(2 * MIB)[0].size, 8 * MIB);
+  assert.equal(pool.peakReservedBytes, 8 * MIB);
 });
 
 test("a loop whose phases want different sizes settles", () => {

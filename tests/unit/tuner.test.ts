@@ -44,7 +44,9 @@ Object.assign(device, {
           },
           dispatchWorkgroups(x: number, y: number) {
             if (timestampWrites)
-              timestampWrites.querySet.stamps[timestampWrites.endOfPassWriteIndex] += BigInt(1000 * microseconds);
+              timestampWrites.querySet.stamps[timestampWrites.endOfPassWriteIndex] += BigInt(
+                1000 * microseconds,
+              );
             pass.dispatchWorkgroups(x, y);
           },
         };
@@ -66,7 +68,11 @@ shelf.write = async (_key, value) => {
 const [x, y] = [torch.ones([64]), torch.ones([64])];
 
 /** A kernel whose candidates have these names. Each run is guessed to take `milliseconds`. */
-function offering(kind: string, names: string[], { milliseconds = 10, name = kind, out = y } = {}): () => void {
+function offering(
+  kind: string,
+  names: string[],
+  { milliseconds = 10, name = kind, out = y } = {},
+): () => void {
   let run: ReturnType<typeof tunedRun> | undefined;
   const runner = (spec: Spec) => {
     const candidate = (index: number) => ({

@@ -3,6 +3,7 @@
 import { DTYPES, type DType, type Lane } from "../../dtype";
 import type { Shape } from "../../shape";
 import { FIRST_GROUP, type Grid, PARAMETER_WORDS } from "./device/stream";
+import type { Run } from "./program";
 import { narrowed } from "./wgsl/dialect";
 
 /**
@@ -31,6 +32,8 @@ export interface Spec extends Grid {
   floats?: Record<string, number>;
   /** Parameters whose values each run gives. One of 64 bits is the two words `p.name0` and `p.name1`. */
   scalars?: readonly { readonly name: string; readonly lane: Lane }[];
+  /** Takes the spec, with any epilogue in it, in place of one `Program`. It may bind one buffer of its own. */
+  runner?(finished: Spec): Run;
 }
 
 /** How a kernel's tensors, outputs first, are bound. */

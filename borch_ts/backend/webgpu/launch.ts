@@ -5,7 +5,7 @@ import { submit } from "../../schedule/queue";
 import type { Fault } from "../formula/call";
 import type { Strided } from "../storage";
 import type { Spec } from "./declarations";
-import { Program, type Run, type Word } from "./program";
+import { type Run, runOf, type Word } from "./program";
 import { type Carry, needsStages, type Staged, stagedRun } from "./stages";
 
 export { main, WGSL_TYPES, wgslType } from "./declarations";
@@ -51,7 +51,7 @@ function routineOf(request: Tensors, form: Form, run: Run): Routine {
 export function prepare(request: Launch): Routine {
   const spec = detached(request);
   const form: Form = request.takesEpilogue ? { kind: "product", spec } : { kind: "opaque" };
-  return routineOf(request, form, new Program(spec).run);
+  return routineOf(request, form, runOf(spec));
 }
 
 /** `tensors` are the outputs and then the inputs. */

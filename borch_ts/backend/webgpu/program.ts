@@ -34,21 +34,23 @@ function layoutFor(key: string): GPUBindGroupLayout {
 const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
   writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
 
-function compile(spec: Spec, binding: Binding): Pipeline {
+/** A pipeline that is compiled `ahead` is the tuner's: it is counted apart, and may fail unnoticed. */
+function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
   const { device, stream } = activeGpu();
   const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
   const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
   const layoutKey = layoutKeyOf(binding);
   const layout = layoutFor(layoutKey);
-  const compiling = device.createComputePipelineAsync({
-    layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-    compute: { module: device.createShaderModule({ code, label: spec.name }) },
-  });
-  const pipeline = compiling.then(
+  const create = () =>
+    device.createComputePipelineAsync({
+      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+      compute: { module: device.createShaderModule({ code, label: spec.name }) },
+    });
+  const pipeline = (ahead ? stream.faults.apart(create) : create()).then(
     (ready) => {
       kernel.pipeline = ready;
     },
-    (error) => stream.faults.reject(error.message),
+    (error) => ahead || stream.faults.reject(error.message),
   );
   const kernel: Pipeline = {
     name: spec.name,
@@ -58,7 +60,7 @@ function compile(spec: Spec, binding: Binding): Pipeline {
     layoutId: [...layouts.keys()].indexOf(layoutKey),
     reportsFaults: binding.reportsFaults,
   };
-  stream.counts.pipelines++;
+  stream.counts[ahead ? "tuner_pipelines" : "pipelines"]++;
   return kernel;
 }
 
@@ -71,7 +73,7 @@ export const shaders = (): { name: string; code: string }[] =>
 /** Whether a buffer that is written is used twice. */
 function overlap(buffers: readonly PooledBuffer[], outputs: number): boolean {
   for (let i = 0; i < outputs; i++)
-    for (let j = i + 1; j < buffers.length; j++) if (buffers[i].buffer === buffers[j].buffer) return true;
+    for (let j = i + 1; j < buffers.length; j++) if (buffers[i].wholeId === buffers[j].wholeId) return true;
   return false;
 }
 
@@ -114,23 +116,49 @@ export class Program {
       this.dispatch(this.usual, buffers, offsets, scalars, fault);
       return;
     }
+    const { binding, bound } = this.bind(buffers, reportsFaults);
+    this.dispatch(this.pipelineFor(binding), bound, offsets, scalars, fault);
+  };
+
+  overlaps(buffers: readonly PooledBuffer[]): boolean {
+    return overlap(buffers, this.outputs);
+  }
+
+  /** Whether a run on `buffers` would not have to wait for its shader. */
+  isCompiled(buffers: readonly PooledBuffer[]): boolean {
+    const known = pipelines.get(this.keyOf(this.bind(buffers, false).binding));
+    return known !== undefined && !(known.pipeline instanceof Promise);
+  }
+
+  /** Compiles for a later run on such `buffers`, and rejects if that fails. */
+  async compileAhead(buffers: readonly PooledBuffer[]): Promise<void> {
+    const kernel = this.pipelineFor(this.bind(buffers, false).binding, true);
+    await kernel.pipeline;
+    if (kernel.pipeline instanceof Promise) throw new Error(`the kernel ${kernel.name} did not compile`);
+  }
+
+  private bind(buffers: readonly PooledBuffer[], reportsFaults: boolean) {
     // WebGPU binds a written range only once, and no part of its buffer as read-only.
     const bound: PooledBuffer[] = [];
     const writable: boolean[] = [];
     const bindingOf = buffers.map((buffer) => {
-      const isWritten = buffers.some((other, i) => i < this.outputs && other.buffer === buffer.buffer);
+      const isWritten = buffers.some((other, i) => i < this.outputs && other.wholeId === buffer.wholeId);
       if (isWritten && bound.includes(buffer)) return bound.indexOf(buffer);
       writable.push(isWritten);
       return bound.push(buffer) - 1;
     });
-    this.dispatch(this.pipelineFor({ bindingOf, writable, reportsFaults }), bound, offsets, scalars, fault);
-  };
+    return { binding: { bindingOf, writable, reportsFaults }, bound };
+  }
 
-  private pipelineFor(binding: Binding): Pipeline {
-    const key = `${this.key} ${binding.bindingOf}${layoutKeyOf(binding)}`;
+  private keyOf(binding: Binding): string {
+    return `${this.key} ${binding.bindingOf}${layoutKeyOf(binding)}`;
+  }
+
+  private pipelineFor(binding: Binding, ahead = false): Pipeline {
+    const key = this.keyOf(binding);
     let pipeline = pipelines.get(key);
     if (!pipeline) {
-      pipeline = compile(this.spec, binding);
+      pipeline = compile(this.spec, binding, ahead);
       pipelines.set(key, pipeline);
     }
     return pipeline;
@@ -161,3 +189,5 @@ export class Program {
     stream.dispatch(pipeline, buffers, at - cursor, this.grid);
   }
 }
+
+export const runOf = (spec: Spec): Run => spec.runner?.(spec) ?? new Program(spec).run;

@@ -6,6 +6,7 @@ export const tuning = {
   fusion: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
+  rowsInFours: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
@@ -30,11 +31,8 @@ export const tuning = {
   unrolled: 4,
   /** Up to this many multiply-adds, a product's threads read memory for themselves. */
   smallProduct: 2 ** 24,
-  /** `k` is split until there are this many workgroups, but into no shorter pieces than these. */
-  enoughGroups: 256,
-  shortestChunk: 64,
-  /** A split has to take this much of `k` off each workgroup to pay for the dispatch that sums the parts. */
-  leastSaved: 512,
+  /** Unless it is 0, a product's `k` is split into about this many pieces, whatever its shape. */
+  splits: 0,
   /** A kernel that has a candidate of this name uses it. */
   candidate: "",
   /** Whether candidates are compiled in the background and timed, on a GPU and on a software adapter. */
@@ -49,6 +47,13 @@ export const tuning = {
   tunerShare: 0.04,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
+  /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */
+  directResults: 8,
+  directSources: 4,
+  directPairs: 64,
+  /** Winograd's transforms pay from this many channels on. Each transformed slab of a batch takes at most these bytes. */
+  winogradFrom: 128,
+  winogradBytes: 2 ** 25,
 };
 
 /** For tests and benchmarks, which try other values. A change drops the plans that were made with the old one. */

@@ -18,7 +18,13 @@ function asOperand(input: Tensor, batch: Shape, rows: number, columns: number): 
   return { storage, dtype, offset, shape, strides: [0, 1, 2, 3].map((dim) => strideAlong(source, dim, 4)) };
 }
 
-function asMatrix({ storage, dtype, offset }: Tensor, rows: number, columns: number, down: number, across: number): Strided {
+function asMatrix(
+  { storage, dtype, offset }: Tensor,
+  rows: number,
+  columns: number,
+  down: number,
+  across: number,
+): Strided {
   return { storage, dtype, offset, shape: [1, 1, rows, columns], strides: [0, 0, down, across] };
 }
 
@@ -62,7 +68,9 @@ const isColumnMajor = ({ rank, strides, shape }: Tensor): boolean =>
 
 /** `left @ right` in the layout of `model`, so that a leaf takes it as its gradient with no copy. */
 function productLike(model: Tensor, left: Tensor, right: Tensor): Tensor {
-  return isColumnMajor(model) ? flipped(batchedProduct(flipped(right), flipped(left))) : batchedProduct(left, right);
+  return isColumnMajor(model)
+    ? flipped(batchedProduct(flipped(right), flipped(left)))
+    : batchedProduct(left, right);
 }
 
 export const batchedProduct = op(

@@ -80,7 +80,10 @@ function fourTerms(name: string, { alongK }: Side, count: number, from: number, 
 
 /** A turn of the loop over `k`. All its loads come first, so that they wait for memory together. */
 function turn({ a, b }: Addressing, rows: number, starts: number[], inFours: boolean): string {
-  const terms = starts.map((from) => [fourTerms("a", a, rows, from, inFours), fourTerms("b", b, 4, from, inFours)]);
+  const terms = starts.map((from) => [
+    fourTerms("a", a, rows, from, inFours),
+    fourTerms("b", b, 4, from, inFours),
+  ]);
   const products = terms.map(([left, right]) =>
     lines(4, (term) =>
       lines(

@@ -59,7 +59,10 @@ function passesOf(kernel: Spec, addressing: Addressing, split: Split, method: Me
     const work = (splits / step) * batches * m * n;
     return { ...pass(step), groups: Math.ceil(threads / method.threads), work, turns: 1 };
   });
-  return [{ ...pass(0), groups, work: kernel.work + operations / OPERATIONS_PER_STEP, turns: chunk }, ...sums];
+  return [
+    { ...pass(0), groups, work: kernel.work + operations / OPERATIONS_PER_STEP, turns: chunk },
+    ...sums,
+  ];
 }
 
 /** For a split too long for one dispatch. */
@@ -123,7 +126,7 @@ function plan(gemm: Gemm, inputs: Record<string, Strided>, out: Strided): Routin
     inputs,
     outputs: { out },
     integers: { ...split, ...integers },
-    takesEpilogue: out.dtype === "float32" && !isStaged && !(addressing.repeatsColumns ?? addressing.isTerm),
+    takesEpilogue: out.dtype === "float32" && !isStaged && !addressing.repeatsColumns,
     runner,
   });
 }

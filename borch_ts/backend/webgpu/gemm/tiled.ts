@@ -13,7 +13,7 @@ export interface Tile {
   threadRows: number;
   threadColumns: number;
   /** With two, one is filled while the other is read, which saves a barrier in each turn. */
-  buffers: 1 | 2;
+  buffers: number;
 }
 
 /** Rows of tiles that go through the columns together, so that those which run at once share both sides. */

@@ -107,7 +107,8 @@ class Chooser {
     else if (placement.deterministic || fault) option = this.option(names[0]);
     else {
       this.current ??= this.firstChoice(buffers);
-      if (this.kind.winner !== this.current.name) this.improve(this.current, buffers, offsets, scalars, fault);
+      if (this.kind.winner !== this.current.name)
+        this.improve(this.current, buffers, offsets, scalars, fault);
       option = this.current;
     }
     option.variant.runs++;

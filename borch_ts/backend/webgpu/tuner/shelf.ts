@@ -8,7 +8,10 @@ const outcomeOf = <T>(request: IDBRequest<T>): Promise<T> =>
     request.onerror = () => reject(request.error);
   });
 
-async function ask<T>(mode: IDBTransactionMode, request: (store: IDBObjectStore) => IDBRequest<T>): Promise<T> {
+async function ask<T>(
+  mode: IDBTransactionMode,
+  request: (store: IDBObjectStore) => IDBRequest<T>,
+): Promise<T> {
   const opening = indexedDB.open(DATABASE);
   opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
   const database = await outcomeOf(opening);
@@ -21,5 +24,6 @@ async function ask<T>(mode: IDBTransactionMode, request: (store: IDBObjectStore)
 
 export const shelf = {
   read: (key: string): Promise<unknown> => ask("readonly", (store) => store.get(key)),
-  write: (key: string, value: unknown): Promise<unknown> => ask("readwrite", (store) => store.put(value, key)),
+  write: (key: string, value: unknown): Promise<unknown> =>
+    ask("readwrite", (store) => store.put(value, key)),
 };
