@@ -70,7 +70,7 @@ const shelved = () => new Promise((resolve) => {
   };
 });
 const results = new Set();
-do results.add(String(await a.matmul(b).tolist())); while ((await shelved()).length === 0);
+do results.add(await a.matmul(b).sum().item()); while ((await shelved()).length === 0);
 return { results: results.size, winners: await shelved(), ...borch.statistics() };
 """
 

@@ -10,12 +10,13 @@ const MOST_REMEMBERED = 2048;
 /** By the kind's key, oldest first. */
 const winners = new Map<string, unknown>();
 const kinds = new Map<string, Kind>();
-let recalling: Promise<void> | null = null;
+let hasAsked = false;
 
 const shelfKey = (): string => `${VERSION} ${activeGpu().name}`;
 
 /** A shelf that is missing, refused or spoiled is an empty one. */
 async function recall(): Promise<void> {
+  hasAsked = true;
   try {
     const kept = (await shelf.read(shelfKey())) as [string, unknown][];
     for (const [key, name] of kept) if (!winners.has(key)) winners.set(key, name);
@@ -62,7 +63,7 @@ export class Kind {
 
 /** A winner holds only against the candidates that it met, so their names are part of the key. */
 export function kindOf(kind: string, names: readonly string[]): Kind {
-  if (names.length > 1) recalling ??= recall();
+  if (!hasAsked && names.length > 1) void recall();
   const key = `${kind} ${names.toSorted()}`;
   const known = kinds.get(key) ?? new Kind(key, names);
   kinds.set(key, known);
