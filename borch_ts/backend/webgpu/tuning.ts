@@ -4,6 +4,8 @@ import { Memo } from "../memo";
 export const tuning = {
   /** Off, each kernel is dispatched as it comes. Tests compare the two. */
   fusion: true,
+  /** Off, every call runs the code of its op, however often it has been seen. */
+  replay: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
   rowsInFours: true,
@@ -47,6 +49,12 @@ export const tuning = {
   tunerShare: 0.04,
   /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
   rowsAbreast: 8,
+  /** Without gradients, up to this many queries each get a workgroup of their own. */
+  fewQueries: 8,
+  attentionExp: false,
+  attentionUnroll: 1,
+  /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
+  attentionTile: [] as number[],
   /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */
   directResults: 8,
   directSources: 4,

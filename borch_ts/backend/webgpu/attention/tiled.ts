@@ -1,0 +1,287 @@
+/**
+ * Attention as register-tiled products, whose weights never leave the workgroup.
+ *
+ * A workgroup owns some rows of the result, and visits the other side's rows a block of "columns" at a time. Each
+ * gradient has one owner, so nothing is summed atomically, at the price of computing the weights once more.
+ */
+
+import { main } from "../launch";
+import { tuning } from "../tuning";
+import {
+  each,
+  forEachHead,
+  four,
+  locate,
+  type Matrix,
+  quadsOf,
+  type Scheme,
+  type Traits,
+  WRITTEN,
+} from "./terms";
+
+/** A workgroup is `down` by `across` threads, each with `rows` by `columns` scores. All are powers of two. */
+export interface Tile {
+  down: number;
+  across: number;
+  rows: number;
+  columns: number;
+  /** How many quads of each row are in workgroup memory while scores are summed. */
+  depth: number;
+}
+
+/** In quads. A spare one in each line keeps threads that read different lines out of each other's memory banks. */
+function memoryOf({ down, across, rows, columns, depth }: Tile) {
+  const [height, width] = [down * rows, across * columns];
+  const pitch = height / 4 + 1;
+  return { height, width, pitch, weights: width * pitch, staged: (height + width) * (depth + 1) };
+}
+
+export function bytesOf(tile: Tile): number {
+  const { weights, staged } = memoryOf(tile);
+  return 16 * (weights + staged);
+}
+
+/** An array stays in registers only if all its indices are constants. */
+const unrolled = (index: string, count: number, body: string): string =>
+  each(count, (i) => `{ const ${index} = ${i}u; ${body} }`);
+
+/** Runs `body` for each `i` below `count`, up to `most` of them in one turn of a loop. */
+function turns(count: number, most: number, body: string): string {
+  const atOnce = Math.min(count, most);
+  return `for (var turn = 0u; turn < ${count / atOnce}u; turn++) {
+    ${unrolled("step", atOnce, `let i = turn * ${atOnce}u + step; ${body}`)}
+  }`;
+}
+
+/** `lines` by `quads` of a matrix from `row` and `quad` on, and their place in `staged`. */
+interface Slice {
+  name: Matrix;
+  row: string;
+  quad: string;
+  lines: number;
+  quads: number;
+  at: number;
+  pitch: number;
+}
+
+/**
+ * In the WGSL a thread is at `x` and `y`. It counts its rows by `r`, or in bands of four by `a`, its columns by `c`,
+ * and its quads of a row by `q`. `s[c][a]` holds its scores.
+ */
+class Writer {
+  private readonly memory: ReturnType<typeof memoryOf>;
+  private readonly threads: number;
+  private readonly bands: number;
+
+  constructor(
+    private readonly traits: Traits,
+    private readonly tile: Tile,
+  ) {
+    this.memory = memoryOf(tile);
+    this.threads = tile.down * tile.across;
+    this.bands = tile.rows / 4;
+  }
+
+  source(): string {
+    const { pass } = this.traits;
+    const { weights, staged, height, pitch } = this.memory;
+    const { across, down, rows } = this.tile;
+    const sums = (name: Matrix): string =>
+      `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
+    const body = `${locate(pass, height)}
+      // NVIDIA reads workgroup memory twice as fast if each square of four threads has only two addresses.
+      let x = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
+      let y = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);
+      let first_own = first + i32(y);
+      ${WRITTEN[pass].map(sums).join("\n")}
+      ${pass === "output" ? this.forward() : this.backward()}`;
+    return `var<workgroup> weights: array<vec4f, ${weights}>;
+      var<workgroup> staged: array<vec4f, ${staged}>;
+      fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
+      fn exp4(x: vec4f) -> vec4f { return ${tuning.attentionExp ? "exp(x)" : four((i) => `exp_f32(x[${i}])`)}; }
+      ${main(this.threads, body)}`;
+  }
+
+  private forward(): string {
+    const perRow = `array<vec4f, ${this.bands}>`;
+    const visit = `${this.scores("q", "k")}
+      var top = peak;
+      ${this.eachScore(`s[c][a] = ${this.applied("logit")}; top[a] = max(top[a], s[c][a]);`)}
+      ${this.pooled("top", "max(top[a], other)")}
+      var fade: ${perRow};
+      ${this.eachBand("fade[a] = exp4(peak[a] - top[a]); peak[a] = top[a]; total[a] *= fade[a];")}
+      ${this.eachSum(() => "out_sums[r][q] *= fade[r / 4][r % 4];")}
+      ${this.eachScore(`s[c][a] = exp4(s[c][a] - peak[a]);
+        total[a] += s[c][a];
+        weights[own] = ${this.applied("dropped")};`)}
+      ${this.accumulate("out", "v")}`;
+    return `var peak: ${perRow};
+      var total: ${perRow};
+      ${this.eachBand("peak[a] = vec4(LOWEST);")}
+      if (p.start > 0) {
+        ${this.eachRow("peak[r / 4][r % 4] = earlier_totals(row).x; total[r / 4][r % 4] = earlier_totals(row).y;")}
+        ${this.eachSum(() => "out_sums[r][q] = load_out(row, quad) * total[r / 4][r % 4];")}
+        if (x > 0u) { total = ${perRow}(); }
+        storageBarrier();
+      }
+      ${this.forEachBlock(visit)}
+      workgroupBarrier();
+      ${this.pooled("total", "total[a] + other")}
+      ${this.eachSum(() => "store_out(row, quad, out_sums[r][q] * reciprocal(total[r / 4][r % 4]));")}
+      if (x == 0u) { ${this.eachRow("store_totals(row, peak[r / 4][r % 4], total[r / 4][r % 4]);")} }`;
+  }
+
+  /** The weights' gradient waits in workgroup memory, so that one set of scores is in registers at a time. */
+  private backward(): string {
+    const { pass } = this.traits;
+    const ownsKeys = pass === "keys";
+    const summary = (field: string): string =>
+      four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
+    const summaries = `var summaries: array<vec4f, ${ownsKeys ? this.tile.columns : this.tile.rows}>;
+      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
+    const visit = `{
+        ${ownsKeys ? this.scores("v", "grad") : this.scores("grad", "v")}
+        ${summaries}
+        ${this.eachScore(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`)}
+      }
+      ${ownsKeys ? this.scores("k", "q") : this.scores("q", "k")}
+      ${summaries}
+      ${this.eachScore(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
+        weights[own] *= s[c][a] * p.scale;`)}
+      ${ownsKeys ? this.accumulate("dk", "q") : this.accumulate("dq", "k")}`;
+    const values = (): string => `workgroupBarrier();
+      ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}
+      ${this.accumulate("dv", "grad")}`;
+    return `if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
+      ${forEachHead(pass, this.forEachBlock(ownsKeys ? visit + values() : visit))}
+      ${this.eachSum((name) => `store_${name}(row, quad, ${name}_sums[r][q]);`)}`;
+  }
+
+  private forEachBlock(visit: string): string {
+    return `for (var base = start; base < end; base += ${this.memory.width}) { ${visit} }`;
+  }
+
+  /** Makes `name` the same in all threads that have the same rows: `combined` takes in each `other` thread's. */
+  private pooled(name: string, combined: string): string {
+    return `${this.eachBand(`weights[weight_at(x, a, y)] = ${name}[a];`)}
+      workgroupBarrier();
+      ${this.eachBand(`${name}[a] = weights[weight_at(0u, a, y)];`)}
+      for (var i = 1u; i < ${this.tile.across}u; i++) {
+        ${this.eachBand(`let other = weights[weight_at(i, a, y)]; ${name}[a] = ${combined};`)}
+      }
+      workgroupBarrier();`;
+  }
+
+  /** Declares the scores, and sums in them the products of the rows of `own` with those of `visited`. */
+  private scores(own: Matrix, visited: Matrix): string {
+    const { down, across, columns } = this.tile;
+    const { height, width } = this.memory;
+    const all = quadsOf(own, this.traits);
+    const quads = Math.min(this.tile.depth, 2 ** Math.ceil(Math.log2(all)));
+    const pitch = quads + 1;
+    const band = [0, 1, 2, 3].map((i) => `staged[y * ${pitch}u + i + (4 * a + ${i}) * ${down * pitch}u]`);
+    const step = `var bands: array<mat4x4f, ${this.bands}>;
+      ${this.eachBand(`bands[a] = transpose(mat4x4(${band}));`)}
+      ${unrolled(
+        "c",
+        columns,
+        `let other = staged[x * ${pitch}u + i + (${height}u + c * ${across}u) * ${pitch}u];
+        ${this.eachBand(each(4, (e) => `s[c][a] = fma(bands[a][${e}], vec4(other[${e}]), s[c][a]);`))}`,
+      )}`;
+    // Chrome has been seen not to clear, at each turn, an array that a loop declares.
+    return `var s: array<array<vec4f, ${this.bands}>, ${columns}>;
+      ${unrolled("c", columns, this.eachBand("s[c][a] = vec4f();"))}
+      for (var slice = 0; slice < ${all}; slice += ${quads}) {
+        ${this.stage([
+          { name: own, row: "first", quad: "slice", lines: height, quads, at: 0, pitch },
+          { name: visited, row: "base", quad: "slice", lines: width, quads, at: height * pitch, pitch },
+        ])}
+        ${turns(quads, tuning.attentionUnroll, step)}
+      }`;
+  }
+
+  /** Adds to the sums of `result` the product of the weights with the rows of `visited`. */
+  private accumulate(result: Matrix, visited: Matrix): string {
+    const { across, rows } = this.tile;
+    const { width, staged } = this.memory;
+    const quads = 2 ** Math.ceil(Math.log2(this.quadsEach(result))) * across;
+    const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / quads)));
+    const sum = `${result}_sums[r][q]`;
+    const step = `var bands: array<vec4f, ${this.bands}>;
+      ${this.eachBand(`bands[a] = weights[weight_at(part * ${lines}u + i, a, y)];`)}
+      ${unrolled(
+        "q",
+        this.quadsEach(result),
+        `let other = staged[x + i * ${quads}u + q * ${across}u];
+        ${unrolled("r", rows, `${sum} = fma(vec4(bands[r / 4][r % 4]), other, ${sum});`)}`,
+      )}`;
+    const row = `base + i32(part) * ${lines}`;
+    return `for (var part = 0u; part < ${width / lines}u; part++) {
+      ${this.stage([{ name: visited, row, quad: "0", lines, quads, at: 0, pitch: quads }])}
+      ${turns(lines, 4 * tuning.attentionUnroll, step)}
+    }`;
+  }
+
+  /** Brings `slices` to workgroup memory. The loads are under way while slower threads finish with what is there. */
+  private stage(slices: Slice[]): string {
+    const moves = slices.map(({ name, row, quad, lines, quads, at, pitch }) => {
+      const atOnce = this.threads / quads;
+      const count = Math.ceil(lines / atOnce);
+      const [line, place] = [`(local_index / ${quads}u + i * ${atOnce}u)`, `local_index % ${quads}u`];
+      const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
+      return {
+        load: `var ${name}_moved: array<vec4f, ${count}>;
+          ${unrolled("i", count, `${name}_moved[i] = load_${name}(${row} + i32${line}, ${quad} + i32(${place}));`)}`,
+        store: `${guard} { ${unrolled("i", count, `staged[${line} * ${pitch}u + ${place} + ${at}u] = ${name}_moved[i];`)} }`,
+      };
+    });
+    return `${moves.map(({ load }) => load).join("\n")}
+      workgroupBarrier();
+      ${moves.map(({ store }) => store).join("\n")}
+      workgroupBarrier();`;
+  }
+
+  /** Four scores after `name(score, query, key)`. */
+  private applied(name: "logit" | "dropped"): string {
+    if (name === "dropped" && !this.traits.drops) return "s[c][a]";
+    return four((i) => {
+      const place = [`first_own + i32(4 * a + ${i}) * ${this.tile.down}`, "column"];
+      return `${name}(s[c][a][${i}], ${this.traits.pass === "keys" ? place.reverse() : place})`;
+    });
+  }
+
+  private quadsEach(name: Matrix): number {
+    return Math.ceil(quadsOf(name, this.traits) / this.tile.across);
+  }
+
+  private eachBand(body: string): string {
+    return unrolled("a", this.bands, body);
+  }
+
+  private eachRow(body: string): string {
+    return unrolled("r", this.tile.rows, `let row = first_own + i32(r) * ${this.tile.down}; ${body}`);
+  }
+
+  private eachColumn(body: string): string {
+    const { columns, across } = this.tile;
+    return unrolled("c", columns, `let column = base + i32(x) + i32(c) * ${across}; ${body}`);
+  }
+
+  /** `own` is where the thread may keep the four scores in `weights`. */
+  private eachScore(body: string): string {
+    return this.eachColumn(this.eachBand(`let own = weight_at(x + c * ${this.tile.across}u, a, y); ${body}`));
+  }
+
+  private eachSum(body: (name: Matrix) => string): string {
+    const ofRow = (name: Matrix): string =>
+      unrolled("q", this.quadsEach(name), `let quad = i32(x + q * ${this.tile.across}u); ${body(name)}`);
+    return this.eachRow(WRITTEN[this.traits.pass].map(ofRow).join("\n"));
+  }
+}
+
+export const tiled = (traits: Traits, tile: Tile): Scheme => ({
+  name: `tiled ${Object.values(tile)} ${tuning.attentionUnroll}${tuning.attentionExp}`,
+  rows: tile.down * tile.rows,
+  turnsPerRow: 2,
+  source: () => new Writer(traits, tile).source(),
+});
