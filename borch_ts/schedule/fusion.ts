@@ -97,7 +97,7 @@ class Fusion {
       [{ entry, inputs: [source], outputs: [read] }, ...second.members],
       shape,
       null,
-      inputs.length,
+      inputs.length + 1,
     );
   }
 }

@@ -61,7 +61,15 @@ function partOf(left: number, most: number): number {
 export class Stream {
   readonly faults: Faults;
   readonly pace: Pace;
-  readonly counts = { dispatches: 0, submits: 0, reads: 0, uploads: 0, pipelines: 0 };
+  readonly counts = {
+    dispatches: 0,
+    submits: 0,
+    reads: 0,
+    uploads: 0,
+    pipelines: 0,
+    tuner_dispatches: 0,
+    tuner_pipelines: 0,
+  };
   timer: KernelTimer | null = null;
   /** The next dispatch's parameters go into these two views of one buffer, from `cursor` on. */
   readonly integers = new Int32Array((BATCH.dispatches + 1) * PARAMETER_WORDS);
@@ -87,6 +95,7 @@ export class Stream {
   /** Holds what comes after a kernel that is still compiling, or that the GPU's queue has no room for. */
   private readonly backlog = new Backlog((error) => this.faults.reject(String(error)));
   private waitsForRoom = false;
+  private isAside = false;
 
   constructor(
     private readonly device: GPUDevice,
@@ -101,6 +110,11 @@ export class Stream {
   /** Queues one kernel, whose `words` parameters have been written at `cursor`. */
   dispatch(kernel: Pipeline, buffers: readonly PooledBuffer[], words: number, grid: Grid): void {
     this.faults.raiseIfLost();
+    if (this.isAside) {
+      this.counts.tuner_dispatches++;
+      this.encode(kernel, buffers, words, grid, 0, grid.groups);
+      return;
+    }
     this.counts.dispatches++;
     const seconds = this.pace.seconds(grid);
     this.unconfirmedLoad += 1 / IN_FLIGHT.dispatches + seconds / IN_FLIGHT.seconds;
@@ -108,6 +122,28 @@ export class Stream {
     if (isReady && seconds <= this.secondsLeft && !this.pace.room()) {
       this.encode(kernel, buffers, words, grid, 0, grid.groups);
     } else this.backlog.run(this.inParts(kernel, buffers, words, grid));
+  }
+
+  /**
+   * Submits the tuner's `dispatches` in a `pass` of their own, if there is room for their `cost` now. They are of
+   * compiled kernels, and fit in one batch. If the device refuses them, no read hears of it.
+   */
+  aside(cost: Cost, pass: GPUComputePassDescriptor, dispatches: () => void): boolean {
+    const isLong = this.pace.seconds(cost) > tuning.submitSeconds;
+    if (isLong || this.backlog.progress || this.timer || this.pace.room()) return false;
+    this.submit();
+    this.isAside = true;
+    this.faults.apart(() => {
+      try {
+        this.encoder = this.device.createCommandEncoder();
+        this.pass = this.encoder.beginComputePass(pass);
+        dispatches();
+      } finally {
+        this.submit();
+        this.isAside = false;
+      }
+    });
+    return true;
   }
 
   private get secondsLeft(): number {
@@ -220,13 +256,14 @@ export class Stream {
     const work = (grid.work * count) / grid.groups;
     this.batchCost.work += work;
     this.batchCost.turns += (grid.turns * count) / grid.groups;
+    if (this.isAside) return;
     const wanted = tuning.firstBatch + tuning.batchGrowth * this.sinceRead++;
     this.batchLoad += 1 / Math.min(wanted, BATCH.dispatches) + work / BATCH.work;
     if (this.batchLoad >= 1) this.submit();
   }
 
   /** A flush that no read follows, so the end of a full lot has to be asked for. */
-  private submit(): void {
+  submit(): void {
     this.flush();
     if (this.pace.lotIsFull) this.pace.endLot(this.device.queue.onSubmittedWorkDone());
   }
@@ -240,7 +277,7 @@ export class Stream {
     this.encoder = null;
     this.cursor = this.batchLoad = this.batchCost.work = this.batchCost.turns = 0;
     this.batch++;
-    this.counts.submits++;
+    if (!this.isAside) this.counts.submits++;
   }
 
   /** What to wait for before queueing more, or null. One lot stays in flight to keep the GPU busy. */

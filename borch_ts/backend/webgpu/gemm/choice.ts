@@ -1,0 +1,104 @@
+/**
+ * Chooses how to split a product's `k`, and puts the methods in order for its shape.
+ *
+ * Both go by a guess at the time on a large GPU, which is the hardest to keep busy. On another, the tuner mends the order.
+ */
+
+import { activeGpu } from "../device/gpu";
+import { tuning } from "../tuning";
+import { BARRIER_FREE, direct } from "./direct";
+import { BUNCH, type Method, type Sizes, type Split } from "./frame";
+import { tiled } from "./tiled";
+
+/** Each with the share of the GPU's peak that it reaches when there is plenty to do. */
+const TILED = [
+  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 1, share: 0.62 },
+  { rows: 128, columns: 64, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.58 },
+  { rows: 64, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.58 },
+  { rows: 64, columns: 64, depth: 16, threadRows: 4, threadColumns: 4, buffers: 1, share: 0.42 },
+  { rows: 32, columns: 128, depth: 8, threadRows: 4, threadColumns: 8, buffers: 2, share: 0.42 },
+  { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4, buffers: 2, share: 0.3 },
+].map(({ share, ...tile }) => ({ ...tiled(tile), share }));
+type Tiled = (typeof TILED)[number];
+
+const FOR_ONE_ROW = [direct(1, 64), direct(1, 256)];
+const FOR_ROWS = [direct(4, 64), direct(4, 256)];
+export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS];
+
+/** Rates are by the microsecond. A processor needs `busyThreads` to hide its waits. */
+const LARGE_GPU = {
+  processors: 132,
+  multiplyAdds: 225_000,
+  busyThreads: 384,
+  partElements: 250_000,
+  dispatch: 6,
+};
+/** Starting a tile and storing it take as long as this many terms. */
+const TILE_OVERHEAD = 32;
+
+function microseconds(method: Tiled, split: Split): number {
+  const { processors, multiplyAdds, busyThreads } = LARGE_GPU;
+  const each = Math.ceil(method.deal(split).groups / processors);
+  const busy = Math.sqrt(Math.min(1, (each * method.threads) / busyThreads));
+  return (
+    (each * method.rows * method.columns * (split.chunk + TILE_OVERHEAD)) /
+    (multiplyAdds * method.share * busy)
+  );
+}
+
+function summingMicroseconds({ m, n, batches, splits }: Split): number {
+  const passes = splits === 1 ? 0 : splits <= BUNCH ? 1 : 2;
+  return passes && passes * LARGE_GPU.dispatch + (splits * batches * m * n) / LARGE_GPU.partElements;
+}
+
+function cut(sizes: Sizes, pieces: number): Split {
+  const chunk = Math.ceil(sizes.k / Math.max(1, Math.min(Math.floor(pieces), BUNCH * BUNCH)) / 8) * 8;
+  return { ...sizes, chunk, splits: Math.ceil(sizes.k / chunk) };
+}
+
+const SHORTEST_CHUNK = 64;
+/** A small GPU gains nothing by a split, so a large one has to gain this much. */
+const WORTH_A_SPLIT = 0.93;
+
+function splitForTiles(sizes: Sizes): Split {
+  let [best, least] = [cut(sizes, 1), Infinity];
+  for (let pieces = 1; pieces <= sizes.k / SHORTEST_CHUNK; pieces += Math.ceil(pieces / 8)) {
+    const split = cut(sizes, pieces);
+    const time = Math.min(...TILED.map((method) => microseconds(method, split))) + summingMicroseconds(split);
+    if (time < WORTH_A_SPLIT * least) [best, least] = [split, time];
+  }
+  return best;
+}
+
+const FEW_LINES = 8;
+
+const suitsDirect = ({ m, n, k, batches }: Sizes): boolean =>
+  Math.min(m, n) <= FEW_LINES || m * n * k * batches <= tuning.smallProduct;
+
+/** A software adapter has few threads, and a split has to spare each many terms. */
+const SOFTWARE = { threads: 256, leastSaved: 512 };
+
+/** It depends on the shape alone, since it sets the order of the sum. */
+export function splitOf(sizes: Sizes): Split {
+  const { m, n, k, batches } = sizes;
+  const blocks = Math.ceil(m / 4) * Math.ceil(n / 4) * batches;
+  if (tuning.splits > 0) return cut(sizes, tuning.splits);
+  if (activeGpu().avoidBarriers) {
+    const pieces = Math.min(SOFTWARE.threads / blocks, k / SHORTEST_CHUNK);
+    return cut(sizes, k - k / pieces >= SOFTWARE.leastSaved ? pieces : 1);
+  }
+  if (!suitsDirect(sizes)) return splitForTiles(sizes);
+  // One bunch takes one dispatch, and more are for very long sums.
+  const most = k <= 4 * SHORTEST_CHUNK * BUNCH ? BUNCH : k / SHORTEST_CHUNK;
+  return cut(sizes, Math.min((4 * tuning.enoughThreads) / blocks, most));
+}
+
+/** The methods that this adapter can run, the likeliest to be quick first. */
+export function methodsFor(split: Split): Method[] {
+  const { avoidBarriers, workgroupBytes } = activeGpu();
+  if (avoidBarriers) return [BARRIER_FREE];
+  const tiles = TILED.toSorted((a, b) => microseconds(a, split) - microseconds(b, split));
+  const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
+  const methods = suitsDirect(split) ? directs.toSpliced(3, 0, ...tiles) : [...tiles, ...directs];
+  return methods.filter((method) => method.workgroupBytes <= workgroupBytes);
+}
