@@ -27,31 +27,32 @@ class Run:
     source: str
     variants: list
     tuning: dict = field(default_factory=dict)
-    workgroup_bytes: int = 16_384
 
 
-LARGE_TILES = {"largeTilesFrom": 0}
-SPLIT = {"enoughGroups": 4096, "leastSaved": 16, "shortestChunk": 16}
 STAGED = {"longestLoop": 24}
 UNFOLDED = {"directResults": 0, "directSources": 0, "directPairs": 0}
-# A size that gets several tiles of each side, the last of them ragged.
-SIZE_FOR = {64: 131, 128: 203}
+TILES = ["128x128x8-8x8", "128x64x8d-8x8", "64x128x8d-8x8", "64x64x16-4x4", "32x128x8d-4x8", "32x32x16d-4x4"]
+DIRECT = ["direct1x64", "direct1x256", "direct4x64", "direct4x256"]
 
 
-def products(style, tile, rows, columns, k, **settings):
-    """Between them, the runs read each operand both ways."""
-    m, n, name = SIZE_FOR[rows], SIZE_FOR[columns], f"product/{tile}"
+def products(style, method, turn):
+    """Several tiles of each side, the last of them ragged. Each `turn` reads the operands another way."""
+    left = ["n(131, {k})", "n({k}, 131).T"][turn % 2]
+    right = ["n({k}, 203)", "n(203, {k}).T"][turn // 2 % 2]
 
-    def run(mode, source, tuning, *loads):
-        loaded = [f"{name}/{load}" for load in loads if style == "tiled"]
-        variants = [f"matmul/{style}", f"{name}/{mode}", *loaded]
-        return Run(f"{tile}-{mode}", style, source, variants, LARGE_TILES | tuning, **settings)
+    def run(mode, k, splits):
+        source = f"n(131, 203).addmm({left}, {right})".format(k=k)
+        variants = [f"matmul/{style}", f"product/{method}/{mode}"]
+        return Run(f"{method}-{mode}", style, source, variants, {"candidate": method, "splits": splits})
 
-    return [
-        run("whole", f"n({m}, {n}).addmm(n({m}, {k}), n({k}, {n}))", {}, "a/along-k", "b/across-k"),
-        run("split", f"n({m}, {n}).addmm(n({m}, {k + 32}), n({k + 32}, {n}))", SPLIT),
-        run("staged", f"n({k}, {m}).T @ n({n}, {k}).T", STAGED, "a/across-k", "b/along-k"),
-    ]
+    return [run("whole", 37, 1), run("split", 69, 3)]
+
+
+def staged_product(style):
+    tuning = STAGED | {"splits": 2}
+    return Run(
+        f"{style}-staged-product", style, "n(99, 35).T @ n(33, 99).T", [f"product/staged/{style}"], tuning
+    )
 
 
 def convolutions(style):
@@ -65,7 +66,7 @@ def convolutions(style):
     infinite = """
 a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
 F.conv_transpose2d(a, w, stride=2)"""
-    tile = "128x128x8" if style == "tiled" else style
+    tile = "32x128x8d-4x8" if style == "tiled" else style
     return [
         Run(f"{style}-convolution", style, inside, variants("inside", "even-taps"), UNFOLDED),
         Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps"), UNFOLDED),
@@ -74,7 +75,7 @@ F.conv_transpose2d(a, w, stride=2)"""
             style,
             infinite,
             [f"convolution/image/uneven-taps/{style}", f"product/{tile}/split"],
-            LARGE_TILES | SPLIT,
+            {"candidate": tile, "splits": 3},
         ),
     ]
 
@@ -138,23 +139,15 @@ token, grads(attend(q, k, v, is_causal=True, enable_gqa=True), q, k, v)"""
 
 
 RUNS = [
+    *products("barrier-free", "barrier-free", 0),
+    staged_product("barrier-free"),
     *(attention(style, mode) for style in ("barrier-free", "tiled") for mode in ("whole", "staged")),
-    *products("barrier-free", "barrier-free", 64, 64, 37),
     *convolutions("barrier-free"),
     *reductions("barrier-free", "barrier-free"),
     windows("whole", {}),
     windows("staged", {"longestLoop": 3}),
-    *products("tiled", "64x64x16", 64, 64, 37),
-    *products("tiled", "64x128x16", 64, 128, 37),
-    *products("tiled", "128x64x16", 128, 64, 37),
-    *products("tiled", "128x128x8", 128, 128, 37),
-    *products("tiled", "128x128x16", 128, 128, 39, workgroup_bytes=32_768),
-    Run(
-        "large-tiles-at-the-usual-threshold",
-        "tiled",
-        "n(70, 70).baddbmm(n(128, 70, 5), n(128, 5, 70))[::25]",
-        ["product/128x128x8/whole"],
-    ),
+    *(run for turn, method in enumerate(TILES + DIRECT) for run in products("tiled", method, turn)),
+    staged_product("tiled"),
     *convolutions("tiled"),
     convolutions_by_shape("direct", "n(2, 3, 7, 6), n(6, 1, 3, 3)", {}),
     convolutions_by_shape("winograd", "n(2, 9, 7, 6), n(10, 9, 3, 3)", {"winogradFrom": 9}),
@@ -192,14 +185,7 @@ def runs_so_far(tab):
 @pytest.mark.parametrize("run", RUNS, ids=lambda run: run.id)
 def test_a_variant_runs_and_agrees_with_torch(run, tab_in):
     tab = tab_in(run.style)
-    if (
-        tab.javascript("return borch.gpuIfAny().device.limits.maxComputeWorkgroupStorageSize")
-        < run.workgroup_bytes
-    ):
-        pytest.skip("this adapter has too little workgroup memory")
-    tab.javascript(
-        f"Object.assign(borch.tuning, usual, {run.tuning}); borch.gpuIfAny().workgroupBytes = {run.workgroup_bytes}"
-    )
+    tab.javascript(f"Object.assign(borch.tuning, usual, {run.tuning})")
     before = runs_so_far(tab)
     # oneDNN has zeros of its own making, which PyTorch's plain kernels lack.
     with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
