@@ -7,8 +7,7 @@
 
 import { contiguousStrides, product, range } from "../../../shape";
 import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../../kernels/sliding";
-import { type Gemm, runGemm, STYLES } from "../gemm";
-import type { Side } from "../gemmShader";
+import { type Gemm, runGemm, type Side, STYLES } from "../gemm";
 import { declareVariants } from "../variants";
 import { listed, unravel } from "../wgsl/coordinates";
 import { geometryOf, PARTS, sourcesOf, type Way } from "./shared";
@@ -200,6 +199,7 @@ function planImage(convolution: Convolution): Plan {
       },
       perBatch: Object.fromEntries(axes.map((axis) => [`first${axis}`, firstTap(axis)])),
       isTerm: within(listed("grid", axes)),
+      repeatsColumns: axes.some((axis) => image[axis] > stride[axis] && image[axis] % stride[axis] > 0),
       rowAt: "(batch / p.phase_count * p.m + m) * p.pixels",
       columnAt: `n / p.cell_count * p.groups * p.m * p.pixels${pixelAt}`,
       addend: convolution.bias ? "bias(batch / p.phase_count * p.m + m)" : undefined,

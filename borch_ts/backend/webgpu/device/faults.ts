@@ -97,6 +97,16 @@ export class Faults {
     }
   }
 
+  /** Keeps from the next read whatever the device refuses of `requests`. */
+  apart<T>(requests: () => T): T {
+    this.openScopes();
+    try {
+      return requests();
+    } finally {
+      void Promise.allSettled([this.device.popErrorScope(), this.device.popErrorScope()]);
+    }
+  }
+
   private openScopes(): void {
     this.device.pushErrorScope("out-of-memory");
     this.device.pushErrorScope("validation");

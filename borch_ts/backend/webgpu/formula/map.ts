@@ -5,7 +5,7 @@ import type { Plan } from "../../formula/call";
 import { render } from "../../formula/render";
 import { main, type Spec } from "../declarations";
 import { activeGpu } from "../device/gpu";
-import { Program, type Run } from "../program";
+import { type Run, runOf } from "../program";
 import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
 import { locate } from "../wgsl/indexing";
@@ -144,14 +144,14 @@ function choosing(
   specFor: (inFours: boolean) => Spec,
 ): Run {
   const outputs = plan.outputNames.length;
-  const programs: Program[] = [];
+  const runs: Run[] = [];
   const variants = [mapping(role, "single"), mapping(role, "fours")];
   return (buffers, offsets, scalars, fault) => {
     let fours = mayGoInFours ? 1 : 0;
     for (let i = 0; i < outputs; i++) if (offsets[i] & 3) fours = 0;
     variants[fours].runs++;
-    programs[fours] ??= new Program(specFor(fours === 1));
-    programs[fours].run(buffers, offsets, scalars, fault);
+    runs[fours] ??= runOf(specFor(fours === 1));
+    runs[fours](buffers, offsets, scalars, fault);
   };
 }
 
