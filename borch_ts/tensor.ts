@@ -169,7 +169,7 @@ export class Tensor implements Strided {
       (inference === null ? 0 : inference === "made" ? 16 : 32);
     if (base === null) return own;
     const isStale = this.historyVersion >= 0 && this.historyVersion !== this.version.writes;
-    if (base.customView !== null || (isStale && this.requiresGrad)) return -1;
+    if (base.base !== null || base.customView !== null || (isStale && this.requiresGrad)) return -1;
     return own | 64 | (isStale ? 128 : 0) | (base.requiresGrad ? 256 : 0) | (base.accumulator ? 512 : 0);
   }
 

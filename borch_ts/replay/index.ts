@@ -7,7 +7,7 @@ import { Memo } from "../backend/memo";
 import { attempt } from "../backend/waiting";
 import { tuning } from "../backend/webgpu/tuning";
 import { tidy } from "../lifetime";
-import { spoil, trace } from "../trace";
+import { trace } from "../trace";
 import { Key } from "./key";
 import { Outcome } from "./outcome";
 import { type Recipe, type Result, replay } from "./recipe";
@@ -101,7 +101,7 @@ export function recordInto<T>(entry: Entry, body: () => T): T {
     }
     return result;
   } finally {
-    spoil();
+    trace.current = null;
   }
 }
 
