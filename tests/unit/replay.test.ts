@@ -19,7 +19,7 @@ function counted(body: () => unknown): typeof replayCounts {
   };
 }
 
-const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed + 1);
+const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed);
 const valuesOf = (input: Tensor): number[] => Array.from(input.storage.host(), Number);
 
 function assertSameLines(actual: string[], expected: string[]): void {
@@ -52,7 +52,7 @@ test("random walks give the same values, graphs, errors and memory with replay a
   const expected = seeds(250).map((seed) => walk(seed, 2, true));
   fresh("cpu");
   const before = replayCounts.replayed_calls;
-  for (const [i, lines] of expected.entries()) assertSameLines(walk(i + 1, 2, true), lines);
+  for (const [i, lines] of expected.entries()) assertSameLines(walk(i, 2, true), lines);
   assert.ok(replayCounts.replayed_calls - before > 1500);
 });
 
@@ -69,7 +69,7 @@ for (const [backend, size] of [
         let lines: string[] = [];
         const log = await record(device, () => {
           tidy(() => void torch.ones([300, 300]));
-          lines = walk(seed % 30, size, false);
+          lines = walk(seed, size, false);
         });
         found.push(...lines, ...workOf(log));
       }
@@ -100,6 +100,22 @@ test("a training step replays each call and each derivative, and compiles nothin
   });
   assert.deepEqual(log.shaders, []);
   assert.deepEqual(memory(), held);
+});
+
+test("a middling kernel joins the GPU only soon after a large one, however often it has been seen", () => {
+  fresh("auto");
+  const small = torch.ones([1]);
+  const isOnGpu = (kernelsBetween: number) =>
+    tidy(() => {
+      torch.ones([300, 300]);
+      for (let i = 0; i < kernelsBetween; i++) small.neg();
+      return torch.ones([5000]).storage.gpuValid;
+    });
+  const gaps = [0, 0, 0, 100, 100, 100, 62, 62, 62, 63, 0];
+  assert.deepEqual(
+    gaps.map(isOnGpu),
+    gaps.map((gap) => gap < 63),
+  );
 });
 
 test("calls that never come again are not recorded", () => {

@@ -104,23 +104,32 @@ function describe(tensors: Tensor[], withValues: boolean): unknown {
   return [tensors.map(facts), graph];
 }
 
-/** One line for each move: its error if any, and how everything stands after it. */
-export function walk(seed: number, size: number, withValues: boolean): string[] {
-  let state = seed;
-  const below = (count: number): number => {
+function sequence(seed: number): (count: number) => number {
+  let state = Math.imul(seed, 0x9e3779b1);
+  return (count) => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
     return (state >>> 12) % count;
   };
-  const pick = <T>(items: T[]): T => items[below(items.length)];
+}
+
+/** Seeds come in runs of this many. The first two take the same walk, and each of the others strays from it. */
+const RUN = 10;
+
+/** One line for each move: its error if any, and how everything stands after it. */
+export function walk(seed: number, size: number, withValues: boolean): string[] {
+  const [usual, stray] = [sequence(Math.floor(seed / RUN)), sequence(-seed)];
   manualSeed(seed);
   const start = memory() as { bytes: number };
   const fresh = (i: number) => keepAlive(tidy(() => torch.randn([size, size]).requiresGrad_(i < 2)));
   const tensors = [0, 1, 2, 3].map(fresh);
   const lines: string[] = [];
-  for (let turn = 0; turn < 24; turn++) {
-    const [move, a, b, n] = [pick(pick(MOVES)), pick(tensors), pick(tensors), below(4)];
+  for (let turn = 0; turn < 20; turn++) {
+    const strays = seed % RUN > 1 && stray(8) === 0;
+    const below = strays ? stray : usual;
+    const pick = <T>(items: T[]): T => items[below(items.length)];
+    const move = pick(pick(strays ? [WRITES, CHANGES, PASSES] : MOVES));
+    const [a, b, n, mode] = [pick(tensors), pick(tensors), below(4), below(16)];
     const call = () => move(a, b, n);
-    const mode = below(16);
     let error = "";
     try {
       tidy(() => {
