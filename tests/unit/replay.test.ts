@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { emptyCache, memory, nn, op, optim, type Tensor, tensor, tidy, torch, tuning } from "../../borch_ts";
+import { op as builtIn } from "../../borch_ts/dispatch";
 import { setBackend } from "../../borch_ts/ops";
 import { replayCounts } from "../../borch_ts/replay";
 import type { Log } from "./harness/device";
@@ -100,6 +101,35 @@ test("a training step replays each call and each derivative, and compiles nothin
   });
   assert.deepEqual(log.shaders, []);
   assert.deepEqual(memory(), held);
+});
+
+test("a temporary that is dropped in the course of a call fuses away in its replays too", async () => {
+  fresh("webgpu");
+  const x = torch.ones([8, 8]);
+  // The sum is dropped before the product ends the window.
+  const squared = builtIn("runtime.squared(input: Tensor)", "").composite((input) => {
+    const inner = tidy(() => input.add(1).exp());
+    return inner.mm(inner);
+  });
+  const works = [];
+  for (let i = 0; i < 3; i++) works.push((await record(device, () => squared(x))).dispatches);
+  assert.equal(counted(() => squared(x)).replayed_calls, 1);
+  assert.deepEqual(
+    works[2].map(({ wgsl }) => wgsl),
+    works[0].map(({ wgsl }) => wgsl),
+  );
+});
+
+test("a replayed derivative refuses values that were overwritten", () => {
+  fresh("cpu");
+  const x = torch.ones([2]).requiresGrad_();
+  const pass = (overwrites: boolean) => {
+    const y = x.exp();
+    if (overwrites) y.detach().zero_();
+    y.backward(x.detach());
+  };
+  for (let i = 0; i < 4; i++) pass(false);
+  assert.throws(() => pass(true), /modified by an inplace operation/);
 });
 
 test("a middling kernel joins the GPU only soon after a large one, however often it has been seen", () => {
