@@ -30,7 +30,7 @@ class Run:
 
 
 STAGED = {"longestLoop": 24}
-UNFOLDED = {"directResults": 0, "directSources": 0, "directPairs": 0}
+UNFOLDED = {"directResults": 0, "directTerms": 0, "directPairs": 0}
 TILES = ["128x128x8-8x8", "128x64x8d-8x8", "64x128x8d-8x8", "64x64x16-4x4", "32x128x8d-4x8", "32x32x16d-4x4"]
 DIRECT = ["direct1x64", "direct1x256", "direct4x64", "direct4x256"]
 
@@ -62,6 +62,8 @@ def convolutions(style):
 
     inside = "a, w = n(2, 4, 7, 6), n(6, 2, 3, 2); pulled(F.conv2d(a, w, n(6), groups=2), a, w)"
     padded = "a, w = n(2, 3, 9, 8), n(5, 3, 3, 3); pulled(F.conv2d(a, w, None, 2, 1), a, w)"
+    pointwise = "a, w = n(2, 4, 7, 6), n(6, 2, 1, 1); pulled(F.conv2d(a, w, n(6), groups=2), a, w)"
+    mixing = [f"convolution/pointwise/{part}/{style}" for part in ("features", "image", "weight")]
     # Thread by thread, this sums again the rows whose weights are not finite.
     infinite = """
 a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
@@ -70,6 +72,7 @@ F.conv_transpose2d(a, w, stride=2)"""
     return [
         Run(f"{style}-convolution", style, inside, variants("inside", "even-taps"), UNFOLDED),
         Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps"), UNFOLDED),
+        Run(f"{style}-pointwise-convolution", style, pointwise, mixing, UNFOLDED),
         Run(
             f"{style}-infinite-weights",
             style,

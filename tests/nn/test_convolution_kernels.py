@@ -18,7 +18,7 @@ def parts(convolve, a, w, *bias, slopes=n, **settings):
     y = convolve(*leaves, **settings)
     return y, torch.autograd.grad(y, leaves, slopes(*y.shape))
 """
-NEVER_DIRECT = {"directResults": 0, "directSources": 0, "directPairs": 0}
+NEVER_DIRECT = {"directResults": 0, "directTerms": 0, "directPairs": 0}
 # A slab then holds 12 tiles of 8 channels.
 WINOGRAD = NEVER_DIRECT | {"winogradFrom": 1, "winogradBytes": 6144}
 
@@ -38,10 +38,10 @@ def check(tab, way, sources, tuning):
     before = tab.javascript("return borch.variantRuns()")
     # oneDNN skips padding and has zeros of its own, so PyTorch's plain kernels are the judge.
     with tuned(tab, tuning), torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
-        Case(way, f"{HELPERS}[{', '.join(sources)}]").check(tab, "webgpu")
+        Case("parts", f"{HELPERS}[{', '.join(sources)}]").check(tab, "webgpu")
     after = tab.javascript("return borch.variantRuns()")
     ran = {name for name in after if after[name] > before[name] and name.startswith("convolution")}
-    assert ran and all(name.startswith(f"convolution/{way}/") for name in ran)
+    assert ran and all(name.split("/")[1].startswith(way) for name in ran)
 
 
 def random_call(seed, channels, filters):
@@ -75,6 +75,22 @@ def test_depthwise_layers_as_models_have_them(tab):
         "parts(F.conv_transpose2d, n(2, 3, 3, 4), n(3, 1, 10, 2), n(3), stride=(5, 2), padding=(3, 0), groups=3)",
     ]
     check(tab, "direct", sources, {})
+
+
+@pytest.mark.parametrize("candidate", ["", "32x32x16d-4x4"])
+def test_pointwise_layers_whether_or_not_they_load_in_fours(candidate, hardware_tab):
+    sources = [
+        f"parts(F.conv2d, n(3 * {2 * channels * size * 6} + {skip})[{skip}:].view(3, -1, {size}, 6), n(24, {channels}, 1, 1), n(24), groups=2)"
+        for channels, size, skip in [(16, 6, 0), (16, 6, 1), (16, 5, 0), (17, 6, 0)]
+    ]
+    check(hardware_tab, "pointwise", sources, {"candidate": candidate, "splits": 2})
+
+
+@pytest.mark.parametrize(("style", "seeds"), [("tab", range(12, 18)), ("hardware_tab", range(18, 19))])
+def test_unfolded_products(style, seeds, request):
+    sources = [random_call(seed, [1, 5], [2, 7]) for seed in seeds]
+    sources.append("parts(F.conv2d, n(2, 3, 7, 6), n(5, 3, 1, 1), stride=2)")
+    check(request.getfixturevalue(style), ("features", "image", "weight"), sources, NEVER_DIRECT)
 
 
 def test_winograd_on_any_size_and_padding(hardware_tab):

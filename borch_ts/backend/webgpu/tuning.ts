@@ -57,12 +57,12 @@ export const tuning = {
   attentionUnroll: 1,
   /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],
-  /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */
+  /** A convolution is summed directly up to this many channels in a group's result, terms in a sum, or pairs of channels. */
   directResults: 8,
-  directSources: 4,
+  directTerms: 12,
   directPairs: 64,
   /** Winograd's transforms pay from this many channels on. Each transformed slab of a batch takes at most these bytes. */
-  winogradFrom: 128,
+  winogradFrom: 64,
   winogradBytes: 2 ** 25,
 };
 

@@ -275,9 +275,10 @@ export function suitsDirect({ weight, groups, sliding }: Convolution, wanted: Co
   const [filters, channels] = [weight.shape[0] / groups, weight.shape[1]];
   if (wanted === "weight") return filters * channels <= tuning.directPairs;
   const [results, sources] = wanted === "features" ? [filters, channels] : [channels, filters];
+  const terms = sources * product(sliding.kernel);
   return (
-    (results <= tuning.directResults || sources <= tuning.directSources) &&
-    sources * product(sliding.kernel) <= tuning.longestLoop &&
+    (results <= tuning.directResults || terms <= tuning.directTerms) &&
+    terms <= tuning.longestLoop &&
     (wanted === "features" || sliding.stride[0] <= 16)
   );
 }

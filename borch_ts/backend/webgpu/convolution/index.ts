@@ -2,15 +2,19 @@
 
 import type { Convolution, ConvolutionPart } from "../../kernels/sliding";
 import { Memo } from "../../memo";
+import { runGemm } from "../gemm";
 import { planDirect, suitsDirect } from "./direct";
-import { PARTS, type Way } from "./shared";
-import { planUnfolded } from "./unfolded";
+import { isPointwise, pointwiseGemm } from "./pointwise";
+import { PARTS, sourcesOf, type Way } from "./shared";
+import { unfoldedGemm } from "./unfolded";
 import { planWinograd, suitsWinograd } from "./winograd";
 
 function plan(convolution: Convolution, wanted: ConvolutionPart): Way {
   if (suitsDirect(convolution, wanted)) return planDirect(convolution, wanted);
   if (suitsWinograd(convolution)) return planWinograd(convolution, wanted);
-  return planUnfolded(convolution, wanted);
+  const define = isPointwise(convolution) ? pointwiseGemm : unfoldedGemm;
+  const settings = [PARTS.indexOf(wanted), convolution.groups].concat(...Object.values(convolution.sliding));
+  return (given) => runGemm(sourcesOf(given, wanted), given[wanted], settings, () => define(given, wanted));
 }
 
 const ways = new Memo<Way>(4096);

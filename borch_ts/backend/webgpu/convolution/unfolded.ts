@@ -7,10 +7,10 @@
 
 import { contiguousStrides, product, range } from "../../../shape";
 import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from "../../kernels/sliding";
-import { type Gemm, runGemm, type Side, STYLES } from "../gemm";
+import { type Gemm, type Side, STYLES } from "../gemm";
 import { declareVariants } from "../variants";
 import { listed, unravel } from "../wgsl/coordinates";
-import { geometryOf, PARTS, sourcesOf, type Way } from "./shared";
+import { geometryOf } from "./shared";
 
 type Plan = Pick<Gemm, "sizes" | "countsAs" | "describe"> & { integers?: Gemm["integers"] };
 
@@ -182,7 +182,7 @@ function planImage(convolution: Convolution): Plan {
           tapSteps,
         )}`,
         load: load("weight", uneven.length > 0 ? kernel : []),
-        alongK: true,
+        alongK: tapCount > 1,
       },
       b: {
         line: place(
@@ -227,7 +227,7 @@ function planImage(convolution: Convolution): Plan {
 
 const PLANS = { features: planFeatures, weight: planWeight, image: planImage };
 
-function asGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
+export function unfoldedGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
   const { sliding } = convolution;
   const { sizes, integers, countsAs, describe } = PLANS[wanted](convolution);
   return {
@@ -238,10 +238,4 @@ function asGemm(convolution: Convolution, wanted: ConvolutionPart): Gemm {
     integers: { ...geometryOf(convolution), ...integers },
     describe,
   };
-}
-
-export function planUnfolded({ groups, sliding }: Convolution, wanted: ConvolutionPart): Way {
-  const settings = [PARTS.indexOf(wanted), groups].concat(...Object.values(sliding));
-  return (convolution) =>
-    runGemm(sourcesOf(convolution, wanted), convolution[wanted], settings, () => asGemm(convolution, wanted));
 }
