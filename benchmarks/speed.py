@@ -37,6 +37,9 @@ PEER_MODES = dict.fromkeys(TRAINING, table.PEER_MODES) | {
     "item": ["eager"],
 }
 LOSS_TOLERANCE = 1e-2
+#: How many losses can be compared, where not all. Changing the last bit of an untrained ResNet-50's input moves
+#: PyTorch's own fourth loss by 3 %, and its third differs by 2 % between the CPU and CUDA.
+COMPARABLE_LOSSES = {"resnet50": 2}
 HAS_TORCHVISION = importlib.util.find_spec("torchvision") is not None
 LOAD_PEER = """
 const { loadPyodide } = await import("/pyodide/pyodide.mjs");
@@ -85,10 +88,12 @@ class Bench:
         if name in models.NEED_TORCHVISION and not HAS_TORCHVISION:
             return "not checked: torchvision is not installed"
         theirs = theirs or in_tab.first_losses(torch, name, "cuda" if torch.cuda.is_available() else "cpu")
-        gap = (torch.tensor(ours) / torch.tensor(theirs) - 1).abs().max().item()
+        gap = (
+            (torch.tensor(ours) / torch.tensor(theirs) - 1)[: COMPARABLE_LOSSES.get(name)].abs().max().item()
+        )
         if not gap <= LOSS_TOLERANCE:
             self.disagreements.append(f"{name}: our losses {ours} do not follow PyTorch's {theirs}")
-        return f"{gap:.0e}"
+        return f"{gap:.0e}" + (f", over {COMPARABLE_LOSSES[name]} steps" if name in COMPARABLE_LOSSES else "")
 
     def check(self) -> None:
         for name in self.chosen(WORKLOADS):
