@@ -83,7 +83,7 @@ def test_pointwise_layers_whether_or_not_they_load_in_fours(candidate, hardware_
         f"parts(F.conv2d, n(3 * {2 * channels * size * 6} + {skip})[{skip}:].view(3, -1, {size}, 6), n(24, {channels}, 1, 1), n(24), groups=2)"
         for channels, size, skip in [(16, 6, 0), (16, 6, 1), (16, 5, 0), (17, 6, 0)]
     ]
-    check(hardware_tab, "pointwise", sources, {"candidate": candidate, "splits": 2})
+    check(hardware_tab, "pointwise", sources, NEVER_DIRECT | {"candidate": candidate, "splits": 2})
 
 
 @pytest.mark.parametrize(("style", "seeds"), [("tab", range(12, 18)), ("hardware_tab", range(18, 19))])
