@@ -66,6 +66,21 @@ same + [short == [T.RandomCrop(9)(ImageOps.expand(picture, (1, 2, 3, 4))).tobyte
     assert tab.run(PICTURES + source, "cpu") == [True] * 3
 
 
+def test_a_jitter_is_pillows_enhancements_in_turn(tab):
+    source = """
+picture, jitter, same = TF.to_pil_image(torch.rand(3, 19, 23)), T.ColorJitter(0.9, 0.9, 1.5), []
+for seed in range(60):
+    torch.manual_seed(seed)
+    order, *factors = jitter.get_params(jitter.brightness, jitter.contrast, jitter.saturation, None)
+    expected = picture
+    for i in order[order < 3].tolist():
+        expected = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)[i](expected).enhance(factors[i])
+    torch.manual_seed(seed)
+    same.append(jitter(picture) == expected)
+same"""
+    assert tab.run(PICTURES + source, "cpu") == [True] * 60
+
+
 def test_a_jitter_that_draws_in_its_own_way_is_asked(tab):
     source = """
 class Dark(T.ColorJitter):

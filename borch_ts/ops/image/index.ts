@@ -1,4 +1,5 @@
 export * from "./colour";
 export * from "./draws";
+export * from "./enhance";
 export * from "./grid";
 export * from "./resample";

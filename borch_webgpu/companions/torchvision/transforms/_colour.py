@@ -9,6 +9,7 @@ from torch._core.forwarding import runtime
 
 from . import functional as F
 from ._base import Sometimes, Transform, uniform
+from .functional._colour import adjust_in_turn
 from .functional._inputs import Picture, Size, pair
 
 _Range = tuple[float, float] | None
@@ -54,12 +55,7 @@ class ColorJitter(Transform):
         return order.tolist(), *factors
 
     def _change(self, img: Picture, drawn: tuple[Any, ...]) -> Picture:
-        order, *factors = drawn
-        adjustments = (F.adjust_brightness, F.adjust_contrast, F.adjust_saturation, F.adjust_hue)
-        for which in order:
-            if factors[which] is not None:
-                img = adjustments[which](img, factors[which])
-        return img
+        return adjust_in_turn(img, drawn[0], drawn[1:])
 
 
 _OWN_PARAMS = ColorJitter.get_params

@@ -1,10 +1,13 @@
 """Changes of colour, tone and sharpness."""
 
+import array
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch._core.forwarding import runtime
+from torch._core.handles import Memory
 from torch.nn import functional as F
 
 from ... import _pil
@@ -112,6 +115,22 @@ def adjust_hue(img: Picture, hue_factor: float) -> Picture:
     if get_dimensions(img)[0] == 1:
         return img
     return convert_image_dtype(_turn_hue(convert_image_dtype(img), hue_factor), img.dtype)
+
+
+_ADJUSTMENTS = (adjust_brightness, adjust_contrast, adjust_saturation, adjust_hue)
+
+
+def adjust_in_turn(img: Picture, order: Sequence[int], factors: Sequence[float | None]) -> Picture:
+    """`factors` are of brightness, contrast, saturation and hue, and `order` has places in that list."""
+    changes = [which for which in order if factors[which] is not None]
+    amounts: list[Any] = [factors[which] for which in changes]
+    if changes and factors[3] is None and _pil.is_image(img) and img.mode == "RGB":
+        pixels = array.array("B", img.tobytes())
+        runtime.enhance_pixels(Memory.of(pixels), changes, amounts)
+        return _pil.Image.frombytes("RGB", img.size, pixels)
+    for which, amount in zip(changes, amounts, strict=True):
+        img = _ADJUSTMENTS[which](img, amount)
+    return img
 
 
 def adjust_gamma(img: Picture, gamma: float, gain: float = 1) -> Picture:

@@ -80,18 +80,20 @@ def resize(
 
 
 @functools.lru_cache(maxsize=16)
-def _source_places(length: int, before: int, after: int, mode: str) -> list[int]:
+def _source_places(length: int, before: int, after: int, mode: str) -> tuple[int, ...]:
     """A negative margin cuts the image before the other one is filled."""
     kept = list(range(max(-before, 0), length + min(after, 0)))
     places = range(-max(before, 0), len(kept) + max(after, 0))
     if mode == "edge":
-        return [kept[min(max(place, 0), len(kept) - 1)] for place in places]
+        return tuple(kept[min(max(place, 0), len(kept) - 1)] for place in places)
     cycle = kept + (kept[::-1] if mode == "symmetric" else kept[-2:0:-1])
-    return [cycle[place % len(cycle)] for place in places]
+    return tuple(cycle[place % len(cycle)] for place in places)
 
 
 def sides(padding: Size) -> list[int]:
     """[left, top, right, bottom]"""
+    if type(padding) is int:
+        return [padding] * 4
     values = list(padding) if isinstance(padding, Sequence) else [padding]
     if len(values) not in (1, 2, 4):
         raise ValueError(
@@ -100,9 +102,15 @@ def sides(padding: Size) -> list[int]:
     return values * (4 // len(values))
 
 
-def _taken(img: Picture, rows: list[int], columns: list[int]) -> Picture:
+@functools.lru_cache(maxsize=16)
+@torch.inference_mode(False)
+def _as_index(places: tuple[int, ...]) -> torch.Tensor:
+    return torch.keep_alive(torch.tensor(places))
+
+
+def _taken(img: Picture, rows: tuple[int, ...], columns: tuple[int, ...]) -> Picture:
     if not is_pil(img):
-        return img.index_select(-2, torch.tensor(rows)).index_select(-1, torch.tensor(columns))
+        return img.index_select(-2, _as_index(rows)).index_select(-1, _as_index(columns))
     import numpy
 
     taken = _pil.Image.fromarray(numpy.asarray(img).take(rows, 0).take(columns, 1))

@@ -96,7 +96,10 @@ def computed_in_floats(pixels: torch.Tensor, compute: Callable[[torch.Tensor], t
 
 def get_dimensions(img: Picture) -> list[int]:
     """[channels, height, width]"""
-    return [len(img.getbands()), img.height, img.width] if is_pil(img) else [1, *img.shape][-3:]
+    if not is_pil(img):
+        return [1, *img.shape][-3:]
+    width, height = img.size
+    return [len(img.getbands()), height, width]
 
 
 def get_image_size(img: Picture) -> list[int]:
