@@ -23,6 +23,8 @@ type Kernel = Omit<Launch, "inputs" | "outputs">;
 
 const THREADS = 64;
 const STRIP = 4;
+/** A strip of the image's gradient is a whole number of strides. */
+const LONGEST_STRIP = 16;
 /** The most taps along an axis that are written out, and the most sums of a thread of the weight's gradient. */
 const MOST_TAPS = { run: 8, block: 49 };
 
@@ -257,7 +259,9 @@ function sharesKernel(convolution: Convolution): { kernel: Kernel; shares: numbe
     Math.min(tuning.enoughThreads / blocks, items / STRIP),
     (items * STRIP) / tuning.longestLoop,
   );
-  const shares = Math.ceil(wanted / 32) * 32;
+  // Threads that run together then share their taps, unless the partial sums of a large weight would take too much room.
+  const together = blocks * 16 > tuning.enoughThreads ? 4 : 32;
+  const shares = Math.ceil(wanted / together) * together;
   const count = blocks * shares;
   const kernel: Kernel = {
     name: "direct_convolution_weight",
@@ -279,7 +283,7 @@ export function suitsDirect({ weight, groups, sliding }: Convolution, wanted: Co
   return (
     (results <= tuning.directResults || terms <= tuning.directTerms) &&
     terms <= tuning.longestLoop &&
-    (wanted === "features" || sliding.stride[0] <= 16)
+    (wanted === "features" || sliding.stride[0] <= LONGEST_STRIP)
   );
 }
 

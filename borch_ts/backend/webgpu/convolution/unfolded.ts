@@ -10,7 +10,7 @@ import { type Convolution, type ConvolutionPart, reachOf, type Sliding } from ".
 import { type Gemm, type Side, STYLES } from "../gemm";
 import { declareVariants } from "../variants";
 import { listed, unravel } from "../wgsl/coordinates";
-import { geometryOf } from "./shared";
+import { each, geometryOf } from "./shared";
 
 type Plan = Pick<Gemm, "sizes" | "countsAs" | "describe"> & { integers?: Gemm["integers"] };
 
@@ -122,9 +122,6 @@ function planWeight({ image, weight, groups, sliding }: Convolution): Plan {
 
 const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
 
-/** A move that takes any coordinate below zero. */
-const OFF_THE_GRID = -(2 ** 30);
-
 const phaseAlong = (axis: number): string => `(batch / p.phase_step${axis} % p.phases${axis})`;
 
 /** The coordinate of a phase's `index`th pixel. A phase with one fewer than the others repeats its last. */
@@ -136,7 +133,7 @@ function pixelAlong({ stride }: Sliding, axis: number, index: string): string {
 /**
  * Only every `period`th tap can land on a given pixel, and which ones depends on its phase: its
  * coordinate modulo the stride. Each phase is a batch of its own, which skips the other taps.
- * Phases may have unequal numbers of taps, and those that one lacks load as zero on both sides.
+ * Along an uneven axis, a phase has the most taps, one fewer, or none.
  */
 function planImage(convolution: Convolution): Plan {
   const { weight, features, groups, sliding } = convolution;
@@ -158,17 +155,21 @@ function planImage(convolution: Convolution): Plan {
         if ((${phaseAlong(axis)} + p.padding${axis} + t * ${dilation[axis] * (stride[axis] - 1)}) % ${stride[axis]} == 0) { return t; }
       }
       return ${kernel[axis]};`;
-    const placeOfTap = (axis: number): string => {
-      const back = `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`;
-      const isTap = `first${axis} + t${axis} * ${period[axis]} < ${kernel[axis]}`;
-      return uneven.includes(axis) ? `select(${OFF_THE_GRID}, ${back}, ${isTap})` : back;
+    const tapsAlong = (axis: number): string =>
+      `((${kernel[axis] + period[axis] - 1} - find_first${axis}(batch)) / ${period[axis]})`;
+    // Two divisions by constants cost less than one by a variable.
+    const peel = (axis: number): string => {
+      const [most, fewer] = [taps[axis], Math.max(taps[axis] - 1, 1)];
+      const lacksOne = uneven.includes(axis) && `first${axis} + ${(most - 1) * period[axis]} >= ${kernel[axis]}`;
+      const by = (operator: string): string => `select(rest ${operator} ${most}u, rest ${operator} ${fewer}u, ${lacksOne})`;
+      return `let t${axis} = i32(${by("%")}); rest = ${by("/")};`;
     };
     const [tapSteps, gridSteps, tapCount] = [
       contiguousStrides(kernel),
       listed("grid_step", axes),
       product(kernel),
     ];
-    const tap = unravel("k", "source", "t", taps);
+    const tap = `var rest = u32(k); ${each(axes.toReversed(), peel)} let source = i32(rest);`;
     return {
       a: {
         line: place(
@@ -181,7 +182,7 @@ function planImage(convolution: Convolution): Plan {
           axes.map((axis) => `t${axis} * ${period[axis]}`),
           tapSteps,
         )}`,
-        load: load("weight", uneven.length > 0 ? kernel : []),
+        load: load("weight"),
         alongK: tapCount > 1,
       },
       b: {
@@ -193,11 +194,12 @@ function planImage(convolution: Convolution): Plan {
           ),
           gridSteps,
         ),
-        step: `${tap}${place("source * p.places", axes.map(placeOfTap), gridSteps)}`,
+        step: `${tap}${place("source * p.places", axes.map((axis) => `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`), gridSteps)}`,
         load: load("features", listed("grid", axes)),
         alongK: false,
       },
       perBatch: Object.fromEntries(axes.map((axis) => [`first${axis}`, firstTap(axis)])),
+      terms: uneven.length > 0 ? `return p.filters * ${axes.map(tapsAlong).join(" * ")};` : undefined,
       isTerm: within(listed("grid", axes)),
       repeatsColumns: axes.some((axis) => image[axis] > stride[axis] && image[axis] % stride[axis] > 0),
       rowAt: "(batch / p.phase_count * p.m + m) * p.pixels",

@@ -18,6 +18,9 @@ import { OPERANDS_PER_STEP } from "../weight";
 import { type Way, withScratch } from "./shared";
 import { PLANES, THREADS, TRANSFORMS } from "./winogradShaders";
 
+/** What WebGPU can always bind. */
+const MOST_TAP_BYTES = 2 ** 27;
+
 const winogradVariant = declareVariants("convolution/winograd", ["features", "image", "weight"]);
 
 export function suitsWinograd({
@@ -31,7 +34,8 @@ export function suitsWinograd({
     kernel.length === 2 &&
     kernel.every((size, axis) => size === 3 && stride[axis] === 1 && dilation[axis] === 1) &&
     Math.min(filters, channels) >= tuning.winogradFrom &&
-    Math.max(filters, channels) <= tuning.longestLoop &&
+    Math.max(filters, channels) * product(kernel) <= tuning.longestLoop &&
+    4 * PLANES * filters * channels <= MOST_TAP_BYTES &&
     !activeGpu().avoidBarriers
   );
 }
