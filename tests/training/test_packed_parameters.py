@@ -99,6 +99,10 @@ train(o, 4, exchange)""",
         "two-parameters-on-one-storage",
         "train(o); model[1].bias.data = model[1].weight.data; train(o)",
     ),
+    case(
+        "one-parameter-is-written-from-its-neighbour",
+        "train(o, 3, lambda: model[1].bias.data.add_(model[1].weight.data, alpha=.1))",
+    ),
     case("two-optimisers", "other = momentum(); train(o); train(other, 3, o.step)"),
     case(
         "a-checkpoint-is-loaded-into-packed-parameters",

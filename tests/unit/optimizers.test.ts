@@ -107,3 +107,12 @@ test("a slab's own kernels are given no operand that was steered into it", async
   const { kernels } = await record(device, () => totalNorm([parameters[0].grad as Tensor], 2));
   assert.ok(kernels.includes("zero_gaps"));
 });
+
+test("a kernel that reads one seat and writes another needs no shader of its own", async () => {
+  const [a, b] = [torch.ones([100]), torch.ones([100])];
+  await record(device, () => a.mul_(b));
+  const slab = new Slab([100, 100]);
+  slab.admit([a, b].map(({ storage }, i) => [storage, slab.seats[i]]));
+  const { shaders, dispatches, copiedBytes } = await record(device, () => a.mul_(b));
+  assert.deepEqual([shaders.length, dispatches.length, copiedBytes], [0, 1, 512]);
+});

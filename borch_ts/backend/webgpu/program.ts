@@ -94,6 +94,14 @@ function overlap(buffers: readonly PooledBuffer[], outputs: number): boolean {
   return false;
 }
 
+/** A range that is only read, of a buffer that is written elsewhere. */
+function readNeighbour(buffers: readonly PooledBuffer[], outputs: number): PooledBuffer | undefined {
+  const written = buffers.slice(0, outputs);
+  return buffers.find(
+    (buffer) => !written.includes(buffer) && written.some(({ wholeId }) => wholeId === buffer.wholeId),
+  );
+}
+
 function wordsOf({ integers = {}, floats = {} }: Spec): Int32Array {
   const [whole, real] = [Object.values(integers).flat(), Object.values(floats)];
   const words = new Int32Array(whole.length + real.length);
@@ -131,6 +139,21 @@ export class Program {
     if (!overlap(buffers, this.outputs)) {
       if (this.usual?.reportsFaults !== reportsFaults) this.usual = this.pipeline(reportsFaults);
       this.dispatch(this.usual, buffers, offsets, scalars, fault);
+      return;
+    }
+    const neighbour = readNeighbour(buffers, this.outputs);
+    if (neighbour) {
+      // Binding it as writable would take another shader, and where a tensor lies in a slab changes with the sizes.
+      const { pool, stream } = activeGpu();
+      const copy = pool.acquire(neighbour.size);
+      stream.copy([{ from: neighbour, to: copy, bytes: neighbour.size }]);
+      this.run(
+        buffers.map((buffer) => (buffer === neighbour ? copy : buffer)),
+        offsets,
+        scalars,
+        fault,
+      );
+      pool.release(copy);
       return;
     }
     const { binding, bound } = this.bind(buffers, reportsFaults);

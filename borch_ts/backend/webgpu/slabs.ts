@@ -107,7 +107,7 @@ export class Slab {
       storage.range = seat.occupy(storage);
       if (left.from) copies.push({ ...left, from: left.from, to: storage.range, bytes: storage.gpuBytes });
     }
-    if (copies.length > 0) stream.copy(copies);
+    if (copies.length > 0) stream.copy(copies, true);
     for (const { from, oldSeat, isForGood } of copies) {
       if (oldSeat) oldSeat.vacate();
       else if (isForGood) pool.discard(from);

@@ -204,14 +204,17 @@ export class Stream {
     });
   }
 
-  /** The copies are a submission of their own, so that no kernel's failure can take them with it. */
-  copy(copies: readonly { from: PooledBuffer; to: PooledBuffer; bytes: number }[]): void {
+  /** With `alone` the copies are a submission of their own, so that no kernel's failure can take them with it. */
+  copy(copies: readonly { from: PooledBuffer; to: PooledBuffer; bytes: number }[], alone = false): void {
     this.inOrder(() => {
-      this.submit();
-      this.encoder = this.device.createCommandEncoder();
-      for (const { from, to, bytes } of copies)
+      if (alone) this.submit();
+      this.endPass();
+      this.encoder ??= this.device.createCommandEncoder();
+      for (const { from, to, bytes } of copies) {
         this.encoder.copyBufferToBuffer(from.buffer, from.offset, to.buffer, to.offset, bytes);
-      this.submit();
+        from.batch = to.batch = this.batch;
+      }
+      if (alone) this.submit();
     });
   }
 
