@@ -1,4 +1,4 @@
-/** Writes the formulas of a group as one. Each value is rounded as if it had been stored, so fusion changes no result. */
+/** Writes the formulas of a group as one. Each value is rounded as if it had been stored. */
 
 import { makePlan, type Plan, type Slot } from "../backend/formula/call";
 import { formulaOf, inputTerm, type Term } from "../backend/formula/parse";

@@ -1,5 +1,6 @@
 /** Says whether kernels may run as one, and which of their outputs would then have to reach memory. */
 
+import { passesBefore } from "../backend/formula/render";
 import { activeGpu } from "../backend/webgpu/device/gpu";
 import { pick, product, type Shape } from "../shape";
 import {
@@ -104,9 +105,11 @@ const reductionsIn = (member: Member): number => planOf(member)?.formula.reducti
 const hasLongRows = ({ shape, dims }: Group): boolean =>
   dims !== null && product(pick(shape, dims)) > LONG_ROW;
 
-/** A long row needs bindings for the totals of its parts, or to carry them from stage to stage. */
-const spareBindings = (group: Group): number =>
-  hasLongRows(group) ? group.members.reduce((count, member) => count + reductionsIn(member), 0) : 0;
+/** A row that is split needs a binding for each of its totals. One of several passes needs one, to run in stages. */
+function spareBindings({ members }: Group): number {
+  const reductions = members.flatMap((member) => planOf(member)?.formula.reductions ?? []);
+  return reductions.some((term) => passesBefore(term) > 1) ? 1 : reductions.length;
+}
 
 /**
  * A thread may overwrite what it alone has read. A reduction goes along its row more than once and with many

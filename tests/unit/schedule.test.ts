@@ -96,6 +96,18 @@ test("a chain over many tensors is cut to the bindings that there are", async ()
   );
 });
 
+test("a fused sum leaves room for the totals of its parts", async () => {
+  const parts: Tensor[] = [];
+  for (let i = 0; i < 7; i++) parts.push(await given(2048, 16));
+  for (const count of [5, 6, 7]) {
+    const log = await run(() => {
+      const total = parts.slice(0, count).reduce((sum, part) => sum.add(part));
+      return [total, total.sum([0]), total.mul(total).sum([0])];
+    });
+    assert.ok(log.dispatches.every(({ bindings }) => bindings.length <= 8));
+  }
+});
+
 test("other sizes, offsets and numbers need no new shader", async () => {
   const [x, gain] = [await given(64, 96), await given(96)];
   const step = (start: number, rows: number, width: number) =>

@@ -8,7 +8,6 @@ export const tuning = {
   replay: true,
   /** Off, kernels do without subgroups though the adapter has them. */
   subgroups: true,
-  rowsInFours: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
@@ -47,8 +46,8 @@ export const tuning = {
   leastTimedWork: 2 ** 19,
   /** The most of the GPU's time that trials take. */
   tunerShare: 0.04,
-  /** Neighbouring rows that a workgroup reduces together when a row's own elements lie far apart. */
-  rowsAbreast: 8,
+  /** From this many elements on, a reduction across rows is bound by memory rather than by its latency. */
+  bulkyFrom: 2 ** 21,
   /** Without gradients, up to this many queries each get a workgroup of their own. */
   fewQueries: 8,
   attentionExp: false,

@@ -9,17 +9,8 @@ import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
 import { canHalve, halvedRun } from "./halves";
 import { mapRun } from "./map";
-import { type Meeting, movingSlots, RowShader, RowShaderInFours, rowVectors } from "./rows";
-import {
-  hasOnlyWords,
-  loopParameters,
-  nameOf,
-  operandsOf,
-  outOfStep,
-  placedSlots,
-  stylesOf,
-  THREADS,
-} from "./slots";
+import { type Meeting, RowShader } from "./rows";
+import { loopParameters, operandsOf, placedSlots, THREADS } from "./slots";
 
 interface Teams {
   lanes: number;
@@ -55,33 +46,21 @@ function hasBindingToSpare({ slots, formula }: Plan): boolean {
   return bindings < activeGpu().device.limits.maxStorageBuffersPerShaderStage;
 }
 
-const goesInFours = (plan: Plan): boolean =>
-  tuning.rowsInFours && !activeGpu().avoidBarriers && plan.innerIsFast && hasOnlyWords(plan);
-
 function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
   const { rows, inner, innerIsFast } = plan;
   const meeting: Meeting = activeGpu().avoidBarriers ? "none" : usesSubgroups() ? "subgroups" : "memory";
-  const inFours = goesInFours(plan);
-  const vectors = inFours ? rowVectors(plan) : [];
-  const lengths = vectors.flatMap((slot) => [...rows.strides[slot], ...inner.strides[slot].slice(0, -1)]);
-  const [placed, loops, turns] = [
-    placedSlots(plan),
-    loopsOf(plan),
-    Math.ceil(chunk / lanes / (inFours ? 4 : 1)),
-  ];
+  const [placed, loops, turns] = [placedSlots(plan), loopsOf(plan), Math.ceil(chunk / lanes)];
   const groups = Math.ceil((rows.count * lanes) / THREADS) * splits;
   const spec = {
     ...operandsOf(plan),
     name: "reduce",
-    variant: `${plan.key}/${meeting}${inFours ? stylesOf(inner, movingSlots(plan), vectors) : ""}`,
-    vectors: vectors.map(nameOf),
-    source: (carry?: Carry) => new (inFours ? RowShaderInFours : RowShader)(plan, meeting, carry).source(),
+    variant: `${plan.key}/${meeting}`,
+    source: (carry?: Carry) => new RowShader(plan, meeting, carry).source(),
     integers: {
       rows: rows.count,
       inner: inner.count,
       ...loopParameters("row", rows, placed),
       ...loopParameters("inner", inner, placed),
-      out_of_step: outOfStep([...lengths, ...inner.sizes.slice(-1)]),
       lanes,
       lane_step: innerIsFast ? 1 : THREADS / lanes,
       splits,
@@ -105,15 +84,17 @@ function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
 
 const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
 
-function lanesFor(plan: Plan): number {
-  const { rows, inner, innerIsFast } = plan;
+/** The elements in a line of a GPU's cache. Fewer rows abreast leave each more threads. */
+const WHOLE_LINE = 32;
+
+function lanesFor({ rows, inner, innerIsFast }: Plan): number {
   if (activeGpu().avoidBarriers) return 1;
   const wanted = powerOfTwoFrom(tuning.enoughThreads / rows.count);
   // Neighbouring threads should read neighbouring elements, whichever way those lie.
-  const lanes = innerIsFast
-    ? Math.max(wanted, 32)
-    : Math.min(wanted, THREADS / Math.min(powerOfTwoFrom(rows.count), tuning.rowsAbreast));
-  return Math.min(lanes, powerOfTwoFrom(inner.count / (goesInFours(plan) ? 4 : 2)), THREADS);
+  const isBulky = rows.count * inner.count >= tuning.bulkyFrom;
+  const abreast = Math.min(powerOfTwoFrom(rows.count), isBulky ? WHOLE_LINE : WHOLE_LINE / 4);
+  const lanes = innerIsFast ? Math.max(wanted, WHOLE_LINE) : Math.min(wanted, THREADS / abreast);
+  return Math.min(lanes, powerOfTwoFrom(inner.count / 2), THREADS);
 }
 
 /** Within this factor of a threshold, a longer sequence or a shorter batch may well cross it. */
@@ -123,13 +104,17 @@ export function formulaRun(plan: Plan): Run {
   if (!plan.reduces) return mapRun(plan);
   const lanes = lanesFor(plan);
   const share = plan.inner.count / lanes;
+  // Rows abreast make for few workgroups, so those are split sooner.
+  const hurry = plan.innerIsFast || activeGpu().avoidBarriers ? 1 : 4;
+  const [longShare, splitShare] = [tuning.longShare / hurry, tuning.splitShare / hurry];
   const splits = Math.ceil(
-    Math.min((4 * tuning.enoughThreads) / (plan.rows.count * lanes), share / tuning.splitShare),
+    Math.min((4 * tuning.enoughThreads) / (plan.rows.count * lanes), share / splitShare),
   );
   const whole = (): Run => rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
-  if (share * NEAR <= tuning.longShare || splits <= 1 || !canHalve(plan)) return whole();
-  const teams = { lanes, splits, chunk: Math.ceil(share / splits / 4) * 4 * lanes };
-  const halved = (): Run => halvedRun(plan, splits, (first) => rowsRun(first, teams), formulaRun);
-  if (share <= tuning.longShare) return withUnderstudy(whole(), halved);
-  return share <= tuning.longShare * NEAR ** 2 ? withUnderstudy(halved(), whole) : halved();
+  if (share * NEAR <= longShare || splits <= 1 || !canHalve(plan)) return whole();
+  const chunk = Math.ceil(share / splits) * lanes;
+  const teams = { lanes, splits: Math.ceil(plan.inner.count / chunk), chunk };
+  const halved = (): Run => halvedRun(plan, teams.splits, (first) => rowsRun(first, teams), formulaRun);
+  if (share <= longShare) return withUnderstudy(whole(), halved);
+  return share <= longShare * NEAR ** 2 ? withUnderstudy(halved(), whole) : halved();
 }

@@ -1,27 +1,16 @@
 /** A formula with no reductions, as a kernel of its own or as the epilogue of a product. */
 
+import { DTYPES } from "../../../dtype";
 import { contiguousStrides, range, sameShape } from "../../../shape";
 import type { Plan } from "../../formula/call";
 import { render } from "../../formula/render";
-import { main, type Spec } from "../declarations";
+import { main, type Spec, wgslType } from "../declarations";
 import { activeGpu } from "../device/gpu";
 import { type Run, runOf } from "../program";
 import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
 import { locate } from "../wgsl/indexing";
-import {
-  eachSlot,
-  hasOnlyWords,
-  loopParameters,
-  nameOf,
-  operandsOf,
-  outOfStep,
-  placedSlots,
-  SlotDialect,
-  stylesOf,
-  THREADS,
-  vectorSlots,
-} from "./slots";
+import { loopParameters, nameOf, operandsOf, placedSlots, SlotDialect, THREADS } from "./slots";
 
 /** Statements for the element at `first`, whose value a product gives as `product`. */
 class OneElement extends SlotDialect {
@@ -60,6 +49,15 @@ class OneElement extends SlotDialect {
 
 const outputSlots = ({ slots, formula }: Plan): number[] => range(slots.length).slice(formula.inputs.length);
 
+const lastStride = ({ rows }: Plan, slot: number): number => rows.strides[slot][rows.sizes.length - 1];
+
+/** The tensors whose neighbouring elements are neighbours in memory. */
+const vectorSlots = (plan: Plan): number[] =>
+  placedSlots(plan).filter((slot) => plan.slots[slot].kind === "tensor" && (lastStride(plan, slot) === 1 || plan.rows.count === 1));
+
+const eachSlot = (slots: number[], line: (slot: number, name: string) => string): string =>
+  slots.map((slot) => line(slot, nameOf(slot))).join("\n");
+
 /**
  * Statements for the four elements from `first` on. The outputs are written in order, so a thread owns whole vectors
  * of them. Inputs that are not in step are loaded one by one, so that no size needs a shader of its own.
@@ -67,13 +65,13 @@ const outputSlots = ({ slots, formula }: Plan): number[] => range(slots.length).
 class FourElements extends OneElement {
   override source(): string {
     const { plan } = this;
-    const [outputs, vectors] = [outputSlots(plan), vectorSlots(plan, plan.rows, this.placed)];
+    const [outputs, vectors] = [outputSlots(plan), vectorSlots(plan)];
     const inputs = this.placed.filter((slot) => !outputs.includes(slot));
     const offsets = eachSlot(inputs, (slot, name) => (vectors.includes(slot) ? `| p.${name}_offset` : ""));
-    return `${eachSlot(this.placed, (slot) => this.declareFour(slot))}
+    return `${eachSlot(this.placed, (slot, name) => `var ${name}s: vec4<${wgslType(plan.slots[slot].dtype)}>;`)}
       if (((p.out_of_step ${offsets}) & 3) == 0) {
         ${this.locate("first")}
-        ${eachSlot(inputs, (slot, name) => `${name}s = ${this.four(slot, "element", plan.rows, vectors.includes(slot))};`)}
+        ${eachSlot(inputs, (slot, name) => `${name}s = ${vectors.includes(slot) ? `${name}4(${this.cursor(slot)})` : this.gathered(slot)};`)}
       } else {
         for (var j = 0; j < 4; j++) {
           ${this.locate("min(first + j, p.elements - 1)")}
@@ -86,6 +84,16 @@ class FourElements extends OneElement {
         ${eachSlot(outputs, (_, name) => `${name}s = select(${name}4(first), ${name}s, within);`)}
       }
       ${eachSlot(outputs, (_, name) => `set_${name}4(first, ${name}s);`)}`;
+  }
+
+  /** Four elements from the cursor on, which are all the same one or lie apart. */
+  private gathered(slot: number): string {
+    if (lastStride(this.plan, slot) === 0) return `vec4(${super.element(slot)})`;
+    const [name, rank] = [nameOf(slot), this.plan.rows.sizes.length];
+    const step = `p.element_step${(this.placed.indexOf(slot) + 1) * rank - 1}`;
+    const places = range(4).map((j) => `${this.cursor(slot)} + ${j} * ${step}`);
+    const isPosition = this.plan.slots[slot].kind === "position";
+    return isPosition ? `p.${name} + vec4(${places})` : `vec4(${places.map((at) => `${name}(${at})`)})`;
   }
 
   protected override element(slot: number): string {
@@ -104,7 +112,7 @@ function goesInFours(plan: Plan): boolean {
     // A software adapter gains nothing, and compiles for longer.
     !activeGpu().avoidBarriers &&
     !formula.values.has("check") &&
-    hasOnlyWords(plan) &&
+    plan.slots.every(({ kind, dtype }) => kind !== "tensor" || DTYPES[dtype].lane !== "i64") &&
     outputSlots(plan).every((slot) => rows.count === 1 || sameShape(rows.strides[slot], inOrder))
   );
 }
@@ -115,19 +123,20 @@ type Parts = Omit<Spec, "name" | "groups" | "turns">;
 function partsOf(plan: Plan, inFours: boolean): Parts {
   const { rows } = plan;
   const placed = placedSlots(plan);
-  const vectors = inFours ? vectorSlots(plan, rows, placed) : [];
+  const vectors = inFours ? vectorSlots(plan) : [];
   const lengths = [
     ...vectors.flatMap((slot) => rows.strides[slot].slice(0, -1)),
     ...rows.sizes.slice(1).slice(-1),
   ];
+  const styles = placed.map((slot) => (vectors.includes(slot) ? "v" : lastStride(plan, slot) === 0 ? "r" : "a"));
   return {
     ...operandsOf(plan),
-    variant: `${plan.key}/${inFours ? stylesOf(rows, placed, vectors) : ""}`,
+    variant: `${plan.key}/${inFours ? styles.join("") : ""}`,
     source: () => (inFours ? new FourElements(plan) : new OneElement(plan)).source(),
     vectors: vectors.map(nameOf),
     integers: {
       elements: rows.count,
-      out_of_step: outOfStep(lengths),
+      out_of_step: lengths.reduce((all, length) => all | length, 0),
       ...loopParameters("element", rows, placed),
     },
     work: rows.count * weightOf(plan),

@@ -7,20 +7,12 @@ import { main, WGSL_TYPES } from "../declarations";
 import type { Carry } from "../stages";
 import { tuning } from "../tuning";
 import { locate } from "../wgsl/indexing";
-import { eachSlot, nameOf, placedSlots, SlotDialect, THREADS, vectorSlots } from "./slots";
+import { nameOf, SlotDialect, THREADS } from "./slots";
 
 /** How the threads of a row meet. With `none` each has a row to itself. */
 export type Meeting = "none" | "memory" | "subgroups";
 
-export const movingSlots = (plan: Plan): number[] => placedSlots(plan).filter((slot) => plan.varies[slot]);
-
-/** The inputs that can be loaded as vectors. A row may begin inside a vector, so outputs are stored one by one. */
-export const rowVectors = (plan: Plan): number[] =>
-  vectorSlots(plan, plan.inner, movingSlots(plan)).filter((slot) => slot < plan.formula.inputs.length);
-
-/** A thread takes one element in each turn of its loop. */
 export class RowShader extends SlotDialect {
-  protected readonly width: number = 1;
   /** How many loops over the row have been written, and how many of those reduce. */
   loops = 0;
   private passes = 0;
@@ -97,30 +89,17 @@ export class RowShader extends SlotDialect {
       if (live && p.stage_loop == ${passes}) { ${kept.map(({ save }) => save).join("\n")} }`;
   }
 
-  eachElement(body: string[], unrolled = 1): string {
-    const [number, stride] = [this.loops++, `(${this.width} * p.lanes)`];
-    const start = `split * p.chunk + ${this.width} * lane`;
-    const bounds = this.carry
-      ? `var at = ${start} + p.stage_start * ${stride};
-        let stop = select(0, min(end, split * p.chunk + p.stage_end * ${stride}), p.stage_loop == ${number});`
-      : `var at = ${start}; let stop = end;`;
-    return `{\n${bounds}\n${this.loop(body.join("\n"), unrolled)}\n}`;
-  }
-
   /** With `unrolled`, several loads are under way at once, which hides their latency. */
-  protected loop(body: string, unrolled: number): string {
-    const step = `{\n${this.locate("at")}\n${body}\n}\nat += p.lanes;\n`;
+  eachElement(body: string[], unrolled = 1): string {
+    const moving = range(this.placed.length).filter((i) => this.plan.varies[this.placed[i]]);
+    const step = `{\n${locate("inner", this.plan.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
     const bulk = `while (at + ${unrolled - 1} * p.lanes < stop) {\n${step.repeat(unrolled)}}`;
-    return `${unrolled > 1 ? bulk : ""}\nwhile (at < stop) {\n${step}}`;
-  }
-
-  protected locate(index: string): string {
-    return locate(
-      "inner",
-      this.plan.inner,
-      index,
-      movingSlots(this.plan).map((slot) => this.placed.indexOf(slot)),
-    );
+    const number = this.loops++;
+    const bounds = this.carry
+      ? `var at = split * p.chunk + p.stage_start * p.lanes + lane;
+        let stop = select(0, min(end, split * p.chunk + p.stage_end * p.lanes), p.stage_loop == ${number});`
+      : "var at = split * p.chunk + lane; let stop = end;";
+    return `{\n${bounds}\n${unrolled > 1 ? bulk : ""}\nwhile (at < stop) {\n${step}}\n}`;
   }
 
   oncePerRow(body: string[]): string {
@@ -135,53 +114,5 @@ export class RowShader extends SlotDialect {
   /** The parts of a split row store their totals side by side. */
   protected override put(slot: number, code: string): string {
     return `set_${nameOf(slot)}(${this.cursor(slot)}${this.plan.varies[slot] ? "" : " + split"}, ${code});`;
-  }
-}
-
-/** A thread takes four neighbours in each turn. Rows that are not in step load them one by one, in the same shader. */
-export class RowShaderInFours extends RowShader {
-  protected override readonly width = 4;
-  /** The slots that the loop being written has used. */
-  private readonly loaded = new Set<number>();
-  private readonly stored = new Set<number>();
-
-  protected override loop(body: string): string {
-    const { plan, loaded, stored } = this;
-    const vectors = rowVectors(plan);
-    const four = (slot: number): string => this.four(slot, "inner", plan.inner, vectors.includes(slot));
-    const step = (slot: number): string =>
-      `p.inner_step${(this.placed.indexOf(slot) + 1) * plan.inner.sizes.length - 1}`;
-    const source = `let in_step = ((p.out_of_step ${eachSlot(vectors, (_, name) => `| p.${name}_offset`)}) & 3) == 0;
-      for (; at < stop; at += 4 * p.lanes) {
-        ${eachSlot(loaded, (slot) => this.declareFour(slot))}
-        ${eachSlot(stored, (_, name) => `var ${name}_at: vec4i;`)}
-        if (in_step) {
-          ${this.locate("at")}
-          ${eachSlot(loaded, (slot, name) => `${name}s = ${four(slot)};`)}
-          ${eachSlot(stored, (slot, name) => `${name}_at = ${this.cursor(slot)} + vec4(0, 1, 2, 3) * ${step(slot)};`)}
-        } else {
-          for (var j = 0; j < 4; j++) {
-            ${this.locate("min(at + j, stop - 1)")}
-            ${eachSlot(loaded, (slot, name) => `${name}s[j] = ${super.element(slot)};`)}
-            ${eachSlot(stored, (slot, name) => `${name}_at[j] = ${this.cursor(slot)};`)}
-          }
-        }
-        for (var j = 0; j < 4; j++) { if (at + j < stop) {\n${body}\n} }
-      }`;
-    loaded.clear();
-    stored.clear();
-    return source;
-  }
-
-  protected override element(slot: number): string {
-    if (!this.plan.varies[slot]) return super.element(slot);
-    this.loaded.add(slot);
-    return `${nameOf(slot)}s[j]`;
-  }
-
-  protected override put(slot: number, code: string): string {
-    if (!this.plan.varies[slot]) return super.put(slot, code);
-    this.stored.add(slot);
-    return `set_${nameOf(slot)}(${nameOf(slot)}_at[j], ${code});`;
   }
 }

@@ -5,7 +5,7 @@ import { range } from "../../../shape";
 import type { Axes } from "../../axes";
 import type { Plan } from "../../formula/call";
 import type { Accumulator, Dialect, Typed } from "../../formula/render";
-import { type Spec, wgslType } from "../declarations";
+import type { Spec } from "../declarations";
 import * as wgsl from "../wgsl/dialect";
 
 export const THREADS = 256;
@@ -16,24 +16,6 @@ export const nameOf = (slot: number): string => `slot${slot}x`;
 /** The slots that have a position of their own in each turn of a loop. */
 export const placedSlots = ({ slots }: Plan): number[] =>
   range(slots.length).filter((slot) => slots[slot].kind === "tensor" || slots[slot].kind === "position");
-
-/** The tensors among `slots` whose neighbours along `axes` are neighbours in memory. */
-export const vectorSlots = ({ slots: all }: Plan, { strides, count }: Axes, slots: number[]): number[] =>
-  slots.filter((slot) => all[slot].kind === "tensor" && (strides[slot].at(-1) === 1 || count === 1));
-
-/** For the key of a shader that goes in fours: whether each of `slots` is a vector, is repeated, or lies apart. */
-export const stylesOf = ({ strides }: Axes, slots: number[], vectors: number[]): string =>
-  slots.map((slot) => (vectors.includes(slot) ? "v" : strides[slot].at(-1) === 0 ? "r" : "a")).join("");
-
-/** Its low two bits are clear if all of `lengths` are multiples of four. */
-export const outOfStep = (lengths: readonly number[]): number =>
-  lengths.reduce((all, length) => all | length, 0);
-
-export const hasOnlyWords = ({ slots }: Plan): boolean =>
-  slots.every(({ kind, dtype }) => kind !== "tensor" || DTYPES[dtype].lane !== "i64");
-
-export const eachSlot = (slots: Iterable<number>, line: (slot: number, name: string) => string): string =>
-  [...slots].map((slot) => line(slot, nameOf(slot))).join("\n");
 
 /** The parameters that `locate(name, ...)` reads. It knows each of `slots` by its index in that list. */
 export const loopParameters = (name: string, { sizes, strides }: Axes, slots: number[]) => ({
@@ -103,21 +85,6 @@ export abstract class SlotDialect implements Dialect {
     return this.plan.slots[slot].kind === "position"
       ? `(p.${name} + ${this.cursor(slot)})`
       : `${name}(${this.cursor(slot)})`;
-  }
-
-  protected declareFour(slot: number): string {
-    return `var ${nameOf(slot)}s: vec4<${wgslType(this.plan.slots[slot].dtype)}>;`;
-  }
-
-  /** Four elements from the cursor on, along the last of the loops called `name`. */
-  protected four(slot: number, name: string, { sizes, strides }: Axes, isVector: boolean): string {
-    const [own, cursor] = [nameOf(slot), this.cursor(slot)];
-    if (isVector) return `${own}4(${cursor})`;
-    const step = `p.${name}_step${(this.placed.indexOf(slot) + 1) * sizes.length - 1}`;
-    const places = strides[slot].at(-1) === 0 ? [cursor] : range(4).map((j) => `${cursor} + ${j} * ${step}`);
-    return this.plan.slots[slot].kind === "position"
-      ? `p.${own} + vec4(${places})`
-      : `vec4(${places.map((at) => `${own}(${at})`)})`;
   }
 
   protected put(slot: number, code: string): string {
