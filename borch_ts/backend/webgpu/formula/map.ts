@@ -53,7 +53,9 @@ const lastStride = ({ rows }: Plan, slot: number): number => rows.strides[slot][
 
 /** The tensors whose neighbouring elements are neighbours in memory. */
 const vectorSlots = (plan: Plan): number[] =>
-  placedSlots(plan).filter((slot) => plan.slots[slot].kind === "tensor" && (lastStride(plan, slot) === 1 || plan.rows.count === 1));
+  placedSlots(plan).filter(
+    (slot) => plan.slots[slot].kind === "tensor" && (lastStride(plan, slot) === 1 || plan.rows.count === 1),
+  );
 
 const eachSlot = (slots: number[], line: (slot: number, name: string) => string): string =>
   slots.map((slot) => line(slot, nameOf(slot))).join("\n");
@@ -128,7 +130,9 @@ function partsOf(plan: Plan, inFours: boolean): Parts {
     ...vectors.flatMap((slot) => rows.strides[slot].slice(0, -1)),
     ...rows.sizes.slice(1).slice(-1),
   ];
-  const styles = placed.map((slot) => (vectors.includes(slot) ? "v" : lastStride(plan, slot) === 0 ? "r" : "a"));
+  const styles = placed.map((slot) =>
+    vectors.includes(slot) ? "v" : lastStride(plan, slot) === 0 ? "r" : "a",
+  );
   return {
     ...operandsOf(plan),
     variant: `${plan.key}/${inFours ? styles.join("") : ""}`,
