@@ -134,7 +134,7 @@ token, grads(attend(q, k, v, is_causal=True, enable_gqa=True), q, k, v)"""
     variants = [f"attention/{part}/{style}/{mode}" for part in ("output", "queries", "keys")]
     variants += [f"attention/{moving}", *[f"attention/decoding/{mode}"] * (style == "tiled")]
     return Run(
-        f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2]}
+        f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2, 2]}
     )
 
 

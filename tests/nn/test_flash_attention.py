@@ -68,7 +68,7 @@ SPECIAL = [
 def gpu_tab(request):
     """A software adapter takes seconds to compile a tile of the usual size."""
     tab = request.getfixturevalue("tab" if request.param == "barrier-free" else "hardware_tab")
-    tab.javascript("if (borch.gpuIfAny().software) borch.tuning.attentionTile = [4, 16, 4, 1, 4]")
+    tab.javascript("if (borch.gpuIfAny().software) borch.tuning.attentionTile = [4, 16, 4, 1, 4, 1]")
     yield tab
     tab.javascript("borch.tuning.attentionTile = []")
 

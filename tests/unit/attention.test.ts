@@ -2,6 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { type Tensor, tidy, torch } from "../../borch_ts";
 import { usage } from "../../borch_ts/backend/storage";
+import { LARGEST_HEAD } from "../../borch_ts/backend/webgpu/attention";
+import { bytesOf } from "../../borch_ts/backend/webgpu/attention/tiled";
+import { chooseTile } from "../../borch_ts/backend/webgpu/attention/tiles";
 import { scaledDotProductAttention } from "../../borch_ts/ops/sequence/attention";
 import { setBackend } from "../../borch_ts/ops/session/state";
 import type { Log } from "./harness/device";
@@ -49,6 +52,22 @@ test("a token against a cache is one dispatch, with a shader that the prompt com
   await record(device, () => scaledDotProductAttention(prompt, prompt, prompt));
   const log = await record(device, () => scaledDotProductAttention(token, cache, cache));
   assert.deepEqual([log.kernels, log.shaders.length], [["attention"], 0]);
+});
+
+test("every size of head has a tile within WebGPU's default limits", () => {
+  for (let size = 1; size <= LARGEST_HEAD; size++) {
+    for (const pass of ["output", "queries", "keys"] as const) {
+      const tile = chooseTile({
+        pass,
+        keySize: size,
+        valueSize: 1,
+        mask: null,
+        drops: false,
+        aligned: false,
+      });
+      assert.ok(bytesOf(tile) <= 16_384 && tile.down * tile.across <= 256, `${size}`);
+    }
+  }
 });
 
 test("the CPU never holds all the weights of a long sequence", () => {

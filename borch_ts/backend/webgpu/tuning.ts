@@ -51,10 +51,6 @@ export const tuning = {
   rowsAbreast: 8,
   /** Without gradients, up to this many queries each get a workgroup of their own. */
   fewQueries: 8,
-  attentionExp: false,
-  attentionAhead: true,
-  attentionOff: false,
-  attentionUnroll: 1,
   /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],
   /** A convolution is summed directly up to this many channels in a group: of its result, of its source, or pairs of them. */

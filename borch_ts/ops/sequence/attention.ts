@@ -1,7 +1,6 @@
 /** Scaled dot-product attention: what it accepts, which way it is computed, and how its result lies in memory. */
 
 import { attendsOnGpu, mayAttendOnGpu } from "../../backend/kernels/attention";
-import { tuning } from "../../backend/webgpu/tuning";
 import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isFloating } from "../../dtype";
@@ -88,7 +87,6 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   if (!broadcastsTo(leadingOf(value), leading) || (mask && !broadcastsTo(mask.shape, weights))) return null;
   const count = product(weights);
   if (rate > 0 && count <= LARGEST_SEEDED_MASK) return null;
-  if (tuning.attentionOff) return null;
   // A checkpoint expects the same graph when it computes again, wherever the operands are by then.
   const trains = isRecording(operands);
   if (count <= MOST_WEIGHTS && !(trains ? mayAttendOnGpu : attendsOnGpu)(attending)) return null;

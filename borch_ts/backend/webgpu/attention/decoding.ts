@@ -7,14 +7,21 @@
 
 import { main } from "../launch";
 import { locate, quadsOf, type Scheme, type Traits } from "./terms";
+import { turns, unrolled } from "./unrolling";
 
 const THREADS = 256;
+/** A thread waits for this many loads together, which take hardly longer than one. */
+const LOADS_AT_ONCE = 16;
 
 function source(traits: Traits): string {
   const team = Math.max(8, 2 ** Math.ceil(Math.log2(quadsOf("v", traits))));
   const teams = THREADS / team;
+  const share = Math.min(team, LOADS_AT_ONCE);
+  const block = teams * share;
   const eachOwnKey = (body: string): string =>
-    `for (var i = 0; i < ${team}; i++) { let place = i * ${teams} + own_team; ${body} }`;
+    unrolled("i", share, `let place = i32(i) * ${teams} + own_team; ${body}`);
+  const keyQuads = quadsOf("k", traits);
+  const term = `dot(load_q(first, i32(i)), load_k(base + local, i32(i)))`;
   return `var<workgroup> logits: array<f32, ${THREADS}>;
   var<workgroup> sums: array<vec4f, ${THREADS}>;
   var<workgroup> team_totals: array<vec2f, ${teams}>;
@@ -31,9 +38,11 @@ function source(traits: Traits): string {
       if (own_team == 0) { total = earlier_totals(first).y; sum = load_out(first, quad) * total; }
       storageBarrier();
     }
-    for (var base = start; base < end; base += ${THREADS}) {
+    for (var base = start; base < end; base += ${block}) {
+      var values: array<vec4f, ${share}>;
+      ${eachOwnKey("values[i] = nearest_v(base + place, quad);")}
       var score = 0.0;
-      for (var i = 0; i < ${quadsOf("k", traits)}; i++) { score += dot(load_q(first, i), load_k(base + local, i)); }
+      if (local < ${block}) { ${turns(keyQuads, LOADS_AT_ONCE, `score += ${term};`)} }
       logits[local] = logit(score, first, base + local);
       workgroupBarrier();
       var top = peak;
@@ -44,7 +53,7 @@ function source(traits: Traits): string {
       sum *= fade;
       ${eachOwnKey(`let weight = exp_f32(logits[place] - peak);
         total += weight;
-        sum += dropped(weight, first, base + place) * load_v(base + place, quad);`)}
+        sum += dropped(weight, first, base + place) * trimmed_v(values[i], base + place, quad);`)}
       workgroupBarrier();
     }
     sums[local] = sum;

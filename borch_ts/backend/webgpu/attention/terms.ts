@@ -1,6 +1,6 @@
 /** The WGSL that all of attention's kernels share: how to find a row, and what becomes of a score. */
 
-import { range } from "../../../shape";
+import { four } from "./unrolling";
 
 /** What a kernel computes: the output, the queries' gradient, or the gradients of the keys and the values. */
 export type Pass = "output" | "queries" | "keys";
@@ -27,21 +27,21 @@ export const READ: Record<Pass, Matrix[]> = {
 export const WRITTEN: Record<Pass, Matrix[]> = { output: ["out"], queries: ["dq"], keys: ["dk", "dv"] };
 
 const isPerKey = (name: string): boolean => ["k", "v", "dk", "dv"].includes(name);
-const sizeOf = (name: Matrix, { keySize, valueSize }: Traits): number =>
+export const sizeOf = (name: Matrix, { keySize, valueSize }: Traits): number =>
   ["q", "k", "dq", "dk"].includes(name) ? keySize : valueSize;
 const lengthOf = (name: Matrix): string => (isPerKey(name) ? "p.keys" : "p.queries");
 
 /** A row is handled in quads of elements, the last of them filled with zeros. */
 export const quadsOf = (name: Matrix, traits: Traits): number => Math.ceil(sizeOf(name, traits) / 4);
 
-export const each = (count: number, line: (i: number) => string): string => range(count).map(line).join("\n");
-export const four = (item: (i: number) => string): string => `vec4(${range(4).map(item)})`;
-
-/** Beyond the matrix `load` gives zeros. `nearest` gives the last row for any after it, and takes only quads that exist. */
+/**
+ * `load` gives zeros beyond the matrix. Its two halves are there for a kernel that has other work while a load is
+ * under way: `nearest` gives the closest elements that exist, and `trimmed` clears those.
+ */
 function loader(name: Matrix, traits: Traits, step: string): string {
   const size = sizeOf(name, traits);
   const values = traits.aligned
-    ? `${name}4(at + 4 * quad)`
+    ? `${name}4(at + min(4 * quad, ${size - 4}))`
     : four((i) => `${name}(at + min(4 * quad + ${i}, ${size - 1}) * ${step})`);
   const inside = traits.aligned
     ? `vec4(4 * quad < ${size})`
@@ -50,10 +50,10 @@ function loader(name: Matrix, traits: Traits, step: string): string {
     let at = ${name}_at + min(row, ${lengthOf(name)} - 1) * p.${name}_step3;
     return ${values};
   }
-  fn load_${name}(row: i32, quad: i32) -> vec4f {
-    let values = nearest_${name}(row, min(quad, ${quadsOf(name, traits) - 1}));
+  fn trimmed_${name}(values: vec4f, row: i32, quad: i32) -> vec4f {
     return select(vec4f(), values, ${inside} & vec4(row < ${lengthOf(name)}));
-  }`;
+  }
+  fn load_${name}(row: i32, quad: i32) -> vec4f { return trimmed_${name}(nearest_${name}(row, quad), row, quad); }`;
 }
 
 /** A long loop runs in stages, each of which goes on from what the last one stored. */

@@ -6,18 +6,17 @@
  */
 
 import { main } from "../launch";
-import { tuning } from "../tuning";
 import {
-  each,
   forEachHead,
-  four,
   locate,
   type Matrix,
   quadsOf,
   type Scheme,
+  sizeOf,
   type Traits,
   WRITTEN,
 } from "./terms";
+import { each, four, turns, unrolled } from "./unrolling";
 
 /** A workgroup is `down` by `across` threads, each with `rows` by `columns` scores. All are powers of two. */
 export interface Tile {
@@ -27,6 +26,8 @@ export interface Tile {
   columns: number;
   /** How many quads of each row are in workgroup memory while scores are summed. */
   depth: number;
+  /** How many of those one turn of the loop takes. */
+  stride: number;
 }
 
 /** In quads. A spare one in each line keeps threads that read different lines out of each other's memory banks. */
@@ -41,22 +42,11 @@ export function bytesOf(tile: Tile): number {
   return 16 * (weights + staged);
 }
 
-/** An array stays in registers only if all its indices are constants. */
-const unrolled = (index: string, count: number, body: string): string =>
-  each(count, (i) => `{ const ${index} = ${i}u; ${body} }`);
-
-/** Runs `body` for each `i` below `count`, up to `most` of them in one turn of a loop. */
-function turns(count: number, most: number, body: string): string {
-  const atOnce = Math.min(count, most);
-  return `for (var turn = 0u; turn < ${count / atOnce}u; turn++) {
-    ${unrolled("step", atOnce, `let i = turn * ${atOnce}u + step; ${body}`)}
-  }`;
-}
-
 /** `lines` by `quads` of a matrix from `row` and `quad` on, and their place in `staged`. */
 interface Slice {
-  /** The WGSL function that reads the matrix. */
-  reader: string;
+  name: Matrix;
+  /** Whether what lies beyond the matrix has to be zero. */
+  isTrimmed: boolean;
   row: string;
   quad: string;
   lines: number;
@@ -109,7 +99,7 @@ class Writer {
     return `var<workgroup> weights: array<vec4f, ${weights}>;
       var<workgroup> staged: array<vec4f, ${staged}>;
       fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
-      fn exp4(x: vec4f) -> vec4f { return ${tuning.attentionExp ? "exp(x)" : `select(exp(x), x, ${four((i) => `isnan_f32(x[${i}])`)})`}; }
+      fn exp4(x: vec4f) -> vec4f { return select(exp(x), x, ${four((i) => `isnan_f32(x[${i}])`)}); }
       ${main(this.threads, body)}`;
   }
 
@@ -147,21 +137,25 @@ class Writer {
     const ownsKeys = pass === "keys";
     const summary = (field: string): string =>
       four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
-    const summarised = (body: string): string => `var summaries: array<vec4f, ${ownsKeys ? columns : rows}>;
-      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}
-      ${this.eachScore(body)}`;
-    const pull = summarised(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`);
-    const slope = summarised(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
+    const summaries = `var summaries: array<vec4f, ${ownsKeys ? columns : rows}>;
+      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
+    const pull = this.eachScore(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`);
+    const slope =
+      this.eachScore(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
       weights[own] *= s[c][a] * p.scale;`);
     const weigh = `workgroupBarrier(); ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}`;
     const phases = ownsKeys
       ? [
-          this.scores("v", "grad", pull),
-          this.scores("k", "q", slope),
+          this.scores("v", "grad", pull, summaries),
+          this.scores("k", "q", slope, summaries),
           this.accumulate("dk", "q", weigh),
           this.accumulate("dv", "grad"),
         ]
-      : [this.scores("grad", "v", pull), this.scores("q", "k", slope), this.accumulate("dq", "k")];
+      : [
+          this.scores("grad", "v", pull, summaries),
+          this.scores("q", "k", slope, summaries),
+          this.accumulate("dq", "k"),
+        ];
     return `if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
       ${forEachHead(pass, this.forEachBlock(phases))}
       ${this.eachSum((name) => `store_${name}(row, quad, ${name}_sums[r][q]);`)}`;
@@ -170,27 +164,25 @@ class Writer {
   /** Each part's slices are fetched into registers while the part before is multiplied. */
   private forEachBlock(phases: Phase[]): string {
     const { width } = this.memory;
-    const ahead = tuning.attentionAhead;
     const fetch = (phase: Phase, base: string, part: string): string =>
       this.moves(phase.slices(base, part)).fetch;
     const run = (phase: Phase, i: number): string => {
       const next =
         i + 1 < phases.length ? fetch(phases[i + 1], "base", "0") : fetch(phases[0], `base + ${width}`, "0");
-      return `${phase.before}
+      return `{ ${phase.before}
         for (var part = 0; part < ${phase.parts}; part++) {
-          ${ahead ? "" : fetch(phase, "base", "part")}
           workgroupBarrier();
           ${this.moves(phase.slices("base", "part")).publish}
           workgroupBarrier();
-          ${ahead ? `if (part < ${phase.parts - 1}) { ${fetch(phase, "base", "(part + 1)")} } else { ${next} }` : ""}
+          if (part < ${phase.parts - 1}) { ${fetch(phase, "base", "(part + 1)")} } else { ${next} }
           ${phase.multiply}
         }
-        { ${phase.after} }`;
+        ${phase.after} }`;
     };
     const most = Math.max(...phases.map(({ slices }) => this.moves(slices("", "")).count));
     return `var s: array<array<vec4f, ${this.bands}>, ${this.tile.columns}>;
       var moved: array<vec4f, ${most}>;
-      ${ahead ? fetch(phases[0], "start", "0") : ""}
+      ${fetch(phases[0], "start", "0")}
       for (var base = start; base < end; base += ${width}) { ${phases.map(run).join("\n")} }`;
   }
 
@@ -206,14 +198,14 @@ class Writer {
   }
 
   /** Sums in `s` the products of the rows of `own` with those of `visited`. */
-  private scores(own: Matrix, visited: Matrix, after: string): Phase {
+  private scores(own: Matrix, visited: Matrix, after: string, before = ""): Phase {
     const { down, across, rows, columns, depth } = this.tile;
     const { height, width } = this.memory;
     const all = quadsOf(own, this.traits);
     const quads = Math.min(depth, 2 ** Math.ceil(Math.log2(all)));
     const pitch = quads + 1;
     // The score of a row that does not exist is masked, so only a row's end needs zeros.
-    const reading = this.traits.aligned && all % quads === 0 ? "nearest" : "load";
+    const isTrimmed = sizeOf(own, this.traits) % (4 * quads) !== 0;
     const add = (e: number): string =>
       `s[c][a] = fma(${four((i) => `mine[4 * a + ${i}][${e}]`)}, vec4(other[${e}]), s[c][a]);`;
     const step = `var mine: array<vec4f, ${rows}>;
@@ -227,14 +219,14 @@ class Writer {
     return {
       parts: Math.ceil(all / quads),
       slices: (base, part) => {
-        const common = { quad: `${part} * ${quads}`, quads, pitch };
+        const common = { quad: `${part} * ${quads}`, quads, pitch, isTrimmed };
         return [
-          { reader: `${reading}_${own}`, row: "first", lines: height, at: 0, ...common },
-          { reader: `${reading}_${visited}`, row: base, lines: width, at: height * pitch, ...common },
+          { name: own, row: "first", lines: height, at: 0, ...common },
+          { name: visited, row: base, lines: width, at: height * pitch, ...common },
         ];
       },
-      before: unrolled("c", columns, this.eachBand("s[c][a] = vec4f();")),
-      multiply: turns(quads, tuning.attentionUnroll, step),
+      before: before + unrolled("c", columns, this.eachBand("s[c][a] = vec4f();")),
+      multiply: turns(quads, this.tile.stride, step),
       after,
     };
   }
@@ -254,12 +246,12 @@ class Writer {
         `let other = staged[x + i * ${quads}u + q * ${across}u];
         ${unrolled("r", rows, `${sum} = fma(vec4(bands[r / 4][r % 4]), other, ${sum});`)}`,
       )}`;
-    const common = { reader: `load_${visited}`, quad: "0", lines, quads, at: 0, pitch: quads };
+    const common = { name: visited, isTrimmed: true, quad: "0", lines, quads, at: 0, pitch: quads };
     return {
       parts: width / lines,
       slices: (base, part) => [{ row: `${base} + ${part} * ${lines}`, ...common }],
       before: "",
-      multiply: turns(lines, 4 * tuning.attentionUnroll, step),
+      multiply: turns(lines, 4 * this.tile.stride, step),
       after,
     };
   }
@@ -267,14 +259,16 @@ class Writer {
   /** How the threads between them `fetch` slices into `count` registers each, and `publish` those in `staged`. */
   private moves(slices: Slice[]): { fetch: string; publish: string; count: number } {
     const moves = { fetch: "", publish: "", count: 0 };
-    for (const { reader, row, quad, lines, quads, at, pitch } of slices) {
+    for (const { name, isTrimmed, row, quad, lines, quads, at, pitch } of slices) {
       const atOnce = this.threads / quads;
       const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
       for (let done = 0; done < lines; done += atOnce) {
         const [line, place] = [`(local_index / ${quads}u + ${done}u)`, `(local_index % ${quads}u)`];
         const moved = `moved[${moves.count++}]`;
-        moves.fetch += `${moved} = ${reader}(${row} + i32${line}, ${quad} + i32${place});\n`;
-        moves.publish += `${guard} { staged[${line} * ${pitch}u + ${place} + ${at}u] = ${moved}; }\n`;
+        const where = `${row} + i32${line}, ${quad} + i32${place}`;
+        const values = isTrimmed ? `trimmed_${name}(${moved}, ${where})` : moved;
+        moves.fetch += `${moved} = nearest_${name}(${where});\n`;
+        moves.publish += `${guard} { staged[${line} * ${pitch}u + ${place} + ${at}u] = ${values}; }\n`;
       }
     }
     return moves;
@@ -319,7 +313,7 @@ class Writer {
 }
 
 export const tiled = (traits: Traits, tile: Tile): Scheme => ({
-  name: `tiled ${Object.values(tile)} ${tuning.attentionUnroll}${tuning.attentionExp}${tuning.attentionAhead}`,
+  name: `tiled ${Object.values(tile)}`,
   rows: tile.down * tile.rows,
   turnsPerRow: 2,
   source: () => new Writer(traits, tile).source(),
