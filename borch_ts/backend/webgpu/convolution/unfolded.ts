@@ -160,8 +160,10 @@ function planImage(convolution: Convolution): Plan {
     // Two divisions by constants cost less than one by a variable.
     const peel = (axis: number): string => {
       const [most, fewer] = [taps[axis], Math.max(taps[axis] - 1, 1)];
-      const lacksOne = uneven.includes(axis) && `first${axis} + ${(most - 1) * period[axis]} >= ${kernel[axis]}`;
-      const by = (operator: string): string => `select(rest ${operator} ${most}u, rest ${operator} ${fewer}u, ${lacksOne})`;
+      const lacksOne =
+        uneven.includes(axis) && `first${axis} + ${(most - 1) * period[axis]} >= ${kernel[axis]}`;
+      const by = (operator: string): string =>
+        `select(rest ${operator} ${most}u, rest ${operator} ${fewer}u, ${lacksOne})`;
       return `let t${axis} = i32(${by("%")}); rest = ${by("/")};`;
     };
     const [tapSteps, gridSteps, tapCount] = [
@@ -194,7 +196,11 @@ function planImage(convolution: Convolution): Plan {
           ),
           gridSteps,
         ),
-        step: `${tap}${place("source * p.places", axes.map((axis) => `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`), gridSteps)}`,
+        step: `${tap}${place(
+          "source * p.places",
+          axes.map((axis) => `t${axis} * ${(-period[axis] * dilation[axis]) / stride[axis]}`),
+          gridSteps,
+        )}`,
         load: load("features", listed("grid", axes)),
         alongK: false,
       },
