@@ -127,7 +127,7 @@ def adjust_in_turn(img: Picture, order: Sequence[int], factors: Sequence[float |
     if changes and factors[3] is None and _pil.is_image(img) and img.mode == "RGB":
         pixels = array.array("B", img.tobytes())
         runtime.enhance_pixels(Memory.of(pixels), changes, amounts)
-        return _pil.Image.frombytes("RGB", img.size, pixels)
+        return _pil.Image.frombytes("RGB", img.size, memoryview(pixels))
     for which, amount in zip(changes, amounts, strict=True):
         img = _ADJUSTMENTS[which](img, amount)
     return img
