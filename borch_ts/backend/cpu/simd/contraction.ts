@@ -48,6 +48,9 @@ function pieceOf(length: number, most: number, unit: number): number {
   return Math.ceil(length / Math.ceil(length / most) / unit) * unit;
 }
 
+const isOneRun = <Side extends string>(axes: Axis<Side>[], side: Side): boolean =>
+  axes.every((axis, i) => axis.size === 1 || axis[side] === countOf(axes.slice(i + 1)));
+
 function partOf<Side extends string>(
   { values, offset }: Operand,
   side: Side,
@@ -96,6 +99,7 @@ class Packer {
     private readonly lines: number,
     private readonly steps: number,
     private readonly linesAreNeighbours: boolean,
+    private readonly stepsAreNeighbours: boolean,
   ) {}
 
   pack(source: number, firstLine: number, count: number, firstStep: number, depth: number): void {
@@ -112,6 +116,7 @@ class Packer {
         count,
         steps,
         Math.min(most, depth - step),
+        Number(this.stepsAreNeighbours),
       );
     }
   }
@@ -151,6 +156,7 @@ export function contract({
       scratch.table(rows, "left"),
       scratch.table(depth, "left"),
       m > TILE_ROWS && rows.at(-1)?.left === 1,
+      isOneRun(depth, "left"),
     );
     const b = new Packer(
       heap.routine(kernels.packRight),
@@ -159,6 +165,7 @@ export function contract({
       scratch.table(columns, "right"),
       scratch.table(depth, "right"),
       columns.at(-1)?.right === 1 && depth.at(-1)?.right !== 1,
+      isOneRun(depth, "right"),
     );
     const multiply = heap.routine(m === 1 ? kernels.multiplyOneRow : kernels.multiply);
     const [outRows, outColumns] = [scratch.table(rows, "out"), scratch.table(columns, "out")];

@@ -26,13 +26,21 @@ function readPlaces(places: number[], base: Code, table: Code, { bytes }: FloatL
   ];
 }
 
+/** The columns of a square of two or four vectors. The compiler shares the shuffles that repeat. */
+function transposed([a, b, c, d]: Code[]): Code[] {
+  const halves = (x: Code, y: Code): Code[] =>
+    [0, 2].map((i) => v128.shuffleWords(x, y, [i, i + 1, i + 4, i + 5]));
+  const zipped = (x: Code, y: Code, i: number): Code => v128.shuffleWords(x, y, [i, i + 4, i + 1, i + 5]);
+  return c ? [0, 2].flatMap((i) => halves(zipped(a, b, i), zipped(c, d, i))) : halves(a, b);
+}
+
 /**
- * `run(to, panelBytes, source, lines, count, steps, depth)` lays `count` lines out as panels that are
- * `vectors` wide, each step by step.
+ * `run(to, panelBytes, source, lines, count, steps, depth, stepsFollow)` lays `count` lines out as panels that
+ * are `vectors` wide, each step by step. `stepsFollow` says that a line's elements are neighbours.
  */
 function packer(lanes: FloatLanes, vectors: number): Uint8Array<ArrayBuffer> {
-  const locals = new Locals(7);
-  const [to, panelBytes, source, lines, count, steps, depth] = range(7);
+  const locals = new Locals(8);
+  const [to, panelBytes, source, lines, count, steps, depth, stepsFollow] = range(8);
   const [cursor, step, offset, left] = range(4).map(() => locals.integer());
   const places = range(lanesIn(lanes)).map(() => locals.integer());
   const addresses = places.map((place) => i32.add(get(place), get(offset)));
@@ -43,6 +51,25 @@ function packer(lanes: FloatLanes, vectors: number): Uint8Array<ArrayBuffer> {
       advance(cursor, by(vectors * VECTOR_BYTES)),
       advance(step, by(ENTRY_BYTES)),
     ]);
+  const square = places.map(() => locals.vector());
+  const copySquares = countDown(
+    left,
+    square.length,
+    [
+      set(offset, i32.load(get(step))),
+      square.map((line, i) => set(line, v128.load(addresses[i]))),
+      transposed(square.map(get)).map((vector, i) =>
+        v128.store(get(cursor), vector, i * vectors * VECTOR_BYTES),
+      ),
+      advance(cursor, by(square.length * vectors * VECTOR_BYTES)),
+      advance(step, by(square.length * ENTRY_BYTES)),
+    ],
+    square.length - 1,
+  );
+  const copyScattered = [
+    when(i32.and(get(stepsFollow), i32.above(get(left), by(square.length - 1))), copySquares),
+    when(get(left), copyEach(lanes.gather(addresses))),
+  ];
   const panel = range(vectors).map((vector) => [
     set(cursor, plus(get(to), vector * VECTOR_BYTES)),
     set(step, get(steps)),
@@ -50,7 +77,7 @@ function packer(lanes: FloatLanes, vectors: number): Uint8Array<ArrayBuffer> {
     when(
       readPlaces(places, get(source), get(lines), lanes),
       copyEach(v128.load(addresses[0])),
-      copyEach(lanes.gather(addresses)),
+      copyScattered,
     ),
     advance(lines, by(places.length * ENTRY_BYTES)),
   ]);
