@@ -60,6 +60,12 @@ def shorten_member_of_module(function: Callable[..., Any], tables: tuple[str, ..
     _extension.shortenMemberOfModule(id(function), id(tables))
 
 
+def shorten_call_of_module(
+    function: Callable[..., Any], method: str, tables: tuple[str, ...], global_tables: tuple[object, ...]
+) -> None:
+    _extension.shortenCallOfModule(*map(id, (function, method, tables, global_tables)))
+
+
 class _Wakeup(asyncio.Future[None]):
     """Tells its one waiter at once. Going through the event loop would cost ten times as much."""
 

@@ -80,6 +80,19 @@ frames_of(usual), frames_of(lambda: t.view(np.int64(8)))""",
     assert usual == [] and "invoke" in unusual
 
 
+def test_a_module_without_hooks_goes_straight_to_forward(tab):
+    plain, hooked = tab.run(
+        FRAMES
+        + """
+t, layer = torch.ones(2, 4), nn.Linear(4, 3)
+plain = frames_of(lambda: layer(input=t))
+layer.register_forward_hook(lambda *_: None)
+plain, frames_of(lambda: layer(t))""",
+        "cpu",
+    )
+    assert plain == ["forward"] and "call_with_hooks" in hooked
+
+
 def test_calls_leave_no_object_behind(tab):
     growth, references, is_freed = tab.run(
         """

@@ -9,9 +9,9 @@
 import { releaseHandle, returned } from "../table";
 import { FORMS, type Form } from "./forms";
 import { type Acquaintances, FIELD, type Interpreter, type Pointer } from "./interpreter";
-import { itemOfSize, memberOfModule } from "./lookups";
+import { callOfModule, itemOfSize, memberOfModule } from "./lookups";
 import { type Call, Reader, type Trust } from "./reader";
-import { CONTINUED, DECLINED, makeTrampolines, type Shortcut } from "./trampolines";
+import { CONTINUED, COUNT_BITS, DECLINED, makeTrampolines, type Shortcut } from "./trampolines";
 import { MESSAGE, type Reply, type Writer } from "./writer";
 
 /** What the extension leads to. What gives a reply throws only if Python's memory is full. */
@@ -33,8 +33,6 @@ const PY_TP_HASH = 59;
 const PY_TP_MEMBERS = 72;
 const PY_T_INT = 1;
 const PY_TPFLAGS_BASETYPE = 1 << 10;
-/** The top bit of vectorcall's count is a flag. */
-const COUNT_BITS = 0x7fffffff;
 /** Python looks for signals, such as Stop, each time it has counted down 50 of its steps. An op is a long one. */
 const STEPS_PER_OP = 12;
 
@@ -112,6 +110,9 @@ export class Extension {
 
   shortenMemberOfModule = (id: number, tables: number): void =>
     this.shorten(id, memberOfModule(this.python, this.keep(tables)));
+
+  shortenCallOfModule = (id: number, method: number, tables: number, globals: number): void =>
+    this.shorten(id, callOfModule(this.python, this.keep(method), this.keep(tables), this.keep(globals)));
 
   private keep(id: number): Pointer {
     return this.python.shared(id | 0);

@@ -11,7 +11,7 @@ export type Pointer = number;
 /** Where objects keep their fields, in words of four bytes. `Reader.checkLayout` tries them at start-up. */
 export const FIELD = {
   type: 1,
-  /** Of a tuple or a list. */
+  /** Of a tuple, a list or a dict. */
   length: 2,
   tupleHash: 3,
   tupleItems: 4,
@@ -46,6 +46,7 @@ export interface CPython {
   __Py_emscripten_signal_clock: Pointer;
   _PyBaseObject_Type: Pointer;
   _PyDict_Type: Pointer;
+  _PyODict_Type: Pointer;
   _PyFloat_Type: Pointer;
   _PyList_Type: Pointer;
   _PyLong_Type: Pointer;
@@ -87,6 +88,7 @@ export interface CPython {
   _PyErr_GetRaisedException: unknown;
   _PyErr_SetRaisedException: unknown;
   _PyObject_CallNoArgs: unknown;
+  _PyObject_VectorcallMethod: unknown;
 }
 
 /** The objects of the Python surface that the bridge makes, reads or hands work to. `_core/` introduces each. */

@@ -1,4 +1,4 @@
-/** Shortcuts for two tiny Python functions that models call all the time, and whose frames cost more than their work. */
+/** Shortcuts for three tiny Python functions that models call all the time, and whose frames cost more than their work. */
 
 import { FIELD, type Interpreter, type Pointer } from "./interpreter";
 import type { Reader } from "./reader";
@@ -41,5 +41,33 @@ export function memberOfModule(python: Interpreter, tables: Pointer): Shortcut {
       if (member !== 0) return python.shared(member);
     }
     return DECLINED;
+  };
+}
+
+/** `Module.__call__`, which calls `method` if its own `tables` of hooks, and those in the tuple `globals`, are empty. */
+export function callOfModule(
+  python: Interpreter,
+  method: Pointer,
+  tables: Pointer,
+  globals: Pointer,
+): Shortcut {
+  const {
+    _PyObject_GenericGetDict: attributesOf,
+    _PyDict_GetItemWithError: itemOf,
+    _Py_DecRef: release,
+    _PyODict_Type: orderedDict,
+  } = python.api;
+  const isEmpty = (table: Pointer): boolean =>
+    table !== 0 && python.field(table, FIELD.type) === orderedDict && python.field(table, FIELD.length) === 0;
+  return (args, count) => {
+    if (count === 0) return DECLINED;
+    for (let i = 0; i < python.field(globals, FIELD.length); i++)
+      if (!isEmpty(python.field(globals, FIELD.tupleItems + i))) return DECLINED;
+    const own = attributesOf(python.field(args, 0), 0);
+    if (own === 0) return 0;
+    release(own);
+    for (let i = 0; i < python.field(tables, FIELD.length); i++)
+      if (!isEmpty(itemOf(own, python.field(tables, FIELD.tupleItems + i)))) return DECLINED;
+    return method + DECLINED;
   };
 }

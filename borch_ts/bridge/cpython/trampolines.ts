@@ -20,8 +20,13 @@ import {
 } from "../../backend/cpu/wasm";
 import { type CPython, FIELD, type Pointer } from "./interpreter";
 
-/** What `enter` returns to have the function's own Python code run. No object has this address. */
+/**
+ * What `enter` returns to have the function's own Python code run. Added to the address of a name, it has the
+ * first argument's method of that name called instead.
+ */
 export const DECLINED = 2;
+/** The top bit of vectorcall's count is a flag. */
+export const COUNT_BITS = 0x7fffffff;
 /** Added by `enter` to the address of a callable, whose result is then that of the call. */
 export const CONTINUED = 1;
 
@@ -47,6 +52,7 @@ const SIGNATURES = {
   endWait: ["ie", "i"],
   usualCall: ["iiii", "i"],
   usualDealloc: ["i", ""],
+  callMethod: ["iiii", "i"],
   callNoArgs: ["i", "i"],
   decRef: ["i", ""],
   takeError: ["", "i"],
@@ -73,6 +79,18 @@ function vectorcall(): Code {
     2,
     set(result, call("enter", ...args)),
     when(equal(get(result), i32.constant(DECLINED)), giveBack(call("usualCall", ...args))),
+    when(
+      and(get(result), i32.constant(DECLINED)),
+      giveBack(
+        call(
+          "callMethod",
+          minus(get(result), i32.constant(DECLINED)),
+          args[1],
+          and(args[2], i32.constant(COUNT_BITS)),
+          args[3],
+        ),
+      ),
+    ),
     when(
       and(get(result), i32.constant(CONTINUED)),
       set(sequel, minus(get(result), i32.constant(CONTINUED))),
@@ -149,6 +167,7 @@ export function makeTrampolines(api: CPython, hooks: Hooks): Record<keyof typeof
     ...hooks,
     usualCall: api.wasmTable.get(hooks.usualCall),
     usualDealloc: api.wasmTable.get(hooks.usualDealloc),
+    callMethod: api._PyObject_VectorcallMethod,
     callNoArgs: api._PyObject_CallNoArgs,
     decRef: api._Py_DecRef,
     takeError: api._PyErr_GetRaisedException,

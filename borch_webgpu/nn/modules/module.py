@@ -25,6 +25,8 @@ from ._state import _WrappedHook  # noqa: F401
 __all__ = ["Module"]
 
 _MEMBER_TABLES = ("_parameters", "_buffers", "_modules")
+_CALL_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_GLOBAL_CALL_HOOKS = (global_forward_hooks, global_forward_pre_hooks)
 _LOOKUP_ORDER = ("_parameters", "_modules", "_buffers")
 
 
@@ -81,19 +83,9 @@ class Module(Hookable):
     forward: Callable[..., Any] = _missing_forward
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # This one function sees every class, so Python cannot speed up its attributes, but it can a dict's items.
-        own = self.__dict__
-        if (
-            "_forward_hooks" not in own
-            or own["_forward_hooks"]
-            or own["_forward_pre_hooks"]
-            or own["_backward_hooks"]
-            or own["_backward_pre_hooks"]
-            or global_forward_hooks
-            or global_forward_pre_hooks
-        ):
+        if any(_GLOBAL_CALL_HOOKS) or any(getattr(self, table) for table in _CALL_HOOKS):
             return _calling.call_with_hooks(self, args, kwargs)
-        return self.forward(args[0]) if len(args) == 1 and not kwargs else self.forward(*args, **kwargs)
+        return self.forward(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         for table in _LOOKUP_ORDER:
@@ -422,3 +414,4 @@ class Module(Hookable):
 
 
 bridge.shorten_member_of_module(Module.__getattr__, _LOOKUP_ORDER)
+bridge.shorten_call_of_module(Module.__call__, "forward", _CALL_HOOKS, _GLOBAL_CALL_HOOKS)
