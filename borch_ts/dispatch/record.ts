@@ -71,7 +71,12 @@ export function savedNames(
 ): readonly string[] {
   if (Array.isArray(saves)) return saves;
   const lists = saves as Record<string, readonly string[]>;
-  return parameters.flatMap(({ name }, i) => (lists[name] && requiresGrad(args[i]) ? lists[name] : []));
+  const names: string[] = [];
+  for (let i = 0; i < parameters.length; i++) {
+    const list = lists[parameters[i].name];
+    if (list && requiresGrad(args[i])) names.push(...list);
+  }
+  return names;
 }
 
 function unpack(value: unknown, saved: readonly Saved[]): unknown {
