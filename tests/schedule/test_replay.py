@@ -113,6 +113,31 @@ def test_a_loop_that_changes_agrees(name, tab, backend):
     assert tab.javascript("return borch.statistics().replayed_calls") > before
 
 
+DROPPING = """
+torch.manual_seed(0)
+a = torch.ones(1, 2, 192, 192, requires_grad=True)
+q = torch.linspace(-1, 1, 2 * 192 * 4).view(1, 2, 192, 4).requires_grad_()
+outcomes = []
+for _ in range(4):
+    ys = F.dropout(a), F.dropout(a[0, 0]), F.scaled_dot_product_attention(q, q, q, dropout_p=0.5)
+    outcomes.append([t.tolist() for t in (*ys, *torch.autograd.grad([y.sum() for y in ys], (a, q)))])
+[hash(str(outcome)) for outcome in outcomes]
+"""
+
+
+def test_a_replayed_dropout_draws_the_masks_that_a_call_would(tab, backend):
+    def run(replay):
+        before = tab.javascript(f"borch.tuning.replay = {replay}; return borch.statistics()")
+        masks, after = tab.run(DROPPING, backend), tab.javascript("return borch.statistics()")
+        return masks, [after[name] - before[name] for name in ("replayed_calls", "spoiled_calls")]
+
+    (expected, _), (actual, (replayed, spoiled)) = run("false"), run("true")
+    assert actual == expected
+    assert len(set(actual)) == 4
+    assert replayed > 10
+    assert spoiled == 0
+
+
 def test_a_repeated_call_warns_each_time(tab):
     source = """
         import warnings

@@ -6,6 +6,7 @@
  * Statements are separated by `;`. `name = ...` defines a value, a bare expression defines `result`,
  * and `check(condition, value)` reports `value` as a fault wherever the condition is false.
  * `sum`, `mean`, `prod`, `amax` and `amin` reduce over the dimensions that the caller names.
+ * `uniform(position, SEED)` is a hash in [0, 1), where `SEED` is a 0-d int32 tensor on the CPU.
  * JavaScript keeps a float32 formula's intermediate values in float64; `stored(x)` rounds one.
  */
 

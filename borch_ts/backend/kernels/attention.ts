@@ -20,7 +20,7 @@ export interface Attention {
   isCausal: boolean;
   scale: number;
   /** A weight is kept, and scaled, if the hash of its position and `seed` is below `keep`. */
-  drop: { keep: number; scale: number; seed: number } | null;
+  drop: { keep: number; scale: number; seed: Strided } | null;
 }
 
 type Operands = Pick<Attention, "query" | "key" | "value" | "mask">;

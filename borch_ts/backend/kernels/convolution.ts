@@ -3,6 +3,7 @@
 import { product } from "../../shape";
 import { convolveOnCpu } from "../cpu/convolution";
 import { runsOnGpu } from "../placement";
+import { repeatable, unprepared } from "../repeatable";
 import { convolveOnGpu } from "../webgpu/convolution";
 import { MULTIPLY_ADDS_PER_STEP } from "./matmul";
 import type { Convolution, ConvolutionPart } from "./sliding";
@@ -14,5 +15,5 @@ export function convolve(convolution: Convolution, wanted: ConvolutionPart): voi
   const work = (product(features.shape) * product(weight.shape.slice(1))) / MULTIPLY_ADDS_PER_STEP;
   const inputs = [image, weight, features, bias ?? out].filter((part) => part !== out);
   if (runsOnGpu(Math.max(work, product(image.shape)), inputs, [out])) convolveOnGpu(convolution, wanted);
-  else convolveOnCpu(convolution, wanted);
+  else repeatable(convolution, unprepared, (own) => convolveOnCpu(own, wanted));
 }

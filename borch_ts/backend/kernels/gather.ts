@@ -5,6 +5,7 @@ import { type Geometry, product, range, type Shape, span } from "../../shape";
 import { type Axes, planAxes } from "../axes";
 import { gatherOnCpu, scatterOnCpu } from "../cpu/gather";
 import { movingWork, placement, runsOnGpu } from "../placement";
+import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
 import { gatherOnGpu, scatterOnGpu, scattersOnGpu } from "../webgpu/gather";
 
@@ -41,7 +42,7 @@ export function gather(lookup: Lookup): void {
   const staysOnHost = table.storage.isLent && span(table.shape, table.strides) > WORTH_A_READ * axes.count;
   const work = isSmallTable ? axes.count : movingWork(axes.count, table);
   if (runsOnGpu(work, [table, offsets], [dense]) && !staysOnHost) gatherOnGpu(lookup, axes);
-  else gatherOnCpu(lookup, axes);
+  else repeatable(lookup, unprepared, (own) => gatherOnCpu(own, axes));
 }
 
 /** `table[...] = combine(table[...], dense)`. Under `set`, which of several writers wins is open. */
@@ -56,5 +57,5 @@ export function scatter(lookup: Lookup, how: Combine): void {
   const work = Math.max(axes.count, movingWork(table.storage.length, table));
   const mayUseGpu = scattersOnGpu(combine, table.dtype) && !(placement.deterministic && dependsOnOrder);
   if (mayUseGpu && runsOnGpu(work, [dense, offsets], [table])) scatterOnGpu(lookup, axes, combine);
-  else scatterOnCpu(lookup, axes, combine);
+  else repeatable(lookup, unprepared, (own) => scatterOnCpu(own, axes, combine));
 }

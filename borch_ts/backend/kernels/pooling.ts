@@ -3,6 +3,7 @@
 import { product } from "../../shape";
 import { poolOnCpu } from "../cpu/pooling";
 import { runsOnGpu } from "../placement";
+import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
 import { poolOnGpu } from "../webgpu/pooling";
 import type { Sliding } from "./sliding";
@@ -30,5 +31,5 @@ export function pool(pooling: Pooling, backward: boolean): void {
   const [inputs, outputs] = backward ? [results, [image]] : [[image], results];
   if (product(outputs[0].shape) === 0) return;
   if (runsOnGpu(product(image.shape), inputs, outputs)) poolOnGpu(pooling, backward);
-  else poolOnCpu(pooling, backward);
+  else repeatable(pooling, unprepared, (own) => poolOnCpu(own, backward));
 }

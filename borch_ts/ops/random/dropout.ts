@@ -1,12 +1,13 @@
 /** Dropout. A small mask is PyTorch's own; a large one is a hash of each position, and is never stored. */
 
+import { repeatable, unprepared } from "../../backend/repeatable";
+import type { Strided } from "../../backend/storage";
 import { compute, type Operand, op, Position } from "../../dispatch";
 import type { DType } from "../../dtype";
 import { RuntimeError, ValueError } from "../../errors";
 import { contiguousStrides, type Shape } from "../../shape";
 import { Tensor } from "../../tensor";
 import { allocateLike } from "../structure/creation";
-import { fromArray } from "../transfer/values";
 import { deposit, drawFrom, requireFloating } from "./draw";
 
 /** Drawing more than this on the CPU would keep the GPU waiting. */
@@ -17,24 +18,38 @@ function checkProbability(p: number): void {
     throw new ValueError(`dropout probability has to be between 0 and 1, but got ${p}`);
 }
 
+function drawSeedInto({ seed }: { seed: Strided }): void {
+  seed.storage.hostForWrite()[0] = drawFrom(null).uint32() | 0;
+}
+
+/** A tensor, so that a replay can draw its own and hand it to the same kernels. */
+function drawSeed(): Tensor {
+  const seed = Tensor.allocate([], "int32");
+  repeatable({ seed }, unprepared, drawSeedInto);
+  return seed;
+}
+
+function drawMaskInto({ drawn, keep, value }: { drawn: Strided; keep: number; value: number }): void {
+  const [source, values] = [drawFrom(null), drawn.storage.hostForWrite()];
+  for (let i = 0; i < values.length; i++) values[i] = Number(source.float64() < keep) * value;
+}
+
 /** A tensor like `mask`, each of whose elements is `value` with probability `keep`, and otherwise zero. */
 function drawMask(mask: Tensor, keep: number, value: number): Tensor {
-  const source = drawFrom(null);
   if (mask.count > LARGEST_SEEDED_MASK)
-    return maskByHash(mask.newOnes([]).expand(mask.shape), keep, value, source.uint32() | 0);
-  const dtype = mask.dtype === "float64" ? "float64" : "float32";
-  const values = dtype === "float64" ? new Float64Array(mask.count) : new Float32Array(mask.count);
-  for (let i = 0; i < values.length; i++) values[i] = Number(source.float64() < keep) * value;
-  return mask.packed && mask.dtype === dtype
-    ? fromArray(values, mask.shape, dtype)
-    : deposit(mask, values, dtype);
+    return maskByHash(mask.newOnes([]).expand(mask.shape), keep, value, drawSeed());
+  const drawn = Tensor.allocate(mask.shape, mask.dtype === "float64" ? "float64" : "float32");
+  repeatable({ drawn, keep, value }, unprepared, drawMaskInto);
+  return mask.packed && mask.dtype === drawn.dtype
+    ? drawn
+    : deposit(mask, drawn.storage.host().slice(), drawn.dtype);
 }
 
 /** Elements are kept where the hash of their position and `seed` is below `keep`, and are then multiplied by `scale`. */
 export interface HashedMask {
   keep: number;
   scale: number;
-  seed: number;
+  seed: Tensor;
 }
 
 const keptScale = (p: number, dtype: DType): number => 1 / (dtype === "float64" ? 1 - p : Math.fround(1 - p));
@@ -42,24 +57,24 @@ const keptScale = (p: number, dtype: DType): number => 1 / (dtype === "float64" 
 export const drawHashedMask = (p: number, dtype: DType): HashedMask => ({
   keep: 1 - p,
   scale: keptScale(p, dtype),
-  seed: drawFrom(null).uint32() | 0,
+  seed: drawSeed(),
 });
 
 /** Masks `input`, whose elements lie at `position` in the whole that is masked. */
 export function maskPart(input: Operand, position: Position, mask: HashedMask, dtype?: DType): Tensor {
-  // As a position, the seed keeps all its 32 bits. Both back ends compare with the same float32.
-  const [seed, keep] = [new Position([], [], mask.seed), Math.fround(mask.keep)];
-  const operands = { input, position, seed, keep, scale: mask.scale };
-  return compute("input * (uniform(position, seed) < keep ? scale : 0)", operands, { compute: dtype });
+  // Both back ends compare with the same float32.
+  const operands = { input, position, SEED: mask.seed, keep: Math.fround(mask.keep), scale: mask.scale };
+  return compute("input * (uniform(position, SEED) < keep ? scale : 0)", operands, { compute: dtype });
 }
 
 export const maskByHash = op(
-  "runtime.maskByHash(input: Tensor, keep: float, scale: float, seed: int)",
+  "runtime.maskByHash(input: Tensor, keep: float, scale: float, seed: Tensor)",
   "`input` times `scale` where the hash of a position and `seed` is below `keep`, and times zero elsewhere.",
 ).primitive({
   forward: (input, keep, scale, seed) =>
     maskPart(input, new Position(input.shape, contiguousStrides(input.shape)), { keep, scale, seed }),
   gradFn: "MulBackward0",
+  saves: ["seed"],
   derivative: { input: (grad, { keep, scale, seed }) => maskByHash(grad, keep, scale, seed) },
 });
 
@@ -75,8 +90,7 @@ function dropped(input: Tensor, p: number, training: boolean, shape: MaskShape):
   if (p === 1) return input.mul(0);
   requireFloating("dropout", input.dtype);
   const scale = keptScale(p, input.dtype);
-  if (!shape && input.count > LARGEST_SEEDED_MASK)
-    return maskByHash(input, 1 - p, scale, drawFrom(null).uint32() | 0);
+  if (!shape && input.count > LARGEST_SEEDED_MASK) return maskByHash(input, 1 - p, scale, drawSeed());
   return input.mul(drawMask(blankMask(input, shape), 1 - p, scale));
 }
 

@@ -99,7 +99,7 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
       ? expanded(shared, leading.with(-1, headsOf(key)))
       : expanded(grouped ? spreadHeads(shared, query) : shared, leading),
   );
-  const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: 0 };
+  const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: null };
   const strides = layout(weights.with(-1, value.size(-1)));
   const queries = expanded(query, leading);
   const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, trains] as const;

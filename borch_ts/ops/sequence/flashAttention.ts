@@ -8,8 +8,8 @@ import { Tensor } from "../../tensor";
 import type { HashedMask } from "../random/dropout";
 import { attendInBlocks, gradientsInBlocks, wideDtype } from "./attentionBlocks";
 
-const dropOf = (keep: number, scale: number, seed: number): HashedMask | null =>
-  keep < 1 ? { keep, scale, seed } : null;
+const dropOf = (keep: number, scale: number, seed: Tensor | null): HashedMask | null =>
+  seed && keep < 1 ? { keep, scale, seed } : null;
 
 /** In the order of `input`, so that the views which made it can be undone without a copy. */
 const blankGradient = ({ shape, strides }: Tensor): Tensor =>
@@ -35,7 +35,7 @@ function summarise(totals: Tensor, output: Tensor, grad: Tensor): Tensor {
 }
 
 export const flashAttention = op(
-  "runtime.flashAttention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor?, is_causal: bool, scale: float, keep: float, boost: float, seed: int, strides: int[], trains: bool) -> Tensor[]",
+  "runtime.flashAttention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor?, is_causal: bool, scale: float, keep: float, boost: float, seed: Tensor?, strides: int[], trains: bool) -> Tensor[]",
   "Attention's output, with `strides` and in at least float32, and each query's totals for the backward pass.",
 ).primitive({
   forward(query, key, value, mask, isCausal, scale, keep, boost, seed, strides, trains) {
@@ -47,7 +47,7 @@ export const flashAttention = op(
     return [output, totals];
   },
   gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
-  saves: ["query", "key", "value", "mask", "result"],
+  saves: ["query", "key", "value", "mask", "seed", "result"],
   backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }, needed) {
     const attention = {
       query,

@@ -6,6 +6,7 @@ import { range } from "../../../shape";
 import { strideAlong } from "../../axes";
 import type { Attention } from "../../kernels/attention";
 import { Memo } from "../../memo";
+import { repeatable, unprepared } from "../../repeatable";
 import type { Strided } from "../../storage";
 import { activeGpu } from "../device/gpu";
 import { type Launch, prepare, relaunch } from "../launch";
@@ -140,6 +141,18 @@ function plan(pass: Pass, attention: Attention, results: Strided[], given: Strid
 const plans = new Memo<Plan>(4096);
 
 /** `given` is nothing for the output, and otherwise its gradient and the summary. */
+interface Seeded {
+  stages: readonly Routine[];
+  tensors: Strided[];
+  scalars: number[];
+  seed: Strided;
+}
+
+function launchSeeded({ stages, tensors, scalars, seed }: Seeded): void {
+  const all = [...scalars, seed.storage.host()[seed.offset]];
+  for (const stage of stages) relaunch(stage, tensors, all);
+}
+
 export function runAttention(
   pass: Pass,
   attention: Attention,
@@ -162,7 +175,12 @@ export function runAttention(
       .addList(strides)
       .add(offset % 4);
   const { stages, variants } = plans.find() ?? plans.keep(plan(pass, attention, results, given, trains));
-  const scalars = [scale, drop?.keep ?? 1, drop?.scale ?? 1, drop?.seed ?? 0];
-  for (const stage of stages) relaunch(stage, tensors, scalars);
+  if (drop)
+    repeatable(
+      { stages, tensors, seed: drop.seed, scalars: [scale, drop.keep, drop.scale] },
+      unprepared,
+      launchSeeded,
+    );
+  else for (const stage of stages) relaunch(stage, tensors, [scale, 1, 1, 0]);
   for (const variant of variants) variant.runs++;
 }
