@@ -52,9 +52,11 @@ export class Window {
       stream.faults.reject(String(error));
     }
     if (stream.timer) stream.timer.charged = null;
-    for (const storage of storages) storage.leaveQueue();
+    for (let i = 0; i < storages.length; i++) storages[i].leaveQueue();
     // Setting a length calls into the engine, and gives up the list's room besides.
-    for (const list of [storages, origins, kernels, places, ops]) while (list.length > 0) list.pop();
+    while (storages.pop()) origins.pop();
+    while (kernels.pop()) ops.pop();
+    while (places.length > 0) places.pop();
   }
 
   private schedule(): readonly Step[] {
