@@ -5,7 +5,6 @@ import { product } from "../../shape";
 import { multiplyOnCpu } from "../cpu/gemm";
 import { parse } from "../formula/parse";
 import { runsOnGpu } from "../placement";
-import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
 import { type Gemm, runGemm, type Side, STYLES } from "../webgpu/gemm";
 import { declareVariants } from "../webgpu/variants";
@@ -99,7 +98,6 @@ export function multiply(operands: Product): void {
   const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
   const inputs = addend ? [left, right, addend] : [left, right];
   if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);
-  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64"))
-    repeatable(operands, unprepared, multiplyOnCpu);
+  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64")) multiplyOnCpu(operands);
   else asReduction(operands);
 }
