@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { statistics, synchronize, torch, tuning } from "../../borch_ts";
+import { synchronize, torch, tuning } from "../../borch_ts";
 import type { Spec } from "../../borch_ts/backend/webgpu/declarations";
 import { activeGpu } from "../../borch_ts/backend/webgpu/device/gpu";
 import { launch, main } from "../../borch_ts/backend/webgpu/launch";
@@ -13,6 +13,7 @@ const device = await startRuntime(DEFAULT_LIMITS, ["timestamp-query"]);
 const { stream } = activeGpu();
 Object.defineProperty(stream.pace, "rate", { get: () => 1e9, set() {} });
 tuning.tunerShare = Infinity;
+const statistics = () => ({ ...stream.counts });
 
 const MICROSECONDS: Record<string, number> = { usual: 400, quick: 200, slow: 900, alike: 399, broken: 1 };
 const nameIn = ({ wgsl }: Shader): string => /candidate (\w+)/.exec(wgsl)?.[1] ?? "";

@@ -57,12 +57,14 @@ function cut(sizes: Sizes, pieces: number): Split {
 }
 
 const SHORTEST_CHUNK = 64;
+const MOST_PART_ELEMENTS = 2 ** 23;
 /** A small GPU gains nothing by a split, so a large one has to gain this much. */
 const WORTH_A_SPLIT = 0.93;
 
 function splitForTiles(sizes: Sizes): Split {
+  const most = Math.min(sizes.k / SHORTEST_CHUNK, MOST_PART_ELEMENTS / (sizes.m * sizes.n * sizes.batches));
   let [best, least] = [cut(sizes, 1), Infinity];
-  for (let pieces = 1; pieces <= sizes.k / SHORTEST_CHUNK; pieces += Math.ceil(pieces / 8)) {
+  for (let pieces = 1; pieces <= most; pieces += Math.ceil(pieces / 8)) {
     const split = cut(sizes, pieces);
     const time = Math.min(...TILED.map((method) => microseconds(method, split))) + summingMicroseconds(split);
     if (time < WORTH_A_SPLIT * least) [best, least] = [split, time];

@@ -7,6 +7,7 @@
  */
 
 import { range } from "../../../shape";
+import { activeGpu } from "../device/gpu";
 import { main } from "../launch";
 import type { Carry } from "../stages";
 import { type Addressing, addressingFunctions } from "./addressing";
@@ -97,7 +98,7 @@ fn mended(m: i32, columns: vec4i, batch: i32, sums: vec4f) -> vec4f {
 }`;
 
 /** A `Share` places a thread's block, whose columns lie `gap` apart within a quad. */
-const PARTS = `
+const partsFunctions = (unrolled: number): string => `
 struct Share { m: i32, n: i32, gap: i32, rows: i32, quads: i32, batch: i32, part: i32 }
 fn part_at(part: i32, batch: i32, m: i32) -> i32 { return ((part * p.batches + batch) * p.m + m) * p.n; }
 fn share_of_parts(thread: i32) -> Share {
@@ -111,9 +112,9 @@ fn sum_of_parts(share: Share) -> vec4f {
   let columns = min(share.n + vec4i(0, 1, 2, 3) * share.gap, vec4i(p.n - 1));
   let end = min(share.part + ${BUNCH} * p.part_step, p.splits);
   var total = vec4f();
-  for (var first = share.part; first < end; first += 4 * p.part_step) {
+  for (var first = share.part; first < end; first += ${unrolled} * p.part_step) {
     ${lines(
-      4,
+      unrolled,
       (i) => `{
       let part = first + ${i} * p.part_step;
       let at = columns + part_at(select(first, part, part < end), share.batch, share.m);
@@ -155,6 +156,8 @@ function store({ addend, isTerm }: Addressing, block: Block): string {
 /** The shader around `multiply`, which enters its batch, adds to the block's sums and sets `share`. */
 export function framed(addressing: Addressing, threads: number, block: Block, multiply: string): string {
   const { isTerm } = addressing;
+  // A software adapter pays even for a branch that no thread takes.
+  const parts = partsFunctions(activeGpu().avoidBarriers ? 1 : 4);
   const body = `${sumsOf(block)
     .map((sum) => `var ${sum} = vec4f();`)
     .join("\n")}
@@ -167,5 +170,5 @@ export function framed(addressing: Addressing, threads: number, block: Block, mu
     sum0_0 = sum_of_parts(share);
   }
   ${store(addressing, block)}`;
-  return `${addressingFunctions(addressing)}${PARTS}${isTerm ? mendingFunction(isTerm) : ""}${main(threads, body)}`;
+  return `${addressingFunctions(addressing)}${parts}${isTerm ? mendingFunction(isTerm) : ""}${main(threads, body)}`;
 }

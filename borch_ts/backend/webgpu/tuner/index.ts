@@ -36,6 +36,8 @@ export interface Offer {
 export const bucketOf = (...sizes: number[]): string =>
   sizes.map((size) => Math.round(2 * Math.log2(size))).join();
 
+const COMPILE_SECONDS = 0.5;
+
 /** The tuner does one thing at a time, and then rests. */
 const effort = { isBusy: false, restsUntil: 0 };
 
@@ -115,11 +117,14 @@ class Chooser {
     option.run(buffers, offsets, scalars, fault);
   };
 
-  /** The best that is ready, or else the best. */
+  /** The best that is ready, unless waiting for the very best would take less time. */
   private firstChoice(buffers: readonly PooledBuffer[]): Option {
     const { names } = this.offer;
-    const best = this.kind.winner ?? names[0];
-    return this.option([best, ...names].find((name) => this.option(name).isCompiled(buffers)) ?? best);
+    const { pace } = activeGpu().stream;
+    const best = this.option(this.kind.winner ?? names[0]);
+    const ready = [best.name, ...names].find((name) => this.option(name).isCompiled(buffers));
+    const standIn = this.option(ready ?? best.name);
+    return pace.seconds(standIn.cost) < pace.seconds(best.cost) + COMPILE_SECONDS ? standIn : best;
   }
 
   /** Takes one step towards the quickest candidate, if this kind has cost enough to be worth it. */
