@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { emptyCache, memory, nn, op, optim, type Tensor, tensor, tidy, torch, tuning } from "../../borch_ts";
+import { op as builtIn } from "../../borch_ts/dispatch";
 import { setBackend } from "../../borch_ts/ops";
 import { replayCounts } from "../../borch_ts/replay";
 import type { Log } from "./harness/device";
@@ -19,7 +20,7 @@ function counted(body: () => unknown): typeof replayCounts {
   };
 }
 
-const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed + 1);
+const seeds = (count: number): number[] => Array.from({ length: count }, (_, seed) => seed);
 const valuesOf = (input: Tensor): number[] => Array.from(input.storage.host(), Number);
 
 function assertSameLines(actual: string[], expected: string[]): void {
@@ -52,7 +53,7 @@ test("random walks give the same values, graphs, errors and memory with replay a
   const expected = seeds(250).map((seed) => walk(seed, 2, true));
   fresh("cpu");
   const before = replayCounts.replayed_calls;
-  for (const [i, lines] of expected.entries()) assertSameLines(walk(i + 1, 2, true), lines);
+  for (const [i, lines] of expected.entries()) assertSameLines(walk(i, 2, true), lines);
   assert.ok(replayCounts.replayed_calls - before > 1500);
 });
 
@@ -69,7 +70,7 @@ for (const [backend, size] of [
         let lines: string[] = [];
         const log = await record(device, () => {
           tidy(() => void torch.ones([300, 300]));
-          lines = walk(seed % 30, size, false);
+          lines = walk(seed, size, false);
         });
         found.push(...lines, ...workOf(log));
       }
@@ -100,6 +101,51 @@ test("a training step replays each call and each derivative, and compiles nothin
   });
   assert.deepEqual(log.shaders, []);
   assert.deepEqual(memory(), held);
+});
+
+test("a temporary that is dropped in the course of a call fuses away in its replays too", async () => {
+  fresh("webgpu");
+  const x = torch.ones([8, 8]);
+  // The sum is dropped before the product ends the window.
+  const squared = builtIn("runtime.squared(input: Tensor)", "").composite((input) => {
+    const inner = tidy(() => input.add(1).exp());
+    return inner.mm(inner);
+  });
+  const works = [];
+  for (let i = 0; i < 3; i++) works.push((await record(device, () => squared(x))).dispatches);
+  assert.equal(counted(() => squared(x)).replayed_calls, 1);
+  assert.deepEqual(
+    works[2].map(({ wgsl }) => wgsl),
+    works[0].map(({ wgsl }) => wgsl),
+  );
+});
+
+test("a replayed derivative refuses values that were overwritten", () => {
+  fresh("cpu");
+  const x = torch.ones([2]).requiresGrad_();
+  const pass = (overwrites: boolean) => {
+    const y = x.exp();
+    if (overwrites) y.detach().zero_();
+    y.backward(x.detach());
+  };
+  for (let i = 0; i < 4; i++) pass(false);
+  assert.throws(() => pass(true), /modified by an inplace operation/);
+});
+
+test("a middling kernel joins the GPU only soon after a large one, however often it has been seen", () => {
+  fresh("auto");
+  const small = torch.ones([1]);
+  const isOnGpu = (kernelsBetween: number) =>
+    tidy(() => {
+      torch.ones([300, 300]);
+      for (let i = 0; i < kernelsBetween; i++) small.neg();
+      return torch.ones([5000]).storage.gpuValid;
+    });
+  const gaps = [0, 0, 0, 100, 100, 100, 62, 62, 62, 63, 0];
+  assert.deepEqual(
+    gaps.map(isOnGpu),
+    gaps.map((gap) => gap < 63),
+  );
 });
 
 test("calls that never come again are not recorded", () => {

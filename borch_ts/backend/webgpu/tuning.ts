@@ -52,6 +52,8 @@ export const tuning = {
   /** Without gradients, up to this many queries each get a workgroup of their own. */
   fewQueries: 8,
   attentionExp: false,
+  attentionAhead: true,
+  attentionOff: false,
   attentionUnroll: 1,
   /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],
