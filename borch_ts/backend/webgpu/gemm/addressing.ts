@@ -47,10 +47,20 @@ export interface Addressing {
   repeatsColumns?: boolean;
 }
 
+const fourFunctions = (name: string, { when, load }: Fours): string => `
+fn ${name}_is_aligned() -> bool { return ${when}; }
+fn ${name}_four(line: vec4i, step: vec4i) -> vec4f { ${load} }`;
+
 const sideFunctions = (name: string, { line, step, load }: Side): string => `
 fn ${name}_line(line: i32, batch: i32) -> vec4i { ${line} }
 fn ${name}_step(k: i32) -> vec4i { ${step} }
 fn ${name}_load(line: vec4i, step: vec4i) -> f32 { ${load} }`;
+
+/** For a shader that binds `vectorsOf(addressing)` in fours. */
+export const vectorFunctions = ({ a, b }: Addressing): string =>
+  (a.fours ? fourFunctions("a", a.fours) : "") + (b.fours ? fourFunctions("b", b.fours) : "");
+
+export const vectorsOf = ({ a, b }: Addressing): string[] => [a, b].flatMap(({ fours }) => fours?.tensor ?? []);
 
 export function addressingFunctions({ a, b, rowAt, columnAt, perBatch = {} }: Addressing): string {
   const values = Object.entries(perBatch);

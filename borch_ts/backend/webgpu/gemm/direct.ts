@@ -1,7 +1,7 @@
 /** Products in which each thread reads memory for itself: those with few rows or columns, and small ones. */
 
 import type { Carry } from "../stages";
-import type { Addressing, Side } from "./addressing";
+import { type Addressing, type Side, vectorFunctions, vectorsOf } from "./addressing";
 import { type Block, BUNCH, boundsOf, carried, framed, lines, type Method, QUAD, type Sizes } from "./frame";
 
 const blockOf = (rows: number): Block => ({ rows, quads: 1, rowOffset: "r", quadOffset: "0" });
@@ -99,10 +99,6 @@ function turn({ a, b }: Addressing, rows: number, starts: number[], inFours: boo
 /** A workgroup has a lane for each split of a bunch, and as many blocks as that leaves room for. */
 function directSource(addressing: Addressing, rows: number, threads: number): string {
   const { a, b } = addressing;
-  const fours = a.fours && b.fours && [a.fours, b.fours];
-  const loadsOfFour = (fours ?? []).map(
-    ({ load }, i) => `fn ${"ab"[i]}_four(line: vec4i, step: vec4i) -> vec4f { ${load} }`,
-  );
   // Neighbouring threads read neighbouring memory.
   const [laneStep, blockStep] = b.alongK ? ["1", "p.lanes"] : ["abreast", "1"];
   const multiply = `let abreast = ${threads} / p.lanes;
@@ -115,7 +111,7 @@ function directSource(addressing: Addressing, rows: number, threads: number): st
     ${locate(rows)}
     ${boundsOf(null)}
     var k = start;
-    ${fours ? `if (${fours.map(({ when }) => when).join(" && ")}) { for (; k + 8 <= end; k += 8) { ${turn(addressing, rows, [0, 4], true)} } }` : ""}
+    ${a.fours && b.fours ? `if (a_is_aligned() && b_is_aligned()) { for (; k + 8 <= end; k += 8) { ${turn(addressing, rows, [0, 4], true)} } }` : ""}
     for (; k < end; k += 4) { ${turn(addressing, rows, [0], false)} }
     ${lines(rows, (r) => `lane_sums[${r}][local] = sum${r}_0;`)}
     workgroupBarrier();
@@ -125,7 +121,7 @@ function directSource(addressing: Addressing, rows: number, threads: number): st
     }
     share = Share(first_m, first_n, 1, ${rows}, 1, batch, part);`;
   return `var<workgroup> lane_sums: array<array<vec4f, ${threads}>, ${rows}>;
-${loadsOfFour.join("\n")}${framed(addressing, threads, blockOf(rows), multiply)}`;
+${vectorFunctions(addressing)}${framed(addressing, threads, blockOf(rows), multiply)}`;
 }
 
 /** Each thread has `rows` by 4 of the output. */
@@ -145,6 +141,6 @@ export const direct = (rows: 1 | 4, threads: number): Method => ({
       integers: { ...blocks, lanes, bunch_groups },
     };
   },
-  vectors: ({ a, b }) => (a.fours && b.fours ? [a.fours.tensor, b.fours.tensor] : []),
+  vectors: vectorsOf,
   source: (addressing) => directSource(addressing, rows, threads),
 });

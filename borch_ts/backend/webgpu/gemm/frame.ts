@@ -48,6 +48,7 @@ export interface Block {
   /** Expressions for how far row `r` and quad `q` lie from the first. */
   rowOffset: string;
   quadOffset: string;
+  flat?: boolean;
 }
 
 export const QUAD = range(4);
@@ -130,7 +131,17 @@ function store({ addend, isTerm }: Addressing, block: Block): string {
   const finish = (j: number | string): string =>
     `{ let n = columns[${j}]; set_out(at + places[${j}], sums[${j}]${addend ? ` + ${addend}` : ""}); }`;
   const cases = sumsOf(block).map((sum, i) => `${i > 0 ? `case ${i}` : "default"}: { sums = ${sum}; }`);
+  const flat = `{ let r = ${block.rows - 1}; let q = ${block.quads - 1};
+    if (p.part_step == 0 && p.is_last != 0 && share.m + ${block.rowOffset} < p.m && share.n + ${block.quadOffset} + 3 * share.gap < p.n) {
+      ${lines(block.quads, (q) => `{ let q = ${q};
+        let columns = share.n + ${block.quadOffset} + vec4i(0, 1, 2, 3) * share.gap;
+        let places = vec4i(${QUAD.map((j) => `column_at(columns[${j}], batch)`)});
+        ${lines(block.rows, (r) => `{ let r = ${r}; let m = share.m + ${block.rowOffset}; let at = row_at(m, batch); let sums = sum${r}_${q}; ${lines(4, finish)} }`)}
+      }`)}
+      return;
+    } }`;
   return `let batch = share.batch;
+  ${block.flat ? flat : ""}
   for (var q = 0; q < share.quads; q++) {
     let columns = share.n + ${block.quadOffset} + vec4i(0, 1, 2, 3) * share.gap;
     let places = vec4i(${QUAD.map((j) => `column_at(columns[${j}], batch)`)});

@@ -1,7 +1,8 @@
 /** Products in which a workgroup brings a tile of each side into its own memory, for all its threads to use. */
 
 import type { Carry } from "../stages";
-import type { Addressing, Side } from "./addressing";
+import { type Addressing, vectorFunctions, vectorsOf } from "./addressing";
+import { stagingOf } from "./staging";
 import { type Block, boundsOf, carried, framed, lines, type Method, QUAD } from "./frame";
 
 export interface Tile {
@@ -14,50 +15,16 @@ export interface Tile {
   threadColumns: number;
   /** With two, one is filled while the other is read, which saves a barrier in each turn. */
   buffers: number;
+  along?: string;
+  strict?: boolean;
+  flat?: boolean;
+  eager?: boolean;
 }
 
 /** Rows of tiles that go through the columns together, so that those which run at once share both sides. */
 const BAND = 8;
 
 const threadsOf = (tile: Tile): number => (tile.rows / tile.threadRows) * (tile.columns / tile.threadColumns);
-
-/** One spare slot keeps threads that differ only in `k` out of each other's memory banks. */
-const pitchOf = (size: number): number => size / 4 + 1;
-
-/**
- * How one side's tile gets from memory to registers to workgroup memory. A `vec4f` there holds four
- * lines a quarter of the tile apart, so that neighbouring threads always touch neighbouring lines.
- */
-function staging(name: string, side: Side, tile: Tile, size: number, first: string, limit: string) {
-  const [threads, quads, { depth, buffers }] = [threadsOf(tile), size / 4, tile];
-  const loads = Math.ceil((quads * depth) / threads);
-  const fast = side.alongK ? depth : quads;
-  const near = (i: number): string => `((local_index + ${(i * threads) % fast}u) % ${fast}u)`;
-  const far = (i: number): string =>
-    `((local_index + ${(i * threads) % fast}u) / ${fast}u + ${Math.floor((i * threads) / fast)}u)`;
-  const [quadOf, kOf] = side.alongK ? [far, near] : [near, far];
-  const each = (statements: (i: number) => string): string =>
-    lines(loads, (i) => {
-      const left = quads * depth - i * threads;
-      return `${left < threads ? `if (local_index < ${left}u)` : ""} { ${statements(i)} }`;
-    });
-  const lineOf = (i: number, j: number): string =>
-    `let ${name}${i}_${j} = ${name}_line(min(${first} + i32(${quadOf(i)}) + ${j * quads}, ${limit} - 1), batch);`;
-  return {
-    // The browser clamps each index. With one for each axis, those that are constants cost nothing.
-    declare: `var<workgroup> ${name}_tile: array<array<array<vec4f, ${pitchOf(size)}>, ${depth}>, ${buffers}>;`,
-    prepare: lines(loads, (i) => `${lines(4, (j) => lineOf(i, j))} var ${name}_next${i}: vec4f;`),
-    fetch: each(
-      (i) => `let step = ${name}_step(min(base + i32(${kOf(i)}), end - 1));
-      ${name}_next${i} = vec4f(${QUAD.map((j) => `${name}_load(${name}${i}_${j}, step)`)});`,
-    ),
-    // Terms past the end are zeroed only here, since a thread waits for a load where it first uses the value.
-    publish: each(
-      (i) =>
-        `${name}_tile[buffer][${kOf(i)}][${quadOf(i)}] = select(vec4f(), ${name}_next${i}, base + i32(${kOf(i)}) < end);`,
-    ),
-  };
-}
 
 /** Places 32 neighbouring threads 8 across and 4 down, in squares of four, which read workgroup memory as pairs. */
 const placeThread = (across: number): string => `
@@ -69,19 +36,20 @@ const placeThread = (across: number): string => `
 function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): string {
   const { rows, columns, depth, threadRows, threadColumns } = tile;
   const [down, across] = [rows / threadRows, columns / threadColumns];
-  const a = staging("a", addressing.a, tile, rows, "first_m", "p.m");
-  const b = staging("b", addressing.b, tile, columns, "first_n", "p.n");
+  const common = { depth, buffers: tile.buffers, threads: threadsOf(tile), along: tile.along, strict: tile.strict };
+  const a = stagingOf({ ...common, name: "a", side: addressing.a, size: rows, share: threadRows, first: "first_m", limit: "p.m", place: "y" });
+  const b = stagingOf({ ...common, name: "b", side: addressing.b, size: columns, share: threadColumns, first: "first_n", limit: "p.n", place: "x" });
   const block: Block = {
     rows: threadRows,
     quads: threadColumns / 4,
-    rowOffset: `(r >> 2u) * ${down} + (r & 3) * ${rows / 4}`,
-    quadOffset: `q * ${across}`,
+    rowOffset: `(r >> 2u) * ${down * a.pitch} + (r & 3) * ${a.gap}`,
+    quadOffset: `q * ${across * b.pitch}`,
+    flat: tile.flat,
   };
-  const term = (k: number): string => `{
-    ${lines(threadRows / 4, (q) => `let left${q} = a_tile[buffer][${k}][y + ${q * down}u];`)}
-    ${lines(block.quads, (q) => `let right${q} = b_tile[buffer][${k}][x + ${q * across}u];`)}
-    ${lines(threadRows, (r) => lines(block.quads, (q) => `sum${r}_${q} = fma(vec4f(left${r >> 2}[${r & 3}]), right${q}, sum${r}_${q});`))}
-  }`;
+  const product = (k: number, r: number, q: number): string =>
+    `sum${r}_${q} = fma(vec4f(${a.term(r, k)}), vec4f(${QUAD.map((j) => b.term(4 * q + j, k))}), sum${r}_${q});`;
+  const term = (k: number): string =>
+    `${a.read(k)}\n${b.read(k)}\n${lines(threadRows, (r) => lines(block.quads, (q) => product(k, r, r & 1 ? block.quads - 1 - q : q)))}`;
   const loop = `var base = start;
     var buffer = 0u;
     ${a.fetch}
@@ -91,7 +59,7 @@ function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): s
       ${b.publish}
       workgroupBarrier();
       base += ${depth};
-      if (base < end) {
+      ${tile.eager ? "" : "if (base < end)"} {
         ${a.fetch}
         ${b.fetch}
       }
@@ -114,17 +82,19 @@ function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): s
     ${a.prepare}
     ${b.prepare}
     ${carried(block, carry, loop)}
-    share = Share(first_m + i32(y), first_n + i32(x), ${columns / 4}, ${block.rows}, ${block.quads}, batch, split);`;
-  return `${a.declare}\n${b.declare}\n${framed(addressing, threadsOf(tile), block, multiply)}`;
+    let corner = vec2i(first_m + i32(y) * ${a.pitch}, first_n + i32(x) * ${b.pitch});
+    share = Share(corner.x, corner.y, ${b.gap}, ${block.rows}, ${block.quads}, batch, split);`;
+  const shared = `${a.declare}\n${b.declare}${tile.along === "s" ? "" : vectorFunctions(addressing)}`;
+  return shared + framed(addressing, threadsOf(tile), block, multiply);
 }
 
 export function tiled(tile: Tile): Method & Tile {
   const { rows, columns, depth, threadRows, threadColumns, buffers } = tile;
   return {
     ...tile,
-    name: `${rows}x${columns}x${depth}${buffers === 2 ? "d" : ""}-${threadRows}x${threadColumns}`,
+    name: `${rows}x${columns}x${depth}${buffers === 2 ? "d" : ""}-${threadRows}x${threadColumns}${tile.along ?? ""}${tile.eager ? "E" : ""}${tile.strict ? "S" : ""}${tile.flat ? "F" : ""}`,
     threads: threadsOf(tile),
-    workgroupBytes: 16 * (pitchOf(rows) + pitchOf(columns)) * depth * buffers,
+    workgroupBytes: 16 * ((rows + columns) / 4 + 2) * depth * buffers,
     sumsBunches: false,
     deal({ m, n, k, batches, splits }) {
       const [row_tiles, column_tiles] = [Math.ceil(m / rows), Math.ceil(n / columns)];
@@ -135,7 +105,7 @@ export function tiled(tile: Tile): Method & Tile {
         integers: { row_tiles, column_tiles },
       };
     },
-    vectors: () => [],
+    vectors: tile.along === "s" ? () => [] : vectorsOf,
     source: (addressing, carry) => tiledSource(addressing, tile, carry),
   };
 }
