@@ -31,21 +31,24 @@ class Run:
 
 STAGED = {"longestLoop": 24}
 UNFOLDED = {"directResults": 0, "directSources": 0, "directPairs": 0}
-TILES = ["128x128x8-8x8", "128x64x8d-8x8", "64x128x8d-8x8", "64x64x16-4x4", "32x128x8d-4x8", "32x32x16d-4x4"]
-DIRECT = ["direct1x64", "direct1x256", "direct4x64", "direct4x256"]
+TILES = ["128x128-8x8", "128x64-8x8", "64x64-8x8", "96x64-12x4", "64x64-4x4", "32x128-4x8", "32x32-4x4"]
+DIRECT = ["direct1x256", "direct4x64", "direct4x256"]
 
 
 def products(style, method, turn):
     """Several tiles of each side, the last of them ragged. Each `turn` reads the operands another way."""
-    left = ["n(131, {k})", "n({k}, 131).T"][turn % 2]
-    right = ["n({k}, 203)", "n(203, {k}).T"][turn // 2 % 2]
+    left = ["rows(131, k)", "rows(k, 131).T"][turn % 2]
+    right = ["rows(k, 203)", "rows(203, k).T"][turn // 2 % 2]
 
-    def run(mode, k, splits):
-        source = f"n(131, 203).addmm({left}, {right})".format(k=k)
+    def run(mode, k, splits, padding):
+        source = f"""
+k, rows = {k}, lambda count, length: n(count, length + {padding})[:, :length]
+n(131, 203).addmm({left}, {right})"""
         variants = [f"matmul/{style}", f"product/{method}/{mode}"]
         return Run(f"{method}-{mode}", style, source, variants, {"candidate": method, "splits": splits})
 
-    return [run("whole", 37, 1), run("split", 69, 3)]
+    # With the padding, rows can be loaded in fours.
+    return [run("whole", 39, 1, padding=1), run("split", 69, 3, padding=0)]
 
 
 def staged_product(style):
@@ -66,7 +69,7 @@ def convolutions(style):
     infinite = """
 a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
 F.conv_transpose2d(a, w, stride=2)"""
-    tile = "32x128x8d-4x8" if style == "tiled" else style
+    tile = "32x128-4x8" if style == "tiled" else style
     return [
         Run(f"{style}-convolution", style, inside, variants("inside", "even-taps"), UNFOLDED),
         Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps"), UNFOLDED),

@@ -43,7 +43,7 @@ ACROSS_K = layers(
 )
 def test_methods_give_the_same_bits(hardware_tab, case):
     results = []
-    for candidate in ["direct1x64", "direct4x64", "32x32x16d-4x4"]:
+    for candidate in ["direct1x256", "direct4x64", "32x32-4x4"]:
         with tuned(hardware_tab, candidate=candidate):
             case.check(hardware_tab, "webgpu")
             results.append(hardware_tab.run(HELPERS + case.source, "webgpu"))

@@ -189,6 +189,9 @@ test("with no timestamps, the ends of submissions are timed", async (context) =>
   }
   assert.deepEqual(await after(1, step), ["quick"]);
   device.features.add("timestamp-query");
+  // The real clock has to catch up with the end of the tuner's last rest.
+  context.mock.restoreAll();
+  await new Promise((resolve) => setTimeout(resolve, clock - performance.now() + 1));
 });
 
 test("the tuner rests after a round of trials", async () => {

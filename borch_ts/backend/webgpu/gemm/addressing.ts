@@ -43,6 +43,8 @@ export interface Addressing {
    * must load as zero from `b`, and may be anything in `a`.
    */
   isTerm?: string;
+  /** A function body in `batch`: how many of the first `k` are that batch's terms. It may be 0. */
+  terms?: string;
   /** Whether two columns may be one element of `out`, which rules out an epilogue. */
   repeatsColumns?: boolean;
 }
@@ -56,17 +58,26 @@ fn ${name}_line(line: i32, batch: i32) -> vec4i { ${line} }
 fn ${name}_step(k: i32) -> vec4i { ${step} }
 fn ${name}_load(line: vec4i, step: vec4i) -> f32 { ${load} }`;
 
-/** For a shader that binds `vectorsOf(addressing)` in fours. */
+/** The tensors to bind in fours. Sides are loaded in fours only if both can be. */
+export const vectorsOf = ({ a, b }: Addressing): string[] =>
+  a.fours && b.fours ? [a.fours.tensor, b.fours.tensor] : [];
+
 export const vectorFunctions = ({ a, b }: Addressing): string =>
-  (a.fours ? fourFunctions("a", a.fours) : "") + (b.fours ? fourFunctions("b", b.fours) : "");
+  a.fours && b.fours ? fourFunctions("a", a.fours) + fourFunctions("b", b.fours) : "";
 
-export const vectorsOf = ({ a, b }: Addressing): string[] => [a, b].flatMap(({ fours }) => fours?.tensor ?? []);
-
-export function addressingFunctions({ a, b, rowAt, columnAt, perBatch = {} }: Addressing): string {
+export function addressingFunctions({
+  a,
+  b,
+  rowAt,
+  columnAt,
+  perBatch = {},
+  terms = "return p.k;",
+}: Addressing): string {
   const values = Object.entries(perBatch);
   return `${values.map(([name, body]) => `var<private> ${name}: i32;\nfn find_${name}(batch: i32) -> i32 { ${body} }`).join("\n")}
 fn enter_batch(batch: i32) { ${values.map(([name]) => `${name} = find_${name}(batch);`).join(" ")} }
 ${sideFunctions("a", a)}${sideFunctions("b", b)}
+fn terms_of(batch: i32) -> i32 { ${terms} }
 fn row_at(m: i32, batch: i32) -> i32 { return ${rowAt}; }
 fn column_at(n: i32, batch: i32) -> i32 { return ${columnAt}; }`;
 }

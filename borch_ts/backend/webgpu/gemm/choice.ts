@@ -12,24 +12,25 @@ import { tiled } from "./tiled";
 
 /** Each with the share of the GPU's peak that it reaches when there is plenty to do. */
 const TILED = [
-  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 1, share: 0.62 },
-  { rows: 128, columns: 64, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.58 },
-  { rows: 64, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.58 },
-  { rows: 64, columns: 64, depth: 16, threadRows: 4, threadColumns: 4, buffers: 1, share: 0.42 },
-  { rows: 32, columns: 128, depth: 8, threadRows: 4, threadColumns: 8, buffers: 2, share: 0.42 },
-  { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4, buffers: 2, share: 0.3 },
+  { rows: 128, columns: 128, threadRows: 8, threadColumns: 8, share: 0.64 },
+  { rows: 128, columns: 64, threadRows: 8, threadColumns: 8, share: 0.63 },
+  { rows: 64, columns: 64, threadRows: 8, threadColumns: 8, share: 0.6 },
+  { rows: 96, columns: 64, threadRows: 12, threadColumns: 4, share: 0.55 },
+  { rows: 64, columns: 64, threadRows: 4, threadColumns: 4, share: 0.45 },
+  { rows: 32, columns: 128, threadRows: 4, threadColumns: 8, share: 0.42 },
+  { rows: 32, columns: 32, threadRows: 4, threadColumns: 4, share: 0.32 },
 ].map(({ share, ...tile }) => ({ ...tiled(tile), share }));
 type Tiled = (typeof TILED)[number];
 
-const FOR_ONE_ROW = [direct(1, 64), direct(1, 256)];
-const FOR_ROWS = [direct(4, 64), direct(4, 256)];
+const FOR_ONE_ROW = [direct(1, 256)];
+const FOR_ROWS = [direct(4, 256), direct(4, 64)];
 export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS];
 
 /** Rates are by the microsecond. A processor needs `busyThreads` to hide its waits. */
 const LARGE_GPU = {
   processors: 132,
   multiplyAdds: 225_000,
-  busyThreads: 384,
+  busyThreads: 256,
   partElements: 250_000,
   dispatch: 6,
 };
@@ -39,7 +40,7 @@ const TILE_OVERHEAD = 32;
 function microseconds(method: Tiled, split: Split): number {
   const { processors, multiplyAdds, busyThreads } = LARGE_GPU;
   const each = Math.ceil(method.deal(split).groups / processors);
-  const busy = Math.sqrt(Math.min(1, (each * method.threads) / busyThreads));
+  const busy = Math.min(1, (each * method.threads) / busyThreads) ** 0.4;
   return (
     (each * method.rows * method.columns * (split.chunk + TILE_OVERHEAD)) /
     (multiplyAdds * method.share * busy)
@@ -95,12 +96,10 @@ export function splitOf(sizes: Sizes): Split {
   return cut(sizes, Math.min((4 * tuning.enoughThreads) / blocks, most));
 }
 
-/** The methods that this adapter can run, the likeliest to be quick first. */
+/** The likeliest to be quick comes first. */
 export function methodsFor(split: Split): Method[] {
-  const { avoidBarriers, workgroupBytes } = activeGpu();
-  if (avoidBarriers) return [BARRIER_FREE];
+  if (activeGpu().avoidBarriers) return [BARRIER_FREE];
   const tiles = TILED.toSorted((a, b) => microseconds(a, split) - microseconds(b, split));
   const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
-  const methods = suitsDirect(split) ? directs.toSpliced(3, 0, ...tiles) : [...tiles, ...directs];
-  return methods.filter((method) => method.workgroupBytes <= workgroupBytes);
+  return suitsDirect(split) ? directs.toSpliced(3, 0, ...tiles) : [...tiles, ...directs];
 }

@@ -45,7 +45,6 @@ function barrierFreeSource(addressing: Addressing, carry: Carry | null): string 
 export const BARRIER_FREE: Method = {
   name: "barrier-free",
   threads: SOFTWARE_THREADS,
-  workgroupBytes: 0,
   sumsBunches: false,
   deal(split) {
     const integers = blocksOf(split, 4);
@@ -128,7 +127,6 @@ ${vectorFunctions(addressing)}${framed(addressing, threads, blockOf(rows), multi
 export const direct = (rows: 1 | 4, threads: number): Method => ({
   name: `direct${rows}x${threads}`,
   threads,
-  workgroupBytes: 16 * rows * threads,
   sumsBunches: true,
   deal(split) {
     const blocks = blocksOf(split, rows);

@@ -31,7 +31,6 @@ export const BUNCH = 32;
 export interface Method {
   readonly name: string;
   readonly threads: number;
-  readonly workgroupBytes: number;
   /** Whether a workgroup sums a bunch of splits itself. */
   readonly sumsBunches: boolean;
   /** The grid, its multiply-adds with those that fall outside the output, and the parameters that `source` reads. */
@@ -48,7 +47,6 @@ export interface Block {
   /** Expressions for how far row `r` and quad `q` lie from the first. */
   rowOffset: string;
   quadOffset: string;
-  flat?: boolean;
 }
 
 export const QUAD = range(4);
@@ -62,7 +60,7 @@ export const sumsOf = ({ rows, quads }: Block): string[] =>
 /** The part of `k` that this dispatch takes of `split`. */
 export const boundsOf = (carry: Carry | null): string => `
   let start = split * p.chunk${carry ? " + p.stage_start" : ""};
-  let end = min(split * p.chunk + ${carry ? "p.stage_end" : "p.chunk"}, p.k);`;
+  let end = min(split * p.chunk + ${carry ? "p.stage_end" : "p.chunk"}, terms_of(batch));`;
 
 export function carried(block: Block, carry: Carry | null, loop: string): string {
   const scalars = sumsOf(block).flatMap((sum) => QUAD.map((i) => [`${sum}[${i}]`, "f32"]));
@@ -78,18 +76,19 @@ const mendingFunction = (isTerm: string): string => `
 fn is_term(line: vec4i, step: vec4i) -> bool { return ${isTerm}; }
 fn mended(m: i32, columns: vec4i, batch: i32, sums: vec4f) -> vec4f {
   let row = a_line(m, batch);
+  let terms = terms_of(batch);
   var finite = 0;
-  for (; finite < p.k; finite++) {
+  for (; finite < terms; finite++) {
     let value = a_load(row, a_step(finite));
     if (isnan_f32(value) | isinf_f32(value)) { break; }
   }
   var totals = sums;
-  for (var j = 0; j < 4 && finite < p.k; j++) {
+  for (var j = 0; j < 4 && finite < terms; j++) {
     if (!isnan_f32(totals[j])) { continue; }
     let column = b_line(min(columns[j], p.n - 1), batch);
     var total = 0.0;
-    for (var done = 0; done < p.k && !isnan_f32(total); done++) {
-      let k = (finite + done) % p.k;
+    for (var done = 0; done < terms && !isnan_f32(total); done++) {
+      let k = (finite + done) % terms;
       let step = b_step(k);
       if (is_term(column, step)) { total += a_load(row, a_step(k)) * b_load(column, step); }
     }
@@ -131,17 +130,7 @@ function store({ addend, isTerm }: Addressing, block: Block): string {
   const finish = (j: number | string): string =>
     `{ let n = columns[${j}]; set_out(at + places[${j}], sums[${j}]${addend ? ` + ${addend}` : ""}); }`;
   const cases = sumsOf(block).map((sum, i) => `${i > 0 ? `case ${i}` : "default"}: { sums = ${sum}; }`);
-  const flat = `{ let r = ${block.rows - 1}; let q = ${block.quads - 1};
-    if (p.part_step == 0 && p.is_last != 0 && share.m + ${block.rowOffset} < p.m && share.n + ${block.quadOffset} + 3 * share.gap < p.n) {
-      ${lines(block.quads, (q) => `{ let q = ${q};
-        let columns = share.n + ${block.quadOffset} + vec4i(0, 1, 2, 3) * share.gap;
-        let places = vec4i(${QUAD.map((j) => `column_at(columns[${j}], batch)`)});
-        ${lines(block.rows, (r) => `{ let r = ${r}; let m = share.m + ${block.rowOffset}; let at = row_at(m, batch); let sums = sum${r}_${q}; ${lines(4, finish)} }`)}
-      }`)}
-      return;
-    } }`;
   return `let batch = share.batch;
-  ${block.flat ? flat : ""}
   for (var q = 0; q < share.quads; q++) {
     let columns = share.n + ${block.quadOffset} + vec4i(0, 1, 2, 3) * share.gap;
     let places = vec4i(${QUAD.map((j) => `column_at(columns[${j}], batch)`)});

@@ -17,8 +17,6 @@ export interface Panel {
   first: string;
   limit: string;
   place: string;
-  along?: string;
-  strict?: boolean;
 }
 
 export interface Staging {
@@ -64,7 +62,10 @@ function quadsOfLines(panel: Panel): Pick<Staging, "declare" | "read" | "term"> 
   return {
     declare: declaration(panel, depth, size / 4 + Number(side.alongK)),
     read: (k) =>
-      lines(share / 4, (q) => `let ${name}_${k}_${q} = ${name}_tile[buffer][${k}][${place} + ${(q * size) / share}u];`),
+      lines(
+        share / 4,
+        (q) => `let ${name}_${k}_${q} = ${name}_tile[buffer][${k}][${place} + ${(q * size) / share}u];`,
+      ),
     term: (line, k) => `${name}_${k}_${line >> 2}[${line & 3}]`,
   };
 }
@@ -73,7 +74,9 @@ function quadsOfLines(panel: Panel): Pick<Staging, "declare" | "read" | "term"> 
 function singly(panel: Panel): Staging {
   const { name, side, depth, threads } = panel;
   const quads = panel.size / 4;
-  const { count, near, far, each } = side.alongK ? dealing(threads, depth, quads) : dealing(threads, quads, depth);
+  const { count, near, far, each } = side.alongK
+    ? dealing(threads, depth, quads)
+    : dealing(threads, quads, depth);
   const [quad, k] = side.alongK ? [far, near] : [near, far];
   return {
     ...quadsOfLines(panel),
@@ -88,15 +91,16 @@ function singly(panel: Panel): Staging {
     ),
     // Terms past the end are zeroed only here, since a thread waits for a load where it first uses the value.
     publish: each(
-      (i) => `${name}_tile[buffer][${k(i)}][${quad(i)}] = select(vec4f(), ${name}_next${i}, base + ${k(i)} < end);`,
+      (i) =>
+        `${name}_tile[buffer][${k(i)}][${quad(i)}] = select(vec4f(), ${name}_next${i}, base + ${k(i)} < end);`,
     ),
     pitch: 1,
     gap: quads,
   };
 }
 
-const either = ({ name, strict }: Panel, inFours: string, single: string): string =>
-  strict ? inFours : `if (${name}_is_aligned() && (start & 3) == 0) { ${inFours} } else { ${single} }`;
+const either = ({ name }: Panel, inFours: string, single: string): string =>
+  `if (${name}_is_aligned() && (start & 3) == 0) { ${inFours} } else { ${single} }`;
 
 /** A thread loads one term of four neighbouring lines. */
 function foursOfLines(panel: Panel): Staging {
@@ -118,7 +122,8 @@ function foursOfLines(panel: Panel): Staging {
       loading((i) => `vec4f(${QUAD.map((j) => `${name}_load(${name}${i}_${j}, step)`)})`),
     ),
     publish: each(
-      (i) => `${name}_tile[buffer][${k(i)}][${quad(i)}] = select(vec4f(), ${name}_next${i}, base + ${k(i)} < end);`,
+      (i) =>
+        `${name}_tile[buffer][${k(i)}][${quad(i)}] = select(vec4f(), ${name}_next${i}, base + ${k(i)} < end);`,
     ),
     pitch: 4,
     gap: 1,
@@ -129,11 +134,16 @@ function foursOfLines(panel: Panel): Staging {
 function termLoads(panel: Panel, { near, each }: ReturnType<typeof dealing>, count: number): string {
   const { name } = panel;
   const loading = (load: (line: string, k: string) => string): string =>
-    each((i) => lines(count, (j) => `${name}_next${i}_${j} = ${load(`${name}${i}_${j}`, `base + 4 * ${near(i)}`)};`));
+    each((i) =>
+      lines(count, (j) => `${name}_next${i}_${j} = ${load(`${name}${i}_${j}`, `base + 4 * ${near(i)}`)};`),
+    );
   return either(
     panel,
     loading((line, k) => `${name}_four(${line}, ${name}_step(min(${k}, (end - 1) & ~3)))`),
-    loading((line, k) => `vec4f(${QUAD.map((e) => `${name}_load(${line}, ${name}_step(min(${k} + ${e}, end - 1)))`)})`),
+    loading(
+      (line, k) =>
+        `vec4f(${QUAD.map((e) => `${name}_load(${line}, ${name}_step(min(${k} + ${e}, end - 1)))`)})`,
+    ),
   );
 }
 
@@ -146,7 +156,11 @@ function squares(panel: Panel): Staging {
   return {
     ...quadsOfLines(panel),
     prepare: lines(count, (i) =>
-      lines(4, (j) => `let ${name}${i}_${j} = ${lineAt(panel, `${far(i)} + ${j * quads}`)}; var ${name}_next${i}_${j}: vec4f;`),
+      lines(
+        4,
+        (j) =>
+          `let ${name}${i}_${j} = ${lineAt(panel, `${far(i)} + ${j * quads}`)}; var ${name}_next${i}_${j}: vec4f;`,
+      ),
     ),
     fetch: termLoads(panel, dealt, 4),
     publish: each((i) =>
@@ -168,23 +182,28 @@ function foursOfTerms(panel: Panel): Staging {
   const lineOf = (line: number): number => (line >> 2) * (size / share) + (line & 3) * (size / 4);
   return {
     declare: declaration(panel, depth / 4, size + 32 / depth),
-    prepare: lines(count, (i) => `let ${name}${i}_0 = ${lineAt(panel, far(i))}; var ${name}_next${i}_0: vec4f;`),
+    prepare: lines(
+      count,
+      (i) => `let ${name}${i}_0 = ${lineAt(panel, far(i))}; var ${name}_next${i}_0: vec4f;`,
+    ),
     fetch: termLoads(panel, dealt, 1),
     publish: each(
       (i) => `${name}_tile[buffer][${near(i)}][${far(i)}] =
         select(vec4f(), ${name}_next${i}_0, vec4i(0, 1, 2, 3) < vec4i(end - base - 4 * ${near(i)}));`,
     ),
     read: (k) =>
-      lines(k % 4 === 0 ? share : 0, (line) => `let ${name}_${k}_${line} = ${name}_tile[buffer][${k / 4}][${place} + ${lineOf(line)}u];`),
+      lines(
+        k % 4 === 0 ? share : 0,
+        (line) => `let ${name}_${k}_${line} = ${name}_tile[buffer][${k / 4}][${place} + ${lineOf(line)}u];`,
+      ),
     term: (line, k) => `${name}_${k & ~3}_${line}[${k & 3}]`,
     pitch: 1,
     gap: size / 4,
   };
 }
 
-export function stagingOf(panel: Panel): Staging {
-  const { fours, alongK } = panel.side;
-  if (!fours || panel.along === "s") return singly(panel);
-  if (!alongK) return foursOfLines(panel);
-  return panel.along === "k" ? foursOfTerms(panel) : panel.along === "x" ? singly(panel) : squares(panel);
+export function stagingsOf(a: Panel, b: Panel): Staging[] {
+  if (!a.side.fours || !b.side.fours) return [a, b].map(singly);
+  if (a.side.alongK && b.side.alongK) return [a, b].map(foursOfTerms);
+  return [a, b].map((panel) => (panel.side.alongK ? squares(panel) : foursOfLines(panel)));
 }
