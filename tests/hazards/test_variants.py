@@ -33,6 +33,7 @@ STAGED = {"longestLoop": 24}
 UNFOLDED = {"directResults": 0, "directSources": 0, "directPairs": 0}
 TILES = ["128x128-8x8", "128x64-8x8", "64x64-8x8", "96x64-12x4", "64x64-4x4", "32x128-4x8", "32x32-4x4"]
 DIRECT = ["direct1x256", "direct4x64", "direct4x256"]
+UNFOLDED = {"directResults": 0, "directTerms": 0, "directPairs": 0}
 
 
 def products(style, method, turn):
@@ -65,6 +66,8 @@ def convolutions(style):
 
     inside = "a, w = n(2, 4, 7, 6), n(6, 2, 3, 2); pulled(F.conv2d(a, w, n(6), groups=2), a, w)"
     padded = "a, w = n(2, 3, 9, 8), n(5, 3, 3, 3); pulled(F.conv2d(a, w, None, 2, 1), a, w)"
+    pointwise = "a, w = n(2, 4, 7, 6), n(6, 2, 1, 1); pulled(F.conv2d(a, w, n(6), groups=2), a, w)"
+    mixing = [f"convolution/pointwise/{part}/{style}" for part in ("features", "image", "weight")]
     # Thread by thread, this sums again the rows whose weights are not finite.
     infinite = """
 a, w = spoiled(n(2, 9, 5, 8), torch.inf, -torch.inf), spoiled(n(9, 70, 3, 3), *[torch.inf, -torch.inf, torch.nan] * 20)
@@ -73,6 +76,7 @@ F.conv_transpose2d(a, w, stride=2)"""
     return [
         Run(f"{style}-convolution", style, inside, variants("inside", "even-taps"), UNFOLDED),
         Run(f"{style}-padded-convolution", style, padded, variants("padded", "uneven-taps"), UNFOLDED),
+        Run(f"{style}-pointwise-convolution", style, pointwise, mixing, UNFOLDED),
         Run(
             f"{style}-infinite-weights",
             style,
@@ -137,7 +141,7 @@ token, grads(attend(q, k, v, is_causal=True, enable_gqa=True), q, k, v)"""
     variants = [f"attention/{part}/{style}/{mode}" for part in ("output", "queries", "keys")]
     variants += [f"attention/{moving}", *[f"attention/decoding/{mode}"] * (style == "tiled")]
     return Run(
-        f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2]}
+        f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2, 2]}
     )
 
 

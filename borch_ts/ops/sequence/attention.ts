@@ -1,7 +1,6 @@
 /** Scaled dot-product attention: what it accepts, which way it is computed, and how its result lies in memory. */
 
 import { attendsOnGpu, mayAttendOnGpu } from "../../backend/kernels/attention";
-import { tuning } from "../../backend/webgpu/tuning";
 import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isFloating } from "../../dtype";
@@ -88,7 +87,6 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   if (!broadcastsTo(leadingOf(value), leading) || (mask && !broadcastsTo(mask.shape, weights))) return null;
   const count = product(weights);
   if (rate > 0 && count <= LARGEST_SEEDED_MASK) return null;
-  if (tuning.attentionOff) return null;
   // A checkpoint expects the same graph when it computes again, wherever the operands are by then.
   const trains = isRecording(operands);
   if (count <= MOST_WEIGHTS && !(trains ? mayAttendOnGpu : attendsOnGpu)(attending)) return null;
@@ -99,7 +97,7 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
       ? expanded(shared, leading.with(-1, headsOf(key)))
       : expanded(grouped ? spreadHeads(shared, query) : shared, leading),
   );
-  const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: 0 };
+  const drop = rate > 0 ? drawHashedMask(rate, query.dtype) : { keep: 1, scale: 1, seed: null };
   const strides = layout(weights.with(-1, value.size(-1)));
   const queries = expanded(query, leading);
   const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, trains] as const;
