@@ -77,7 +77,7 @@ def test_depthwise_layers_as_models_have_them(tab):
     check(tab, "direct", sources, {})
 
 
-@pytest.mark.parametrize("candidate", ["", "32x32x16d-4x4"])
+@pytest.mark.parametrize("candidate", ["", "32x32-4x4"])
 def test_pointwise_layers_whether_or_not_they_load_in_fours(candidate, hardware_tab):
     sources = [
         f"parts(F.conv2d, n(3 * {2 * channels * size * 6} + {skip})[{skip}:].view(3, -1, {size}, 6), n(24, {channels}, 1, 1), n(24), groups=2)"
