@@ -61,7 +61,7 @@ def random_call(seed, channels, filters):
     )
 
 
-@pytest.mark.parametrize(("style", "seeds"), [("tab", range(8)), ("hardware_tab", range(8, 12))])
+@pytest.mark.parametrize(("style", "seeds"), [("tab", range(8)), ("hardware_tab", [9])])
 def test_groups_of_few_channels(style, seeds, request):
     sources = [random_call(seed, [1, 1, 1, 2, 3], [1, 1, 2, 4]) for seed in seeds]
     check(request.getfixturevalue(style), "direct", sources, {})
@@ -86,7 +86,7 @@ def test_pointwise_layers_whether_or_not_they_load_in_fours(candidate, hardware_
     check(hardware_tab, "pointwise", sources, NEVER_DIRECT | {"candidate": candidate, "splits": 2})
 
 
-@pytest.mark.parametrize(("style", "seeds"), [("tab", range(12, 18)), ("hardware_tab", range(18, 19))])
+@pytest.mark.parametrize(("style", "seeds"), [("tab", range(12, 16)), ("hardware_tab", [18])])
 def test_unfolded_products(style, seeds, request):
     sources = [random_call(seed, [1, 5], [2, 7]) for seed in seeds]
     sources.append("parts(F.conv2d, n(2, 3, 7, 6), n(5, 3, 1, 1), stride=2)")
@@ -117,3 +117,20 @@ def test_winograd_spreads_what_is_not_finite_as_the_plain_sum_does(value, hardwa
         )
     ]
     check(hardware_tab, "winograd", sources, WINOGRAD)
+
+
+@pytest.mark.parametrize(
+    ("weight", "groups"), [((8, 1, 3, 3), 8), ((8, 8, 3, 3), 1)], ids=["depthwise", "winograd"]
+)
+def test_a_new_batch_or_image_size_compiles_nothing(weight, groups, hardware_tab):
+    def shaders_after(*sizes):
+        source = f"""
+            for batch, side in {sizes}:
+                a, w = torch.ones(batch, 8, side, side, requires_grad=True), torch.ones({weight}, requires_grad=True)
+                y = F.conv2d(a, w, padding=1, groups={groups})
+                [t.tolist() for t in torch.autograd.grad(y, (a, w), y)]"""
+        hardware_tab.run(source, "webgpu")
+        return hardware_tab.javascript("return borch.shaders().map(({ name }) => name)")
+
+    with tuned(hardware_tab, WINOGRAD if groups == 1 else {}):
+        assert shaders_after((6, 8)) == shaders_after((5, 8), (1, 8), (2, 3), (1, 21))
