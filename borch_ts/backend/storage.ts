@@ -144,8 +144,7 @@ export class Storage {
   /** Uploads what a kernel needs in order to read or write `part`. */
   gpu(part: Geometry, written: boolean): void {
     if (this.gpuValid || !this.hostValid) return;
-    const { stream, pool } = activeGpu();
-    if (!this.range) pool.expect(this.gpuBytes, [this.gpuBytes]);
+    const { stream } = activeGpu();
     const count = span(part.shape, part.strides);
     // An idle pin is likely to be lent again, which would waste a whole upload.
     const onlyPart = this.isLent || (this.pin !== null && !written && 2 * count < this.length);

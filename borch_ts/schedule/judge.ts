@@ -16,8 +16,11 @@ import {
 } from "./group";
 import type { Entry } from "./steps";
 
-/** Bounds on one shader, for the time that it takes to compile and for the room that its parameters have. */
-const MOST = { operations: 768, scalars: 40, strides: 120 };
+/**
+ * Bounds on one shader, for the time that it takes to compile and for the room that its parameters have. Each
+ * reduction takes up to 2 of the 16 KiB of workgroup memory.
+ */
+const MOST = { operations: 768, scalars: 40, strides: 120, reductions: 8 };
 /** A row longer than this may have to be shared out among workgroups, which cannot wait for each other. */
 const LONG_ROW = 4096;
 
@@ -135,6 +138,7 @@ function isSmall({ members, shape }: Group, tensors: number): boolean {
   const positions = given.filter(({ kind }) => kind === "position").length;
   return (
     operationsIn(members) <= MOST.operations &&
+    members.reduce((count, member) => count + reductionsIn(member), 0) <= MOST.reductions &&
     given.length <= MOST.scalars &&
     (tensors + positions) * (shape.length + 1) <= MOST.strides
   );

@@ -23,16 +23,14 @@ export function flush(): void {
   if (waiting.length > 0) waiting.run();
 }
 
+const lacksLargeBuffer = ({ gpuBytes, hasBuffer, refs }: Storage): boolean =>
+  isLarge(gpuBytes) && !hasBuffer && refs > 0;
+
 /** An allocation that may fail is confirmed now, so that the op which asked for it gets the error. */
-function makeRoom({ routine }: Kernel, storages: readonly Storage[]): void {
-  for (let i = 0; i < routine.outputs; i++) {
-    if (!isLarge(storages[i].gpuBytes) || storages[i].hasBuffer) continue;
-    const owed = new Set([...waiting.storages, ...storages.slice(0, i + 1)]);
-    const sizes = [...owed]
-      .filter(({ refs, hasBuffer }) => refs > 0 && !hasBuffer)
-      .map(({ gpuBytes }) => gpuBytes);
-    activeGpu().pool.expect(storages[i].gpuBytes, sizes);
-  }
+function makeRoom(storages: readonly Storage[]): void {
+  if (!storages.some(lacksLargeBuffer)) return;
+  const owed = [...new Set([...waiting.storages, ...storages])].filter(lacksLargeBuffer);
+  activeGpu().pool.expect(owed.map(({ gpuBytes }) => gpuBytes));
 }
 
 /** Queues `kernel` on `storages`, which the caller holds. If it has to wait, it throws before any effect. */
@@ -48,6 +46,7 @@ function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
   // A check is issued at once, since the backward pass asks which have been.
   const waits = kind !== "opaque" && !kernel.fault && tuning.fusion;
   if (!waits || kind === "product" || waiting.length >= LONGEST_WINDOW) flush();
+  makeRoom(storages);
   for (let i = 0; i < storages.length; i++) {
     const storage = storages[i];
     if (storage.gpuValid) continue;
@@ -56,7 +55,6 @@ function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
     const { shape, strides } = routine.layouts[i];
     storage.gpu({ shape, strides, offset: offsets[i] }, i < routine.outputs);
   }
-  makeRoom(kernel, storages);
   if (waits) waiting.add(kernel, storages);
   else routine.run(storages.map(bufferOf), offsets, kernel.scalars, kernel.fault);
   for (let i = 0; i < routine.outputs; i++) storages[i].wroteOnGpu();

@@ -71,6 +71,10 @@ nn.utils.clip_grad_norm_(model.parameters(), float('nan'))
 train(o, 2, clip), norms""",
     ),
     case(
+        "a-norm-of-long-strided-and-repeated-tensors",
+        "a, b = x(40_000, grad=False) * 1, x(6, 5, grad=False) * 1; nn.utils.get_total_norm([a, b.T, b[1:], a, b[:0]])",
+    ),
+    case(
         "clipping-with-no-optimiser",
         """
 for _ in range(4):
@@ -154,6 +158,33 @@ def test_every_rule_gives_the_bits_of_one_parameter_at_a_time(hardware_tab):
         results = [(run(rule, list), run(rule, lambda all: [{"params": one} for one in all])) for rule in rules]
         [rule for rule, (together, alone) in zip(rules, results) if not torch.equal(together, alone)]"""
     assert hardware_tab.run(source, "webgpu") == []
+
+
+RESUMED = """
+import copy
+def start():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(9, 150), nn.Tanh(), nn.Linear(150, 130), nn.LayerNorm(130), nn.Linear(130, 3))
+    groups = [{'params': [p for p in model.parameters() if p.dim() == rank]} for rank in (2, 1)]
+    return model, torch.optim.AdamW(groups, .01), torch.randn(7, 9)
+def step(model, optimizer, inputs):
+    optimizer.zero_grad()
+    model(inputs).square().mean().backward()
+    norm = nn.utils.clip_grad_norm_(model.parameters(), .01)
+    optimizer.step()
+    return norm.item(), nn.utils.parameters_to_vector(model.parameters()).tolist()
+def resume(run):
+    again = start()
+    for new, old in zip(again[:2], run):
+        new.load_state_dict(copy.deepcopy(old.state_dict()))
+    return again
+run = start()
+[step(*resume(run)) == step(*run) for _ in range(8)]
+"""
+
+
+def test_a_clipped_run_resumes_bit_for_bit(hardware_tab):
+    assert hardware_tab.run(RESUMED, "webgpu") == [True] * 8
 
 
 def test_a_kept_parameter_does_not_hold_its_models_memory(tab):

@@ -96,7 +96,7 @@ test("values stay where they are if the GPU refuses their slab, and move if it d
 });
 
 test("a slab's own kernels are given no operand that was steered into it", async () => {
-  // The table of these seats' three gaps is as large as a gradient.
+  // The table of one gradient's chunks is as large as a gradient.
   const parameters = Array.from({ length: 4 }, () => nn.parameter(torch.ones([3])));
   const optimizer = new optim.SGD(parameters);
   const pass = (of: Tensor[]) => record(device, () => of.map((one) => one.sum().backward()));
@@ -105,7 +105,7 @@ test("a slab's own kernels are given no operand that was steered into it", async
   optimizer.zeroGrad();
   await pass(parameters.slice(0, 1));
   const { kernels } = await record(device, () => totalNorm([parameters[0].grad as Tensor], 2));
-  assert.ok(kernels.includes("zero_gaps"));
+  assert.ok(kernels.includes("squares"));
 });
 
 test("a kernel that reads one seat and writes another needs no shader of its own", async () => {

@@ -99,8 +99,7 @@ test("a loop whose phases want different sizes settles", () => {
 test("large buffers are confirmed one by one, and a refusal is an error that leaves nothing behind", async () => {
   const { device, pool } = open();
   device.capacity = 200 * MIB;
-  const expect = (...owed: number[]) => waitOf(() => pool.expect(owed[owed.length - 1], owed));
-  assert.equal(expect(MIB), null);
+  const expect = (...owed: number[]) => waitOf(() => pool.expect(owed));
   await expect(80 * MIB, 80 * MIB);
   await expect(80 * MIB, 80 * MIB);
   assert.equal(expect(80 * MIB, 70 * MIB), null);
@@ -110,6 +109,18 @@ test("large buffers are confirmed one by one, and a refusal is an error that lea
   );
   assert.deepEqual([pool.count, pool.liveBytes], [2, 0]);
   assert.equal(await pool.acquireConfirmed(50 * MIB), null);
+});
+
+test("buffers that are owed to waiting kernels stay, though they are more than was ever live", async () => {
+  const { device, pool } = open();
+  const owed: number[] = [];
+  const expect = () => waitOf(() => pool.expect(owed));
+  while (owed.length < 8) {
+    owed.push(100 * MIB);
+    await expect();
+    assert.equal(expect(), null);
+  }
+  assert.equal(device.log.buffers.length, 8);
 });
 
 test("a tensor beyond the binding limit is refused at once", () => {

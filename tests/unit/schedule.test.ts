@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { memory, synchronize, type Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { range } from "../../borch_ts/shape";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
@@ -130,4 +131,10 @@ test("an allocation that fusion makes needless is never made", async () => {
   const x = await given(3000, 1000);
   const log = await run(() => gelu(x).sum());
   assert.ok(log.buffers.every(({ size }) => size < 1 << 20));
+});
+
+test("a chain of reductions is cut to the workgroup memory that there is", async () => {
+  const x = await given(8, 64);
+  const log = await run(() => range(12).reduce((y) => y.logSoftmax(1), x));
+  assert.deepEqual(log.kernels, ["reduce", "reduce", "reduce"]);
 });

@@ -86,7 +86,7 @@ class Renderer {
 
   render(): string {
     const { reductions } = this.plan.formula;
-    for (const pass of new Set(reductions.map(passesBefore).sort())) {
+    for (const pass of new Set(reductions.map(passesBefore).sort((a, b) => a - b))) {
       this.reduce(
         reductions.filter((term) => passesBefore(term) === pass),
         pass === 1,

@@ -9,7 +9,7 @@ import { activeGpu } from "./device/gpu";
 import type { PooledBuffer } from "./device/pool";
 
 /** WebGPU binds a range only from a multiple of 256 bytes. */
-export const SEAT_ALIGNMENT = 64;
+const SEAT_ALIGNMENT = 64;
 const BYTES = 4;
 
 export const paddedLength = (length: number): number => Math.ceil(length / SEAT_ALIGNMENT) * SEAT_ALIGNMENT;

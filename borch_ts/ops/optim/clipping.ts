@@ -2,20 +2,19 @@
 
 import { noGrad } from "../../autograd/mode";
 import { placement } from "../../backend/placement";
-import { zeroGaps } from "../../backend/webgpu/gaps";
+import { partialsOf, sumSquares } from "../../backend/webgpu/squares";
 import { endRound, steerNext } from "../../backend/webgpu/steering";
 import { compute, op } from "../../dispatch";
 import { storagesIn } from "../../dispatch/registry";
 import { float } from "../../dtype";
 import { tidy } from "../../lifetime";
-import { flush } from "../../schedule/queue";
 import { patiently, type Task } from "../../task";
-import type { Tensor } from "../../tensor";
+import { Tensor } from "../../tensor";
 import { vectorNorm } from "../reduction/norms";
 import { stack } from "../structure/join";
 import { fromValues } from "../transfer/values";
 import { canBeSeated, memberOf, packTogether, ROLES, Seating } from "./packs";
-import { changeSeated, seatOf, sortedOut, spanOf } from "./runs";
+import { changeSeated, isWholeOnGpu } from "./runs";
 
 const gradientsOf = (parameters: Tensor[]): Tensor[] =>
   parameters.map(({ grad }) => grad).filter((grad) => grad !== null);
@@ -48,27 +47,31 @@ function seatGradients(parameters: Tensor[]): void {
   seating.carryOut();
 }
 
-function jointNorm(pieces: Tensor[], order: number): Tensor {
-  if (pieces.length === 0) return fromValues([0], [], "float32");
-  if (order !== 2 || pieces.some(({ dtype }) => dtype !== "float32"))
-    return vectorNorm(stack(pieces.map((piece) => vectorNorm(piece, order))), order);
-  const squares = pieces[0].newZeros([pieces.length]);
-  pieces.forEach((x, offset) => {
+function squaresOnGpu(tensors: Tensor[]): Tensor {
+  endRound();
+  const storages = tensors.map(({ storage }) => storage);
+  const partials = Tensor.allocate([partialsOf(storages)], "float32");
+  sumSquares(storages, partials);
+  return partials.sum();
+}
+
+function squaresOneByOne(tensors: Tensor[]): Tensor {
+  const squares = tensors[0].newZeros([tensors.length]);
+  tensors.forEach((x, offset) => {
     const into = squares.over({ shape: x.shape.map(() => 1), strides: x.shape.map(() => 1), offset });
     compute("sum(x * x)", { x }, { dims: x.shape.map((_, dim) => dim), into });
   });
-  return squares.sum().sqrt();
+  return squares.sum();
 }
 
 function normOf(tensors: Tensor[], order: number): Tensor {
-  // Zeros in the gaps would count for the other orders.
-  const [runs, rest] = order > 0 ? sortedOut(tensors) : [[], tensors];
-  if (runs.length === 0) return jointNorm(rest, order);
-  endRound();
-  for (const slab of new Set(runs.map(([first]) => seatOf(first).slab))) zeroGaps(slab);
-  const norm = jointNorm([...runs.map(spanOf), ...rest], order);
-  flush();
-  return norm;
+  if (tensors.length === 0) return fromValues([0], [], "float32");
+  if (order !== 2 || tensors.some(({ dtype }) => dtype !== "float32"))
+    return vectorNorm(stack(tensors.map((tensor) => vectorNorm(tensor, order))), order);
+  const [whole, rest] = [tensors.filter(isWholeOnGpu), tensors.filter((tensor) => !isWholeOnGpu(tensor))];
+  if (whole.length === 0) return squaresOneByOne(rest).sqrt();
+  const squares = squaresOnGpu(whole);
+  return (rest.length > 0 ? squares.add(squaresOneByOne(rest)) : squares).sqrt();
 }
 
 const attempt = <T>(tensors: unknown[], work: () => T): Task<T> =>

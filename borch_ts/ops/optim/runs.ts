@@ -35,27 +35,21 @@ export function spanning(first: Tensor, last: Tensor): Tensor {
 
 export const seatOf = ({ storage }: Tensor): Seat => storage.seat as Seat;
 
-/** The runs of neighbours among `tensors`, and the rest of them. */
-export function sortedOut(tensors: Tensor[]): [runs: Tensor[][], rest: Tensor[]] {
-  const [seated, rest]: Tensor[][] = [[], []];
-  for (const tensor of tensors) {
-    const { seat, gpuValid } = tensor.storage;
-    (seat && gpuValid && placement.mode !== "cpu" && canBeSeated(tensor) ? seated : rest).push(tensor);
-  }
-  return [runsOf(seated, seatOf), rest];
-}
-
-export const spanOf = (run: Tensor[]): Tensor => spanning(run[0], run[run.length - 1]);
+/** Whether a kernel may take `tensor`'s whole storage for it, in a slab or not. */
+export const isWholeOnGpu = (tensor: Tensor): boolean =>
+  tensor.storage.gpuValid && placement.mode !== "cpu" && canBeSeated(tensor);
 
 /** Changes those of `tensors` that are seated, and returns the rest. `change` writes each element from itself alone. */
 export function changeSeated(tensors: Tensor[], change: (tensor: Tensor) => unknown): Tensor[] {
-  const [runs, rest] = sortedOut(tensors);
+  const [seated, rest]: Tensor[][] = [[], []];
+  for (const tensor of tensors) (tensor.storage.seat && isWholeOnGpu(tensor) ? seated : rest).push(tensor);
+  const runs = runsOf(seated, seatOf);
   if (runs.length > 0) {
     flush();
-    for (const run of runs) tidy(() => void noGrad(() => change(spanOf(run))));
+    for (const run of runs) tidy(() => void noGrad(() => change(spanning(run[0], run[run.length - 1]))));
     flush();
   }
-  for (const { storage, version } of runs.flat()) {
+  for (const { storage, version } of seated) {
     storage.wroteOnGpu();
     version.writes++;
   }

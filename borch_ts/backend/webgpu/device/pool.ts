@@ -42,6 +42,8 @@ export class Pool {
   /** The most that live and pooled buffers together have taken. */
   peakReservedBytes = 0;
   private peakLiveBytes = 0;
+  /** The most that was live or owed to waiting kernels, whose confirmed buffers must not be evicted. */
+  private peakWantedBytes = 0;
   /** By class of size, each list in falling order of id. */
   private readonly idle: PooledBuffer[][];
   /** The classes whose buffers have made way for others. */
@@ -63,7 +65,7 @@ export class Pool {
 
   /** A training step releases about what it held at its peak, and the next step wants it back. */
   get bound(): number {
-    return Math.max(SMALLEST_BOUND, 1.5 * this.peakLiveBytes);
+    return Math.max(SMALLEST_BOUND, 1.5 * this.peakLiveBytes, 1.5 * this.peakWantedBytes);
   }
 
   checkFits(bytes: number): void {
@@ -75,15 +77,16 @@ export class Pool {
   }
 
   /**
-   * Waits, by throwing, until the pool holds a buffer for each large one of the `owed` sizes, of which `bytes` is
-   * the last. `acquire` itself cannot wait, since it runs when the op has returned.
+   * Waits, by throwing, until the pool holds a buffer for each of the `owed` sizes, which are large. `acquire`
+   * itself cannot wait, since it runs when the op has returned.
    */
-  expect(bytes: number, owed: readonly number[]): void {
-    this.checkFits(bytes);
-    if (!isLarge(bytes) || !attempt.canWait) return;
+  expect(owed: readonly number[]): void {
+    for (const size of owed) this.checkFits(size);
+    if (!attempt.canWait) return;
+    const wanted = owed.reduce((bytes, size) => bytes + size, this.liveBytes);
+    this.peakWantedBytes = Math.max(this.peakWantedBytes, wanted);
     const promised: number[] = [];
     for (const size of owed) {
-      if (!isLarge(size)) continue;
       const found = this.classToReuse(classOf(size), promised);
       if (found < 0) throw new NeedsDevice(this.reserve(classOf(size)));
       promised[found] = (promised[found] ?? 0) + 1;
@@ -123,7 +126,7 @@ export class Pool {
   empty(): void {
     this.evictDownTo(0);
     this.displaced.clear();
-    this.peakLiveBytes = this.liveBytes;
+    this.peakLiveBytes = this.peakWantedBytes = this.liveBytes;
   }
 
   /** The least class within reach of `wanted` that has a buffer which is not `promised`, or -1. */

@@ -69,7 +69,7 @@ function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
     groups,
     work: rows.count * Math.max(inner.count, 1) * loops * weightOf(plan),
   };
-  const staged = needsStages(turns) && hasBindingToSpare(plan);
+  const staged = loops > 0 && needsStages(turns) && hasBindingToSpare(plan);
   const style = meeting === "none" ? "barrier-free" : innerIsFast ? "along-rows" : "across-rows";
   const variants = [reducing(style, staged ? "staged" : splits > 1 ? "split" : "whole")];
   if (meeting !== "none") variants.push(joining(meeting));
