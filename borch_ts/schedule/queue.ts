@@ -2,7 +2,8 @@
  * The one way from an op to the GPU. Formulas, and the product before them, wait here in a window until a kernel
  * of another kind or a read needs them. By then the caller has dropped its temporaries, which need never exist.
  *
- * Where a window ends depends on the program alone, and not on sizes or timing, so a loop compiles nothing new.
+ * Where a window ends depends on the program, and not on timing nor, large uploads apart, on sizes. So a loop
+ * compiles nothing new.
  */
 
 import type { Storage } from "../backend/storage";
@@ -14,12 +15,16 @@ import type { Kernel } from "./kernel";
 import { Window } from "./window";
 
 const LONGEST_WINDOW = 48;
+/** What was uploaded keeps its memory until its kernels have run, though the caller has long dropped it. */
+const MOST_UPLOADED_BYTES = 2 ** 26;
 
 const waiting = new Window();
+let uploadedBytes = 0;
 
 /** Hands all waiting kernels to the stream. It never throws, and never has to wait. */
 export function flush(): void {
   spoil();
+  uploadedBytes = 0;
   if (waiting.length > 0) waiting.run();
 }
 
@@ -28,10 +33,15 @@ const lacksLargeBuffer = ({ gpuBytes, hasBuffer, refs }: Storage): boolean =>
 
 /** An allocation that may fail is confirmed now, so that the op which asked for it gets the error. */
 function makeRoom(storages: readonly Storage[]): void {
-  if (!storages.some(lacksLargeBuffer)) return;
+  if (!storages.some((storage) => storage.place < 0 && lacksLargeBuffer(storage))) return;
   const owed = [...new Set([...waiting.storages, ...storages])].filter(lacksLargeBuffer);
   activeGpu().pool.expect(owed.map(({ gpuBytes }) => gpuBytes));
 }
+
+const needsUpload = ({ hostValid, gpuValid }: Storage): boolean => hostValid && !gpuValid;
+
+const isFullFor = (storages: readonly Storage[]): boolean =>
+  waiting.length >= LONGEST_WINDOW || (uploadedBytes > MOST_UPLOADED_BYTES && storages.some(needsUpload));
 
 /** Queues `kernel` on `storages`, which the caller holds. If it has to wait, it throws before any effect. */
 export function submit(kernel: Kernel, storages: readonly Storage[]): void {
@@ -45,13 +55,14 @@ function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
   activeGpu().stream.faults.raiseIfLost();
   // A check is issued at once, since the backward pass asks which have been.
   const waits = kind !== "opaque" && !kernel.fault && tuning.fusion;
-  if (!waits || kind === "product" || waiting.length >= LONGEST_WINDOW) flush();
+  if (!waits || kind === "product" || isFullFor(storages)) flush();
   makeRoom(storages);
   for (let i = 0; i < storages.length; i++) {
     const storage = storages[i];
-    if (storage.gpuValid) continue;
+    if (!needsUpload(storage)) continue;
     // Kernels that are waiting need the values which an upload would replace.
-    if (storage.hostValid && storage.place >= 0) flush();
+    if (storage.place >= 0) flush();
+    if (!storage.hasBuffer) uploadedBytes += storage.gpuBytes;
     const { shape, strides } = routine.layouts[i];
     storage.gpu({ shape, strides, offset: offsets[i] }, i < routine.outputs);
   }

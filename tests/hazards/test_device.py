@@ -162,10 +162,13 @@ def test_sizes_are_parameters_and_compile_nothing_new(tab):
 
 def test_dispatches_share_submits_and_a_loop_without_reads_is_held_back(tab):
     before = counts(tab)
-    tab.run("t = torch.zeros(4)\nfor _ in range(13_000): t += 1\nglobals().clear()", "webgpu")
+    # Each addition reads what another thread of the last one wrote, so no two of them fuse.
+    source = "t = torch.zeros(2, 2)\nfor _ in range(13_000): t = t + t.T\nt.sum().item()"
+    tab.run(source, "webgpu")
     after = counts(tab)
+    assert after["dispatches"] - before["dispatches"] >= 13_000
     assert after["submits"] - before["submits"] < 13_000 / 10
-    assert after["reads"] - before["reads"] >= 3
+    assert after["reads"] - before["reads"] >= 4
 
 
 def test_an_optimiser_step_and_a_loader_read_nothing(tab):

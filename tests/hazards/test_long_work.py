@@ -121,7 +121,8 @@ def test_a_check_waits_for_the_last_stage_of_its_totals(tab):
 
 def test_parts_wider_than_a_row_of_the_grid_do_not_overlap(tab):
     source = "t = torch.zeros(22_000_000, dtype=torch.uint8).add_(1); t[::50].sum().item(), t[-1].item()"
-    with watched(tab, pinned(1e7), submitSeconds=0.75, queueSeconds=1e9) as parts:
+    # Fused with the fill, an addition that ran twice would not show.
+    with watched(tab, pinned(1e7), submitSeconds=0.75, queueSeconds=1e9, fusion=0) as parts:
         assert tab.run(source, "webgpu") == (440_000, 1)
     assert [32_768] in parts
 
@@ -150,7 +151,7 @@ watch.pace.rate = FIRST_RATE;
 def test_submissions_and_the_queue_follow_the_adapters_speed(tab, first_rate, groups_a_second):
     source = "t = torch.ones(2**20)\nfor _ in range(20): t += t\nt[-1].item()"
     setup = SIMULATED.replace("GROUPS_A_SECOND", str(groups_a_second)).replace("FIRST_RATE", str(first_rate))
-    with watched(tab, setup) as parts:
+    with watched(tab, setup, fusion=0) as parts:
         try:
             assert tab.run(source, "webgpu") == 2**20
         finally:

@@ -4,7 +4,7 @@ import os
 import random
 
 import pytest
-from harness import assert_same, reference
+from harness import Case, assert_same, reference
 from harness.compare import HELPERS
 from harness.portable import loads
 
@@ -75,6 +75,11 @@ makers = [
 ]
 [make().tolist() for make in makers]
 """
+
+
+def test_a_long_chain_of_reductions_fits_a_workgroups_memory(hardware_tab):
+    source = "a = x(3, 40, grad=False)\nfor _ in range(10): a = a.log_softmax(1)\na"
+    Case("chain", source).check(hardware_tab, "webgpu")
 
 
 def test_fusion_changes_no_bit(each_tab):

@@ -116,3 +116,17 @@ test("a kernel that reads one seat and writes another needs no shader of its own
   const { shaders, dispatches, copiedBytes } = await record(device, () => a.mul_(b));
   assert.deepEqual([shaders.length, dispatches.length, copiedBytes], [0, 1, 512]);
 });
+
+test("a tensor of another dtype is not steered into a gradient's seat", async () => {
+  const parameters = [nn.parameter(torch.ones([640])), nn.parameter(torch.ones([640]))];
+  const optimizer = new optim.SGD(parameters);
+  await record(device, () => parameters.map((one) => one.sum().backward()));
+  optimizer.step();
+  optimizer.zeroGrad();
+  nn.parameter(torch.ones([2]))
+    .sum()
+    .backward();
+  const labels = Array.from({ length: 4 }, () => torch.ones([320], "int64"));
+  await record(device, () => {});
+  assert.ok(labels.every(({ storage }) => storage.hasBuffer && !storage.seat));
+});

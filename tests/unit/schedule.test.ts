@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { memory, synchronize, type Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { memory, synchronize, Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { Storage } from "../../borch_ts/backend/storage";
 import { range } from "../../borch_ts/shape";
 import { record, startRuntime } from "./harness/runtime";
 
@@ -137,4 +138,15 @@ test("a chain of reductions is cut to the workgroup memory that there is", async
   const x = await given(8, 64);
   const log = await run(() => range(12).reduce((y) => y.logSoftmax(1), x));
   assert.deepEqual(log.kernels, ["reduce", "reduce", "reduce"]);
+});
+
+test("batches that were uploaded and dropped do not pile up behind waiting kernels", async () => {
+  const total = await given();
+  const log = await record(device, () => {
+    for (let i = 0; i < 12; i++) {
+      const batch = Storage.of("float32", new Float32Array(5 << 20));
+      tidy(() => void total.add_(new Tensor(batch, "float32", [batch.length], [1], 0).amax()));
+    }
+  });
+  assert.ok(log.buffers.filter(({ size }) => size > 1 << 24).length <= 4);
 });

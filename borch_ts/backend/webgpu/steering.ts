@@ -45,7 +45,7 @@ export function steerNext({ gpuBytes, turn }: Storage, seat: Seat): void {
 /** Memory for a storage that has none on the GPU. */
 export function rangeFor(storage: Storage): PooledBuffer {
   const bytes = storage.gpuBytes;
-  if (isCounting) {
+  if (isCounting && storage.dtype === "float32") {
     storage.turn = taken.get(bytes) ?? 0;
     taken.set(bytes, storage.turn + 1);
     isCounting = taken.size < MOST_SIZES;

@@ -111,7 +111,9 @@ export function formulaRun(plan: Plan): Run {
     Math.min((4 * tuning.enoughThreads) / (plan.rows.count * lanes), share / splitShare),
   );
   const whole = (): Run => rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
-  if (share * NEAR <= longShare || splits <= 1 || !canHalve(plan)) return whole();
+  // A software adapter would compile on the cores that run its kernels, for a length that may never come.
+  const isFarBelow = share * (activeGpu().avoidBarriers ? 1 : NEAR) <= longShare;
+  if (isFarBelow || splits <= 1 || !canHalve(plan)) return whole();
   const chunk = Math.ceil(share / splits) * lanes;
   const teams = { lanes, splits: Math.ceil(plan.inner.count / chunk), chunk };
   const halved = (): Run => halvedRun(plan, teams.splits, (first) => rowsRun(first, teams), formulaRun);
