@@ -69,7 +69,7 @@ function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
     groups,
     work: rows.count * Math.max(inner.count, 1) * loops * weightOf(plan),
   };
-  const staged = needsStages(turns) && hasBindingToSpare(plan);
+  const staged = loops > 0 && needsStages(turns) && hasBindingToSpare(plan);
   const style = meeting === "none" ? "barrier-free" : innerIsFast ? "along-rows" : "across-rows";
   const variants = [reducing(style, staged ? "staged" : splits > 1 ? "split" : "whole")];
   if (meeting !== "none") variants.push(joining(meeting));
@@ -111,7 +111,9 @@ export function formulaRun(plan: Plan): Run {
     Math.min((4 * tuning.enoughThreads) / (plan.rows.count * lanes), share / splitShare),
   );
   const whole = (): Run => rowsRun(plan, { lanes, splits: 1, chunk: plan.inner.count });
-  if (share * NEAR <= longShare || splits <= 1 || !canHalve(plan)) return whole();
+  // A software adapter would compile on the cores that run its kernels, for a length that may never come.
+  const isFarBelow = share * (activeGpu().avoidBarriers ? 1 : NEAR) <= longShare;
+  if (isFarBelow || splits <= 1 || !canHalve(plan)) return whole();
   const chunk = Math.ceil(share / splits) * lanes;
   const teams = { lanes, splits: Math.ceil(plan.inner.count / chunk), chunk };
   const halved = (): Run => halvedRun(plan, teams.splits, (first) => rowsRun(first, teams), formulaRun);
