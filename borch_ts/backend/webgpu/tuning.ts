@@ -57,7 +57,7 @@ export const tuning = {
   directTerms: 12,
   directPairs: 64,
   /** Winograd's transforms pay from this many channels on. Each transformed slab of a batch takes at most these bytes. */
-  winogradFrom: 64,
+  winogradFrom: 128,
   winogradBytes: 2 ** 25,
 };
 
