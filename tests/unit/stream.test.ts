@@ -35,6 +35,28 @@ test("a thousand dispatches share one bind group and a few submissions, the firs
   assert.ok(log.submits < 40, `${log.submits}`);
 });
 
+test("parameters are written once, and are still right after their buffer has filled", async (context) => {
+  const { device, stream, run } = open();
+  const writes = context.mock.method(device.queue, "writeBuffer");
+  const { parameters } = stream;
+  const step = async (from: number, count: number) => {
+    for (let i = from; i < from + count; i++) {
+      parameters.integers[3] = i;
+      run();
+    }
+    await stream.finish();
+    return writes.mock.callCount();
+  };
+  assert.equal(await step(0, 300), await step(0, 300));
+  await step(300, 9000);
+  await step(0, 300);
+  const held = new Int32Array((parameters.buffer as unknown as { bytes: Uint8Array }).bytes.buffer);
+  for (const i of [0, 299, 9299]) {
+    parameters.integers[3] = i;
+    assert.equal(held[parameters.place(4) / 4 + 3], i);
+  }
+});
+
 test("an upload lets the kernels that use its buffer go first, and no others", () => {
   const { stream, log, buffer, other, run } = open();
   run();

@@ -2,7 +2,8 @@
 
 import { DTYPES, type DType, type Lane } from "../../dtype";
 import type { Shape } from "../../shape";
-import { FIRST_GROUP, type Grid, PARAMETER_WORDS } from "./device/stream";
+import { PARAMETER_WORDS } from "./device/parameters";
+import { FIRST_GROUP, type Grid } from "./device/stream";
 import type { Run } from "./program";
 import { narrowed } from "./wgsl/dialect";
 

@@ -213,9 +213,9 @@ export class Program {
   ): void {
     if (isRehearsal) return;
     const { stream } = activeGpu();
-    const { integers, floats, cursor } = stream;
+    const { integers, floats } = stream.parameters;
     const { words, spec } = this;
-    let at = cursor + 1;
+    let at = 1;
     integers[at++] = 0;
     integers[at++] = fault ? stream.faults.ticket(fault) : 0;
     for (let i = 0; i < offsets.length; i++) integers[at++] = offsets[i];
@@ -227,7 +227,7 @@ export class Program {
         integers[at++] = Number(value >> 32n);
       } else (spec.scalars?.[i].lane === "f32" ? floats : integers)[at++] = value;
     }
-    stream.dispatch(pipeline, buffers, at - cursor, this.grid);
+    stream.dispatch(pipeline, buffers, at, this.grid);
   }
 }
 

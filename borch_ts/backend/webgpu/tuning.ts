@@ -13,7 +13,7 @@ export const tuning = {
    * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
    */
   firstBatch: 8,
-  batchGrowth: 0.1,
+  batchGrowth: 0.15,
   /**
    * Windows resets a GPU whose submission runs for 2 s. One is planned to take far less, since the guess at
    * a kernel's cost can be out by a factor of ten.

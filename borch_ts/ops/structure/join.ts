@@ -56,8 +56,18 @@ function joined(tensors: Tensor[], dim: number, dtype: DType): Tensor {
   const sizes = tensors.map(({ shape }) => shape[dim]);
   const length = sizes.reduce((a, b) => a + b);
   const whole = Tensor.allocate(tensors[0].shape.with(dim, length), dtype);
-  if (joinsOnHost(tensors, dtype)) interleave(whole, tensors, product(whole.shape.slice(0, dim)));
-  else for (const [i, piece] of pieces(whole, dim, sizes).entries()) writeInto(whole.over(piece), tensors[i]);
+  if (joinsOnHost(tensors, dtype)) {
+    interleave(whole, tensors, product(whole.shape.slice(0, dim)));
+    return whole;
+  }
+  // A piece on the GPU goes first and draws the others there. Otherwise the whole would be sent, at every call.
+  const places = pieces(whole, dim, sizes);
+  const first = Math.max(
+    tensors.findIndex(({ storage, count }) => storage.onlyOnGpu && count > 0),
+    0,
+  );
+  for (const i of [first, ...range(tensors.length).toSpliced(first, 1)])
+    writeInto(whole.over(places[i]), tensors[i]);
   return whole;
 }
 

@@ -6,6 +6,7 @@ import { tuning } from "../tuning";
 import { Backlog, type Command } from "./backlog";
 import { type Check, Faults, FLAG_BYTES } from "./faults";
 import { type Cost, Pace } from "./pace";
+import { PARAMETER_WORDS, Parameters } from "./parameters";
 import type { PooledBuffer } from "./pool";
 import type { KernelTimer } from "./timer";
 
@@ -35,9 +36,6 @@ export interface Region {
 /** Is given memory that begins with a region's bytes, and is gone once this returns. */
 type Reader<T> = (mapped: ArrayBuffer) => T;
 
-/** The window of parameters that a kernel sees, and the alignment of its start. */
-export const PARAMETER_WORDS = 256;
-const ALIGNMENT_WORDS = 64;
 /** The first parameter is the stream's to write: the workgroup at which this part of the grid begins. */
 export const FIRST_GROUP = "first_group";
 
@@ -71,12 +69,8 @@ export class Stream {
     tuner_pipelines: 0,
   };
   timer: KernelTimer | null = null;
-  /** The next dispatch's parameters go into these two views of one buffer, from `cursor` on. */
-  readonly integers = new Int32Array((BATCH.dispatches + 1) * PARAMETER_WORDS);
-  readonly floats = new Float32Array(this.integers.buffer);
-  cursor = 0;
+  readonly parameters: Parameters;
 
-  private readonly parameters: GPUBuffer;
   private readonly dynamicOffset = new Uint32Array(1);
   private readonly bindGroups = new Memo<GPUBindGroup>(MOST_BIND_GROUPS);
   private readonly idleStaging: GPUBuffer[] = [];
@@ -101,13 +95,12 @@ export class Stream {
     private readonly device: GPUDevice,
     private readonly software: boolean,
   ) {
-    const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
-    this.parameters = device.createBuffer({ size: this.integers.byteLength, usage });
+    this.parameters = new Parameters(device, BATCH.dispatches + 1);
     this.faults = new Faults(device);
     this.pace = new Pace(software);
   }
 
-  /** Queues one kernel, whose `words` parameters have been written at `cursor`. */
+  /** Queues one kernel, whose `words` parameters are in `parameters`. */
   dispatch(kernel: Pipeline, buffers: readonly PooledBuffer[], words: number, grid: Grid): void {
     this.faults.raiseIfLost();
     if (this.isAside) {
@@ -152,7 +145,7 @@ export class Stream {
 
   /** Each part is sized when its turn comes, by what the parts before it have shown of the GPU. */
   private inParts(kernel: Pipeline, buffers: readonly PooledBuffer[], words: number, grid: Grid): Command {
-    const parameters = this.integers.slice(this.cursor, this.cursor + words);
+    const parameters = this.parameters.integers.slice(0, words);
     const { timer } = this;
     const time = timer?.add(kernel.name);
     let [first, hasWaited] = [0, false];
@@ -172,7 +165,7 @@ export class Stream {
         if (room) return this.waitForRoom(room);
         const count = partOf(left, tuning.submitSeconds / each);
         if (first > 0) this.counts.dispatches++;
-        this.integers.set(parameters, this.cursor);
+        this.parameters.integers.set(parameters);
         this.encode(kernel, buffers, words, grid, first, count, time && timer?.passFor(time));
         first += count;
       }
@@ -251,11 +244,10 @@ export class Stream {
     this.pass ??= this.encoder.beginComputePass(timed);
     if (kernel !== this.current) this.pass.setPipeline(kernel.pipeline as GPUComputePipeline);
     this.current = kernel;
-    this.integers[this.cursor] = first;
-    this.dynamicOffset[0] = this.cursor * 4;
+    this.parameters.integers[0] = first;
+    this.dynamicOffset[0] = this.parameters.place(words);
     this.pass.setBindGroup(0, this.bindGroup(kernel, buffers), this.dynamicOffset, 0, 1);
     this.pass.dispatchWorkgroups(Math.min(count, WIDEST_GRID), Math.ceil(count / WIDEST_GRID));
-    this.cursor += Math.ceil(words / ALIGNMENT_WORDS) * ALIGNMENT_WORDS;
     const work = (grid.work * count) / grid.groups;
     this.batchCost.work += work;
     this.batchCost.turns += (grid.turns * count) / grid.groups;
@@ -274,11 +266,11 @@ export class Stream {
   private flush(): void {
     if (!this.encoder) return;
     this.endPass();
-    if (this.cursor > 0) this.device.queue.writeBuffer(this.parameters, 0, this.integers, 0, this.cursor);
+    this.parameters.upload();
     this.pace.submitting(this.batchCost);
     this.device.queue.submit([this.encoder.finish()]);
     this.encoder = null;
-    this.cursor = this.batchLoad = this.batchCost.work = this.batchCost.turns = 0;
+    this.batchLoad = this.batchCost.work = this.batchCost.turns = 0;
     this.batch++;
     if (!this.isAside) this.counts.submits++;
   }
@@ -443,7 +435,7 @@ export class Stream {
     }
     const known = this.bindGroups.find();
     if (known) return known;
-    const resources: GPUBufferBinding[] = [{ buffer: this.parameters, size: PARAMETER_WORDS * 4 }];
+    const resources: GPUBufferBinding[] = [{ buffer: this.parameters.buffer, size: PARAMETER_WORDS * 4 }];
     for (const { buffer, offset, size } of buffers) resources.push({ buffer, offset, size });
     if (kernel.reportsFaults) resources.push({ buffer: this.faults.flag });
     const entries = resources.map((resource, binding) => ({ binding, resource }));
