@@ -15,7 +15,7 @@ export class Parameters {
   /** The next dispatch's parameters go into these two views of one array. */
   readonly integers = new Int32Array(PARAMETER_WORDS);
   readonly floats = new Float32Array(this.integers.buffer);
-  private readonly kept: Int32Array;
+  private readonly kept: Int32Array<ArrayBuffer>;
   private readonly starts = new Memo<number>(2 * SETS);
   private end = 0;
   private uploaded = 0;
