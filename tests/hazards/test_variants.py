@@ -30,7 +30,16 @@ class Run:
 
 
 STAGED = {"longestLoop": 24}
-TILES = ["128x128-8x8", "128x64-8x8", "64x64-8x8", "96x64-12x4", "64x64-4x4", "32x128-4x8", "32x32-4x4"]
+TILES = [
+    "128x128-8x16",
+    "128x128-8x8",
+    "128x64-8x8",
+    "64x128-8x8",
+    "96x64-12x4",
+    "64x64-4x4",
+    "32x128-4x8",
+    "32x32-4x4",
+]
 DIRECT = ["direct1x256", "direct4x64", "direct4x256"]
 UNFOLDED = {"directResults": 0, "directTerms": 0, "directPairs": 0}
 

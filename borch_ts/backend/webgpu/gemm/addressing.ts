@@ -15,6 +15,7 @@ export interface Side {
   load: string;
   /** Whether neighbours in memory differ in `k` rather than in line. */
   alongK: boolean;
+  /** For thin and small products. Tiles are no quicker with it. */
   fours?: Fours;
 }
 

@@ -6,19 +6,21 @@
 
 import { activeGpu } from "../device/gpu";
 import { tuning } from "../tuning";
+import type { Addressing } from "./addressing";
 import { BARRIER_FREE, direct } from "./direct";
 import { BUNCH, type Method, type Sizes, type Split } from "./frame";
 import { tiled } from "./tiled";
 
 /** Each with the share of the GPU's peak that it reaches when there is plenty to do. */
 const TILED = [
-  { rows: 128, columns: 128, threadRows: 8, threadColumns: 8, share: 0.64 },
-  { rows: 128, columns: 64, threadRows: 8, threadColumns: 8, share: 0.63 },
-  { rows: 64, columns: 64, threadRows: 8, threadColumns: 8, share: 0.6 },
-  { rows: 96, columns: 64, threadRows: 12, threadColumns: 4, share: 0.55 },
-  { rows: 64, columns: 64, threadRows: 4, threadColumns: 4, share: 0.45 },
-  { rows: 32, columns: 128, threadRows: 4, threadColumns: 8, share: 0.42 },
-  { rows: 32, columns: 32, threadRows: 4, threadColumns: 4, share: 0.32 },
+  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 16, buffers: 2, share: 0.76 },
+  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 1, share: 0.68 },
+  { rows: 128, columns: 64, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.72 },
+  { rows: 64, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.72 },
+  { rows: 96, columns: 64, depth: 16, threadRows: 12, threadColumns: 4, buffers: 2, share: 0.7 },
+  { rows: 64, columns: 64, depth: 16, threadRows: 4, threadColumns: 4, buffers: 1, share: 0.6 },
+  { rows: 32, columns: 128, depth: 8, threadRows: 4, threadColumns: 8, buffers: 2, share: 0.57 },
+  { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4, buffers: 2, share: 0.48 },
 ].map(({ share, ...tile }) => ({ ...tiled(tile), share }));
 type Tiled = (typeof TILED)[number];
 
@@ -26,25 +28,23 @@ const FOR_ONE_ROW = [direct(1, 256)];
 const FOR_ROWS = [direct(4, 256), direct(4, 64)];
 export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS];
 
-/** Rates are by the microsecond. A processor needs `busyThreads` to hide its waits. */
+/** Rates are by the microsecond. A processor needs `busySums` under way to hide its waits. */
 const LARGE_GPU = {
   processors: 132,
   multiplyAdds: 225_000,
-  busyThreads: 256,
+  busySums: 32_768,
   partElements: 250_000,
-  dispatch: 6,
+  dispatch: 8,
 };
 /** Starting a tile and storing it take as long as this many terms. */
-const TILE_OVERHEAD = 32;
+const TILE_OVERHEAD = 48;
 
 function microseconds(method: Tiled, split: Split): number {
-  const { processors, multiplyAdds, busyThreads } = LARGE_GPU;
+  const { processors, multiplyAdds, busySums } = LARGE_GPU;
   const each = Math.ceil(method.deal(split).groups / processors);
-  const busy = Math.min(1, (each * method.threads) / busyThreads) ** 0.4;
-  return (
-    (each * method.rows * method.columns * (split.chunk + TILE_OVERHEAD)) /
-    (multiplyAdds * method.share * busy)
-  );
+  const sums = each * method.rows * method.columns;
+  const busy = Math.min(1, sums / busySums) ** 0.22;
+  return (sums * (split.chunk + TILE_OVERHEAD)) / (multiplyAdds * method.share * busy);
 }
 
 function summingMicroseconds({ m, n, batches, splits }: Split): number {
@@ -60,7 +60,7 @@ function cut(sizes: Sizes, pieces: number): Split {
 const SHORTEST_CHUNK = 64;
 const MOST_PART_ELEMENTS = 2 ** 23;
 /** A small GPU gains nothing by a split, so a large one has to gain this much. */
-const WORTH_A_SPLIT = 0.93;
+const WORTH_A_SPLIT = 0.9;
 
 function splitForTiles(sizes: Sizes): Split {
   const most = Math.min(sizes.k / SHORTEST_CHUNK, MOST_PART_ELEMENTS / (sizes.m * sizes.n * sizes.batches));
@@ -97,9 +97,13 @@ export function splitOf(sizes: Sizes): Split {
 }
 
 /** The likeliest to be quick comes first. */
-export function methodsFor(split: Split): Method[] {
+export function methodsFor(split: Split, { a, b }: Addressing): Method[] {
   if (activeGpu().avoidBarriers) return [BARRIER_FREE];
-  const tiles = TILED.toSorted((a, b) => microseconds(a, split) - microseconds(b, split));
+  // Over 64 sums a thread may spill from the registers of another GPU, or beside addresses that are not plain.
+  const hasRegisters = /nvidia/i.test(activeGpu().name) && a.fours && b.fours;
+  const guess = (method: Tiled): number =>
+    microseconds(method, split) * (method.threadRows * method.threadColumns > 64 && !hasRegisters ? 1.15 : 1);
+  const tiles = TILED.toSorted((first, second) => guess(first) - guess(second));
   const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
   return suitsDirect(split) ? directs.toSpliced(3, 0, ...tiles) : [...tiles, ...directs];
 }

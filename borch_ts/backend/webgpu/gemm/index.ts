@@ -67,7 +67,7 @@ function passesOf(kernel: Spec, addressing: Addressing, split: Split, method: Me
 
 /** For a split too long for one dispatch. */
 function runInStages(kernel: Spec, addressing: Addressing, split: Split, style: Style): Run {
-  const method = methodsFor(split).find(({ sumsBunches }) => !sumsBunches) as Method;
+  const method = methodsFor(split, addressing).find(({ sumsBunches }) => !sumsBunches) as Method;
   const [first, ...sums] = passesOf(kernel, addressing, split, method);
   const runs = [
     stagedRun({
@@ -85,7 +85,7 @@ function runInStages(kernel: Spec, addressing: Addressing, split: Split, style: 
 }
 
 function runTuned(kernel: Spec, addressing: Addressing, split: Split, gemm: Gemm): Run {
-  const methods = methodsFor(split);
+  const methods = methodsFor(split, addressing);
   const { m, n, k, batches, splits } = split;
   return tunedRun({
     kind: `${gemm.name}${gemm.variant} ${bucketOf(m, n, k, batches, splits)}`,

@@ -2,17 +2,19 @@
 
 import { activeGpu } from "../device/gpu";
 import type { Carry } from "../stages";
-import { type Addressing, vectorFunctions, vectorsOf } from "./addressing";
+import type { Addressing, Side } from "./addressing";
 import { type Block, boundsOf, carried, framed, lines, type Method, QUAD } from "./frame";
-import { stagingsOf } from "./staging";
 
 export interface Tile {
-  /** A workgroup's share of the output. */
+  /** A workgroup's share of the output, and how much of `k` it holds at a time. */
   rows: number;
   columns: number;
+  depth: number;
   /** A thread's share. */
   threadRows: number;
   threadColumns: number;
+  /** With two, one is filled while the other is read, which saves a barrier in each turn. */
+  buffers: number;
 }
 
 /** Rows of tiles that go through the columns together, so that those which run at once share both sides. */
@@ -20,13 +22,42 @@ const BAND = 8;
 
 const threadsOf = (tile: Tile): number => (tile.rows / tile.threadRows) * (tile.columns / tile.threadColumns);
 
-/** How many terms a workgroup holds at a time. Of two buffers, one is filled while the other is read. */
-function slicingOf(addressing: Addressing, { rows, columns, threadRows, threadColumns }: Tile) {
-  const fits = (terms: number): boolean => 4 * (rows + columns + 8) * terms <= activeGpu().workgroupBytes;
-  // Single loads need more registers for their addresses, which a thread with many sums cannot spare.
-  const isShortOfRegisters = vectorsOf(addressing).length === 0 && threadRows * threadColumns >= 64;
-  const depth = isShortOfRegisters || !fits(16) ? 8 : 16;
-  return { depth, buffers: fits(2 * depth) ? 2 : 1 };
+/** One spare slot keeps threads that differ only in `k` out of each other's memory banks. */
+const pitchOf = (size: number): number => size / 4 + 1;
+
+/**
+ * How one side's tile gets from memory to registers to workgroup memory. A `vec4f` there holds four
+ * lines a quarter of the tile apart, so that neighbouring threads always touch neighbouring lines.
+ */
+function staging(name: string, side: Side, tile: Tile, size: number, first: string, limit: string) {
+  const [threads, quads, { depth, buffers }] = [threadsOf(tile), size / 4, tile];
+  const loads = Math.ceil((quads * depth) / threads);
+  const fast = side.alongK ? depth : quads;
+  const near = (i: number): string => `((local_index + ${(i * threads) % fast}u) % ${fast}u)`;
+  const far = (i: number): string =>
+    `((local_index + ${(i * threads) % fast}u) / ${fast}u + ${Math.floor((i * threads) / fast)}u)`;
+  const [quadOf, kOf] = side.alongK ? [far, near] : [near, far];
+  const each = (statements: (i: number) => string): string =>
+    lines(loads, (i) => {
+      const left = quads * depth - i * threads;
+      return `${left < threads ? `if (local_index < ${left}u)` : ""} { ${statements(i)} }`;
+    });
+  const lineOf = (i: number, j: number): string =>
+    `let ${name}${i}_${j} = ${name}_line(min(${first} + i32(${quadOf(i)}) + ${j * quads}, ${limit} - 1), batch);`;
+  return {
+    // The browser clamps each index. With one for each axis, those that are constants cost nothing.
+    declare: `var<workgroup> ${name}_tile: array<array<array<vec4f, ${pitchOf(size)}>, ${depth}>, ${buffers}>;`,
+    prepare: lines(loads, (i) => `${lines(4, (j) => lineOf(i, j))} var ${name}_next${i}: vec4f;`),
+    fetch: each(
+      (i) => `let step = ${name}_step(min(base + i32(${kOf(i)}), end - 1));
+      ${name}_next${i} = vec4f(${QUAD.map((j) => `${name}_load(${name}${i}_${j}, step)`)});`,
+    ),
+    // Terms past the end are zeroed only here, since a thread waits for a load where it first uses the value.
+    publish: each(
+      (i) =>
+        `${name}_tile[buffer][${kOf(i)}][${quadOf(i)}] = select(vec4f(), ${name}_next${i}, base + i32(${kOf(i)}) < end);`,
+    ),
+  };
 }
 
 /** Places 32 neighbouring threads 8 across and 4 down, in squares of four, which read workgroup memory as pairs. */
@@ -37,42 +68,21 @@ const placeThread = (across: number): string => `
 
 /** The next slice of `k` is fetched into registers while the current one is multiplied. */
 function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): string {
-  const { rows, columns, threadRows, threadColumns } = tile;
-  const { depth, buffers } = slicingOf(addressing, tile);
+  const { rows, columns, depth, threadRows, threadColumns } = tile;
   const [down, across] = [rows / threadRows, columns / threadColumns];
-  const common = { depth, buffers, threads: threadsOf(tile) };
-  const [a, b] = stagingsOf(
-    {
-      ...common,
-      name: "a",
-      side: addressing.a,
-      size: rows,
-      share: threadRows,
-      first: "first_m",
-      limit: "p.m",
-      place: "y",
-    },
-    {
-      ...common,
-      name: "b",
-      side: addressing.b,
-      size: columns,
-      share: threadColumns,
-      first: "first_n",
-      limit: "p.n",
-      place: "x",
-    },
-  );
+  const a = staging("a", addressing.a, tile, rows, "first_m", "p.m");
+  const b = staging("b", addressing.b, tile, columns, "first_n", "p.n");
   const block: Block = {
     rows: threadRows,
     quads: threadColumns / 4,
-    rowOffset: `(r >> 2u) * ${down * a.pitch} + (r & 3) * ${a.gap}`,
-    quadOffset: `q * ${across * b.pitch}`,
+    rowOffset: `(r >> 2u) * ${down} + (r & 3) * ${rows / 4}`,
+    quadOffset: `q * ${across}`,
   };
-  const product = (k: number, r: number, q: number): string =>
-    `sum${r}_${q} = fma(vec4f(${a.term(r, k)}), vec4f(${QUAD.map((j) => b.term(4 * q + j, k))}), sum${r}_${q});`;
-  const term = (k: number): string =>
-    `${a.read(k)}\n${b.read(k)}\n${lines(threadRows, (r) => lines(block.quads, (q) => product(k, r, r & 1 ? block.quads - 1 - q : q)))}`;
+  const term = (k: number): string => `{
+    ${lines(threadRows / 4, (q) => `let left${q} = a_tile[buffer][${k}][y + ${q * down}u];`)}
+    ${lines(block.quads, (q) => `let right${q} = b_tile[buffer][${k}][x + ${q * across}u];`)}
+    ${lines(threadRows, (r) => lines(block.quads, (q) => `sum${r}_${q} = fma(vec4f(left${r >> 2}[${r & 3}]), right${q}, sum${r}_${q});`))}
+  }`;
   const loop = `var base = start;
     var buffer = 0u;
     ${a.fetch}
@@ -87,7 +97,7 @@ function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): s
         ${b.fetch}
       }
       ${lines(depth, term)}
-      ${buffers === 2 ? "buffer ^= 1u;" : "workgroupBarrier();"}
+      ${tile.buffers === 2 ? "buffer ^= 1u;" : "workgroupBarrier();"}
     }`;
   const multiply = `let layer = group / (p.row_tiles * p.column_tiles);
     let split = layer / p.batches;
@@ -105,10 +115,13 @@ function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): s
     ${a.prepare}
     ${b.prepare}
     ${carried(block, carry, loop)}
-    let corner = vec2i(first_m + i32(y) * ${a.pitch}, first_n + i32(x) * ${b.pitch});
-    share = Share(corner.x, corner.y, ${b.gap}, ${block.rows}, ${block.quads}, batch, split);`;
-  const shared = `${a.declare}\n${b.declare}${vectorFunctions(addressing)}`;
-  return shared + framed(addressing, threadsOf(tile), block, multiply);
+    share = Share(first_m + i32(y), first_n + i32(x), ${columns / 4}, ${block.rows}, ${block.quads}, batch, split);`;
+  return `${a.declare}\n${b.declare}\n${framed(addressing, threadsOf(tile), block, multiply)}`;
+}
+
+function fitted(tile: Tile): Tile {
+  const bytes = 16 * (pitchOf(tile.rows) + pitchOf(tile.columns)) * tile.depth * tile.buffers;
+  return bytes <= activeGpu().workgroupBytes ? tile : { ...tile, buffers: 1 };
 }
 
 export function tiled(tile: Tile): Method & Tile {
@@ -127,7 +140,7 @@ export function tiled(tile: Tile): Method & Tile {
         integers: { row_tiles, column_tiles },
       };
     },
-    vectors: vectorsOf,
-    source: (addressing, carry) => tiledSource(addressing, tile, carry),
+    vectors: () => [],
+    source: (addressing, carry) => tiledSource(addressing, fitted(tile), carry),
   };
 }
