@@ -90,7 +90,7 @@ class Writer {
     const sums = (name: Matrix): string =>
       `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
     const body = `${locate(pass, height)}
-      // NVIDIA reads workgroup memory twice as fast if each square of four threads has only two addresses.
+      // Each four neighbours form a square, and so read only two addresses of either side.
       let x = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
       let y = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);
       let first_own = first + i32(y);

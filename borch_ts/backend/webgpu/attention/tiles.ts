@@ -19,14 +19,22 @@ const tile = (...[down, across, rows, columns, depth, stride]: Fields): Tile => 
 /** For heads of up to so many quads, the tiles in order of merit. The last fits the least memory that WebGPU has. */
 const TILES: [number, Tile[]][] = [
   [4, [tile(16, 4, 4, 4, 4, 4)]],
+  [8, [tile(16, 8, 4, 4, 4, 2)]],
   [16, [tile(16, 8, 4, 4, 4, 4)]],
   [32, [tile(8, 16, 4, 4, 8, 2), tile(8, 16, 4, 2, 8, 2)]],
   [64, [tile(8, 32, 4, 2, 8, 2), tile(4, 32, 4, 2, 4, 2)]],
 ];
 
+/**
+ * The gradients of heads of the commonest size take as long with this tile for a long sequence, and a third less for a
+ * short one, which needs more workgroups to fill the GPU.
+ */
+const BACKWARD = { quads: 16, tile: tile(8, 16, 4, 4, 8, 2) };
+
 export function chooseTile(traits: Traits): Tile {
   if (tuning.attentionTile.length > 0) return tile(...(tuning.attentionTile as Fields));
   const quads = Math.max(quadsOf("k", traits), quadsOf("v", traits));
-  const [, tiles] = TILES.find(([most]) => quads <= most) as [number, Tile[]];
+  const [size, usual] = TILES.find(([most]) => quads <= most) as [number, Tile[]];
+  const tiles = traits.pass !== "output" && size === BACKWARD.quads ? [BACKWARD.tile, ...usual] : usual;
   return tiles.find((candidate) => bytesOf(candidate) <= activeGpu().workgroupBytes) as Tile;
 }
