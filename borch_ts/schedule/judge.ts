@@ -1,5 +1,6 @@
 /** Says whether kernels may run as one, and which of their outputs would then have to reach memory. */
 
+import { passesBefore } from "../backend/formula/render";
 import { activeGpu } from "../backend/webgpu/device/gpu";
 import { pick, product, type Shape } from "../shape";
 import {
@@ -15,8 +16,11 @@ import {
 } from "./group";
 import type { Entry } from "./steps";
 
-/** Bounds on one shader, for the time that it takes to compile and for the room that its parameters have. */
-const MOST = { operations: 768, scalars: 40, strides: 120 };
+/**
+ * Bounds on one shader, for the time that it takes to compile and for the room that its parameters have. Each
+ * reduction takes up to 2 of the 16 KiB of workgroup memory.
+ */
+const MOST = { operations: 768, scalars: 40, strides: 120, reductions: 8 };
 /** A row longer than this may have to be shared out among workgroups, which cannot wait for each other. */
 const LONG_ROW = 4096;
 
@@ -104,9 +108,11 @@ const reductionsIn = (member: Member): number => planOf(member)?.formula.reducti
 const hasLongRows = ({ shape, dims }: Group): boolean =>
   dims !== null && product(pick(shape, dims)) > LONG_ROW;
 
-/** A long row needs bindings for the totals of its parts, or to carry them from stage to stage. */
-const spareBindings = (group: Group): number =>
-  hasLongRows(group) ? group.members.reduce((count, member) => count + reductionsIn(member), 0) : 0;
+/** A row that is split needs a binding for each of its totals. One of several passes needs one, to run in stages. */
+function spareBindings({ members }: Group): number {
+  const reductions = members.flatMap((member) => planOf(member)?.formula.reductions ?? []);
+  return reductions.some((term) => passesBefore(term) > 1) ? 1 : reductions.length;
+}
 
 /**
  * A thread may overwrite what it alone has read. A reduction goes along its row more than once and with many
@@ -132,6 +138,7 @@ function isSmall({ members, shape }: Group, tensors: number): boolean {
   const positions = given.filter(({ kind }) => kind === "position").length;
   return (
     operationsIn(members) <= MOST.operations &&
+    members.reduce((count, member) => count + reductionsIn(member), 0) <= MOST.reductions &&
     given.length <= MOST.scalars &&
     (tensors + positions) * (shape.length + 1) <= MOST.strides
   );

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { memory, synchronize, type Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { memory, synchronize, Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { Storage } from "../../borch_ts/backend/storage";
+import { range } from "../../borch_ts/shape";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
@@ -96,6 +98,18 @@ test("a chain over many tensors is cut to the bindings that there are", async ()
   );
 });
 
+test("a fused sum leaves room for the totals of its parts", async () => {
+  const parts: Tensor[] = [];
+  for (let i = 0; i < 7; i++) parts.push(await given(2048, 16));
+  for (const count of [5, 6, 7]) {
+    const log = await run(() => {
+      const total = parts.slice(0, count).reduce((sum, part) => sum.add(part));
+      return [total, total.sum([0]), total.mul(total).sum([0])];
+    });
+    assert.ok(log.dispatches.every(({ bindings }) => bindings.length <= 8));
+  }
+});
+
 test("other sizes, offsets and numbers need no new shader", async () => {
   const [x, gain] = [await given(64, 96), await given(96)];
   const step = (start: number, rows: number, width: number) =>
@@ -118,4 +132,21 @@ test("an allocation that fusion makes needless is never made", async () => {
   const x = await given(3000, 1000);
   const log = await run(() => gelu(x).sum());
   assert.ok(log.buffers.every(({ size }) => size < 1 << 20));
+});
+
+test("a chain of reductions is cut to the workgroup memory that there is", async () => {
+  const x = await given(8, 64);
+  const log = await run(() => range(12).reduce((y) => y.logSoftmax(1), x));
+  assert.deepEqual(log.kernels, ["reduce", "reduce", "reduce"]);
+});
+
+test("batches that were uploaded and dropped do not pile up behind waiting kernels", async () => {
+  const total = await given();
+  const log = await record(device, () => {
+    for (let i = 0; i < 12; i++) {
+      const batch = Storage.of("float32", new Float32Array(5 << 20));
+      tidy(() => void total.add_(new Tensor(batch, "float32", [batch.length], [1], 0).amax()));
+    }
+  });
+  assert.ok(log.buffers.filter(({ size }) => size > 1 << 24).length <= 4);
 });

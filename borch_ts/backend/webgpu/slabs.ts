@@ -9,7 +9,7 @@ import { activeGpu } from "./device/gpu";
 import type { PooledBuffer } from "./device/pool";
 
 /** WebGPU binds a range only from a multiple of 256 bytes. */
-export const SEAT_ALIGNMENT = 64;
+const SEAT_ALIGNMENT = 64;
 const BYTES = 4;
 
 export const paddedLength = (length: number): number => Math.ceil(length / SEAT_ALIGNMENT) * SEAT_ALIGNMENT;
@@ -107,7 +107,7 @@ export class Slab {
       storage.range = seat.occupy(storage);
       if (left.from) copies.push({ ...left, from: left.from, to: storage.range, bytes: storage.gpuBytes });
     }
-    if (copies.length > 0) stream.copy(copies);
+    if (copies.length > 0) stream.copy(copies, true);
     for (const { from, oldSeat, isForGood } of copies) {
       if (oldSeat) oldSeat.vacate();
       else if (isForGood) pool.discard(from);
