@@ -135,7 +135,7 @@ def test_a_replayed_dropout_draws_the_masks_that_a_call_would(tab, backend):
     assert actual == expected
     assert len(set(actual)) == 4
     assert replayed > 10
-    assert spoiled == 0 or backend == "cpu"
+    assert spoiled == 0
 
 
 def test_a_repeated_call_warns_each_time(tab):

@@ -5,6 +5,7 @@ import { product } from "../../shape";
 import { multiplyOnCpu } from "../cpu/gemm";
 import { parse } from "../formula/parse";
 import { runsOnGpu } from "../placement";
+import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
 import { type Gemm, runGemm, type Side, STYLES } from "../webgpu/gemm";
 import { declareVariants } from "../webgpu/variants";
@@ -98,6 +99,7 @@ export function multiply(operands: Product): void {
   const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
   const inputs = addend ? [left, right, addend] : [left, right];
   if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);
-  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64")) multiplyOnCpu(operands);
+  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64"))
+    repeatable(operands, unprepared, multiplyOnCpu);
   else asReduction(operands);
 }
