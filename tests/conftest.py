@@ -18,6 +18,12 @@ torch.set_num_threads(1)
 PLAIN_DRAWING = ("--disable-gpu-compositing",)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without", choices=["fusion", "replay"], action="append", default=[], help="in the shared tab"
+    )
+
+
 @pytest.fixture(autouse=True)
 def pristine_oracle():
     """Undoes what real PyTorch's `compile` and its test tables do to the whole process."""
@@ -33,9 +39,11 @@ def playwright():
 
 
 @pytest.fixture(scope="session")
-def tab(playwright):
+def tab(playwright, pytestconfig):
     """One tab for the whole run, held to WebGPU's default limits."""
     opened = Tab(playwright, defaultLimits=True)
+    for feature in pytestconfig.getoption("without"):
+        opened.javascript(f"borch.tuning.{feature} = false")
     yield opened
     opened.close()
 

@@ -1,5 +1,6 @@
 """Seeded chains of views, in-place writes, broadcasts and backward passes, against real PyTorch."""
 
+import json
 import random
 
 import pytest
@@ -42,11 +43,12 @@ def program(seed):
     return [*lines, f"({loss}).backward()"]
 
 
-@pytest.fixture(params=["true", "false"], ids=["replayed", "not-replayed"])
+@pytest.fixture(params=[True, False], ids=["fused-and-replayed", "op-by-op"])
 def replay(request, tab):
-    tab.javascript(f"borch.tuning.replay = {request.param}")
-    yield request.param == "true"
-    tab.javascript("borch.tuning.replay = true")
+    before = tab.javascript("return { fusion: borch.tuning.fusion, replay: borch.tuning.replay }")
+    tab.javascript(f"borch.tuning.fusion = borch.tuning.replay = {json.dumps(request.param)}")
+    yield request.param
+    tab.javascript(f"Object.assign(borch.tuning, {json.dumps(before)})")
 
 
 @pytest.mark.parametrize(("backend", "count"), [("cpu", 400), ("webgpu", 30)])

@@ -4,6 +4,8 @@ export const INT64_FUNCTIONS = `
 fn i32_to_i64(x: i32) -> vec2u { return vec2u(u32(x), u32(x >> 31u)); }
 
 fn i64_to_f32(x: vec2u) -> f32 {
+  // Labels and counts are small, and a loss converts one for every score.
+  if (x.y == 0u && x.x <= 16777216u) { return f32(x.x); }
   let size = abs_i64(x);
   // Keep 32 significant bits and note whether any were lost, so that the value is rounded only once.
   let shift = 32u - countLeadingZeros(size.y);
