@@ -138,6 +138,14 @@ test("a compiled candidate stands in for the default until the kind recurs", asy
   assert.deepEqual(await after(2, step), ["usual"]);
 });
 
+test("in a first step, kinds share a contender that is still compiling", async () => {
+  const log = await record(device, () => {
+    offering("one", ["slow", "usual"], { name: "compiling" })();
+    offering("another", ["usual", "slow"], { name: "compiling" })();
+  });
+  assert.deepEqual(log.shaders.map(nameIn), ["slow"]);
+});
+
 test("with deterministic algorithms the default runs, though another has won", async () => {
   const step = offering("recalled", ["usual", "quick"]);
   torch.useDeterministicAlgorithms(true);

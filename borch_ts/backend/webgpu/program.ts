@@ -65,6 +65,7 @@ function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
 }
 
 const pipelines = new Map<string, Pipeline>();
+const askedFor = new Set<string>();
 
 /** The WGSL of every kernel compiled so far, oldest first. */
 export const shaders = (): { name: string; code: string }[] =>
@@ -170,6 +171,11 @@ export class Program {
     return known !== undefined && !(known.pipeline instanceof Promise);
   }
 
+  /** Whether some run has already asked for the shader, which may still be compiling. */
+  isAskedFor(buffers: readonly PooledBuffer[]): boolean {
+    return askedFor.has(this.keyOf(this.bind(buffers, false).binding));
+  }
+
   /** Compiles for a later run on such `buffers`, and rejects if that fails. */
   async compileAhead(buffers: readonly PooledBuffer[]): Promise<void> {
     const kernel = this.pipelineFor(this.bind(buffers, false).binding, true);
@@ -196,6 +202,7 @@ export class Program {
 
   private pipelineFor(binding: Binding, ahead = false): Pipeline {
     const key = this.keyOf(binding);
+    if (!ahead) askedFor.add(key);
     let pipeline = pipelines.get(key);
     if (!pipeline) {
       pipeline = compile(this.spec, binding, ahead);

@@ -117,12 +117,16 @@ class Chooser {
     option.run(buffers, offsets, scalars, fault);
   };
 
-  /** The best that is ready, unless waiting for the very best would take less time. */
+  /** One that needs no new shader, unless waiting for the best would take less time. */
   private firstChoice(buffers: readonly PooledBuffer[]): Option {
     const { names } = this.offer;
     const { pace } = activeGpu().stream;
     const best = this.option(this.kind.winner ?? names[0]);
-    const ready = [best.name, ...names].find((name) => this.option(name).isCompiled(buffers));
+    // In a first step nothing is ready, and every shader that is spared shortens the wait.
+    const isAskedFor = (name: string): boolean => this.option(name).programs[0].isAskedFor(buffers);
+    const ready =
+      [best.name, ...names].find((name) => this.option(name).isCompiled(buffers)) ??
+      [best.name, ...this.kind.names].find(isAskedFor);
     const standIn = this.option(ready ?? best.name);
     return pace.seconds(standIn.cost) < pace.seconds(best.cost) + COMPILE_SECONDS ? standIn : best;
   }
