@@ -127,7 +127,7 @@ def meetings(way, subgroups):
 
 def maps(style, width):
     source = "a = n(7, 9); (a * n(9) + 1).relu(), a[:, 1:] - n(8, 7).T, n(6, 8) + n(6, 1) + torch.arange(8), (a @ n(9, 8)).relu() + n(8)"
-    return Run(f"{style}-maps", style, source, [f"map/alone/{width}", "map/epilogue/single"])
+    return Run(f"{style}-maps", style, source, [f"map/{width}", "map/epilogue"])
 
 
 def windows(mode, tuning):

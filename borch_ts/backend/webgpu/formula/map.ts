@@ -99,7 +99,7 @@ class FourElements extends OneElement {
   }
 
   protected override element(slot: number): string {
-    return this.plan.slots[slot].kind === "product" ? "products[j]" : `${nameOf(slot)}s[j]`;
+    return `${nameOf(slot)}s[j]`;
   }
 
   protected override put(slot: number, code: string): string {
@@ -147,66 +147,49 @@ function partsOf(plan: Plan, inFours: boolean): Parts {
   };
 }
 
-const mapping = declareVariants("map", ["alone", "epilogue"], ["single", "fours"]);
+const mapping = declareVariants("map", ["single", "fours", "epilogue"]);
+
+function mapSpec(plan: Plan, inFours: boolean): Spec {
+  const [parts, width] = [partsOf(plan, inFours), inFours ? 4 : 1];
+  const guard = `let first = thread * ${width};\nif (first >= p.elements) { return; }`;
+  return {
+    ...parts,
+    name: "map",
+    source: () => main(THREADS, `${guard}\n${parts.source()}`),
+    groups: Math.ceil(plan.rows.count / width / THREADS),
+    turns: 1,
+  };
+}
 
 /** Goes in fours if the plan allows it and the outputs start at the start of a vector. */
-function choosing(
-  plan: Plan,
-  role: "alone" | "epilogue",
-  mayGoInFours: boolean,
-  specFor: (inFours: boolean) => Spec,
-): Run {
-  const outputs = plan.outputNames.length;
+export function mapRun(plan: Plan): Run {
+  const [outputs, mayGoInFours] = [plan.outputNames.length, goesInFours(plan)];
   const runs: Run[] = [];
-  const variants = [mapping(role, "single"), mapping(role, "fours")];
+  const variants = [mapping("single"), mapping("fours")];
   return (buffers, offsets, scalars, fault) => {
     let fours = mayGoInFours ? 1 : 0;
     for (let i = 0; i < outputs; i++) if (offsets[i] & 3) fours = 0;
     variants[fours].runs++;
-    runs[fours] ??= runOf(specFor(fours === 1));
+    runs[fours] ??= runOf(mapSpec(plan, fours === 1));
     runs[fours](buffers, offsets, scalars, fault);
   };
 }
 
-export function mapRun(plan: Plan): Run {
-  return choosing(plan, "alone", goesInFours(plan), (inFours) => {
-    const [parts, width] = [partsOf(plan, inFours), inFours ? 4 : 1];
-    return {
-      ...parts,
-      name: "map",
-      source: () =>
-        main(
-          THREADS,
-          `let first = thread * ${width};\nif (first >= p.elements) { return; }\n${parts.source()}`,
-        ),
-      groups: Math.ceil(plan.rows.count / width / THREADS),
-      turns: 1,
-    };
-  });
-}
-
 /** `product`, whose stores go through `plan`. It takes the plan's operands, and then the product's inputs. */
 export function epilogueRun(product: Spec, plan: Plan): Run {
-  const storesFours = product.vectors?.includes("out") ?? false;
-  return choosing(plan, "epilogue", storesFours && goesInFours(plan), (inFours) => {
-    const parts = partsOf(plan, inFours);
-    const stores = (): string => {
-      if (inFours) return `fn set_out4(first: i32, products: vec4f) {\n${parts.source()}\n}`;
-      const one = `fn set_out(first: i32, product: f32) {\n${parts.source()}\n}`;
-      const four =
-        "fn set_out4(i: i32, values: vec4f) { for (var j = 0; j < 4; j++) { set_out(i + j, values[j]); } }";
-      return storesFours ? `${one}\n${four}` : one;
-    };
-    return {
-      ...product,
-      variant: `${product.variant ?? ""}+${parts.variant}`,
-      source: () => `${stores()}\n${product.source()}`,
-      outputs: parts.outputs,
-      inputs: { ...parts.inputs, ...product.inputs },
-      vectors: [...(parts.vectors ?? []), ...(product.vectors ?? [])],
-      integers: { ...parts.integers, ...product.integers },
-      scalars: [...(parts.scalars ?? []), ...(product.scalars ?? [])],
-      work: product.work + parts.work,
-    };
+  const [parts, variant] = [partsOf(plan, false), mapping("epilogue")];
+  const run = runOf({
+    ...product,
+    variant: `${product.variant ?? ""}+${parts.variant}`,
+    source: () => `fn set_out(first: i32, product: f32) {\n${parts.source()}\n}\n${product.source()}`,
+    outputs: parts.outputs,
+    inputs: { ...parts.inputs, ...product.inputs },
+    integers: { ...parts.integers, ...product.integers },
+    scalars: [...(parts.scalars ?? []), ...(product.scalars ?? [])],
+    work: product.work + parts.work,
   });
+  return (buffers, offsets, scalars, fault) => {
+    variant.runs++;
+    run(buffers, offsets, scalars, fault);
+  };
 }
