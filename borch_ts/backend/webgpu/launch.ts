@@ -18,7 +18,7 @@ interface Tensors {
 export interface Launch extends Omit<Spec, keyof Tensors>, Tensors {
   /**
    * Lets elementwise formulas of the result fuse into the kernel. Its one output must be named `out`, be float32 and
-   * fill its storage. The kernel sets each element once, with `set_out`, and uses neither `out(i)` nor `p.out_offset`.
+   * have no gaps. The kernel sets each element once, with `set_out`, and uses neither `out(i)` nor `p.out_offset`.
    */
   takesEpilogue?: boolean;
   /** Lets the kernel call `fail(value)`, which makes the next read throw `fault(value)`. */
