@@ -13,6 +13,25 @@ test("blocks that are given back in any order join up again", () => {
   assert.equal(heap.take(2 ** 16), 0);
 });
 
+test("among thousands of gaps a block is taken and given back after a look at few", () => {
+  const heap = new Heap(2 ** 20);
+  const blocks = Array.from({ length: 10_000 }, () => heap.take(64) as number);
+  for (let i = 0; i < blocks.length; i += 2) heap.giveBack(blocks[i], 64);
+  let looks = 0;
+  const counter = {
+    get(gaps: object, name: string): unknown {
+      looks++;
+      return Reflect.get(gaps, name);
+    },
+  };
+  Reflect.set(heap, "gaps", new Proxy(Reflect.get(heap, "gaps"), counter));
+  assert.equal(heap.take(128), 640_000);
+  heap.giveBack(640_000, 128);
+  assert.ok(looks < 1000, `${looks} looks`);
+  for (let i = blocks.length - 1; i > 0; i -= 2) heap.giveBack(blocks[i], 64);
+  assert.equal(heap.take(2 ** 20), 0);
+});
+
 test("a freed array's memory serves the next, cleared, and is not freed twice", () => {
   placement.mode = "cpu";
   const first = (allocateArray("float32", 1000) as Float32Array).fill(1);

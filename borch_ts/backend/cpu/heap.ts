@@ -18,6 +18,8 @@ const AT_HOME = { leastBytes: 256, mostBytes: 2 ** 27 };
 /** Kernels do signed arithmetic on addresses. */
 const MOST_BYTES = 2 ** 31 - PAGE_BYTES;
 const SPARE = { leastBytes: 2 ** 21, mostBytesKept: 2 ** 26 };
+/** Dropping half of a list of samples leaves thousands of gaps. Only so many at each end are looked at. */
+const GAPS_TRIED = 128;
 
 export type Routine = (...integers: number[]) => void;
 
@@ -41,25 +43,38 @@ export class Heap {
     this.gaps = [{ start: 0, end: this.buffer.byteLength }];
   }
 
-  /** Null if there is no room. */
+  /** Null if it finds no room. */
   take(bytes: number): number | null {
     const size = wholeLines(bytes);
-    const index = this.gaps.findIndex(({ start, end }) => end - start >= size);
-    if (index < 0) return null;
-    const gap = this.gaps[index];
-    gap.start += size;
-    if (gap.start === gap.end) this.gaps.splice(index, 1);
-    return gap.start - size;
+    const { gaps } = this;
+    for (let index = 0; index < gaps.length; index++) {
+      if (index === GAPS_TRIED) index = Math.max(index, gaps.length - GAPS_TRIED);
+      const gap = gaps[index];
+      if (gap.end - gap.start < size) continue;
+      gap.start += size;
+      if (gap.start === gap.end) gaps.splice(index, 1);
+      return gap.start - size;
+    }
+    return null;
   }
 
   giveBack(start: number, bytes: number): void {
     const { gaps } = this;
     const gap = { start, end: start + wholeLines(bytes) };
-    let index = 0;
-    while (index < gaps.length && gaps[index].end < start) index++;
+    const index = this.firstGapReaching(start);
     if (gaps[index]?.end === start) gap.start = gaps.splice(index, 1)[0].start;
     if (gaps[index]?.start === gap.end) gaps[index].start = gap.start;
     else gaps.splice(index, 0, gap);
+  }
+
+  private firstGapReaching(address: number): number {
+    let [low, high] = [0, this.gaps.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.gaps[middle].end < address) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 
   routine(module: WebAssembly.Module): Routine {
