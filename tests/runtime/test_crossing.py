@@ -134,6 +134,17 @@ def test_a_list_that_holds_itself_is_a_recursion_error(tab):
     assert outcome["error"][0][0] == "RecursionError"
 
 
+def test_a_module_whose_forward_is_its_call_is_a_recursion_error(tab):
+    outcome = tab.execute("""
+        import sys
+        layer, limit = nn.ReLU(), sys.getrecursionlimit()
+        layer.forward = layer.__call__
+        sys.setrecursionlimit(150)
+        try: layer(torch.ones(1))
+        finally: sys.setrecursionlimit(limit)""")
+    assert outcome["error"][0][0] == "RecursionError"
+
+
 def test_more_strings_than_are_remembered(tab):
     assert tab.run("""
         def refusal(mode):

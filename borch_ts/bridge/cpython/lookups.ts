@@ -68,6 +68,7 @@ export function callOfModule(
     release(own);
     for (let i = 0; i < python.field(tables, FIELD.length); i++)
       if (!isEmpty(itemOf(own, python.field(tables, FIELD.tupleItems + i)))) return DECLINED;
-    return method + DECLINED;
+    // A module's own method may lead back here, and only a Python frame would count the depth of that.
+    return itemOf(own, method) === 0 ? method + DECLINED : DECLINED;
   };
 }
