@@ -49,6 +49,13 @@ export function activeGpu(): Gpu {
   return active;
 }
 
+/** A driver starts its compiler at the first shader, and the first step need not wait for that. */
+function wakeCompiler(device: GPUDevice): void {
+  const module = device.createShaderModule({ code: "@compute @workgroup_size(1) fn main() {}" });
+  // A device that cannot compile this says so at the first kernel.
+  device.createComputePipelineAsync({ layout: "auto", compute: { module } }).catch(() => {});
+}
+
 /** Null when the browser offers no adapter, or when it refuses a GPU that is not `required`. */
 export async function openGpu(
   { defaultLimits, hardwareKernels, autoUsesSoftware = false }: GpuOptions,
@@ -75,6 +82,7 @@ export async function openGpu(
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
   const name = description || `${vendor} ${architecture}`.trim() || "unnamed adapter";
   const software = isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic render/i.test(name);
+  if (!software) wakeCompiler(device);
   const stream = new Stream(device, software);
   active = {
     device,

@@ -93,7 +93,8 @@ export class RowShader extends SlotDialect {
   eachElement(body: string[], unrolled = 1): string {
     const moving = range(this.placed.length).filter((i) => this.plan.varies[this.placed[i]]);
     const step = `{\n${locate("inner", this.plan.inner, "at", moving)}\n${body.join("\n")}\n}\nat += p.lanes;\n`;
-    const bulk = `while (at + ${unrolled - 1} * p.lanes < stop) {\n${step.repeat(unrolled)}}`;
+    // The browser parses shaders one after another, so the unrolling is left to the driver.
+    const bulk = `while (at + ${unrolled - 1} * p.lanes < stop) { for (var turn = 0; turn < ${unrolled}; turn++) {\n${step}} }`;
     const number = this.loops++;
     const bounds = this.carry
       ? `var at = split * p.chunk + p.stage_start * p.lanes + lane;
