@@ -146,8 +146,11 @@ def attention(style, mode):
 q, k, v, attend = x(4, 50, {size}), x(2, 47, {size}), x(2, 47, {size}), F.scaled_dot_product_attention
 token = attend(q.detach()[:, :2], k.detach(), v.detach(), enable_gqa=True)
 token, grads(attend(q, k, v, is_causal=True, enable_gqa=True), q, k, v)"""
-    variants = [f"attention/{part}/{style}/{mode}" for part in ("output", "queries", "keys")]
-    variants += [f"attention/{moving}", *[f"attention/decoding/{mode}"] * (style == "tiled")]
+    variants = [f"attention/{part}/{style}/{mode}" for part in ("output", "keys")]
+    variants += [
+        f"attention/{moving}",
+        f"attention/{'decoding' if style == 'tiled' else 'queries/barrier-free'}/{mode}",
+    ]
     return Run(
         f"{style}-attention-{mode}", style, source, variants, tuning | {"attentionTile": [4, 4, 4, 2, 2, 2]}
     )

@@ -68,7 +68,7 @@ SPECIAL = [
 def gpu_tab(request):
     """A software adapter takes seconds to compile a tile of the usual size."""
     tab = request.getfixturevalue("tab" if request.param == "barrier-free" else "hardware_tab")
-    tab.javascript("if (borch.gpuIfAny().software) borch.tuning.attentionTile = [4, 16, 4, 1, 4, 1]")
+    tab.javascript("if (borch.gpuIfAny().software) borch.tuning.attentionTile = [8, 32, 4, 1, 4, 1]")
     yield tab
     tab.javascript("borch.tuning.attentionTile = []")
 
@@ -76,6 +76,21 @@ def gpu_tab(request):
 @pytest.mark.parametrize("case", [*map(random_case, range(3)), *SPECIAL])
 def test_the_kernels_agree_with_torch(case, gpu_tab):
     case.check(gpu_tab, "webgpu")
+
+
+@pytest.mark.parametrize("groups", [1, 6])
+def test_the_queries_gradient_is_summed_from_parts(hardware_tab, groups):
+    """Each workgroup is dealt several blocks of keys, and the parts have room for only some of the queries."""
+    source = """
+q, k, v = heads(2, 2, 270, 4), x(2, 1, 280, 4), x(2, 1, 280, 4)
+grads(sdpa(q, k, v, biases(2, 1, 1, 280), is_causal=True, enable_gqa=True), q, k, v)"""
+    usual = hardware_tab.javascript("return { ...borch.tuning }")
+    tried = {"attentionGroups": groups, "attentionPartBytes": 1, "attentionTile": [4, 4, 4, 2, 2, 1]}
+    hardware_tab.javascript(f"Object.assign(borch.tuning, {tried})")
+    try:
+        case("parts", source).check(hardware_tab, "webgpu")
+    finally:
+        hardware_tab.javascript(f"Object.assign(borch.tuning, { {name: usual[name] for name in tried} })")
 
 
 CASES = [
@@ -88,6 +103,10 @@ calls += [(b, b, b, flags(3, 5, 5)), (b, b, b, flags(5, 5)), (b[0],) * 3, (b[0, 
 [(out, out.stride(), out.grad_fn.name()) for out in (sdpa(*call) for call in calls)]""",
     ),
     case("unfused-output-may-be-overwritten", "q = x(3, 5, 4); grads(sdpa(q, q, q).mul_(2), q)"),
+    case(
+        "boolean-mask-may-be-overwritten",
+        "q, m = x(1, 3, 5, 4), flags(5, 5); out = sdpa(q, q, q, m.expand(1, 3, 5, 5)); m.logical_not_(); grads(out, q)",
+    ),
     case("only-the-values-learn", "q, v = x(3, 5, 4, grad=False), x(3, 5, 4); grads(sdpa(q, q, v), v)"),
     case(
         "unequal-groups",

@@ -56,15 +56,8 @@ test("a token against a cache is one dispatch, with a shader that the prompt com
 
 test("every size of head has a tile within WebGPU's default limits", () => {
   for (let size = 1; size <= LARGEST_HEAD; size++) {
-    for (const pass of ["output", "queries", "keys"] as const) {
-      const tile = chooseTile({
-        pass,
-        keySize: size,
-        valueSize: 1,
-        mask: null,
-        drops: false,
-        aligned: false,
-      });
+    for (const pass of ["output", "keys"] as const) {
+      const tile = chooseTile(pass, size);
       assert.ok(bytesOf(tile) <= 16_384 && tile.down * tile.across <= 256, `${size}`);
     }
   }

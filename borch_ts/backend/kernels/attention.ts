@@ -4,8 +4,11 @@ import { fitsGpu } from "../../dtype";
 import { product } from "../../shape";
 import { placement, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
-import { LARGEST_HEAD, MOST_DIMENSIONS, runAttention } from "../webgpu/attention";
+import { LARGEST_HEAD, runAttention, runBackward } from "../webgpu/attention";
+import { MOST_DIMENSIONS } from "../webgpu/attention/layouts";
 import { MULTIPLY_ADDS_PER_STEP } from "./matmul";
+
+export { partsOf } from "../webgpu/attention";
 
 /**
  * The operands are (..., heads, rows, features), and are read in place. Their leading dimensions agree, except that
@@ -52,14 +55,16 @@ export function attend(attention: Attention, out: Strided, totals: Strided, trai
 }
 
 /**
- * Computes `grads`: that of the queries, or those of the keys and the values. `summary` is contiguous, with four places
- * for each query: its largest logit, the reciprocal of its total, and the product of its output with `grad`.
+ * Computes `grads`, those of the queries, the keys and the values. `summary` is contiguous, with four places for each
+ * query: its largest logit, the reciprocal of its total, and the product of its output with `grad`. `parts` is
+ * contiguous room of the shape `partsOf(attention)`. The two share a storage, since there is no binding to spare.
  */
 export function attendBackward(
   attention: Attention,
   grad: Strided,
   summary: Strided,
+  parts: Strided,
   grads: Strided[],
 ): void {
-  runAttention(grads.length === 1 ? "queries" : "keys", attention, grads, [grad, summary], true);
+  runBackward(attention, [grad, summary], parts, grads);
 }

@@ -52,6 +52,9 @@ export const tuning = {
   fewQueries: 8,
   /** If not empty, the only tile of attention, as its fields in order. A software adapter compiles a small one sooner. */
   attentionTile: [] as number[],
+  /** Attention's backward pass aims at this many workgroups, whose parts of a gradient take about these bytes at most. */
+  attentionGroups: 256,
+  attentionPartBytes: 2 ** 27,
   /** A convolution is summed directly up to this many channels in a group's result, terms in a sum, or pairs of channels. */
   directResults: 8,
   directTerms: 12,

@@ -66,6 +66,10 @@ const expanded = (tensor: Tensor, leading: Shape): Tensor =>
     ? tensor
     : tensor.expand([...leading, ...tensor.shape.slice(-2)]);
 
+/** PyTorch saves a converted copy of a boolean mask, which may therefore change before the backward pass. */
+const compactCopy = (mask: Tensor): Tensor =>
+  mask.strides.reduce((rest, step, dim) => (step === 0 ? rest.narrow(dim, 0, 1) : rest), mask).clone();
+
 const headsOf = ({ shape }: Tensor): number => shape.at(-3) ?? 1;
 
 /**
@@ -101,7 +105,8 @@ export function attendWithoutWeights(attending: Attending, layout: (shape: Shape
   const strides = layout(weights.with(-1, value.size(-1)));
   const queries = expanded(query, leading);
   const settings = [isCausal, scale, drop.keep, drop.scale, drop.seed, strides, trains] as const;
-  const [output] = flashAttention(queries, keys, values, mask, ...settings);
+  const kept = trains && mask?.dtype === "bool" ? compactCopy(mask) : mask;
+  const [output] = flashAttention(queries, keys, values, kept, ...settings);
   return output.cast(query.dtype);
 }
 

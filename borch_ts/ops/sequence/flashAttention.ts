@@ -1,9 +1,9 @@
 /** Attention as one op that saves no weights, so that its memory grows with the length and not with its square. */
 
 import { gradMode } from "../../autograd/mode";
-import { attend, attendBackward, attendsOnGpu } from "../../backend/kernels/attention";
+import { attend, attendBackward, attendsOnGpu, partsOf } from "../../backend/kernels/attention";
 import { computeAll, op } from "../../dispatch";
-import { contiguousStrides, stridesLike } from "../../shape";
+import { contiguousStrides, product, type Shape, stridesLike } from "../../shape";
 import { Tensor } from "../../tensor";
 import type { HashedMask } from "../random/dropout";
 import { attendInBlocks, gradientsInBlocks, wideDtype } from "./attentionBlocks";
@@ -22,16 +22,21 @@ const blankGradient = ({ shape, strides }: Tensor): Tensor =>
 const column = (table: Tensor, index: number): Tensor =>
   table.over({ shape: table.shape.with(-1, 1), strides: table.strides, offset: table.offset + index });
 
+function inOneStorage([first, second]: Shape[]): Tensor[] {
+  const whole = Tensor.allocate([product(first) + product(second)], "float32");
+  const at = (shape: Shape, offset: number): Tensor =>
+    whole.over({ shape, strides: contiguousStrides(shape), offset });
+  return [at(first, 0), at(second, product(first))];
+}
+
 /** All that the backward kernels need to know of each query, in one tensor since they have no binding to spare. */
-function summarise(totals: Tensor, output: Tensor, grad: Tensor): Tensor {
-  const summary = Tensor.allocate(totals.shape.with(-1, 4), "float32");
+function summarise(totals: Tensor, output: Tensor, grad: Tensor, summary: Tensor): void {
   computeAll(
     "top = peak == -INF ? 0 : peak; share = total == 0 ? 0 : 1 / total; pull = sum(output * grad)",
     { peak: column(totals, 0), total: column(totals, 1), output, grad },
     { top: column(summary, 0), share: column(summary, 1), pull: column(summary, 2) },
     { dims: [output.rank - 1] },
   );
-  return summary;
 }
 
 export const flashAttention = op(
@@ -48,7 +53,7 @@ export const flashAttention = op(
   },
   gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
   saves: ["query", "key", "value", "mask", "seed", "result"],
-  backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }, needed) {
+  backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }) {
     const attention = {
       query,
       key,
@@ -64,14 +69,10 @@ export const flashAttention = op(
       return { query: grads[0], key: grads[1], value: grads[2] };
     }
     const grad = given.strides.at(-1) === 1 ? given : given.contiguous();
-    const summary = summarise(totals, output, grad);
-    const gradientsOf = (inputs: Tensor[]): Tensor[] => {
-      const grads = inputs.map(blankGradient);
-      attendBackward(attention, grad, summary, grads);
-      return grads;
-    };
-    const [queryGrad] = needed.query ? gradientsOf([query]) : [];
-    const [keyGrad, valueGrad] = needed.key || needed.value ? gradientsOf([key, value]) : [];
-    return { query: queryGrad, key: keyGrad, value: valueGrad };
+    const [summary, parts] = inOneStorage([totals.shape.with(-1, 4), partsOf(attention)]);
+    summarise(totals, output, grad, summary);
+    const grads = [query, key, value].map(blankGradient);
+    attendBackward(attention, grad, summary, parts, grads);
+    return { query: grads[0], key: grads[1], value: grads[2] };
   },
 });

@@ -2,8 +2,7 @@
 
 import { DTYPES } from "../../../dtype";
 import type { Routine } from "../../../schedule/kernel";
-import { range } from "../../../shape";
-import { strideAlong } from "../../axes";
+import { range, type Shape } from "../../../shape";
 import type { Attention } from "../../kernels/attention";
 import { Memo } from "../../memo";
 import { repeatable, unprepared } from "../../repeatable";
@@ -16,18 +15,19 @@ import { declareVariants, type Variant } from "../variants";
 import { OPERATIONS_PER_STEP } from "../weight";
 import { barrierFree } from "./barrierFree";
 import { decoding } from "./decoding";
+import { isAligned, sizeAt, stepsOf } from "./layouts";
+import { shapeOfParts, sumParts } from "./parts";
 import { type Matrix, type Pass, READ, type Scheme, sharedFunctions, type Traits, WRITTEN } from "./terms";
 import { tiled } from "./tiled";
 import { chooseTile } from "./tiles";
 
 /** A thread keeps its part of a row in registers. */
 export const LARGEST_HEAD = 256;
-/** Two for the batch, then heads, rows and features. */
-export const MOST_DIMENSIONS = 5;
 
 const PASSES = ["output", "queries", "keys"] as const;
 const STAGING = ["whole", "staged"] as const;
-const variantOf = declareVariants("attention", PASSES, ["barrier-free", "tiled"], STAGING);
+const variantOf = declareVariants("attention", ["output", "keys"], ["barrier-free", "tiled"], STAGING);
+const queriesVariant = declareVariants("attention/queries/barrier-free", STAGING);
 const decodingVariant = declareVariants("attention/decoding", STAGING);
 const movingVariant = declareVariants("attention", ["fours", "single"]);
 
@@ -46,17 +46,14 @@ interface Plan {
   variants: Variant[];
 }
 
-const sizeAt = ({ shape }: Strided, dim: number): number => shape.at(dim) ?? 1;
-const stepsOf = (tensor: Strided): number[] =>
-  range(MOST_DIMENSIONS).map((dim) => strideAlong(tensor, dim, MOST_DIMENSIONS));
-
-const isAligned = (tensor: Strided): boolean =>
-  tensor.offset % 4 === 0 &&
-  sizeAt(tensor, -1) % 4 === 0 &&
-  stepsOf(tensor).every((step, dim) => (dim === MOST_DIMENSIONS - 1 ? step === 1 : step % 4 === 0));
-
 /** How many products of the size of the scores a pass computes along the keys' features, and along the values'. */
-const PRODUCTS: Record<Pass, [number, number]> = { output: [1, 1], queries: [2, 1], keys: [2, 2] };
+const PRODUCTS: Record<Pass, [number, number]> = { output: [1, 1], queries: [2, 1], keys: [3, 2] };
+
+const spans = ([start, end]: Shape, most: number): Shape[] =>
+  range(Math.ceil((end - start) / most)).map((i) => [
+    start + i * most,
+    Math.min(end, start + (i + 1) * most),
+  ]);
 
 function stagesOf(
   traits: Traits,
@@ -64,12 +61,13 @@ function stagesOf(
   outputs: Named,
   inputs: Named,
   isCausal: boolean,
+  visited: Shape,
 ): Launch[] {
   const { pass, keySize, valueSize, mask, aligned } = traits;
   const { q, k } = inputs;
   const [queries, keys, heads, minor] = [sizeAt(q, -2), sizeAt(k, -2), sizeAt(q, -3), sizeAt(q, -4)];
   const sharing = heads / sizeAt(k, -3);
-  const [owned, visited, members] = pass === "keys" ? [keys, queries, sharing] : [queries, keys, 1];
+  const [owned, members] = pass === "keys" ? [keys, sharing] : [queries, 1];
   const layers = (sizeAt(q, -5) * minor * heads) / members;
   const blocks = Math.ceil(owned / scheme.rows);
   const matrices: Matrix[] = [...WRITTEN[pass], ...READ[pass]];
@@ -77,33 +75,57 @@ function stagesOf(
     `${name}_step`,
     stepsOf(outputs[name] ?? inputs[name]),
   ]);
-  const sizes = { queries, keys, heads, minor, sharing, layers, blocks, ahead: isCausal ? 0 : keys };
+  const sizes = { queries, keys, heads, minor, sharing, layers, ahead: isCausal ? 0 : keys };
   const stepsPerWeight =
     1 + (PRODUCTS[pass][0] * keySize + PRODUCTS[pass][1] * valueSize) / OPERATIONS_PER_STEP;
   const length = Math.max(1, Math.floor(tuning.longestLoop / scheme.turnsPerRow / members));
-  return range(Math.ceil(visited / length)).map((stage) => {
-    const [start, end] = [stage * length, Math.min(visited, (stage + 1) * length)];
-    const visits = (end - start) * members;
-    return {
-      name: pass === "output" ? "attention" : `attention_${pass}_backward`,
-      variant: `/${Object.values(traits)}/${scheme.name}`,
-      source: () => sharedFunctions(traits) + scheme.source(),
-      outputs,
-      inputs,
-      vectors: [...(aligned ? matrices : []), ...(pass === "output" ? [] : ["summary"])],
-      integers: { ...sizes, start, end, ...Object.fromEntries(steps) },
-      scalars: SCALARS,
-      groups: blocks * layers,
-      work: blocks * layers * scheme.rows * visits * stepsPerWeight,
-      turns: visits * scheme.turnsPerRow,
-    };
-  });
+  const hands = outputs.parts?.shape[0] ?? blocks;
+  const deals = Math.ceil(blocks / hands);
+  const dealing = spans([0, deals], Math.max(1, Math.floor(length / (visited[1] - visited[0]))));
+  return dealing.flatMap(([firstDeal, endDeal]) =>
+    spans(visited, length).map(([start, end]) => {
+      const visits = (end - start) * members * (endDeal - firstDeal);
+      const owners: Launch["integers"] = outputs.parts
+        ? {
+            hands,
+            first_deal: firstDeal,
+            end_deal: endDeal,
+            origin: visited[0],
+            window: outputs.parts.shape[2],
+          }
+        : { blocks };
+      return {
+        name: pass === "output" ? "attention" : `attention_${pass}_backward`,
+        variant: `/${Object.values(traits)}/${scheme.name}`,
+        source: () => sharedFunctions(traits) + scheme.source(),
+        outputs,
+        inputs,
+        vectors: [
+          ...(aligned ? matrices : []),
+          ...(pass === "output" ? [] : ["summary"]),
+          ...(outputs.parts ? ["parts"] : []),
+        ],
+        integers: { ...sizes, ...owners, start, end, ...Object.fromEntries(steps) },
+        scalars: SCALARS,
+        groups: hands * layers,
+        work: hands * layers * scheme.rows * visits * stepsPerWeight,
+        turns: visits * scheme.turnsPerRow,
+      };
+    }),
+  );
 }
 
-function plan(pass: Pass, attention: Attention, results: Strided[], given: Strided[], trains: boolean): Plan {
+function plan(
+  pass: Pass,
+  attention: Attention,
+  results: Strided[],
+  given: Strided[],
+  trains: boolean,
+  visited: Shape,
+): Plan {
   const { query: q, key: k, value: v, mask, isCausal, drop } = attention;
   const outputs: Named = Object.fromEntries(
-    results.map((result, i) => [WRITTEN[pass][i] ?? "totals", result]),
+    results.map((result, i) => [WRITTEN[pass][i] ?? (pass === "output" ? "totals" : "parts"), result]),
   );
   const inputs: Named = {
     q,
@@ -121,18 +143,26 @@ function plan(pass: Pass, attention: Attention, results: Strided[], given: Strid
     aligned: [...WRITTEN[pass], ...READ[pass]].every((name) => isAligned(outputs[name] ?? inputs[name])),
   };
   const { avoidBarriers } = activeGpu();
-  const schemes = [avoidBarriers ? barrierFree(traits) : tiled(traits, chooseTile(traits))];
+  const schemes = [
+    avoidBarriers
+      ? barrierFree(traits)
+      : tiled(traits, chooseTile(pass, Math.max(traits.keySize, traits.valueSize))),
+  ];
   if (!trains && !avoidBarriers) schemes.push(decoding(traits));
   const decodes = schemes.length > 1 && sizeAt(q, -2) <= tuning.fewQueries;
   const [stages, spare] = (decodes ? schemes.reverse() : schemes).map((scheme) =>
-    stagesOf(traits, scheme, outputs, inputs, isCausal),
+    stagesOf(traits, scheme, outputs, inputs, isCausal, visited),
   );
   // A model that writes text meets both schemes, and should not stall when the number of its queries changes.
   if (spare) new Program(spare[0]).pipeline();
   const staging = stages.length > 1 ? "staged" : "whole";
   const style = avoidBarriers ? "barrier-free" : "tiled";
   const variants = [
-    decodes ? decodingVariant(staging) : variantOf(pass, style, staging),
+    pass === "queries"
+      ? queriesVariant(staging)
+      : decodes
+        ? decodingVariant(staging)
+        : variantOf(pass, style, staging),
     movingVariant(traits.aligned ? "fours" : "single"),
   ];
   return { stages: stages.map(prepare), variants };
@@ -140,7 +170,6 @@ function plan(pass: Pass, attention: Attention, results: Strided[], given: Strid
 
 const plans = new Memo<Plan>(4096);
 
-/** `given` is nothing for the output, and otherwise its gradient and the summary. */
 interface Seeded {
   stages: readonly Routine[];
   tensors: Strided[];
@@ -153,12 +182,14 @@ function launchSeeded({ stages, tensors, scalars, seed }: Seeded): void {
   for (const stage of stages) relaunch(stage, tensors, all);
 }
 
+/** `given` is nothing for the output, and otherwise its gradient and the summary. */
 export function runAttention(
   pass: Pass,
   attention: Attention,
   results: Strided[],
   given: Strided[],
   trains: boolean,
+  visited: Shape = [0, sizeAt(pass === "keys" ? attention.query : attention.key, -2)],
 ): void {
   const { query, key, value, mask, isCausal, scale, drop } = attention;
   const tensors = [...results, query, key, value, ...given];
@@ -167,14 +198,16 @@ export function runAttention(
     .begin(PASSES.indexOf(pass))
     .add(+isCausal)
     .add(+trains)
-    .add(drop ? 1 : 0);
+    .add(drop ? 1 : 0)
+    .addList(visited);
   for (const { dtype, shape, strides, offset } of tensors)
     plans
       .add(DTYPES[dtype].code.charCodeAt(0))
       .addList(shape)
       .addList(strides)
       .add(offset % 4);
-  const { stages, variants } = plans.find() ?? plans.keep(plan(pass, attention, results, given, trains));
+  const { stages, variants } =
+    plans.find() ?? plans.keep(plan(pass, attention, results, given, trains, visited));
   if (drop)
     repeatable(
       { stages, tensors, seed: drop.seed, scalars: [scale, drop.keep, drop.scale] },
@@ -183,4 +216,29 @@ export function runAttention(
     );
   else for (const stage of stages) relaunch(stage, tensors, [scale, 1, 1, 0]);
   for (const variant of variants) variant.runs++;
+}
+
+/** The shape of the room that the backward pass needs for the parts of the queries' gradient. */
+export function partsOf({ query, key, value }: Attention): Shape {
+  if (activeGpu().avoidBarriers) return [0];
+  const { down, rows } = chooseTile("keys", Math.max(sizeAt(key, -1), sizeAt(value, -1)));
+  return shapeOfParts(query, key, down * rows);
+}
+
+/** Threads that share nothing cannot pool a part, so there the queries have a pass that computes the weights again. */
+export function runBackward(
+  attention: Attention,
+  given: Strided[],
+  parts: Strided,
+  [dq, dk, dv]: Strided[],
+): void {
+  if (activeGpu().avoidBarriers) {
+    runAttention("queries", attention, [dq], given, true);
+    runAttention("keys", attention, [dk, dv], given, true);
+    return;
+  }
+  for (const window of spans([0, sizeAt(dq, -2)], parts.shape[2])) {
+    runAttention("keys", attention, [dk, dv, parts], given, true, window);
+    sumParts(parts, dq, window);
+  }
 }

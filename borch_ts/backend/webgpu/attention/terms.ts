@@ -2,7 +2,7 @@
 
 import { four } from "./unrolling";
 
-/** What a kernel computes: the output, the queries' gradient, or the gradients of the keys and the values. */
+/** What a kernel has the rows of: the output, the queries' gradient, or the gradients of the keys and the values. */
 export type Pass = "output" | "queries" | "keys";
 
 /** All that a shader depends on. Lengths, strides and the batch are parameters. */
@@ -159,6 +159,24 @@ export function locate(pass: Pass, rows: number): string {
     let end = ${end};
     enter(layer);`;
 }
+
+/**
+ * In place of `locate`, runs `body` for each block of keys that the workgroup's hand is dealt. The deals go to and fro,
+ * which evens out the work under `is_causal`.
+ */
+export const forEachDealt = (rows: number, body: string): string => `
+  if (group >= p.hands * p.layers) { return; }
+  let layer = group % p.layers * p.sharing;
+  let hand = group / p.layers;
+  let end = p.end;
+  for (var deal = p.first_deal; deal < p.end_deal; deal++) {
+    let first = (deal * p.hands + select(hand, p.hands - 1 - hand, deal % 2 == 1)) * ${rows};
+    if (first >= p.keys) { break; }
+    let start = max(p.start, first - p.ahead);
+    enter(layer);
+    ${body}
+    storageBarrier();
+  }`;
 
 /** Runs `body` for each head of the queries that the workgroup's rows meet. */
 export const forEachHead = (pass: Pass, body: string): string =>

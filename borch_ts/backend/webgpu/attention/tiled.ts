@@ -1,12 +1,13 @@
 /**
  * Attention as register-tiled products, whose weights never leave the workgroup.
  *
- * A workgroup owns some rows of the result, and visits the other side's rows a block of "columns" at a time. Each
- * gradient has one owner, so nothing is summed atomically, at the price of computing the weights once more.
+ * A workgroup owns some rows of the result, and visits the other side's rows a block of "columns" at a time. It owns
+ * queries in the forward pass, and keys in the backward pass, where it also adds to a part of the queries' gradient.
  */
 
 import { main } from "../launch";
 import {
+  forEachDealt,
   forEachHead,
   locate,
   type Matrix,
@@ -30,11 +31,21 @@ export interface Tile {
   stride: number;
 }
 
+/** In quads: the least that `staged` holds, since the keys of a quad of weights are staged together. */
+const FOUR_LONGEST_ROWS = 256;
+const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(least));
+
+/** Each four neighbours form a square, and so read only two addresses of either side. */
+const placed = (x: string, y: string, across: number, down: number): string => `
+  let ${x} = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
+  let ${y} = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);`;
+
 /** In quads. A spare one in each line keeps threads that read different lines out of each other's memory banks. */
 function memoryOf({ down, across, rows, columns, depth }: Tile) {
   const [height, width] = [down * rows, across * columns];
   const pitch = height / 4 + 1;
-  return { height, width, pitch, weights: width * pitch, staged: (height + width) * (depth + 1) };
+  const staged = Math.max((height + width) * (depth + 1), FOUR_LONGEST_ROWS);
+  return { height, width, pitch, weights: width * pitch, staged };
 }
 
 export function bytesOf(tile: Tile): number {
@@ -52,6 +63,8 @@ interface Slice {
   lines: number;
   quads: number;
   at: number;
+  /** Which row, counted from `row`, goes in a line, if they are not in order. */
+  order?(line: string): string;
   pitch: number;
 }
 
@@ -89,10 +102,7 @@ class Writer {
     const { across, down, rows } = this.tile;
     const sums = (name: Matrix): string =>
       `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
-    const body = `${locate(pass, height)}
-      // Each four neighbours form a square, and so read only two addresses of either side.
-      let x = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
-      let y = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);
+    const body = `${placed("x", "y", across, down)}
       let first_own = first + i32(y);
       ${WRITTEN[pass].map(sums).join("\n")}
       ${pass === "output" ? this.forward() : this.backward()}`;
@@ -100,7 +110,7 @@ class Writer {
       var<workgroup> staged: array<vec4f, ${staged}>;
       fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
       fn exp4(x: vec4f) -> vec4f { return select(exp(x), x, ${four((i) => `isnan_f32(x[${i}])`)}); }
-      ${main(this.threads, body)}`;
+      ${main(this.threads, pass === "output" ? locate(pass, height) + body : forEachDealt(height, body))}`;
   }
 
   private forward(): string {
@@ -130,34 +140,30 @@ class Writer {
       if (x == 0u) { ${this.eachRow("store_totals(row, peak[r / 4][r % 4], total[r / 4][r % 4]);")} }`;
   }
 
-  /** The weights' gradient waits in workgroup memory, so that one set of scores is in registers at a time. */
+  /** The weights wait in workgroup memory for their gradient, so that one set of scores is in registers at a time. */
   private backward(): string {
-    const { pass } = this.traits;
-    const { rows, columns } = this.tile;
-    const ownsKeys = pass === "keys";
-    const summary = (field: string): string =>
-      four((i) => `summaries[${ownsKeys ? "c" : `4 * a + ${i}`}].${field}`);
-    const summaries = `var summaries: array<vec4f, ${ownsKeys ? columns : rows}>;
-      ${ownsKeys ? this.eachColumn("summaries[c] = summary_of(column);") : this.eachRow("summaries[r] = summary_of(row);")}`;
-    const pull = this.eachScore(`weights[own] = ${this.applied("dropped")} - ${summary("z")};`);
-    const slope =
-      this.eachScore(`s[c][a] = exp4(${this.applied("logit")} - ${summary("x")}) * ${summary("y")};
-      weights[own] *= s[c][a] * p.scale;`);
-    const weigh = `workgroupBarrier(); ${this.eachScore(`weights[own] = ${this.applied("dropped")};`)}`;
-    const phases = ownsKeys
-      ? [
-          this.scores("v", "grad", pull, summaries),
-          this.scores("k", "q", slope, summaries),
-          this.accumulate("dk", "q", weigh),
-          this.accumulate("dv", "grad"),
-        ]
-      : [
-          this.scores("grad", "v", pull, summaries),
-          this.scores("q", "k", slope, summaries),
-          this.accumulate("dq", "k"),
-        ];
-    return `if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
-      ${forEachHead(pass, this.forEachBlock(phases))}
+    const { drops } = this.traits;
+    const { columns } = this.tile;
+    const summaries = `var summaries: array<vec4f, ${columns}>;
+      ${this.eachColumn("summaries[c] = summary_of(column);")}`;
+    const weigh = `s[c][a] = exp4(${this.applied("logit")} - summaries[c].x) * summaries[c].y;
+      weights[own] = ${this.applied("dropped")};
+      ${drops ? "undropped[c][a] = s[c][a];" : ""}`;
+    const slope = drops
+      ? "weights[own] = (weights[own] * s[c][a] - undropped[c][a] * summaries[c].z) * p.scale;"
+      : "weights[own] *= (s[c][a] - summaries[c].z) * p.scale;";
+    const phases = [
+      this.scores("k", "q", this.eachScore(weigh), summaries),
+      this.accumulate("dv", "grad"),
+      this.scores("v", "grad", this.eachScore(slope), summaries),
+      this.accumulate("dk", "q"),
+      this.addToPart(),
+    ];
+    // SwiftShader does not clear a variable anew in each turn of a loop.
+    return `${this.eachSum((name) => `${name}_sums[r][q] = vec4f();`)}
+      if (p.start > 0) { ${this.eachSum((name) => `${name}_sums[r][q] = load_${name}(row, quad);`)} }
+      ${drops ? `var undropped: array<array<vec4f, ${this.bands}>, ${columns}>;` : ""}
+      ${forEachHead("keys", this.beginPart() + this.forEachBlock(phases))}
       ${this.eachSum((name) => `store_${name}(row, quad, ${name}_sums[r][q]);`)}`;
   }
 
@@ -202,7 +208,7 @@ class Writer {
     const { down, across, rows, columns, depth } = this.tile;
     const { height, width } = this.memory;
     const all = quadsOf(own, this.traits);
-    const quads = Math.min(depth, 2 ** Math.ceil(Math.log2(all)));
+    const quads = Math.min(depth, powerOfTwoFrom(all));
     const pitch = quads + 1;
     // The score of a row that does not exist is masked, so only a row's end needs zeros.
     const isTrimmed = sizeOf(own, this.traits) % (4 * quads) !== 0;
@@ -232,10 +238,10 @@ class Writer {
   }
 
   /** Adds to the sums of `result` the product of the weights with the rows of `visited`. */
-  private accumulate(result: Matrix, visited: Matrix, after = ""): Phase {
+  private accumulate(result: Matrix, visited: Matrix): Phase {
     const { across, rows } = this.tile;
     const { width, staged } = this.memory;
-    const quads = 2 ** Math.ceil(Math.log2(this.quadsEach(result))) * across;
+    const quads = powerOfTwoFrom(this.quadsEach(result)) * across;
     const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / quads)));
     const sum = `${result}_sums[r][q]`;
     const step = `var bands: array<vec4f, ${this.bands}>;
@@ -252,20 +258,93 @@ class Writer {
       slices: (base, part) => [{ row: `${base} + ${part} * ${lines}`, ...common }],
       before: "",
       multiply: turns(lines, 4 * this.tile.stride, step),
-      after,
+      after: "",
+    };
+  }
+
+  /** Finds the workgroup's part of the queries' gradient, and clears the rows that its first keys do not meet. */
+  private beginPart(): string {
+    const size = 4 * quadsOf("q", this.traits);
+    return `let part_at = ((hand * p.layers * p.sharing + layer + member) * p.window - p.origin) * ${size};
+      if (deal == 0) {
+        for (var i = p.start * ${size} + 4 * local; i < min(start, end) * ${size}; i += ${4 * this.threads}) {
+          set_parts4(part_at + i, vec4f());
+        }
+      }`;
+  }
+
+  /**
+   * Adds the product of the transposed weights with the keys to the workgroup's part of the queries' gradient. The
+   * threads line up anew for its shape, at `u` and `w`.
+   */
+  private addToPart(): Phase {
+    const { down } = this.tile;
+    const { height, width, staged, pitch } = this.memory;
+    const all = quadsOf("q", this.traits);
+    const forFourRows = Math.min((4 * this.threads) / width, this.threads / 2);
+    const across = Math.max(Math.min(forFourRows, powerOfTwoFrom(all)), this.threads / width, 2);
+    const high = this.threads / across;
+    const [rows, quadsEach] = [width / high, Math.ceil(all / across)];
+    const quads = powerOfTwoFrom(quadsEach) * across;
+    const lines = Math.min(height, 2 ** Math.floor(Math.log2(staged / quads)));
+    const eachSum = (body: string): string =>
+      unrolled(
+        "r",
+        rows,
+        unrolled(
+          "q",
+          quadsEach,
+          `let row = base + i32(w + r * ${high}u);
+        let quad = i32(u + q * ${across}u);
+        let at = part_at + 4 * (row * ${all} + quad);
+        if (row < end && quad < ${all}) { ${body} }`,
+        ),
+      );
+    const add = (e: number): string =>
+      unrolled(
+        "q",
+        quadsEach,
+        `let other = staged[u + (4u * i + ${e}u) * ${quads}u + q * ${across}u];
+      ${unrolled("r", rows, `sums[r][q] = fma(vec4(slopes[r][${e}]), other, sums[r][q]);`)}`,
+      );
+    const step = `var slopes: array<vec4f, ${rows}>;
+      ${unrolled("r", rows, `slopes[r] = weights[(w + r * ${high}u) * ${pitch}u + u32(part) % ${height / lines}u * ${lines / 4}u + i];`)}
+      ${each(4, add)}`;
+    // The four keys of a quad of weights are `down` apart.
+    const keyAt = (place: string): string =>
+      `(${place} / ${4 * down}u * ${4 * down}u + ${place} / 4u % ${down}u + ${place} % 4u * ${down}u)`;
+    const common = {
+      name: "k" as const,
+      isTrimmed: true,
+      row: "first",
+      quad: "0",
+      lines,
+      quads,
+      at: 0,
+      pitch: quads,
+    };
+    return {
+      parts: height / lines,
+      slices: (_, part) => [{ ...common, order: (line) => keyAt(`(u32(${part}) * ${lines}u + ${line})`) }],
+      before: `${placed("u", "w", across, high)}
+        var sums: array<array<vec4f, ${quadsEach}>, ${rows}>;
+        ${unrolled("r", rows, unrolled("q", quadsEach, "sums[r][q] = vec4f();"))}
+        if (deal > 0) { ${eachSum("sums[r][q] = parts4(at);")} }`,
+      multiply: turns(lines / 4, this.tile.stride, step),
+      after: eachSum("set_parts4(at, sums[r][q]);"),
     };
   }
 
   /** How the threads between them `fetch` slices into `count` registers each, and `publish` those in `staged`. */
   private moves(slices: Slice[]): { fetch: string; publish: string; count: number } {
     const moves = { fetch: "", publish: "", count: 0 };
-    for (const { name, isTrimmed, row, quad, lines, quads, at, pitch } of slices) {
+    for (const { name, isTrimmed, row, quad, lines, quads, at, pitch, order } of slices) {
       const atOnce = this.threads / quads;
       const guard = atOnce > lines ? `if (local < ${lines * quads})` : "";
       for (let done = 0; done < lines; done += atOnce) {
         const [line, place] = [`(local_index / ${quads}u + ${done}u)`, `(local_index % ${quads}u)`];
         const moved = `moved[${moves.count++}]`;
-        const where = `${row} + i32${line}, ${quad} + i32${place}`;
+        const where = `${row} + i32${order?.(line) ?? line}, ${quad} + i32${place}`;
         const values = isTrimmed ? `trimmed_${name}(${moved}, ${where})` : moved;
         moves.fetch += `${moved} = nearest_${name}(${where});\n`;
         moves.publish += `${guard} { staged[${line} * ${pitch}u + ${place} + ${at}u] = ${values}; }\n`;

@@ -2,7 +2,7 @@
 
 import { activeGpu } from "../device/gpu";
 import { tuning } from "../tuning";
-import { quadsOf, type Traits } from "./terms";
+import type { Pass } from "./terms";
 import { bytesOf, type Tile } from "./tiled";
 
 type Fields = [down: number, across: number, rows: number, columns: number, depth: number, stride: number];
@@ -25,16 +25,13 @@ const TILES: [number, Tile[]][] = [
   [64, [tile(8, 32, 4, 2, 8, 2), tile(4, 32, 4, 2, 4, 2)]],
 ];
 
-/**
- * The gradients of heads of the commonest size take as long with this tile for a long sequence, and a third less for a
- * short one, which needs more workgroups to fill the GPU.
- */
-const BACKWARD = { quads: 16, tile: tile(8, 16, 4, 4, 8, 2) };
+/** What the backward pass takes instead if there is room. It has few workgroups, so each needs more threads. */
+const BACKWARD: Record<number, Tile> = { 16: tile(16, 16, 4, 4, 4, 4), 32: tile(16, 16, 4, 4, 8, 2) };
 
-export function chooseTile(traits: Traits): Tile {
+export function chooseTile(pass: Pass, headSize: number): Tile {
   if (tuning.attentionTile.length > 0) return tile(...(tuning.attentionTile as Fields));
-  const quads = Math.max(quadsOf("k", traits), quadsOf("v", traits));
+  const quads = Math.ceil(headSize / 4);
   const [size, usual] = TILES.find(([most]) => quads <= most) as [number, Tile[]];
-  const tiles = traits.pass !== "output" && size === BACKWARD.quads ? [BACKWARD.tile, ...usual] : usual;
+  const tiles = pass !== "output" && size in BACKWARD ? [BACKWARD[size], ...usual] : usual;
   return tiles.find((candidate) => bytesOf(candidate) <= activeGpu().workgroupBytes) as Tile;
 }
