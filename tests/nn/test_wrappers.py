@@ -1,5 +1,6 @@
 """`compile`, `jit` and `checkpoint` are for speed or memory, but each changes some results too."""
 
+import gc
 import textwrap
 
 import pytest
@@ -115,6 +116,15 @@ REFUSED = {
     "reentrant-with-inputs": "a = x(3, 4); checkpoint(net, a).sum().backward(inputs=[a])",
     "reentrant-with-keywords": "checkpoint(net, t=t, use_reentrant=True)",
 }
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collector_paused():
+    """Dynamo's garbage can raise as it is collected, and Python 3.11's parser fails if that is during a parse."""
+    gc.disable()
+    yield
+    gc.enable()
+    gc.collect()
 
 
 @pytest.mark.parametrize("name", AGREE)
