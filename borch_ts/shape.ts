@@ -23,6 +23,8 @@ export function range(count: number, start = 0): number[] {
   return values;
 }
 
+export const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
+
 export const showShape = (shape: Shape): string => `[${shape.join(", ")}]`;
 
 export function sameShape(a: Shape, b: Shape): boolean {

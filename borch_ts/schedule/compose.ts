@@ -4,7 +4,7 @@ import { makePlan, type Plan, type Slot } from "../backend/formula/call";
 import { formulaOf, inputTerm, type Term } from "../backend/formula/parse";
 import { passesBefore } from "../backend/formula/render";
 import type { DType } from "../dtype";
-import { type Access, type Group, isSame, type Member } from "./group";
+import { type Access, type Group, isSame, type Member, reach } from "./group";
 import type { ScalarSource, Use } from "./steps";
 
 export interface Composed {
@@ -82,11 +82,11 @@ export function compose({ members, shape, dims, stores }: Group): Composed {
   const given = formula.inputs.map((name) => composer.given.find((one) => one.name === name) as Given);
   const outputs = stores.map(({ access }) => access);
   const slots = [...given.map(({ access }) => access), ...outputs].map(
-    ({ kind, dtype, strides }): Slot => ({
-      kind,
-      dtype,
-      strides,
-      shape: shape.map((size, dim) => (strides[dim] ? size : 1)),
+    (access): Slot => ({
+      kind: access.kind,
+      dtype: access.dtype,
+      strides: access.strides,
+      shape: reach(access, shape),
     }),
   );
   const outputNames = values.map(([name]) => name);

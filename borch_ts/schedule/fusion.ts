@@ -1,6 +1,6 @@
 /** Decides which kernels of a window run as one. */
 
-import { isDense, product, type Shape, sameShape } from "../shape";
+import { isDense, product, sameShape } from "../shape";
 import {
   type Access,
   type Group,
@@ -10,6 +10,7 @@ import {
   NOWHERE,
   operationsIn,
   planOf,
+  reach,
   reads,
   reindexed,
   writes,
@@ -22,10 +23,6 @@ const MOST_REPEATED_OPERATIONS = { epilogue: 256, broadcast: 64 };
 /** Whether it matters which of the two runs first. */
 const areOrdered = (a: Group, b: Group): boolean =>
   meet(writes(a), [...reads(b), ...writes(b)]) || meet(reads(a), writes(b));
-
-/** The elements that `access` reaches. */
-const reach = ({ strides }: Access, shape: Shape): Shape =>
-  shape.map((size, dim) => (strides[dim] ? size : 1));
 
 class Fusion {
   readonly groups: Group[] = [];

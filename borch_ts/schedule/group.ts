@@ -59,6 +59,10 @@ export const writes = ({ members }: Group): Access[] => members.flatMap(({ outpu
 export const meet = (some: readonly Access[], others: readonly Access[]): boolean =>
   some.some(({ place }) => others.some((other) => other.place === place));
 
+/** The elements that `access` reaches. */
+export const reach = ({ strides }: Access, shape: Shape): Shape =>
+  shape.map((size, dim) => (strides[dim] ? size : 1));
+
 export function groupOf(entry: Entry): Group {
   const { form, layouts, outputs: written } = entry.routine;
   const { shape } = form.kind === "formula" ? form.plan : layouts[0];

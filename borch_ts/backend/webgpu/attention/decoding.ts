@@ -5,6 +5,7 @@
  * for each quad of a value and a softmax of its own, so that only the end needs a sum over the workgroup.
  */
 
+import { powerOfTwoFrom } from "../../../shape";
 import { main } from "../launch";
 import { locate, quadsOf, type Scheme, type Traits } from "./terms";
 import { turns, unrolled } from "./unrolling";
@@ -14,7 +15,7 @@ const THREADS = 256;
 const LOADS_AT_ONCE = 16;
 
 function source(traits: Traits): string {
-  const team = Math.max(8, 2 ** Math.ceil(Math.log2(quadsOf("v", traits))));
+  const team = Math.max(8, powerOfTwoFrom(quadsOf("v", traits)));
   const teams = THREADS / team;
   const share = Math.min(team, LOADS_AT_ONCE);
   const block = teams * share;

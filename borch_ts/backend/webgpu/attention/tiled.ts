@@ -5,6 +5,7 @@
  * queries in the forward pass, and keys in the backward pass, where it also adds to a part of the queries' gradient.
  */
 
+import { powerOfTwoFrom } from "../../../shape";
 import { main } from "../launch";
 import {
   forEachDealt,
@@ -33,7 +34,6 @@ export interface Tile {
 
 /** In quads: the least that `staged` holds, since the keys of a quad of weights are staged together. */
 const FOUR_LONGEST_ROWS = 256;
-const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(least));
 
 /** Each four neighbours form a square, and so read only two addresses of either side. */
 const placed = (x: string, y: string, across: number, down: number): string => `

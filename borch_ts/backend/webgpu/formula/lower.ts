@@ -1,5 +1,6 @@
 /** Chooses how a formula's elements are dealt out to threads. A few long rows are first split into many. */
 
+import { powerOfTwoFrom } from "../../../shape";
 import type { Plan } from "../../formula/call";
 import { activeGpu, usesSubgroups } from "../device/gpu";
 import { Program, type Run, withUnderstudy } from "../program";
@@ -81,8 +82,6 @@ function rowsRun(plan: Plan, { lanes, splits, chunk }: Teams): Run {
     run(buffers, offsets, scalars, fault);
   };
 }
-
-const powerOfTwoFrom = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
 
 /** The elements in a line of a GPU's cache. Fewer rows abreast leave each more threads. */
 const WHOLE_LINE = 32;

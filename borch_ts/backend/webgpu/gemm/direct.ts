@@ -1,5 +1,6 @@
 /** Products in which each thread reads memory for itself: those with few rows or columns, and small ones. */
 
+import { powerOfTwoFrom } from "../../../shape";
 import type { Carry } from "../stages";
 import { type Addressing, type Side, vectorFunctions, vectorsOf } from "./addressing";
 import { type Block, BUNCH, boundsOf, carried, framed, lines, type Method, QUAD, type Sizes } from "./frame";
@@ -130,7 +131,7 @@ export const direct = (rows: 1 | 4, threads: number): Method => ({
   sumsBunches: true,
   deal(split) {
     const blocks = blocksOf(split, rows);
-    const lanes = 2 ** Math.ceil(Math.log2(Math.min(split.splits, BUNCH)));
+    const lanes = powerOfTwoFrom(Math.min(split.splits, BUNCH));
     const bunch_groups = Math.ceil((blocks.blocks * lanes) / threads);
     return {
       groups: bunch_groups * Math.ceil(split.splits / BUNCH),
