@@ -11,7 +11,7 @@ import type { Tensor } from "./tensor";
 export { noGrad } from "./autograd/mode";
 export { simdRuns } from "./backend/cpu/simd/formula";
 export { gpuIfAny } from "./backend/webgpu/device/gpu";
-export { shaders } from "./backend/webgpu/program";
+export { shaders } from "./backend/webgpu/pipelines";
 export { adjustableTuning as tuning } from "./backend/webgpu/tuning";
 export { variantRuns } from "./backend/webgpu/variants";
 export { Bridge } from "./bridge";

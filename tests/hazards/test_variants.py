@@ -40,7 +40,7 @@ TILES = [
     "32x128-4x8",
     "32x32-4x4",
 ]
-DIRECT = ["direct1x256", "direct4x64", "direct4x256"]
+DIRECT = ["direct1x256", "direct4x64", "direct4x256", "starter"]
 UNFOLDED = {"directResults": 0, "directTerms": 0, "directPairs": 0}
 
 

@@ -43,7 +43,7 @@ ACROSS_K = layers(
 )
 def test_methods_give_the_same_bits(hardware_tab, case):
     results = []
-    for candidate in ["direct1x256", "direct4x64", "32x32-4x4"]:
+    for candidate in ["direct1x256", "direct4x64", "32x32-4x4", "starter"]:
         with tuned(hardware_tab, candidate=candidate):
             case.check(hardware_tab, "webgpu")
             results.append(hardware_tab.run(HELPERS + case.source, "webgpu"))
@@ -84,4 +84,4 @@ def test_a_contest_changes_no_result_and_its_winner_is_shelved(playwright):
         tab.close()
     [(kind, winner)] = outcome["winners"]
     assert outcome["results"] == 1 and kind.startswith("matmul") and winner in kind
-    assert outcome["tuner_pipelines"] == 3 and outcome["tuner_dispatches"] >= 12
+    assert outcome["background_pipelines"] == 4 and outcome["tuner_dispatches"] >= 12

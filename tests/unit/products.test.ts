@@ -1,11 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { noGrad, type Tensor, tidy, torch, tuning } from "../../borch_ts";
+import { noGrad, type Tensor, tidy, torch } from "../../borch_ts";
 import { flush } from "../../borch_ts/schedule/queue";
 import { record, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
-tuning.tunes = false;
 
 function resident(...shape: number[]): Tensor {
   const values = torch.ones(shape).exp();

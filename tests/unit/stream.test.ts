@@ -9,7 +9,14 @@ const SMALL = { groups: 1, work: 1, turns: 1 };
 const LAYOUT = [{ buffer: { type: "uniform" } }, { buffer: { type: "storage" } }];
 
 const kernelNamed = (name: string): Pipeline =>
-  ({ name, pipeline: { name, wgsl: "" }, layout: LAYOUT, layoutId: 0, reportsFaults: false }) as never;
+  ({
+    name,
+    pipeline: { name, wgsl: "" },
+    failure: null,
+    layout: LAYOUT,
+    layoutId: 0,
+    reportsFaults: false,
+  }) as never;
 
 function open() {
   const device = new StubDevice();

@@ -12,7 +12,7 @@ import { record, startRuntime } from "./harness/runtime";
 const device = await startRuntime(DEFAULT_LIMITS, ["timestamp-query"]);
 const { stream } = activeGpu();
 Object.defineProperty(stream.pace, "rate", { get: () => 1e9, set() {} });
-tuning.tunerShare = Infinity;
+Object.assign(tuning, { tunes: true, tunerShare: Infinity });
 const statistics = () => ({ ...stream.counts });
 
 const MICROSECONDS: Record<string, number> = { usual: 400, quick: 200, slow: 900, alike: 399, broken: 1 };
@@ -112,7 +112,7 @@ test("the quickest candidate of a costly kind takes over, is remembered, and is 
   const counts = statistics();
   assert.equal(counts.dispatches - before.dispatches, 20);
   assert.equal(counts.pipelines - before.pipelines, 1);
-  assert.equal(counts.tuner_pipelines - before.tuner_pipelines, 2);
+  assert.equal(counts.background_pipelines - before.background_pipelines, 2);
   assert.ok(counts.tuner_dispatches > before.tuner_dispatches);
   assert.equal(new Map(kept as [string, string][]).get("costly quick,slow,usual"), "quick");
 });

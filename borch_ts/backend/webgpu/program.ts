@@ -1,13 +1,13 @@
 /** A kernel's shader and parameters, worked out once and then run on any buffers. */
 
 import { DTYPES } from "../../dtype";
-import { range } from "../../shape";
 import type { Fault } from "../formula/call";
-import { type Binding, declarations, type Spec } from "./declarations";
+import type { Spec } from "./declarations";
 import { activeGpu } from "./device/gpu";
 import type { PooledBuffer } from "./device/pool";
 import type { Grid, Pipeline } from "./device/stream";
-import { withFunctions } from "./wgsl/functions";
+import { Shader } from "./pipelines";
+import { uncounted } from "./variants";
 
 /** A scalar as its lane holds it. */
 export type Word = number | bigint;
@@ -20,57 +20,6 @@ export type Run = (
   fault: Fault | undefined,
 ) => void;
 
-const layouts = new Map<string, GPUBindGroupLayout>();
-
-function layoutFor(key: string): GPUBindGroupLayout {
-  const buffers: GPUBufferBindingLayout[] = [{ type: "uniform", hasDynamicOffset: true }];
-  for (const access of key) buffers.push({ type: access === "r" ? "read-only-storage" : "storage" });
-  const entries = buffers.map((buffer, binding) => ({ binding, buffer, visibility: GPUShaderStage.COMPUTE }));
-  const layout = layouts.get(key) ?? activeGpu().device.createBindGroupLayout({ entries });
-  layouts.set(key, layout);
-  return layout;
-}
-
-const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
-  writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
-
-/** A pipeline that is compiled `ahead` is the tuner's: it is counted apart, and may fail unnoticed. */
-function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
-  const { device, stream } = activeGpu();
-  const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
-  const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
-  const layoutKey = layoutKeyOf(binding);
-  const layout = layoutFor(layoutKey);
-  const create = () =>
-    device.createComputePipelineAsync({
-      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-      compute: { module: device.createShaderModule({ code, label: spec.name }) },
-    });
-  const pipeline = (ahead ? stream.faults.apart(create) : create()).then(
-    (ready) => {
-      kernel.pipeline = ready;
-    },
-    (error) => ahead || stream.faults.reject(error.message),
-  );
-  const kernel: Pipeline = {
-    name: spec.name,
-    code,
-    pipeline,
-    layout,
-    layoutId: [...layouts.keys()].indexOf(layoutKey),
-    reportsFaults: binding.reportsFaults,
-  };
-  stream.counts[ahead ? "tuner_pipelines" : "pipelines"]++;
-  return kernel;
-}
-
-const pipelines = new Map<string, Pipeline>();
-const askedFor = new Set<string>();
-
-/** The WGSL of every kernel compiled so far, oldest first. */
-export const shaders = (): { name: string; code: string }[] =>
-  [...pipelines.values()].map(({ name, code }) => ({ name, code }));
-
 let isRehearsal = false;
 
 /** `run`, which the first time also compiles what `understudy` would need, for sizes that are likely to come. */
@@ -81,7 +30,7 @@ export function withUnderstudy(run: Run, understudy: () => Run): Run {
     if (isReady || isRehearsal) return;
     isReady = isRehearsal = true;
     try {
-      understudy()(...operands);
+      uncounted(() => understudy()(...operands));
     } finally {
       isRehearsal = false;
     }
@@ -128,23 +77,28 @@ export class Program {
     this.key = `${name}${variant} ${codes.join("")}${vectors}`;
   }
 
-  /** The pipeline for tensors that lie apart, which starts to compile if it has not yet. */
-  pipeline(reportsFaults = false): Pipeline {
-    const bindingOf = range(this.outputs + Object.keys(this.spec.inputs).length);
-    return this.pipelineFor({ bindingOf, writable: bindingOf.map((i) => i < this.outputs), reportsFaults });
+  /** The shader that a run would take. Only the identity of its `buffers` matters, so anything can stand for them. */
+  shader(buffers: readonly unknown[], reportsFaults = false): Shader {
+    return this.bind(buffers, reportsFaults).shader;
   }
 
   readonly run: Run = (buffers, offsets, scalars, fault) => {
     if (this.grid.groups === 0) return;
     const reportsFaults = fault !== undefined;
+    if (isRehearsal) {
+      void this.shader(buffers, reportsFaults).compileAhead();
+      return;
+    }
     if (!overlap(buffers, this.outputs)) {
-      if (this.usual?.reportsFaults !== reportsFaults) this.usual = this.pipeline(reportsFaults);
+      if (this.usual?.reportsFaults !== reportsFaults)
+        this.usual = this.shader(buffers, reportsFaults).pipeline();
       this.dispatch(this.usual, buffers, offsets, scalars, fault);
       return;
     }
     const neighbour = readNeighbour(buffers, this.outputs);
     if (neighbour) {
-      // Binding it as writable would take another shader, and where a tensor lies in a slab changes with the sizes.
+      // WebGPU binds no part of a written buffer as read-only. Binding it as writable would take another shader,
+      // and where a tensor lies in a slab changes with the sizes.
       const { pool, stream } = activeGpu();
       const copy = pool.acquire(neighbour.size);
       stream.copy([{ from: neighbour, to: copy, bytes: neighbour.size }]);
@@ -157,58 +111,25 @@ export class Program {
       pool.release(copy);
       return;
     }
-    const { binding, bound } = this.bind(buffers, reportsFaults);
-    this.dispatch(this.pipelineFor(binding), bound, offsets, scalars, fault);
+    const { shader, bound } = this.bind(buffers, reportsFaults);
+    this.dispatch(shader.pipeline(), bound, offsets, scalars, fault);
   };
 
   overlaps(buffers: readonly PooledBuffer[]): boolean {
     return overlap(buffers, this.outputs);
   }
 
-  /** Whether a run on `buffers` would not have to wait for its shader. */
-  isCompiled(buffers: readonly PooledBuffer[]): boolean {
-    const known = pipelines.get(this.keyOf(this.bind(buffers, false).binding));
-    return known !== undefined && !(known.pipeline instanceof Promise);
-  }
-
-  /** Whether some run has already asked for the shader, which may still be compiling. */
-  isAskedFor(buffers: readonly PooledBuffer[]): boolean {
-    return askedFor.has(this.keyOf(this.bind(buffers, false).binding));
-  }
-
-  /** Compiles for a later run on such `buffers`, and rejects if that fails. */
-  async compileAhead(buffers: readonly PooledBuffer[]): Promise<void> {
-    const kernel = this.pipelineFor(this.bind(buffers, false).binding, true);
-    await kernel.pipeline;
-    if (kernel.pipeline instanceof Promise) throw new Error(`the kernel ${kernel.name} did not compile`);
-  }
-
-  private bind(buffers: readonly PooledBuffer[], reportsFaults: boolean) {
-    // WebGPU binds a written range only once, and no part of its buffer as read-only.
-    const bound: PooledBuffer[] = [];
+  private bind<T>(buffers: readonly T[], reportsFaults: boolean) {
+    // WebGPU binds a written range only once.
+    const bound: T[] = [];
     const writable: boolean[] = [];
     const bindingOf = buffers.map((buffer) => {
-      const isWritten = buffers.some((other, i) => i < this.outputs && other.wholeId === buffer.wholeId);
+      const isWritten = buffers.indexOf(buffer) < this.outputs;
       if (isWritten && bound.includes(buffer)) return bound.indexOf(buffer);
       writable.push(isWritten);
       return bound.push(buffer) - 1;
     });
-    return { binding: { bindingOf, writable, reportsFaults }, bound };
-  }
-
-  private keyOf(binding: Binding): string {
-    return `${this.key} ${binding.bindingOf}${layoutKeyOf(binding)}`;
-  }
-
-  private pipelineFor(binding: Binding, ahead = false): Pipeline {
-    const key = this.keyOf(binding);
-    if (!ahead) askedFor.add(key);
-    let pipeline = pipelines.get(key);
-    if (!pipeline) {
-      pipeline = compile(this.spec, binding, ahead);
-      pipelines.set(key, pipeline);
-    }
-    return pipeline;
+    return { shader: new Shader(this.key, this.spec, { bindingOf, writable, reportsFaults }), bound };
   }
 
   private dispatch(
@@ -218,7 +139,6 @@ export class Program {
     scalars: readonly Word[],
     fault: Fault | undefined,
   ): void {
-    if (isRehearsal) return;
     const { stream } = activeGpu();
     const { integers, floats } = stream.parameters;
     const { words, spec } = this;

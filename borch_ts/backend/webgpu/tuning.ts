@@ -32,6 +32,8 @@ export const tuning = {
   unrolled: 4,
   /** Up to this many multiply-adds, a product's threads read memory for themselves. */
   smallProduct: 2 ** 24,
+  /** Up to this many, its first step takes a slower shader that compiles sooner. */
+  starterProduct: 2 ** 30,
   /** Unless it is 0, a product's `k` is split into about this many pieces, whatever its shape. */
   splits: 0,
   /** A kernel that has a candidate of this name uses it. */

@@ -34,6 +34,13 @@ export function declareVariants<const Axes extends readonly (readonly string[])[
   };
 }
 
+/** Keeps what `rehearsal` only pretends to run out of the counts. */
+export function uncounted(rehearsal: () => void): void {
+  const before = [...declared.values()].map((variant) => ({ variant, runs: variant.runs }));
+  rehearsal();
+  for (const { variant, runs } of before) variant.runs = runs;
+}
+
 /** How often each declared variant has run. */
 export const variantRuns = (): Record<string, number> =>
   Object.fromEntries([...declared].map(([name, { runs }]) => [name, runs]));

@@ -1,6 +1,6 @@
 /** Starts the whole runtime on a stub device. Each test file is a process, and so has a runtime of its own. */
 
-import { init, synchronize } from "../../../borch_ts";
+import { init, synchronize, tuning } from "../../../borch_ts";
 import { DEFAULT_LIMITS, Log, StubDevice } from "./device";
 
 export async function startRuntime(limits = DEFAULT_LIMITS, features: string[] = []): Promise<StubDevice> {
@@ -14,6 +14,8 @@ export async function startRuntime(limits = DEFAULT_LIMITS, features: string[] =
   const gpu = { requestAdapter: async () => adapter, wgslLanguageFeatures: new Set() };
   Object.defineProperty(globalThis, "navigator", { value: { gpu }, configurable: true });
   await init({ backend: "webgpu" });
+  // With the tuner, what a step dispatches depends on the steps before it.
+  tuning.tunes = false;
   return device;
 }
 

@@ -115,6 +115,26 @@ function stagesOf(
   );
 }
 
+const tiledFor = (traits: Traits): Scheme =>
+  tiled(traits, chooseTile(traits.pass, Math.max(traits.keySize, traits.valueSize)));
+
+function compileAhead([first]: Launch[]): void {
+  // The summary lies in the storage of the parts.
+  const buffers = Object.keys({ ...first.outputs, ...first.inputs }).map((name) =>
+    name.replace("summary", "parts"),
+  );
+  void new Program(first).shader(buffers).compileAhead();
+}
+
+/** The backward pass of this forward one, with its tensors standing for those that do not exist yet. */
+function likelyBackward(forward: Traits, { q, k, v, mask }: Named, { out, totals }: Named): Launch[] {
+  const traits: Traits = { ...forward, pass: "keys" };
+  const inputs = { q, k, v, grad: out, summary: totals, ...(mask && { mask }) };
+  const { storage, dtype, offset, strides } = totals;
+  const parts = { storage, dtype, offset, strides, shape: [1, 1, 1, 1] };
+  return stagesOf(traits, tiledFor(traits), { dk: out, dv: out, parts }, inputs, false, [0, 1]);
+}
+
 function plan(
   pass: Pass,
   attention: Attention,
@@ -143,18 +163,16 @@ function plan(
     aligned: [...WRITTEN[pass], ...READ[pass]].every((name) => isAligned(outputs[name] ?? inputs[name])),
   };
   const { avoidBarriers } = activeGpu();
-  const schemes = [
-    avoidBarriers
-      ? barrierFree(traits)
-      : tiled(traits, chooseTile(pass, Math.max(traits.keySize, traits.valueSize))),
-  ];
+  const schemes = [avoidBarriers ? barrierFree(traits) : tiledFor(traits)];
   if (!trains && !avoidBarriers) schemes.push(decoding(traits));
   const decodes = schemes.length > 1 && sizeAt(q, -2) <= tuning.fewQueries;
   const [stages, spare] = (decodes ? schemes.reverse() : schemes).map((scheme) =>
     stagesOf(traits, scheme, outputs, inputs, isCausal, visited),
   );
   // A model that writes text meets both schemes, and should not stall when the number of its queries changes.
-  if (spare) new Program(spare[0]).pipeline();
+  if (spare) compileAhead(spare);
+  // The backward pass has the slowest shader of all to compile, so that begins a forward pass early.
+  if (trains && pass === "output" && !avoidBarriers) compileAhead(likelyBackward(traits, inputs, outputs));
   const staging = stages.length > 1 ? "staged" : "whole";
   const style = avoidBarriers ? "barrier-free" : "tiled";
   const variants = [

@@ -13,8 +13,10 @@ import type { KernelTimer } from "./timer";
 export interface Pipeline {
   readonly name: string;
   readonly code: string;
-  /** A promise while it compiles. */
+  /** A promise while it compiles, and for good if that fails. */
   pipeline: GPUComputePipeline | Promise<unknown>;
+  /** Why it did not compile. */
+  failure: string | null;
   readonly layout: GPUBindGroupLayout;
   /** Pipelines with the same bindings share a layout, and so their bind groups. */
   readonly layoutId: number;
@@ -65,8 +67,8 @@ export class Stream {
     reads: 0,
     uploads: 0,
     pipelines: 0,
+    background_pipelines: 0,
     tuner_dispatches: 0,
-    tuner_pipelines: 0,
   };
   timer: KernelTimer | null = null;
   readonly parameters: Parameters;
@@ -148,16 +150,13 @@ export class Stream {
     const parameters = this.parameters.integers.slice(0, words);
     const { timer } = this;
     const time = timer?.add(kernel.name);
-    let [first, hasWaited] = [0, false];
+    let first = 0;
     return () => {
-      if (kernel.pipeline instanceof Promise) {
-        if (!hasWaited) {
-          hasWaited = true;
-          return kernel.pipeline;
-        }
-        this.faults.reject(`the kernel ${kernel.name} did not compile`);
+      if (kernel.failure !== null) {
+        this.faults.reject(`the kernel ${kernel.name} did not compile: ${kernel.failure}`);
         return null;
       }
+      if (kernel.pipeline instanceof Promise) return kernel.pipeline;
       while (first < grid.groups && !this.faults.isLost) {
         const [left, each] = [grid.groups - first, this.pace.seconds(grid) / grid.groups];
         if (left * each > this.secondsLeft) this.submit();

@@ -7,7 +7,7 @@
 import { activeGpu } from "../device/gpu";
 import { tuning } from "../tuning";
 import type { Addressing } from "./addressing";
-import { BARRIER_FREE, direct } from "./direct";
+import { BARRIER_FREE, direct, STARTER } from "./direct";
 import { BUNCH, type Method, type Sizes, type Split } from "./frame";
 import { tiled } from "./tiled";
 
@@ -26,7 +26,7 @@ type Tiled = (typeof TILED)[number];
 
 const FOR_ONE_ROW = [direct(1, 256)];
 const FOR_ROWS = [direct(4, 256), direct(4, 64)];
-export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS];
+export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS, STARTER];
 
 /** Rates are by the microsecond. A processor needs `busySums` under way to hide its waits. */
 const LARGE_GPU = {
@@ -105,5 +105,9 @@ export function methodsFor(split: Split, { a, b }: Addressing): Method[] {
     microseconds(method, split) * (method.threadRows * method.threadColumns > 64 && !hasRegisters ? 1.15 : 1);
   const tiles = TILED.toSorted((first, second) => guess(first) - guess(second));
   const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
-  return suitsDirect(split) ? directs.toSpliced(3, 0, ...tiles) : [...tiles, ...directs];
+  return suitsDirect(split) ? [...directs, ...tiles, STARTER] : [...tiles, ...directs, STARTER];
 }
+
+/** For a product so small that its first step would go mostly on compiling. */
+export const starterFor = ({ m, n, k, batches }: Sizes): Method | undefined =>
+  !activeGpu().avoidBarriers && m * n * k * batches <= tuning.starterProduct ? STARTER : undefined;

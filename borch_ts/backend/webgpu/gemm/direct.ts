@@ -21,16 +21,24 @@ const locate = (rows: number): string => `
   ${lines(rows, (i) => `let a${i} = a_line(min(first_m + ${i}, p.m - 1), batch);`)}
   ${lines(4, (i) => `let b${i} = b_line(min(first_n + ${i}, p.n - 1), batch);`)}`;
 
-const SOFTWARE_THREADS = 64;
+/** Its loads take far longer than its arithmetic. */
+const operationsOf = (blocks: number, rows: number, k: number): number => blocks * (rows + 4) * 8 * k;
 
-function barrierFreeSource(addressing: Addressing, carry: Carry | null): string {
+const PLAIN_THREADS = 64;
+
+/** `add` gives the new value of a sum. */
+function plainSource(
+  addressing: Addressing,
+  carry: Carry | null,
+  add: (sum: string, left: string) => string,
+): string {
   const quad = (side: string): string => `vec4f(${QUAD.map((i) => `${side}_load(${side}${i}, ${side}_k)`)})`;
   const loop = `for (var k = start; k < end; k++) {
     let a_k = a_step(k);
     let b_k = b_step(k);
     let left = ${quad("a")};
     let right = ${quad("b")};
-    ${lines(4, (i) => `sum${i}_0 += left[${i}] * right;`)}
+    ${lines(4, (i) => `sum${i}_0 = ${add(`sum${i}_0`, `left[${i}]`)};`)}
   }`;
   const multiply = `let block = thread % p.blocks;
     let split = thread / p.blocks;
@@ -39,21 +47,33 @@ function barrierFreeSource(addressing: Addressing, carry: Carry | null): string 
     ${boundsOf(carry)}
     ${carried(blockOf(4), carry, loop)}
     share = Share(first_m, first_n, 1, 4, 1, batch, split);`;
-  return framed(addressing, SOFTWARE_THREADS, blockOf(4), multiply);
+  return framed(addressing, PLAIN_THREADS, blockOf(4), multiply, true);
 }
 
 /** For software adapters, on which barriers are very slow. */
 export const BARRIER_FREE: Method = {
   name: "barrier-free",
-  threads: SOFTWARE_THREADS,
+  threads: PLAIN_THREADS,
   sumsBunches: false,
   deal(split) {
     const integers = blocksOf(split, 4);
-    const groups = Math.ceil((integers.blocks * split.splits) / SOFTWARE_THREADS);
+    const groups = Math.ceil((integers.blocks * split.splits) / PLAIN_THREADS);
     return { groups, operations: integers.blocks * 16 * split.k, integers };
   },
   vectors: () => [],
-  source: barrierFreeSource,
+  source: (addressing, carry) => plainSource(addressing, carry, (sum, left) => `${sum} + ${left} * right`),
+};
+
+/** The same short shader for a real GPU's first step. It multiplies and adds as the methods that relieve it do. */
+export const STARTER: Method = {
+  ...BARRIER_FREE,
+  name: "starter",
+  deal: (split) => ({
+    ...BARRIER_FREE.deal(split),
+    operations: operationsOf(blocksOf(split, 4).blocks, 4, split.k),
+  }),
+  source: (addressing, carry) =>
+    plainSource(addressing, carry, (sum, left) => `fma(vec4f(${left}), right, ${sum})`),
 };
 
 /** Loads the terms `from` to `from + 3` after `k` of each of a side's `count` lines. */
@@ -135,8 +155,7 @@ export const direct = (rows: 1 | 4, threads: number): Method => ({
     const bunch_groups = Math.ceil((blocks.blocks * lanes) / threads);
     return {
       groups: bunch_groups * Math.ceil(split.splits / BUNCH),
-      // Its loads take far longer than its arithmetic.
-      operations: blocks.blocks * (rows + 4) * 8 * split.k,
+      operations: operationsOf(blocks.blocks, rows, split.k),
       integers: { ...blocks, lanes, bunch_groups },
     };
   },

@@ -7,7 +7,6 @@
  */
 
 import { range } from "../../../shape";
-import { activeGpu } from "../device/gpu";
 import { main } from "../launch";
 import type { Carry } from "../stages";
 import { type Addressing, addressingFunctions } from "./addressing";
@@ -126,9 +125,17 @@ fn sum_of_parts(share: Share) -> vec4f {
 }`;
 
 /** A loop, since an epilogue is compiled once for each place that stores. */
-function store({ addend, isTerm }: Addressing, block: Block): string {
+function store({ addend, isTerm }: Addressing, block: Block, isBrief: boolean): string {
   const finish = (j: number | string): string =>
     `{ let n = columns[${j}]; set_out(at + places[${j}], sums[${j}]${addend ? ` + ${addend}` : ""}); }`;
+  const oneByOne = (statement: string): string =>
+    `for (var j = 0; j < 4 && columns[j] < p.n; j++) ${statement}`;
+  const keep = (j: number | string): string => `{ set_parts(at + columns[${j}], sums[${j}]); }`;
+  const keepAll = isBrief ? oneByOne(keep("j")) : lines(4, (j) => `if (columns[${j}] < p.n) ${keep(j)}`);
+  // With no test between them, the loads of four epilogues wait together.
+  const finishAll = isBrief
+    ? oneByOne(finish("j"))
+    : `if (columns[3] < p.n) { ${lines(4, finish)} } else { ${oneByOne(finish("j"))} }`;
   const cases = sumsOf(block).map((sum, i) => `${i > 0 ? `case ${i}` : "default"}: { sums = ${sum}; }`);
   return `let batch = share.batch;
   for (var q = 0; q < share.quads; q++) {
@@ -141,23 +148,29 @@ function store({ addend, isTerm }: Addressing, block: Block): string {
       switch (q * ${block.rows} + r) { ${cases.join(" ")} }
       if (p.is_last == 0) {
         let at = part_at(share.part, batch, m);
-        ${lines(4, (j) => `if (columns[${j}] < p.n) { set_parts(at + columns[${j}], sums[${j}]); }`)}
+        ${keepAll}
         continue;
       }
       ${isTerm ? "if (isnan_f32(dot(sums, vec4f(1.0)))) { sums = mended(m, columns, batch, sums); }" : ""}
       let at = row_at(m, batch);
-      // With no test between them, the loads of four epilogues wait together.
-      if (columns[3] < p.n) { ${lines(4, finish)} }
-      else { for (var j = 0; columns[j] < p.n; j++) ${finish("j")} }
+      ${finishAll}
     }
   }`;
 }
 
-/** The shader around `multiply`, which enters its batch, adds to the block's sums and sets `share`. */
-export function framed(addressing: Addressing, threads: number, block: Block, multiply: string): string {
+/**
+ * The shader around `multiply`, which enters its batch, adds to the block's sums and sets `share`. A brief one
+ * unrolls nothing, and so compiles sooner.
+ */
+export function framed(
+  addressing: Addressing,
+  threads: number,
+  block: Block,
+  multiply: string,
+  isBrief = false,
+): string {
   const { isTerm } = addressing;
-  // A software adapter pays even for a branch that no thread takes.
-  const parts = partsFunctions(activeGpu().avoidBarriers ? 1 : 4);
+  const parts = partsFunctions(isBrief ? 1 : 4);
   const body = `${sumsOf(block)
     .map((sum) => `var ${sum} = vec4f();`)
     .join("\n")}
@@ -169,6 +182,6 @@ export function framed(addressing: Addressing, threads: number, block: Block, mu
     enter_batch(share.batch);
     sum0_0 = sum_of_parts(share);
   }
-  ${store(addressing, block)}`;
+  ${store(addressing, block, isBrief)}`;
   return `${addressingFunctions(addressing)}${parts}${isTerm ? mendingFunction(isTerm) : ""}${main(threads, body)}`;
 }

@@ -10,6 +10,7 @@ import { placement } from "../../placement";
 import type { Spec } from "../declarations";
 import { activeGpu } from "../device/gpu";
 import type { PooledBuffer } from "../device/pool";
+import { isCompiling } from "../pipelines";
 import { Program, type Run } from "../program";
 import { tuning } from "../tuning";
 import type { Variant } from "../variants";
@@ -29,6 +30,8 @@ export interface Offer {
   names: readonly string[];
   /** How many of the first names are timed. The rest only ever stand in. */
   contenders: number;
+  /** One of the rest that compiles far sooner, if it is quick enough for a first step. */
+  starter?: string;
   candidate(index: number): Candidate;
 }
 
@@ -76,19 +79,26 @@ class Option implements Entrant {
   };
 
   isCompiled(buffers: readonly PooledBuffer[]): boolean {
-    return this.programs.every((program) => program.isCompiled(buffers));
+    return this.programs.every((program) => program.shader(buffers).isCompiled);
   }
 
-  async compile(buffers: readonly PooledBuffer[]): Promise<number> {
-    await Promise.all(this.programs.map((program) => program.compileAhead(buffers)));
-    return 0;
+  /** Answers whether it compiled. */
+  async compile(buffers: readonly PooledBuffer[]): Promise<boolean> {
+    const outcomes = await Promise.all(
+      this.programs.map((program) => program.shader(buffers).compileAhead()),
+    );
+    return !outcomes.includes(false);
   }
 }
+
+const isTuning = (): boolean => (activeGpu().software ? tuning.tunesSoftware : tuning.tunes);
 
 class Chooser {
   private readonly options = new Map<string, Option>();
   private readonly kind: Kind;
   private current: Option | null = null;
+  /** The last that was compiled to take over from a stand-in. */
+  private awaited: Option | null = null;
   private contest: Contest<Option> | null = null;
 
   constructor(private readonly offer: Offer) {
@@ -117,35 +127,51 @@ class Chooser {
     option.run(buffers, offsets, scalars, fault);
   };
 
-  /** One that needs no new shader, unless waiting for the best would take less time. */
+  /** One that needs no new shader, or else the starter, unless waiting for the best would take less time. */
   private firstChoice(buffers: readonly PooledBuffer[]): Option {
-    const { names } = this.offer;
+    const { names, starter } = this.offer;
     const { pace } = activeGpu().stream;
-    const best = this.option(this.kind.winner ?? names[0]);
+    const best = this.best();
     // In a first step nothing is ready, and every shader that is spared shortens the wait.
-    const isAskedFor = (name: string): boolean => this.option(name).programs[0].isAskedFor(buffers);
+    const isAskedFor = (name: string): boolean => this.option(name).programs[0].shader(buffers).isAskedFor;
     const ready =
       [best.name, ...names].find((name) => this.option(name).isCompiled(buffers)) ??
-      [best.name, ...this.kind.names].find(isAskedFor);
-    const standIn = this.option(ready ?? best.name);
+      [best.name, ...this.kind.names].find(isAskedFor) ??
+      (isTuning() ? starter : undefined);
+    const standIn = ready ? this.option(ready) : best;
     return pace.seconds(standIn.cost) < pace.seconds(best.cost) + COMPILE_SECONDS ? standIn : best;
+  }
+
+  private best(): Option {
+    return this.option(this.kind.winner ?? this.offer.names[0]);
   }
 
   /** Takes one step towards the quickest candidate, if this kind has cost enough to be worth it. */
   private improve(current: Option, ...operands: Parameters<Run>): void {
-    const { kind, offer } = this;
-    const [buffers] = operands;
-    const { stream, software } = activeGpu();
-    if (!(software ? tuning.tunesSoftware : tuning.tunes) || kind.isAbandoned) return;
+    const { kind } = this;
+    const { stream } = activeGpu();
+    if (!isTuning()) return;
     kind.seconds += stream.pace.seconds(current.cost);
     // No step has ended while nothing has been read.
-    if (stream.counts.reads === kind.readsAtFirst) return;
-    const best = this.option(kind.winner ?? offer.names[0]);
-    if (best !== current) {
-      if (best.isCompiled(buffers)) this.current = best;
-      else if (kind.seconds >= tuning.worthCompiling) best.compile(buffers).catch(() => kind.abandon());
-      return;
+    if (stream.counts.reads === kind.readsAtFirst || isCompiling()) return;
+    if (current !== this.best()) this.relieve(current, operands[0]);
+    else if (!kind.isAbandoned) this.challenge(current, ...operands);
+  }
+
+  /** The starter is slow, and so is relieved however little it has cost. */
+  private relieve(standIn: Option, buffers: readonly PooledBuffer[]): void {
+    const best = this.best();
+    const isWorthIt = this.kind.seconds >= tuning.worthCompiling || standIn.name === this.offer.starter;
+    if (best.isCompiled(buffers)) this.current = best;
+    else if (isWorthIt && this.awaited !== best && standIn.isCompiled(buffers)) {
+      this.awaited = best;
+      void best.compile(buffers);
     }
+  }
+
+  private challenge(current: Option, ...operands: Parameters<Run>): void {
+    const { kind } = this;
+    const [buffers] = operands;
     const isWorthIt = kind.seconds >= tuning.worthTiming && current.cost.work >= tuning.leastTimedWork;
     if (!isWorthIt || kind.names.length < 2 || effort.isBusy || performance.now() < effort.restsUntil) return;
     if (current.programs[0].overlaps(buffers)) return;
@@ -153,7 +179,10 @@ class Chooser {
     const { contest } = this;
     const unready = contest.entrants.find((entrant) => !entrant.isCompiled(buffers));
     void exert(kind, async () => {
-      if (unready) return unready.compile(buffers);
+      if (unready) {
+        if (!(await unready.compile(buffers))) kind.abandon();
+        return 0;
+      }
       const seconds = await contest.holdRound((entrant) => entrant.run(...operands));
       if (contest.winner) kind.crown(contest.winner.name);
       else if (contest.isHopeless) kind.abandon();

@@ -1,0 +1,108 @@
+/** Compiles each shader once: when a kernel needs it, or in the background before that. */
+
+import { type Binding, declarations, type Spec } from "./declarations";
+import { activeGpu } from "./device/gpu";
+import type { Pipeline } from "./device/stream";
+import { withFunctions } from "./wgsl/functions";
+
+const layouts = new Map<string, GPUBindGroupLayout>();
+
+function layoutFor(key: string): GPUBindGroupLayout {
+  const buffers: GPUBufferBindingLayout[] = [{ type: "uniform", hasDynamicOffset: true }];
+  for (const access of key) buffers.push({ type: access === "r" ? "read-only-storage" : "storage" });
+  const entries = buffers.map((buffer, binding) => ({ binding, buffer, visibility: GPUShaderStage.COMPUTE }));
+  const layout = layouts.get(key) ?? activeGpu().device.createBindGroupLayout({ entries });
+  layouts.set(key, layout);
+  return layout;
+}
+
+const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
+  writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
+
+let awaited = 0;
+
+/** Whether a dispatch is waiting for its shader, and would wait longer if others were compiled beside it. */
+export const isCompiling = (): boolean => awaited > 0;
+
+/** One that is compiled `ahead` is counted apart, and its failure goes unnoticed until a kernel needs it. */
+function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
+  const { device, stream } = activeGpu();
+  const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
+  const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
+  const layoutKey = layoutKeyOf(binding);
+  const layout = layoutFor(layoutKey);
+  const create = () =>
+    device.createComputePipelineAsync({
+      layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+      compute: { module: device.createShaderModule({ code, label: spec.name }) },
+    });
+  const finish = (outcome: Partial<Pipeline>): void => {
+    Object.assign(kernel, outcome);
+    if (!ahead) awaited--;
+  };
+  const pipeline = (ahead ? stream.faults.apart(create) : create()).then(
+    (ready) => finish({ pipeline: ready }),
+    (error) => finish({ failure: error.message }),
+  );
+  if (!ahead) awaited++;
+  const kernel: Pipeline = {
+    name: spec.name,
+    code,
+    pipeline,
+    failure: null,
+    layout,
+    layoutId: [...layouts.keys()].indexOf(layoutKey),
+    reportsFaults: binding.reportsFaults,
+  };
+  stream.counts[ahead ? "background_pipelines" : "pipelines"]++;
+  return kernel;
+}
+
+const pipelines = new Map<string, Pipeline>();
+const askedFor = new Set<string>();
+
+/** The WGSL of every kernel compiled so far, oldest first. */
+export const shaders = (): { name: string; code: string }[] =>
+  [...pipelines.values()].map(({ name, code }) => ({ name, code }));
+
+/** A kernel with its tensors bound in one way. `family` tells apart all else that its WGSL depends on. */
+export class Shader {
+  private readonly key: string;
+
+  constructor(
+    family: string,
+    private readonly spec: Spec,
+    private readonly binding: Binding,
+  ) {
+    this.key = `${family} ${binding.bindingOf}${layoutKeyOf(binding)}`;
+  }
+
+  /** Whether a dispatch would not have to wait. */
+  get isCompiled(): boolean {
+    const known = pipelines.get(this.key);
+    return known !== undefined && !(known.pipeline instanceof Promise);
+  }
+
+  /** Whether some dispatch has already needed it. It may still be compiling. */
+  get isAskedFor(): boolean {
+    return askedFor.has(this.key);
+  }
+
+  /** For a dispatch. It starts to compile if it has not yet. */
+  pipeline(): Pipeline {
+    askedFor.add(this.key);
+    return this.started(false);
+  }
+
+  /** Answers whether it compiled. */
+  async compileAhead(): Promise<boolean> {
+    await this.started(true).pipeline;
+    return this.isCompiled;
+  }
+
+  private started(ahead: boolean): Pipeline {
+    const pipeline = pipelines.get(this.key) ?? compile(this.spec, this.binding, ahead);
+    pipelines.set(this.key, pipeline);
+    return pipeline;
+  }
+}
