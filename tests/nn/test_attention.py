@@ -76,6 +76,7 @@ CASES = [
         for name, source, words in [
             ("mixed-dtypes", "sdpa(z(2, 3), z(2, 3), z(2, 3).double())", True),
             ("mask-too-large", "sdpa(z(2, 3), z(2, 3), z(2, 3), z(4, 2, 2))", True),
+            ("mask-of-one-dimension", "sdpa(*[z(1, 2, 3, 4)] * 3, z(3))", 4),
             ("indivisible-heads", "nn.MultiheadAttention(5, 2)", True),
             ("wrong-features", "nn.MultiheadAttention(4, 2)(z(2, 1, 3), z(2, 1, 4), z(2, 1, 4))", True),
             ("wrong-mask", "nn.MultiheadAttention(4, 2)(*[z(2, 1, 4)] * 3, attn_mask=z(3, 3))", True),

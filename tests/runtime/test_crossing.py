@@ -134,11 +134,22 @@ def test_a_list_that_holds_itself_is_a_recursion_error(tab):
     assert outcome["error"][0][0] == "RecursionError"
 
 
-def test_a_module_whose_forward_is_its_call_is_a_recursion_error(tab):
-    outcome = tab.execute("""
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "layer.forward = layer.__call__",
+        "Layer.forward = nn.Module.__call__",
+        "Layer.forward = layer",
+        "Layer.forward = staticmethod(layer.__call__)",
+        "Layer.forward = property(lambda self: self)",
+    ],
+)
+def test_a_module_whose_forward_is_its_call_is_a_recursion_error(tab, loop):
+    outcome = tab.execute(f"""
         import sys
-        layer, limit = nn.ReLU(), sys.getrecursionlimit()
-        layer.forward = layer.__call__
+        class Layer(nn.Module): pass
+        layer, limit = Layer(), sys.getrecursionlimit()
+        {loop}
         sys.setrecursionlimit(150)
         try: layer(torch.ones(1))
         finally: sys.setrecursionlimit(limit)""")

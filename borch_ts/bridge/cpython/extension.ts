@@ -112,7 +112,10 @@ export class Extension {
     this.shorten(id, memberOfModule(this.python, this.keep(tables)));
 
   shortenCallOfModule = (id: number, method: number, tables: number, globals: number): void =>
-    this.shorten(id, callOfModule(this.python, this.keep(method), this.keep(tables), this.keep(globals)));
+    this.shorten(
+      id,
+      callOfModule(this.python, id | 0, this.keep(method), this.keep(tables), this.keep(globals)),
+    );
 
   private keep(id: number): Pointer {
     return this.python.shared(id | 0);

@@ -48,6 +48,7 @@ export interface CPython {
   _PyDict_Type: Pointer;
   _PyODict_Type: Pointer;
   _PyFloat_Type: Pointer;
+  _PyFunction_Type: Pointer;
   _PyList_Type: Pointer;
   _PyLong_Type: Pointer;
   _PySlice_Type: Pointer;
@@ -56,6 +57,7 @@ export interface CPython {
 
   _Py_IncRef(object: Pointer): void;
   _Py_DecRef(object: Pointer): void;
+  __PyType_Lookup(type: Pointer, name: Pointer): Pointer;
   _PyCFunction_NewEx(definition: Pointer, self: Pointer, module: Pointer): Pointer;
   _PyDict_GetItemWithError(dict: Pointer, key: Pointer): Pointer;
   _PyDict_New(): Pointer;

@@ -44,9 +44,10 @@ export function memberOfModule(python: Interpreter, tables: Pointer): Shortcut {
   };
 }
 
-/** `Module.__call__`, which calls `method` if its own `tables` of hooks, and those in the tuple `globals`, are empty. */
+/** `Module.__call__`, at `itself`, which calls `method` if its own `tables` of hooks, and those in the tuple `globals`, are empty. */
 export function callOfModule(
   python: Interpreter,
+  itself: Pointer,
   method: Pointer,
   tables: Pointer,
   globals: Pointer,
@@ -55,7 +56,9 @@ export function callOfModule(
     _PyObject_GenericGetDict: attributesOf,
     _PyDict_GetItemWithError: itemOf,
     _Py_DecRef: release,
+    __PyType_Lookup: classMemberOf,
     _PyODict_Type: orderedDict,
+    _PyFunction_Type: pythonFunction,
   } = python.api;
   const isEmpty = (table: Pointer): boolean =>
     table !== 0 && python.field(table, FIELD.type) === orderedDict && python.field(table, FIELD.length) === 0;
@@ -68,7 +71,9 @@ export function callOfModule(
     release(own);
     for (let i = 0; i < python.field(tables, FIELD.length); i++)
       if (!isEmpty(itemOf(own, python.field(tables, FIELD.tupleItems + i)))) return DECLINED;
-    // A module's own method may lead back here, and only a Python frame would count the depth of that.
-    return itemOf(own, method) === 0 ? method + DECLINED : DECLINED;
+    // Any other method may lead back here with no Python frame between, and only a frame counts the depth of that.
+    const found = classMemberOf(python.field(python.field(args, 0), FIELD.type), method);
+    const hasFrame = found !== 0 && found !== itself && python.field(found, FIELD.type) === pythonFunction;
+    return hasFrame && itemOf(own, method) === 0 ? method + DECLINED : DECLINED;
   };
 }

@@ -4,7 +4,7 @@ import { attendsOnGpu, mayAttendOnGpu } from "../../backend/kernels/attention";
 import { isRecording, op } from "../../dispatch";
 import { roundingOnce } from "../../dispatch/precision";
 import { DTYPES, isFloating } from "../../dtype";
-import { RuntimeError } from "../../errors";
+import { IndexError, RuntimeError } from "../../errors";
 import {
   broadcastShapes,
   contiguousStrides,
@@ -13,6 +13,7 @@ import {
   range,
   type Shape,
   sameShape,
+  showShape,
   stridesLike,
 } from "../../shape";
 import type { Tensor } from "../../tensor";
@@ -155,6 +156,11 @@ export const scaledDotProductAttention = op(
   (query, key, value, mask, rate, isCausal, givenScale, grouped) => {
     checkOperands(query, key, value, mask);
     const fused = isFusedInPyTorch(query, key, value, mask, rate, grouped);
+    if (mask && mask.rank < 2 && fused) {
+      throw new IndexError(
+        `Dimension out of range (attn_mask needs one for the queries and one for the keys, but has the shape ${showShape(mask.shape)})`,
+      );
+    }
     if (mask && isCausal && !fused) {
       throw new RuntimeError(
         "_scaled_dot_product_attention: Explicit attn_mask should not be set when is_causal=True",
