@@ -3,6 +3,7 @@
 import contextlib
 
 import pytest
+import torch
 from harness import Case, Tab, assert_same
 from harness.compare import HELPERS
 
@@ -38,17 +39,32 @@ ACROSS_K = layers(
 )
 
 
+CANDIDATES = ["direct1x256", "direct4x64", "32x32-4x4", "starter"]
+
+
 @pytest.mark.parametrize(
     "case", [Case("along-k", ALONG_K), Case("across-k", ACROSS_K)], ids=lambda case: case.id
 )
 def test_methods_give_the_same_bits(hardware_tab, case):
     results = []
-    for candidate in ["direct1x256", "direct4x64", "32x32-4x4", "starter"]:
+    for candidate in CANDIDATES:
         with tuned(hardware_tab, candidate=candidate):
             case.check(hardware_tab, "webgpu")
             results.append(hardware_tab.run(HELPERS + case.source, "webgpu"))
     for result in results[1:]:
         assert_same(result, results[0], tolerances={})
+
+
+@pytest.mark.parametrize("candidate", CANDIDATES)
+def test_a_sum_that_underflows_is_the_same_zero_by_every_method(hardware_tab, candidate):
+    source = """
+        a = torch.zeros(5, 8)
+        a[:, -2:] = torch.tensor([-1.5e-19, 1.25e-19])
+        (a @ torch.full((6, 8), 1e-19).T).view(torch.int32)"""
+    with tuned(hardware_tab, candidate=candidate):
+        bits = hardware_tab.run(source, "webgpu")
+    # A GPU that keeps subnormal numbers has no zero here.
+    assert bits.view(torch.float32).abs().max() < 1e-38 and not (bits == -(2**31)).any()
 
 
 def test_a_split_product_is_added_in_place_once(hardware_tab):

@@ -152,6 +152,8 @@ function store({ addend, isTerm }: Addressing, block: Block, isBrief: boolean): 
         continue;
       }
       ${isTerm ? "if (isnan_f32(dot(sums, vec4f(1.0)))) { sums = mended(m, columns, batch, sums); }" : ""}
+      // A method that pads its terms with zeros turns -0 into 0, so all do.
+      sums += f32(p.zero);
       let at = row_at(m, batch);
       ${finishAll}
     }
@@ -160,7 +162,7 @@ function store({ addend, isTerm }: Addressing, block: Block, isBrief: boolean): 
 
 /**
  * The shader around `multiply`, which enters its batch, adds to the block's sums and sets `share`. A brief one
- * unrolls nothing, and so compiles sooner.
+ * sums parts and stores in plain loops, and so compiles sooner.
  */
 export function framed(
   addressing: Addressing,
