@@ -129,24 +129,33 @@ function laidOut(output: Tensor, layout: (shape: Shape) => Shape): Tensor {
     .permute(range(output.rank).map((dim) => order.indexOf(dim)));
 }
 
-/** Whether PyTorch would take its fused kernel, which takes both kinds of mask and keeps the query's layout. */
-function isFusedInPyTorch(
-  query: Tensor,
-  key: Tensor,
-  value: Tensor,
+/** Whether PyTorch would so much as consider its fused kernel. */
+function mayBeFusedInPyTorch(
+  operands: Tensor[],
   mask: Tensor | null,
   rate: number,
   grouped: boolean,
 ): boolean {
-  const fits = ({ rank, shape, strides }: Tensor): boolean =>
-    rank === 4 &&
-    shape[0] === query.shape[0] &&
-    shape[3] === query.shape[3] &&
-    shape[2] > 0 &&
-    strides[3] === 1;
+  const [query, key, value] = operands;
+  const batchesFit = operands.every(({ rank, shape }) => rank === 4 && shape[0] === query.shape[0]);
   const headsFit = headsOf(key) === headsOf(value) && (grouped || headsOf(key) === headsOf(query));
-  const maskFits = !mask || (!mask.requiresGrad && mask.rank !== 3);
-  return [query, key, value].every(fits) && headsFit && maskFits && rate === 0;
+  return batchesFit && headsFit && !mask?.requiresGrad && rate === 0;
+}
+
+/** Whether it would take that kernel, which takes both kinds of mask and keeps the query's layout. */
+function isFusedInPyTorch(operands: Tensor[], mask: Tensor | null, rate: number, grouped: boolean): boolean {
+  const fits = ({ shape, strides }: Tensor): boolean =>
+    shape[3] === operands[0].shape[3] && shape[2] > 0 && strides[3] === 1;
+  return mayBeFusedInPyTorch(operands, mask, rate, grouped) && operands.every(fits) && mask?.rank !== 3;
+}
+
+function checkMaskRank(operands: Tensor[], mask: Tensor | null, rate: number, grouped: boolean): void {
+  if (!mask || mask.rank >= 2 || operands.some(({ count }) => count === 0)) return;
+  if (!mayBeFusedInPyTorch(operands, mask, rate, grouped)) return;
+  throw new IndexError(
+    "Dimension out of range (attn_mask needs one for the queries and one for the keys, " +
+      `but has the shape ${showShape(mask.shape)})`,
+  );
 }
 
 export const scaledDotProductAttention = op(
@@ -155,12 +164,8 @@ export const scaledDotProductAttention = op(
 ).composite(
   (query, key, value, mask, rate, isCausal, givenScale, grouped) => {
     checkOperands(query, key, value, mask);
-    const fused = isFusedInPyTorch(query, key, value, mask, rate, grouped);
-    if (mask && mask.rank < 2 && fused) {
-      throw new IndexError(
-        `Dimension out of range (attn_mask needs one for the queries and one for the keys, but has the shape ${showShape(mask.shape)})`,
-      );
-    }
+    checkMaskRank([query, key, value], mask, rate, grouped);
+    const fused = isFusedInPyTorch([query, key, value], mask, rate, grouped);
     if (mask && isCausal && !fused) {
       throw new RuntimeError(
         "_scaled_dot_product_attention: Explicit attn_mask should not be set when is_causal=True",
@@ -177,7 +182,7 @@ export const scaledDotProductAttention = op(
     return laidOut(attendPlainly(attending), layout);
   },
   (query, key, value, mask, rate, _isCausal, _scale, grouped) => {
-    if (isFusedInPyTorch(query, key, value, mask, rate, grouped))
+    if (isFusedInPyTorch([query, key, value], mask, rate, grouped))
       return "ScaledDotProductFlashAttentionForCpuBackward0";
     return Math.max(query.rank, key.rank, value.rank) === 2 ? "MmBackward0" : "UnsafeViewBackward0";
   },
