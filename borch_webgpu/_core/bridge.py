@@ -63,7 +63,7 @@ def shorten_member_of_module(function: Callable[..., Any], tables: tuple[str, ..
 def shorten_call_of_module(
     function: Callable[..., Any], method: str, tables: tuple[str, ...], global_tables: tuple[object, ...]
 ) -> None:
-    _extension.shortenCallOfModule(*map(id, (function, method, tables, global_tables)))
+    _extension.shortenCallOfModule(*map(id, (function, method, "__getattribute__", tables, global_tables)))
 
 
 class _Wakeup(asyncio.Future[None]):

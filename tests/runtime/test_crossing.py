@@ -142,6 +142,7 @@ def test_a_list_that_holds_itself_is_a_recursion_error(tab):
         "Layer.forward = layer",
         "Layer.forward = staticmethod(layer.__call__)",
         "Layer.forward = property(lambda self: self)",
+        "Layer.__getattribute__ = lambda me, name: me if name == 'forward' else object.__getattribute__(me, name)",
     ],
 )
 def test_a_module_whose_forward_is_its_call_is_a_recursion_error(tab, loop):

@@ -111,11 +111,16 @@ export class Extension {
   shortenMemberOfModule = (id: number, tables: number): void =>
     this.shorten(id, memberOfModule(this.python, this.keep(tables)));
 
-  shortenCallOfModule = (id: number, method: number, tables: number, globals: number): void =>
-    this.shorten(
-      id,
-      callOfModule(this.python, id | 0, this.keep(method), this.keep(tables), this.keep(globals)),
-    );
+  shortenCallOfModule = (
+    id: number,
+    method: number,
+    getter: number,
+    tables: number,
+    globals: number,
+  ): void => {
+    const names = [this.keep(method), this.keep(getter)];
+    this.shorten(id, callOfModule(this.python, id | 0, names, this.keep(tables), this.keep(globals)));
+  };
 
   private keep(id: number): Pointer {
     return this.python.shared(id | 0);

@@ -44,11 +44,14 @@ export function memberOfModule(python: Interpreter, tables: Pointer): Shortcut {
   };
 }
 
-/** `Module.__call__`, at `itself`, which calls `method` if its own `tables` of hooks, and those in the tuple `globals`, are empty. */
+/**
+ * `Module.__call__`, at `itself`, which calls `method` if its own `tables` of hooks, and those in the tuple `globals`,
+ * are empty. `getter` is the name `__getattribute__`.
+ */
 export function callOfModule(
   python: Interpreter,
   itself: Pointer,
-  method: Pointer,
+  [method, getter]: Pointer[],
   tables: Pointer,
   globals: Pointer,
 ): Shortcut {
@@ -62,6 +65,7 @@ export function callOfModule(
   } = python.api;
   const isEmpty = (table: Pointer): boolean =>
     table !== 0 && python.field(table, FIELD.type) === orderedDict && python.field(table, FIELD.length) === 0;
+  const usualGetter = classMemberOf(python.api._PyBaseObject_Type, getter);
   return (args, count) => {
     if (count === 0) return DECLINED;
     for (let i = 0; i < python.field(globals, FIELD.length); i++)
@@ -72,8 +76,10 @@ export function callOfModule(
     for (let i = 0; i < python.field(tables, FIELD.length); i++)
       if (!isEmpty(itemOf(own, python.field(tables, FIELD.tupleItems + i)))) return DECLINED;
     // Any other method may lead back here with no Python frame between, and only a frame counts the depth of that.
-    const found = classMemberOf(python.field(python.field(args, 0), FIELD.type), method);
+    const type = python.field(python.field(args, 0), FIELD.type);
+    const found = classMemberOf(type, method);
     const hasFrame = found !== 0 && found !== itself && python.field(found, FIELD.type) === pythonFunction;
-    return hasFrame && itemOf(own, method) === 0 ? method + DECLINED : DECLINED;
+    const isOverridden = itemOf(own, method) !== 0 || classMemberOf(type, getter) !== usualGetter;
+    return hasFrame && !isOverridden ? method + DECLINED : DECLINED;
   };
 }
