@@ -21,7 +21,7 @@ function resident(...shape: number[]): Tensor {
 }
 
 /** Each `activation` makes for shaders of its own. */
-function layer(rows: number, width: number, activation: "relu" | "tanh" | "sin" | "cos" | "neg") {
+function layer(rows: number, width: number, activation: "relu" | "tanh" | "sin" | "cos" | "neg" | "exp") {
   const [input, weight] = [resident(rows, width), resident(width, width)];
   return () => record(device, () => noGrad(() => tidy(() => input.matmul(weight)[activation]())));
 }
@@ -41,10 +41,37 @@ test("a small product starts on a short shader, and no later step waits for the 
 });
 
 test("a large product waits for its best shader, and so does any under deterministic algorithms", async () => {
+  assert.ok(runsStarter(await layer(64, 512, "tanh")()));
   assert.ok(!runsStarter(await layer(2048, 1024, "tanh")()));
   torch.useDeterministicAlgorithms(true);
   assert.ok(!runsStarter(await layer(64, 512, "sin")()));
   torch.useDeterministicAlgorithms(false);
+});
+
+test("a loop that never reads is relieved once it has cost as much as compiling would", async (context) => {
+  context.mock.method(activeGpu().stream.pace, "seconds", () => 0.01);
+  const [input, weight] = [resident(64, 96), resident(96, 96)];
+  const log = await record(device, async () => {
+    for (let i = 0; i < 60; i++) {
+      noGrad(() => tidy(() => input.matmul(weight).abs()));
+      flush();
+      await new Promise(setImmediate);
+    }
+  });
+  const ran = products(log.dispatches).map(sharesMemory);
+  assert.deepEqual([ran[40], ran.at(-1)], [false, true]);
+});
+
+test("if the starter does not compile, its relief takes over", async (context) => {
+  const step = layer(64, 512, "exp");
+  await synchronize();
+  const compile = context.mock.method(device, "createComputePipelineAsync", () =>
+    Promise.reject(new Error("no")),
+  );
+  await assert.rejects(step(), /did not compile/);
+  compile.mock.restore();
+  await assert.rejects(step(), /did not compile/);
+  assert.equal(products((await step()).dispatches).filter(sharesMemory).length, 1);
 });
 
 test("if its relief does not compile, the starter goes on and no step fails", async (context) => {
@@ -110,7 +137,8 @@ for (const [name, { size, keyHeads, rate, masked }] of Object.entries(ATTENTIONS
       output = scaledDotProductAttention(query, key, value, mask, rate, false, null, true);
     });
     const backward = await record(device, () => output.backward(resident(...output.shape)));
-    assert.equal(forward.shaders.filter(isBackward).length, 1);
+    const names = forward.shaders.map((shader) => shader.name).filter((name) => name.startsWith("attention"));
+    assert.deepEqual(names, ["attention", "attention_keys_backward"]);
     assert.ok(backward.dispatches.some(isBackward) && !backward.shaders.some(isBackward));
   });
 }

@@ -19,11 +19,6 @@ function layoutFor(key: string): GPUBindGroupLayout {
 const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
   writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
 
-let awaited = 0;
-
-/** Whether a dispatch is waiting for its shader, and would wait longer if others were compiled beside it. */
-export const isCompiling = (): boolean => awaited > 0;
-
 /** One that is compiled `ahead` is counted apart, and its failure goes unnoticed until a kernel needs it. */
 function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
   const { device, stream } = activeGpu();
@@ -36,15 +31,14 @@ function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
       compute: { module: device.createShaderModule({ code, label: spec.name }) },
     });
-  const finish = (outcome: Partial<Pipeline>): void => {
-    Object.assign(kernel, outcome);
-    if (!ahead) awaited--;
-  };
   const pipeline = (ahead ? stream.faults.apart(create) : create()).then(
-    (ready) => finish({ pipeline: ready }),
-    (error) => finish({ failure: error.message }),
+    (ready) => {
+      kernel.pipeline = ready;
+    },
+    (error) => {
+      kernel.failure = error.message;
+    },
   );
-  if (!ahead) awaited++;
   const kernel: Pipeline = {
     name: spec.name,
     code,
@@ -60,6 +54,10 @@ function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
 
 const pipelines = new Map<string, Pipeline>();
 const askedFor = new Set<string>();
+const awaited = new Set<Pipeline>();
+
+/** Whether a dispatch is waiting for its shader, and would wait longer if others were compiled beside it. */
+export const isCompiling = (): boolean => awaited.size > 0;
 
 /** The WGSL of every kernel compiled so far, oldest first. */
 export const shaders = (): { name: string; code: string }[] =>
@@ -90,8 +88,13 @@ export class Shader {
 
   /** For a dispatch. It starts to compile if it has not yet. */
   pipeline(): Pipeline {
+    const kernel = this.started(false);
+    if (!this.isAskedFor && kernel.pipeline instanceof Promise) {
+      awaited.add(kernel);
+      void kernel.pipeline.then(() => awaited.delete(kernel));
+    }
     askedFor.add(this.key);
-    return this.started(false);
+    return kernel;
   }
 
   /** Answers whether it compiled. */

@@ -44,6 +44,8 @@ interface Plan {
   /** Each visits a part of the other side's rows. */
   stages: Routine[];
   variants: Variant[];
+  /** Kernels that are likely to follow. They compile behind the first run's own. */
+  likely: Launch[];
 }
 
 /** How many products of the size of the scores a pass computes along the keys' features, and along the values'. */
@@ -118,21 +120,19 @@ function stagesOf(
 const tiledFor = (traits: Traits): Scheme =>
   tiled(traits, chooseTile(traits.pass, Math.max(traits.keySize, traits.valueSize)));
 
-function compileAhead([first]: Launch[]): void {
-  // The summary lies in the storage of the parts.
-  const buffers = Object.keys({ ...first.outputs, ...first.inputs }).map((name) =>
-    name.replace("summary", "parts"),
-  );
-  void new Program(first).shader(buffers).compileAhead();
+function compileAhead(kernel: Launch): void {
+  // The summary lies in the storage of the parts, as `attendBackward` demands.
+  const names = Object.keys({ ...kernel.outputs, ...kernel.inputs });
+  void new Program(kernel).shader(names.map((name) => (name === "summary" ? "parts" : name))).compileAhead();
 }
 
 /** The backward pass of this forward one, with its tensors standing for those that do not exist yet. */
-function likelyBackward(forward: Traits, { q, k, v, mask }: Named, { out, totals }: Named): Launch[] {
+function likelyBackward(forward: Traits, { q, k, v, mask }: Named, { out, totals }: Named): Launch {
   const traits: Traits = { ...forward, pass: "keys" };
   const inputs = { q, k, v, grad: out, summary: totals, ...(mask && { mask }) };
   const { storage, dtype, offset, strides } = totals;
   const parts = { storage, dtype, offset, strides, shape: [1, 1, 1, 1] };
-  return stagesOf(traits, tiledFor(traits), { dk: out, dv: out, parts }, inputs, false, [0, 1]);
+  return stagesOf(traits, tiledFor(traits), { dk: out, dv: out, parts }, inputs, false, [0, 1])[0];
 }
 
 function plan(
@@ -170,9 +170,9 @@ function plan(
     stagesOf(traits, scheme, outputs, inputs, isCausal, visited),
   );
   // A model that writes text meets both schemes, and should not stall when the number of its queries changes.
-  if (spare) compileAhead(spare);
+  const likely = spare ? [spare[0]] : [];
   // The backward pass has the slowest shader of all to compile, so that begins a forward pass early.
-  if (trains && pass === "output" && !avoidBarriers) compileAhead(likelyBackward(traits, inputs, outputs));
+  if (trains && pass === "output" && !avoidBarriers) likely.push(likelyBackward(traits, inputs, outputs));
   const staging = stages.length > 1 ? "staged" : "whole";
   const style = avoidBarriers ? "barrier-free" : "tiled";
   const variants = [
@@ -183,7 +183,7 @@ function plan(
         : variantOf(pass, style, staging),
     movingVariant(traits.aligned ? "fours" : "single"),
   ];
-  return { stages: stages.map(prepare), variants };
+  return { stages: stages.map(prepare), variants, likely };
 }
 
 const plans = new Memo<Plan>(4096);
@@ -224,7 +224,7 @@ export function runAttention(
       .addList(shape)
       .addList(strides)
       .add(offset % 4);
-  const { stages, variants } =
+  const { stages, variants, likely } =
     plans.find() ?? plans.keep(plan(pass, attention, results, given, trains, visited));
   if (drop)
     repeatable(
@@ -234,6 +234,7 @@ export function runAttention(
     );
   else for (const stage of stages) relaunch(stage, tensors, [scale, 1, 1, 0]);
   for (const variant of variants) variant.runs++;
+  for (const kernel of likely.splice(0)) compileAhead(kernel);
 }
 
 /** The shape of the room that the backward pass needs for the parts of the queries' gradient. */

@@ -105,9 +105,8 @@ export function methodsFor(split: Split, { a, b }: Addressing): Method[] {
     microseconds(method, split) * (method.threadRows * method.threadColumns > 64 && !hasRegisters ? 1.15 : 1);
   const tiles = TILED.toSorted((first, second) => guess(first) - guess(second));
   const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
-  return suitsDirect(split) ? [...directs, ...tiles, STARTER] : [...tiles, ...directs, STARTER];
+  const methods = suitsDirect(split) ? [...directs, ...tiles] : [...tiles, ...directs];
+  return split.m * split.n * split.k * split.batches <= tuning.starterProduct
+    ? [...methods, STARTER]
+    : methods;
 }
-
-/** For a product so small that its first step would go mostly on compiling. */
-export const starterFor = ({ m, n, k, batches }: Sizes): Method | undefined =>
-  !activeGpu().avoidBarriers && m * n * k * batches <= tuning.starterProduct ? STARTER : undefined;

@@ -14,8 +14,8 @@ import { bucketOf, tunedRun } from "../tuner";
 import { declareVariants, type Variant } from "../variants";
 import { OPERATIONS_PER_STEP } from "../weight";
 import type { Addressing } from "./addressing";
-import { METHODS, methodsFor, splitOf, starterFor } from "./choice";
-import { BARRIER_FREE } from "./direct";
+import { METHODS, methodsFor, splitOf } from "./choice";
+import { BARRIER_FREE, STARTER } from "./direct";
 import { BUNCH, type Method, type Sizes, type Split } from "./frame";
 
 export type { Addressing, Side } from "./addressing";
@@ -91,7 +91,7 @@ function runTuned(kernel: Spec, addressing: Addressing, split: Split, gemm: Gemm
     kind: `${gemm.name}${gemm.variant} ${bucketOf(m, n, k, batches, splits)}`,
     names: namesOf(methods),
     contenders: CONTENDERS,
-    starter: starterFor(split)?.name,
+    starter: methods.includes(STARTER) ? STARTER.name : undefined,
     candidate: (index) => ({
       passes: passesOf(kernel, addressing, split, methods[index]),
       variant: dealing(methods[index].name, splits > 1 ? "split" : "whole"),

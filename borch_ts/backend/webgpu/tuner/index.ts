@@ -82,6 +82,10 @@ class Option implements Entrant {
     return this.programs.every((program) => program.shader(buffers).isCompiled);
   }
 
+  isAskedFor(buffers: readonly PooledBuffer[]): boolean {
+    return this.programs[0].shader(buffers).isAskedFor;
+  }
+
   /** Answers whether it compiled. */
   async compile(buffers: readonly PooledBuffer[]): Promise<boolean> {
     const outcomes = await Promise.all(
@@ -133,10 +137,9 @@ class Chooser {
     const { pace } = activeGpu().stream;
     const best = this.best();
     // In a first step nothing is ready, and every shader that is spared shortens the wait.
-    const isAskedFor = (name: string): boolean => this.option(name).programs[0].shader(buffers).isAskedFor;
     const ready =
       [best.name, ...names].find((name) => this.option(name).isCompiled(buffers)) ??
-      [best.name, ...this.kind.names].find(isAskedFor) ??
+      [best.name, ...this.kind.names].find((name) => this.option(name).isAskedFor(buffers)) ??
       (isTuning() ? starter : undefined);
     const standIn = ready ? this.option(ready) : best;
     return pace.seconds(standIn.cost) < pace.seconds(best.cost) + COMPILE_SECONDS ? standIn : best;
@@ -152,10 +155,12 @@ class Chooser {
     const { stream } = activeGpu();
     if (!isTuning()) return;
     kind.seconds += stream.pace.seconds(current.cost);
-    // No step has ended while nothing has been read.
-    if (stream.counts.reads === kind.readsAtFirst || isCompiling()) return;
-    if (current !== this.best()) this.relieve(current, operands[0]);
-    else if (!kind.isAbandoned) this.challenge(current, ...operands);
+    if (isCompiling()) return;
+    // No step has ended while nothing has been read, but a loop may go on for long without a read.
+    const hasStepEnded = stream.counts.reads !== kind.readsAtFirst;
+    if (current === this.best()) {
+      if (hasStepEnded && !kind.isAbandoned) this.challenge(current, ...operands);
+    } else if (hasStepEnded || kind.seconds >= COMPILE_SECONDS) this.relieve(current, operands[0]);
   }
 
   /** The starter is slow, and so is relieved however little it has cost. */
@@ -163,7 +168,7 @@ class Chooser {
     const best = this.best();
     const isWorthIt = this.kind.seconds >= tuning.worthCompiling || standIn.name === this.offer.starter;
     if (best.isCompiled(buffers)) this.current = best;
-    else if (isWorthIt && this.awaited !== best && standIn.isCompiled(buffers)) {
+    else if (isWorthIt && this.awaited !== best && standIn.isAskedFor(buffers)) {
       this.awaited = best;
       void best.compile(buffers);
     }
