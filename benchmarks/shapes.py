@@ -1,4 +1,4 @@
-"""Counts the shaders that a model waits for when it meets new sizes. This runs in the tab."""
+"""Counts the shaders that a model compiles when it meets new sizes. This runs in the tab."""
 
 from collections.abc import Callable
 

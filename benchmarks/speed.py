@@ -137,9 +137,9 @@ class Bench:
         for name in self.chosen(shapes.TRIALS):
             with self.tab() as tab:
                 (size, count), *later = tab.run(f"import shapes; shapes.shaders({name!r})").items()
-                behind = tab.javascript("return borch.statistics().background_pipelines")
+                tuned = tab.javascript("return borch.statistics().tuner_pipelines")
             added = ", ".join(f"{more} at {size}" for size, more in later)
-            print(f"{name}: {count} shaders at {size}, then {added}; {behind} in the background", flush=True)
+            print(f"{name}: {count} shaders at {size}, then {added}; {tuned} for the tuner", flush=True)
 
     def loops(self) -> None:
         mnist = {f"mnist/{path.name}": path for path in (ASSETS / "data/mnist").glob("*.gz")}

@@ -100,4 +100,4 @@ def test_a_contest_changes_no_result_and_its_winner_is_shelved(playwright):
         tab.close()
     [(kind, winner)] = outcome["winners"]
     assert outcome["results"] == 1 and kind.startswith("matmul") and winner in kind
-    assert outcome["background_pipelines"] == 4 and outcome["tuner_dispatches"] >= 12
+    assert outcome["tuner_pipelines"] == 4 and outcome["tuner_dispatches"] >= 12

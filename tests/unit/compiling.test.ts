@@ -92,11 +92,11 @@ test("nothing is compiled in the background while a step waits for a shader", as
   context.mock.method(device, "createComputePipelineAsync", (request: Parameters<typeof plainCompile>[0]) =>
     promise.then(() => plainCompile.call(device, request)),
   );
-  const before = counts.background_pipelines;
+  const before = counts.tuner_pipelines;
   input.cumsum(0);
   noGrad(() => tidy(() => input.matmul(weight).neg()));
   flush();
-  assert.equal(counts.background_pipelines, before);
+  assert.equal(counts.tuner_pipelines, before);
   resolve();
   await synchronize();
 });
@@ -113,10 +113,12 @@ test("a shader that does not compile gives its reason each time that it is neede
 
 test("a shader that is kept ready for other sizes does not count as having run", async () => {
   const input = resident(1024, 64);
-  const [before, spares] = [variantRuns(), counts.background_pipelines];
+  await synchronize();
+  const [before, compiled] = [variantRuns(), counts.pipelines];
   const log = await record(device, () => input.amax([0]));
   const ran = Object.keys(before).filter((name) => variantRuns()[name] > before[name]);
-  assert.ok(counts.background_pipelines > spares);
+  assert.ok(log.shaders.length > log.kernels.length);
+  assert.equal(counts.pipelines - compiled, log.shaders.length);
   assert.deepEqual([log.kernels, ran], [["reduce"], ["reduce/across-rows/whole", "reduce/memory"]]);
 });
 

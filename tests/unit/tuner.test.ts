@@ -112,7 +112,7 @@ test("the quickest candidate of a costly kind takes over, is remembered, and is 
   const counts = statistics();
   assert.equal(counts.dispatches - before.dispatches, 20);
   assert.equal(counts.pipelines - before.pipelines, 1);
-  assert.equal(counts.background_pipelines - before.background_pipelines, 2);
+  assert.equal(counts.tuner_pipelines - before.tuner_pipelines, 2);
   assert.ok(counts.tuner_dispatches > before.tuner_dispatches);
   assert.equal(new Map(kept as [string, string][]).get("costly quick,slow,usual"), "quick");
 });

@@ -19,8 +19,11 @@ function layoutFor(key: string): GPUBindGroupLayout {
 const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
   writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
 
-/** One that is compiled `ahead` is counted apart, and its failure goes unnoticed until a kernel needs it. */
-function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
+/** The tuner's shaders are counted apart from those that a program's own sizes call for. */
+type Count = "pipelines" | "tuner_pipelines";
+
+/** The failure of one that is compiled `ahead` goes unnoticed until a kernel needs it. */
+function compile(spec: Spec, binding: Binding, ahead: boolean, count: Count): Pipeline {
   const { device, stream } = activeGpu();
   const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
   const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
@@ -48,7 +51,7 @@ function compile(spec: Spec, binding: Binding, ahead: boolean): Pipeline {
     layoutId: [...layouts.keys()].indexOf(layoutKey),
     reportsFaults: binding.reportsFaults,
   };
-  stream.counts[ahead ? "background_pipelines" : "pipelines"]++;
+  stream.counts[count]++;
   return kernel;
 }
 
@@ -88,7 +91,7 @@ export class Shader {
 
   /** For a dispatch. It starts to compile if it has not yet. */
   pipeline(): Pipeline {
-    const kernel = this.started(false);
+    const kernel = this.started(false, "pipelines");
     if (!this.isAskedFor && kernel.pipeline instanceof Promise) {
       awaited.add(kernel);
       void kernel.pipeline.then(() => awaited.delete(kernel));
@@ -98,13 +101,13 @@ export class Shader {
   }
 
   /** Answers whether it compiled. */
-  async compileAhead(): Promise<boolean> {
-    await this.started(true).pipeline;
+  async compileAhead(count: Count = "pipelines"): Promise<boolean> {
+    await this.started(true, count).pipeline;
     return this.isCompiled;
   }
 
-  private started(ahead: boolean): Pipeline {
-    const pipeline = pipelines.get(this.key) ?? compile(this.spec, this.binding, ahead);
+  private started(ahead: boolean, count: Count): Pipeline {
+    const pipeline = pipelines.get(this.key) ?? compile(this.spec, this.binding, ahead, count);
     pipelines.set(this.key, pipeline);
     return pipeline;
   }

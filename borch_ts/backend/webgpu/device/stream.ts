@@ -67,8 +67,8 @@ export class Stream {
     reads: 0,
     uploads: 0,
     pipelines: 0,
-    background_pipelines: 0,
     tuner_dispatches: 0,
+    tuner_pipelines: 0,
   };
   timer: KernelTimer | null = null;
   readonly parameters: Parameters;

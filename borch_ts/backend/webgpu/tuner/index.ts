@@ -89,7 +89,7 @@ class Option implements Entrant {
   /** Answers whether it compiled. */
   async compile(buffers: readonly PooledBuffer[]): Promise<boolean> {
     const outcomes = await Promise.all(
-      this.programs.map((program) => program.shader(buffers).compileAhead()),
+      this.programs.map((program) => program.shader(buffers).compileAhead("tuner_pipelines")),
     );
     return !outcomes.includes(false);
   }
