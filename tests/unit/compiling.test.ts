@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { noGrad, synchronize, type Tensor, tidy, torch, tuning, variantRuns } from "../../borch_ts";
+import { noGrad, synchronize, tidy, torch, tuning, variantRuns } from "../../borch_ts";
 import { activeGpu } from "../../borch_ts/backend/webgpu/device/gpu";
 import { scaledDotProductAttention } from "../../borch_ts/ops/sequence/attention";
 import { flush } from "../../borch_ts/schedule/queue";
 import type { Log, Shader } from "./harness/device";
-import { record, startRuntime } from "./harness/runtime";
+import { record, resident, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
 const { counts } = activeGpu().stream;
@@ -13,12 +13,6 @@ Object.assign(tuning, { tunes: true, worthTiming: Infinity });
 
 const plainCompile = device.createComputePipelineAsync;
 const sharesMemory = ({ wgsl }: Shader): boolean => wgsl.includes("var<workgroup>");
-
-function resident(...shape: number[]): Tensor {
-  const values = torch.ones(shape).exp();
-  flush();
-  return values;
-}
 
 /** Each `activation` makes for shaders of its own. */
 function layer(rows: number, width: number, activation: "relu" | "tanh" | "sin" | "cos" | "neg" | "exp") {

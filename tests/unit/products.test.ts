@@ -1,16 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { noGrad, type Tensor, tidy, torch } from "../../borch_ts";
-import { flush } from "../../borch_ts/schedule/queue";
-import { record, startRuntime } from "./harness/runtime";
+import { noGrad, tidy, torch } from "../../borch_ts";
+import { record, resident, startRuntime } from "./harness/runtime";
 
 const device = await startRuntime();
-
-function resident(...shape: number[]): Tensor {
-  const values = torch.ones(shape).exp();
-  flush();
-  return values;
-}
 
 const [weight, bias] = [resident(768, 3072), resident(768)];
 

@@ -75,8 +75,10 @@ function splitForTiles(sizes: Sizes): Split {
 
 const FEW_LINES = 8;
 
-const suitsDirect = ({ m, n, k, batches }: Sizes): boolean =>
-  Math.min(m, n) <= FEW_LINES || m * n * k * batches <= tuning.smallProduct;
+const multiplyAddsOf = ({ m, n, k, batches }: Sizes): number => m * n * k * batches;
+
+const suitsDirect = (sizes: Sizes): boolean =>
+  Math.min(sizes.m, sizes.n) <= FEW_LINES || multiplyAddsOf(sizes) <= tuning.smallProduct;
 
 /** A software adapter has few threads, and a split has to spare each many terms. */
 const SOFTWARE = { threads: 256, leastSaved: 512 };
@@ -106,7 +108,5 @@ export function methodsFor(split: Split, { a, b }: Addressing): Method[] {
   const tiles = TILED.toSorted((first, second) => guess(first) - guess(second));
   const directs = split.m === 1 ? [...FOR_ONE_ROW, ...FOR_ROWS] : [...FOR_ROWS, ...FOR_ONE_ROW];
   const methods = suitsDirect(split) ? [...directs, ...tiles] : [...tiles, ...directs];
-  return split.m * split.n * split.k * split.batches <= tuning.starterProduct
-    ? [...methods, STARTER]
-    : methods;
+  return multiplyAddsOf(split) <= tuning.starterProduct ? [...methods, STARTER] : methods;
 }

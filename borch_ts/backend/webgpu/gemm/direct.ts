@@ -47,6 +47,7 @@ function plainSource(
     ${boundsOf(carry)}
     ${carried(blockOf(4), carry, loop)}
     share = Share(first_m, first_n, 1, 4, 1, batch, split);`;
+  // Brief for a software adapter too, which pays even for a branch that no thread takes.
   return framed(addressing, PLAIN_THREADS, blockOf(4), multiply, true);
 }
 
