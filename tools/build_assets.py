@@ -79,6 +79,8 @@ def fetch_python() -> None:
     core = emptied(BUILD / "pyodide")
     for name in PYODIDE_CORE:
         shutil.copy(MODULES / "pyodide" / name, core)
+    script = core / "pyodide.asm.mjs"
+    script.write_text(interpreter.with_unsigned_addresses(script.read_text("utf-8")), "utf-8")
 
 
 def pack_archives(which: str) -> None:
@@ -174,15 +176,16 @@ def copy_contents() -> None:
 
 
 LOCK, PINS = "package-lock.json", "tools/*-packages.txt"
+ADDRESSES = "tools/interpreter/unsigned_addresses.py"
 PACKERS = ["tools/archives.py", "kernel_ext/borch_notebook/packages/slim.py"]
 # Each step, something that it makes, and what it is made from.
 STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (install_modules, MODULES, [LOCK]),
-    (fetch_python, BUILD / "wheels", [LOCK, PINS]),
+    (fetch_python, BUILD / "wheels", [LOCK, PINS, ADDRESSES]),
     (
         pack_python,
         ASSETS / "borch/pyodide/distribution.json",
-        [LOCK, PINS, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
+        [LOCK, PINS, ADDRESSES, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
     ),
     (pack_interpreter, INTERPRETER, [LOCK, "tools/interpreter/*.py"]),
     (

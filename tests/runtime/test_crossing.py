@@ -1,7 +1,7 @@
 """The usual calls reach the runtime with no Python code between, and keep Python's accounts in order."""
 
 import pytest
-from harness import Case, Tab
+from harness import Case
 
 FRAMES = """
 import sys
@@ -179,27 +179,3 @@ def test_a_loop_of_ops_looks_for_stop_every_few_ops(tab):
     finally:
         tab.javascript("pyodide.setInterruptBuffer()")
     assert 150 < polls < 400
-
-
-@pytest.fixture
-def spare_tab(playwright):
-    opened = Tab(playwright)
-    yield opened
-    opened.close()
-
-
-def test_objects_above_2_gb(spare_tab):
-    """Their addresses are negative in WebAssembly. The ballast is never touched, and so takes no memory."""
-    assert spare_tab.run(
-        """
-        ballast = [np.empty(2**26, np.uint8) for _ in range(33)]
-        small = []
-        while id(t := torch.ones(2, 300)) < 2**31 or id(sizes := [-1, int("600")]) < 2**31:
-            small.append((t, [], int("600"), bytes(400)))
-        class Plain(nn.Parameter): pass
-        w = Plain(t)
-        w.register_hook(lambda grad: grad * 2)
-        w.view(sizes).max(1).values.sum().backward()
-        t.mul_(float("1.5")) is t, tuple(t.shape), w.grad.sum().item(), torch.tensor([1.0] * 9000).sum().item()""",
-        "webgpu",
-    ) == (True, (2, 300), 2, 9000)

@@ -1,8 +1,11 @@
-"""Fits Pyodide's WebAssembly to a browser, without compiling it again."""
+"""Fits Pyodide to a browser, without compiling it again."""
 
 from .single_optimization import optimize_loop_once
 from .stack_padding import pad_stack
+from .unsigned_addresses import with_unsigned_addresses
 from .wasm import Module
+
+__all__ = ["adapted", "with_unsigned_addresses"]
 
 
 def adapted(content: bytes) -> bytes:
