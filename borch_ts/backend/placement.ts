@@ -64,5 +64,9 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
   return recency.kernels - recency.latestLarge < AMONG_LARGE.kernels;
 }
 
+/** Whether a kernel of this much `work` would join the large ones around it. It only foretells, and places nothing. */
+export const wouldJoinGpu = (work: number): boolean =>
+  placement.mode === "auto" && work >= AMONG_LARGE.worthADispatch && recencyClass() !== LONG_AFTER;
+
 /** The work of a kernel that only moves elements: never worth an upload for its own sake. */
 export const movingWork = (count: number, source: Strided): number => (source.storage.gpuValid ? count : 0);

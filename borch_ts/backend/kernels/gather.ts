@@ -1,13 +1,13 @@
 /** Reads and writes at computed positions: the two kernels behind all indexing by tensors. */
 
-import { isFloating } from "../../dtype";
+import { fitsGpu, isFloating } from "../../dtype";
 import { type Geometry, product, range, type Shape, span } from "../../shape";
 import { type Axes, planAxes } from "../axes";
 import { gatherOnCpu, scatterOnCpu } from "../cpu/gather";
-import { movingWork, placement, runsOnGpu } from "../placement";
+import { movingWork, placement, runsOnGpu, wouldJoinGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
-import { gatherOnGpu, scatterOnGpu, scattersOnGpu } from "../webgpu/gather";
+import { compileGather, gatherOnGpu, scatterOnGpu, scattersOnGpu } from "../webgpu/gather";
 
 /**
  * Pairs each element of `dense` with the element of `table` that lies `walk` plus `offsets` past the
@@ -25,10 +25,17 @@ export type Combine = "set" | "add" | "multiply" | "max" | "min";
 
 /** Fetching the offsets from the GPU beats sending it a table of this many elements for each one wanted. */
 const WORTH_A_READ = 64;
+const LIKELY_GROWTH = 4;
 
 function axesOf({ dense, walk, offsets }: Lookup): Axes {
   const through: Geometry = { shape: dense.shape, strides: walk, offset: 0 };
   return planAxes(dense.shape, range(dense.shape.length), [dense, through, offsets]);
+}
+
+/** Whether a sequence a few times as long would yield as much as the table holds, and so move its lookups to the GPU. */
+function nearsGpu({ dtype, storage }: Strided, count: number): boolean {
+  const isWithinReach = storage.length <= LIKELY_GROWTH * count;
+  return isWithinReach && isFloating(dtype) && fitsGpu(dtype) && wouldJoinGpu(storage.length);
 }
 
 /** `dense = table[...]` */
@@ -42,7 +49,10 @@ export function gather(lookup: Lookup): void {
   const staysOnHost = table.storage.isLent && span(table.shape, table.strides) > WORTH_A_READ * axes.count;
   const work = isSmallTable ? axes.count : movingWork(axes.count, table);
   if (runsOnGpu(work, [table, offsets], [dense]) && !staysOnHost) gatherOnGpu(lookup, axes);
-  else repeatable(lookup, unprepared, (own) => gatherOnCpu(own, axes));
+  else {
+    repeatable(lookup, unprepared, (own) => gatherOnCpu(own, axes));
+    if (nearsGpu(table, axes.count)) compileGather(lookup, axes);
+  }
 }
 
 /** `table[...] = combine(table[...], dense)`. Under `set`, which of several writers wins is open. */

@@ -4,7 +4,7 @@ import { DTYPES, type DType } from "../../dtype";
 import type { Axes } from "../axes";
 import type { Combine, Lookup } from "../kernels/gather";
 import { activeGpu } from "./device/gpu";
-import { type Launch, launch, main } from "./launch";
+import { compileAhead, type Launch, launch, main } from "./launch";
 import { locate } from "./wgsl/indexing";
 
 const THREADS = 256;
@@ -13,14 +13,14 @@ const STEPS_PER_LOOKUP = 2;
 /** Updates of one element queue up, and all of them may be of one. */
 const UPDATES_PER_TURN = 64;
 
-function launchLookup(
+function kernelOf(
   name: string,
   axes: Axes,
   statement: string,
   bindings: Pick<Launch, "inputs" | "outputs" | "atomic" | "fault">,
-): void {
+): Launch {
   const locateAll = `if (thread >= p.count) { return; }\n${locate("at", axes, "thread", [0, 1, 2])}`;
-  launch({
+  return {
     name,
     variant: `${axes.sizes.length}${bindings.fault ? " guarded" : ""}`,
     source: () => main(THREADS, `${locateAll}\nlet entry = at1 + offsets(at2);\n${statement}`),
@@ -29,15 +29,18 @@ function launchLookup(
     groups: Math.ceil(axes.count / THREADS),
     work: axes.count * STEPS_PER_LOOKUP,
     turns: bindings.atomic ? axes.count / UPDATES_PER_TURN : 1,
-  });
+  };
 }
 
-export function gatherOnGpu({ dense, table, offsets }: Lookup, axes: Axes): void {
-  launchLookup("gather", axes, "set_dense(at0, table(entry));", {
+const gatherKernel = ({ dense, table, offsets }: Lookup, axes: Axes): Launch =>
+  kernelOf("gather", axes, "set_dense(at0, table(entry));", {
     inputs: { table, offsets },
     outputs: { dense },
   });
-}
+
+export const gatherOnGpu = (lookup: Lookup, axes: Axes): void => launch(gatherKernel(lookup, axes));
+
+export const compileGather = (lookup: Lookup, axes: Axes): void => compileAhead(gatherKernel(lookup, axes));
 
 const INTEGER_ATOMICS: Partial<Record<Combine, string>> = {
   add: "atomicAdd",
@@ -86,6 +89,8 @@ export function scatterOnGpu({ dense, table, offsets }: Lookup, axes: Axes, comb
   const statement = combine === "set" ? "set_table(entry, dense(at0));" : atomicUpdate(combine, table.dtype);
   const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
   if (activeGpu().stream.faults.hasChecks)
-    launchLookup(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails });
-  else launchLookup(`scatter_${combine}`, axes, statement, bindings);
+    launch(
+      kernelOf(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails }),
+    );
+  else launch(kernelOf(`scatter_${combine}`, axes, statement, bindings));
 }

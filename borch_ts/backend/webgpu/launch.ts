@@ -5,7 +5,7 @@ import { submit } from "../../schedule/queue";
 import type { Fault } from "../formula/call";
 import type { Strided } from "../storage";
 import type { Spec } from "./declarations";
-import { type Run, runOf, type Word } from "./program";
+import { Program, type Run, runOf, type Word } from "./program";
 import { type Carry, needsStages, type Staged, stagedRun } from "./stages";
 
 export { main, WGSL_TYPES, wgslType } from "./declarations";
@@ -72,6 +72,12 @@ export function relaunch(
 
 export function launch(request: Launch, scalars = NO_SCALARS): void {
   if (request.groups > 0) relaunch(prepare(request), tensorsOf(request), scalars, request.fault);
+}
+
+/** Starts to compile a kernel that is likely to come. `within` names the tensors that will lie in another's storage. */
+export function compileAhead(request: Launch, within: Record<string, string> = {}): void {
+  const names = Object.keys({ ...request.outputs, ...request.inputs });
+  void new Program(request).shader(names.map((name) => within[name] ?? name)).compileAhead();
 }
 
 /** A kernel with one loop. Its source is given no `carry` when one dispatch will do. */

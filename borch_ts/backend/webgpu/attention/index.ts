@@ -8,8 +8,7 @@ import { Memo } from "../../memo";
 import { repeatable, unprepared } from "../../repeatable";
 import type { Strided } from "../../storage";
 import { activeGpu } from "../device/gpu";
-import { type Launch, prepare, relaunch } from "../launch";
-import { Program } from "../program";
+import { compileAhead, type Launch, prepare, relaunch } from "../launch";
 import { tuning } from "../tuning";
 import { declareVariants, type Variant } from "../variants";
 import { OPERATIONS_PER_STEP } from "../weight";
@@ -120,12 +119,6 @@ function stagesOf(
 const tiledFor = (traits: Traits): Scheme =>
   tiled(traits, chooseTile(traits.pass, Math.max(traits.keySize, traits.valueSize)));
 
-function compileAhead(kernel: Launch): void {
-  // The summary lies in the storage of the parts, as `attendBackward` demands.
-  const names = Object.keys({ ...kernel.outputs, ...kernel.inputs });
-  void new Program(kernel).shader(names.map((name) => (name === "summary" ? "parts" : name))).compileAhead();
-}
-
 /** The backward pass of this forward one, with its tensors standing for those that do not exist yet. */
 function likelyBackward(forward: Traits, { q, k, v, mask }: Named, { out, totals }: Named): Launch {
   const traits: Traits = { ...forward, pass: "keys" };
@@ -234,7 +227,8 @@ export function runAttention(
     );
   else for (const stage of stages) relaunch(stage, tensors, [scale, 1, 1, 0]);
   for (const variant of variants) variant.runs++;
-  for (const kernel of likely.splice(0)) compileAhead(kernel);
+  // The summary lies in the storage of the parts, as `attendBackward` demands.
+  for (const kernel of likely.splice(0)) compileAhead(kernel, { summary: "parts" });
 }
 
 /** The shape of the room that the backward pass needs for the parts of the queries' gradient. */
