@@ -11,6 +11,7 @@ import { closeArena, openArena, ownedCount } from "../lifetime";
 import { hooksHeldForOneTensor } from "../ops/autograd/graph";
 import { unpin } from "../ops/transfer/sharing";
 import { activity } from "../profiler";
+import { submitted } from "../schedule/queue";
 import type { Shape } from "../shape";
 import { type Need, nested, patiently, retry, type Task, tryOnce, waitFor } from "../task";
 import { Tensor } from "../tensor";
@@ -27,6 +28,11 @@ import { type SetAside, Turns } from "./turns";
 interface KnownOp {
   callee: Callee;
   receivers: number;
+  /**
+   * Only an op that gives the GPU work waits for room in its queue. Stop or a bad index can end that wait, and a call
+   * that restores a mode or a generator must not be lost to them. A task may submit after a pause, so it always waits.
+   */
+  waitsForRoom: boolean;
 }
 
 interface Paused {
@@ -62,7 +68,8 @@ export class Bridge {
       return JSON.stringify({ elsewhere: SURFACES.filter((other) => registry[other].has(name)) });
     const declarations = overloads.map(({ schema, doc }) => ({ ...schema, doc }));
     const receivers = surface === "Tensor" ? 1 : 0;
-    const known = { callee: new Callee(name, overloads), receivers };
+    const waitsForRoom = overloads.some(({ isTask }) => isTask);
+    const known = { callee: new Callee(name, overloads), receivers, waitsForRoom };
     return JSON.stringify({ number: this.ops.push(known) - 1, declarations });
   };
 
@@ -116,10 +123,11 @@ export class Bridge {
   private start(known: KnownOp, call: Call): Reply {
     this.turns.begin();
     const mark = this.openArena();
+    const submittedBefore = submitted.count;
     activity.enter(known.callee.name);
     try {
       const attempt = (): Reply | Task<Reply> => this.attempt(known, call);
-      const congestion = gpuIfAny()?.stream.congestion();
+      const congestion = known.waitsForRoom ? gpuIfAny()?.stream.congestion() : null;
       const outcome = congestion ? 0 : tryOnce(attempt, true, false);
       if (!congestion && typeof outcome === "number") return outcome;
       return this.advance(this.tasks++, this.persevere(congestion, outcome, attempt, call), (task) =>
@@ -128,6 +136,7 @@ export class Bridge {
     } catch (error) {
       return this.failure(error);
     } finally {
+      if (submitted.count > submittedBefore) known.waitsForRoom = true;
       activity.leave();
       closeArena(mark, null);
     }

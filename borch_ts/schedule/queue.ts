@@ -21,6 +21,9 @@ const MOST_UPLOADED_BYTES = 2 ** 26;
 const waiting = new Window();
 let uploadedBytes = 0;
 
+/** How many kernels there have been, those that later fused or were dropped included. */
+export const submitted = { count: 0 };
+
 /** Hands all waiting kernels to the stream. It never throws, and never has to wait. */
 export function flush(): void {
   spoil();
@@ -53,6 +56,7 @@ function enqueue(kernel: Kernel, storages: readonly Storage[]): void {
   const { routine, offsets } = kernel;
   const { kind } = routine.form;
   activeGpu().stream.faults.raiseIfLost();
+  submitted.count++;
   // A check is issued at once, since the backward pass asks which have been.
   const waits = kind !== "opaque" && !kernel.fault && tuning.fusion;
   if (!waits || kind === "product" || isFullFor(storages)) flush();
