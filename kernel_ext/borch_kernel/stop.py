@@ -24,6 +24,7 @@ _monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
 _TOOL = 4
 stopped: "weakref.WeakSet[asyncio.Task[Any]]" = weakref.WeakSet()
 """The tasks that Stop has cancelled."""
+_MODE_FILES = ("/grad_mode.py", "/autocast_mode.py", "/anomaly_mode.py")
 # An exception raised here would be swallowed, hang the event loop, or leave a call half made.
 _UNSAFE_FILES = (
     "/asyncio/",
@@ -31,8 +32,7 @@ _UNSAFE_FILES = (
     "/borch_kernel/",
     "/torch/_core/",
     "/torch/_numpy.py",
-    "/grad_mode.py",
-    "/autocast_mode.py",
+    *_MODE_FILES,
     "/_fork/process.py",
     "/IPython/core/",
     "weakref",
@@ -76,14 +76,20 @@ def _disarm() -> None:
     _monitoring.set_events(_TOOL, 0)
 
 
+def _must_finish(code: CodeType) -> bool:
+    """Whether all that `code` calls is unsafe too, in whatever file."""
+    if code.co_name in ("__enter__", "__exit__") and code.co_filename.endswith(_MODE_FILES):
+        return True
+    return code.co_name in ("__del__", "_switch_process", "_on_tick") or "weakref" in code.co_filename
+
+
 def _is_safe(frame: FrameType | None) -> bool:
     if frame is None or any(part in frame.f_code.co_filename for part in _UNSAFE_FILES):
         return False
     while frame is not None:
-        name = frame.f_code.co_name
-        if name in ("run_code", "handle", "run_in_executor", "_outcome_of"):
+        if frame.f_code.co_name in ("run_code", "handle", "run_in_executor", "_outcome_of"):
             return True
-        if name in ("__del__", "_switch_process") or "weakref" in frame.f_code.co_filename:
+        if _must_finish(frame.f_code):
             return False
         frame = frame.f_back
     return False

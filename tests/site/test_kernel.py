@@ -187,6 +187,28 @@ def test_stop_leaves_no_mode_changed(lab):
     assert lab.run(STOPPED_AT_RANDOM) == "{(True, False, False)}"
 
 
+def test_stop_never_strikes_in_what_a_mode_calls_while_it_is_half_set(lab):
+    """Its first use looks an op up through `re` and `json`. A slow stand-in makes Stop land there."""
+    source = """
+import asyncio, time, torch
+from unittest.mock import patch
+from borch_kernel import stop
+from torch._core.forwarding import runtime
+swap = runtime.swap_inference_mode
+def slow_swap(enabled):
+    end = time.perf_counter() + 0.3
+    while enabled and time.perf_counter() < end: pass
+    return swap(enabled)
+try:
+    with patch.object(runtime, "swap_inference_mode", slow_swap):
+        asyncio.get_event_loop().call_later(0.1, stop.interrupt)
+        with torch.inference_mode():
+            while True: pass
+except KeyboardInterrupt:
+    print(torch.is_grad_enabled(), torch.is_inference_mode_enabled())"""
+    assert lab.run(source) == "True False"
+
+
 def test_a_task_that_runs_during_a_long_block_has_its_own_modes(lab):
     source = """
 import asyncio, torch
