@@ -3,6 +3,9 @@
  *
  * A workgroup owns some rows of the result, and visits the other side's rows a block of "columns" at a time. It owns
  * queries in the forward pass, and keys in the backward pass, where it also adds to a part of the queries' gradient.
+ *
+ * Chromium clamps each index that it cannot bound, which would cost a tenth of the time. It follows arithmetic, but neither
+ * bit masks nor calls, so places in workgroup memory are written without those.
  */
 
 import { powerOfTwoFrom } from "../../../shape";
@@ -37,8 +40,8 @@ const FOUR_LONGEST_ROWS = 256;
 
 /** Each four neighbours form a square, and so read only two addresses of either side. */
 const placed = (x: string, y: string, across: number, down: number): string => `
-  let ${x} = (local_index & 1u) | ((local_index >> 1u) & ${across - 2}u);
-  let ${y} = ((local_index >> 1u) & 1u) | ((local_index / ${across}u) & ${down - 2}u);`;
+  let ${x} = local_index % 2u + local_index / 4u % ${across / 2}u * 2u;
+  let ${y} = local_index / 2u % 2u + local_index / ${2 * across}u % ${down / 2}u * 2u;`;
 
 /** In quads. A spare one in each line keeps threads that read different lines out of each other's memory banks. */
 function memoryOf({ down, across, rows, columns, depth }: Tile) {
@@ -98,7 +101,7 @@ class Writer {
 
   source(): string {
     const { pass } = this.traits;
-    const { weights, staged, height, pitch } = this.memory;
+    const { weights, staged, height } = this.memory;
     const { across, down, rows } = this.tile;
     const sums = (name: Matrix): string =>
       `var ${name}_sums: array<array<vec4f, ${this.quadsEach(name)}>, ${rows}>;`;
@@ -108,7 +111,6 @@ class Writer {
       ${pass === "output" ? this.forward() : this.backward()}`;
     return `var<workgroup> weights: array<vec4f, ${weights}>;
       var<workgroup> staged: array<vec4f, ${staged}>;
-      fn weight_at(column: u32, band: u32, y: u32) -> u32 { return column * ${pitch}u + band * ${down}u + y; }
       fn exp4(x: vec4f) -> vec4f { return select(exp(x), x, ${four((i) => `isnan_f32(x[${i}])`)}); }
       ${main(this.threads, pass === "output" ? locate(pass, height) + body : forEachDealt(height, body))}`;
   }
@@ -194,11 +196,11 @@ class Writer {
 
   /** Makes `name` the same in all threads that have the same rows: `combined` takes in each `other` thread's. */
   private pooled(name: string, combined: string): string {
-    return `${this.eachBand(`weights[weight_at(x, a, y)] = ${name}[a];`)}
+    return `${this.eachBand(`weights[${this.weightAt("x")}] = ${name}[a];`)}
       workgroupBarrier();
-      ${this.eachBand(`${name}[a] = weights[weight_at(0u, a, y)];`)}
+      ${this.eachBand(`${name}[a] = weights[${this.weightAt("0u")}];`)}
       for (var i = 1u; i < ${this.tile.across}u; i++) {
-        ${this.eachBand(`let other = weights[weight_at(i, a, y)]; ${name}[a] = ${combined};`)}
+        ${this.eachBand(`let other = weights[${this.weightAt("i")}]; ${name}[a] = ${combined};`)}
       }
       workgroupBarrier();`;
   }
@@ -244,8 +246,9 @@ class Writer {
     const quads = powerOfTwoFrom(this.quadsEach(result)) * across;
     const lines = Math.min(width, 2 ** Math.floor(Math.log2(staged / quads)));
     const sum = `${result}_sums[r][q]`;
+    const column = `u32(part) % ${width / lines}u * ${lines}u + i`;
     const step = `var bands: array<vec4f, ${this.bands}>;
-      ${this.eachBand(`bands[a] = weights[weight_at(u32(part) % ${width / lines}u * ${lines}u + i, a, y)];`)}
+      ${this.eachBand(`bands[a] = weights[${this.weightAt(column)}];`)}
       ${unrolled(
         "q",
         this.quadsEach(result),
@@ -329,9 +332,11 @@ class Writer {
       before: `${placed("u", "w", across, high)}
         var sums: array<array<vec4f, ${quadsEach}>, ${rows}>;
         ${unrolled("r", rows, unrolled("q", quadsEach, "sums[r][q] = vec4f();"))}
-        if (deal > 0) { ${eachSum("sums[r][q] = parts4(at);")} }`,
+        var earlier = sums;
+        if (deal > 0) { ${eachSum("earlier[r][q] = parts4(at);")} }`,
       multiply: turns(lines / 4, this.tile.stride, step),
-      after: eachSum("set_parts4(at, sums[r][q]);"),
+      // What earlier deals left is added last, so that the product does not wait for its load.
+      after: eachSum("set_parts4(at, earlier[r][q] + sums[r][q]);"),
     };
   }
 
@@ -362,6 +367,11 @@ class Writer {
     });
   }
 
+  /** The place in `weights` of the thread's band `a` in a column. */
+  private weightAt(column: string): string {
+    return `(${column}) * ${this.memory.pitch}u + a * ${this.tile.down}u + y`;
+  }
+
   private quadsEach(name: Matrix): number {
     return Math.ceil(quadsOf(name, this.traits) / this.tile.across);
   }
@@ -381,7 +391,8 @@ class Writer {
 
   /** `own` is where the thread may keep the four scores in `weights`. */
   private eachScore(body: string): string {
-    return this.eachColumn(this.eachBand(`let own = weight_at(x + c * ${this.tile.across}u, a, y); ${body}`));
+    const own = this.weightAt(`x + c * ${this.tile.across}u`);
+    return this.eachColumn(this.eachBand(`let own = ${own}; ${body}`));
   }
 
   private eachSum(body: (name: Matrix) => string): string {
