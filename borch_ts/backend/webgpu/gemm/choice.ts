@@ -2,6 +2,7 @@
  * Chooses how to split a product's `k`, and puts the methods in order for its shape.
  *
  * Both go by a guess at the time on a large GPU, which is the hardest to keep busy. On another, the tuner mends the order.
+ * The numbers are fitted to the times of each tile on an H200, for the products of the benchmark's models.
  */
 
 import { activeGpu } from "../device/gpu";
@@ -13,14 +14,14 @@ import { tiled } from "./tiled";
 
 /** Each with the share of the GPU's peak that it reaches when there is plenty to do. */
 const TILED = [
-  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 16, buffers: 2, share: 0.76 },
-  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 1, share: 0.68 },
-  { rows: 128, columns: 64, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.72 },
-  { rows: 64, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.72 },
-  { rows: 96, columns: 64, depth: 16, threadRows: 12, threadColumns: 4, buffers: 2, share: 0.7 },
-  { rows: 64, columns: 64, depth: 16, threadRows: 4, threadColumns: 4, buffers: 1, share: 0.6 },
-  { rows: 32, columns: 128, depth: 8, threadRows: 4, threadColumns: 8, buffers: 2, share: 0.57 },
-  { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4, buffers: 2, share: 0.48 },
+  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 16, buffers: 2, share: 0.82 },
+  { rows: 128, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.78 },
+  { rows: 128, columns: 64, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.66 },
+  { rows: 64, columns: 128, depth: 8, threadRows: 8, threadColumns: 8, buffers: 2, share: 0.69 },
+  { rows: 96, columns: 64, depth: 16, threadRows: 12, threadColumns: 4, buffers: 2, share: 0.63 },
+  { rows: 64, columns: 64, depth: 16, threadRows: 4, threadColumns: 4, buffers: 1, share: 0.57 },
+  { rows: 32, columns: 128, depth: 8, threadRows: 4, threadColumns: 8, buffers: 2, share: 0.55 },
+  { rows: 32, columns: 32, depth: 16, threadRows: 4, threadColumns: 4, buffers: 2, share: 0.42 },
 ].map(({ share, ...tile }) => ({ ...tiled(tile), share }));
 type Tiled = (typeof TILED)[number];
 
@@ -28,23 +29,24 @@ const FOR_ONE_ROW = [direct(1, 256)];
 const FOR_ROWS = [direct(4, 256), direct(4, 64)];
 export const METHODS: Method[] = [...TILED, ...FOR_ONE_ROW, ...FOR_ROWS, STARTER];
 
-/** Rates are by the microsecond. A processor needs `busySums` under way to hide its waits. */
+/** Rates are by the microsecond. A processor needs `busyLoad` to hide its waits. */
 const LARGE_GPU = {
   processors: 132,
   multiplyAdds: 225_000,
-  busySums: 32_768,
+  busyLoad: 3072,
   partElements: 250_000,
   dispatch: 8,
 };
-/** Starting a tile and storing it take as long as this many terms. */
-const TILE_OVERHEAD = 48;
+/** Starting a tile takes as long as this many terms. Storing it takes a term for each sum that a thread has. */
+const TILE_OVERHEAD = 64;
 
 function microseconds(method: Tiled, split: Split): number {
-  const { processors, multiplyAdds, busySums } = LARGE_GPU;
-  const each = Math.ceil(method.deal(split).groups / processors);
-  const sums = each * method.rows * method.columns;
-  const busy = Math.min(1, sums / busySums) ** 0.22;
-  return (sums * (split.chunk + TILE_OVERHEAD)) / (multiplyAdds * method.share * busy);
+  const { processors, multiplyAdds, busyLoad } = LARGE_GPU;
+  const threads = Math.ceil(method.deal(split).groups / processors) * method.threads;
+  const sums = method.threadRows * method.threadColumns;
+  // More sums in a thread hide waits too, but less well than more threads.
+  const busy = Math.min(1, (threads * Math.sqrt(sums)) / busyLoad) ** 0.4;
+  return (threads * sums * (split.chunk + TILE_OVERHEAD + sums)) / (multiplyAdds * method.share * busy);
 }
 
 function summingMicroseconds({ m, n, batches, splits }: Split): number {

@@ -60,11 +60,14 @@ function staging(name: string, side: Side, tile: Tile, size: number, first: stri
   };
 }
 
-/** Places 32 neighbouring threads 8 across and 4 down, in squares of four, which read workgroup memory as pairs. */
+/**
+ * Places 32 neighbouring threads 8 across and 4 down, in squares of four, which read workgroup memory as pairs. With
+ * bit masks the browser could not bound `x` and `y`, and each index that it clamped would take a register.
+ */
 const placeThread = (across: number): string => `
-  let warp = local_index >> 5u;
-  let x = (local_index & 1u) | ((local_index >> 1u) & 6u) | ((warp % ${across / 8}u) << 3u);
-  let y = ((local_index >> 1u) & 1u) | ((local_index >> 3u) & 2u) | ((warp / ${across / 8}u) << 2u);`;
+  let warp = local_index / 32u;
+  let x = local_index % 2u + local_index / 4u % 4u * 2u + warp % ${across / 8}u * 8u;
+  let y = local_index / 2u % 2u + local_index / 16u % 2u * 2u + warp / ${across / 8}u * 4u;`;
 
 /** The next slice of `k` is fetched into registers while the current one is multiplied. */
 function tiledSource(addressing: Addressing, tile: Tile, carry: Carry | null): string {
