@@ -42,6 +42,20 @@ test("a thousand dispatches share one bind group and a few submissions, the firs
   assert.ok(log.submits < 40, `${log.submits}`);
 });
 
+test("large kernels go out alone after a read, and together once the GPU has plenty to do", async () => {
+  const { stream, log, run, read, buffer } = open();
+  const [kernel, large] = [kernelNamed("large"), { groups: 1, work: 1e8, turns: 1 }];
+  for (let step = 0; step < 2; step++) {
+    stream.pace.rate = 1e12;
+    const before = log.submits;
+    run(kernel, buffer, large);
+    assert.equal(log.submits - before, 1);
+    for (let i = 1; i < 100; i++) run(kernel, buffer, large);
+    assert.ok(log.submits - before < 30, `${log.submits - before}`);
+    await read();
+  }
+});
+
 test("parameters are written once, and are still right after their buffer has filled", async (context) => {
   const { device, stream, run } = open();
   const writes = context.mock.method(device.queue, "writeBuffer");

@@ -10,7 +10,7 @@ export const tuning = {
   subgroups: true,
   /**
    * A batch is submitted at this many dispatches, so that the GPU works while the caller runs ahead. A short
-   * step then has little left to do when it is read. Batches grow with the dispatches since the last read.
+   * step then has little left to do when it is read. Batches grow with the dispatches and the work since the last read.
    */
   firstBatch: 8,
   batchGrowth: 0.15,

@@ -82,7 +82,7 @@ export class Stream {
   private batch = 0;
   private batchLoad = 0;
   private readonly batchCost: Cost = { work: 0, turns: 0 };
-  private sinceRead = 0;
+  private readonly sinceRead = { dispatches: 0, work: 0 };
   private unconfirmedLoad = 0;
   private checkpoint: Promise<unknown> | null = null;
   private checkpointHasChecks = false;
@@ -251,8 +251,11 @@ export class Stream {
     this.batchCost.work += work;
     this.batchCost.turns += (grid.turns * count) / grid.groups;
     if (this.isAside) return;
-    const wanted = tuning.firstBatch + tuning.batchGrowth * this.sinceRead++;
-    this.batchLoad += 1 / Math.min(wanted, BATCH.dispatches) + work / BATCH.work;
+    const { sinceRead } = this;
+    const wanted = tuning.firstBatch + tuning.batchGrowth * sinceRead.dispatches++;
+    const wantedWork = BATCH.work + tuning.batchGrowth * sinceRead.work;
+    sinceRead.work += work;
+    this.batchLoad += 1 / Math.min(wanted, BATCH.dispatches) + work / wantedWork;
     if (this.batchLoad >= 1) this.submit();
   }
 
@@ -320,7 +323,7 @@ export class Stream {
   /** What `reader` makes of `region` after all queued work. */
   async read<T>(region: Region | null, reader: Reader<T>): Promise<T> {
     const earlier = this.takeCheckpoint();
-    this.sinceRead = 0;
+    this.sinceRead.dispatches = this.sinceRead.work = 0;
     const [, data] = await Promise.all([earlier, this.readBack(region, reader, true)]);
     return data;
   }
