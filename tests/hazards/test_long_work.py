@@ -119,8 +119,9 @@ def test_a_check_waits_for_the_last_stage_of_its_totals(tab):
             tab.run(source, "webgpu", weights=[0.0] * 6)
 
 
+# The next two tests count workgroups, so their outputs start one element in: no adapter takes those in fours.
 def test_parts_wider_than_a_row_of_the_grid_do_not_overlap(tab):
-    source = "t = torch.zeros(22_000_000, dtype=torch.uint8).add_(1); t[::50].sum().item(), t[-1].item()"
+    source = "t = torch.zeros(22_000_001, dtype=torch.uint8)[1:].add_(1); t[::50].sum().item(), t[-1].item()"
     # Fused with the fill, an addition that ran twice would not show.
     with watched(tab, pinned(1e7), submitSeconds=0.75, queueSeconds=1e9, fusion=0) as parts:
         assert tab.run(source, "webgpu") == (440_000, 1)
@@ -149,7 +150,7 @@ watch.pace.rate = FIRST_RATE;
     ("first_rate", "groups_a_second"), [(1e6, 40_000), (2e7, 10_000)], ids=["fast", "slow"]
 )
 def test_submissions_and_the_queue_follow_the_adapters_speed(tab, first_rate, groups_a_second):
-    source = "t = torch.ones(2**20)\nfor _ in range(20): t += t\nt[-1].item()"
+    source = "t = torch.empty(2**20 + 1)[1:].fill_(1)\nfor _ in range(20): t += t\nt[-1].item()"
     setup = SIMULATED.replace("GROUPS_A_SECOND", str(groups_a_second)).replace("FIRST_RATE", str(first_rate))
     with watched(tab, setup, fusion=0) as parts:
         try:
@@ -173,4 +174,5 @@ def test_the_profiler_counts_a_cut_kernel_once(tab):
         return kernels.length"""
     with watched(tab, submitSeconds=1e-12) as parts:
         assert tab.javascript(body) == 1
-    assert parts == [[1]] * 16
+    # On a real GPU a thread takes four elements.
+    assert parts == [[1]] * (16 if tab.javascript("return borch.gpuIfAny().avoidBarriers") else 4)
