@@ -6,6 +6,7 @@ import { type Pipeline, Stream } from "../../borch_ts/backend/webgpu/device/stre
 import { Log, StubDevice } from "./harness/device";
 
 const SMALL = { groups: 1, work: 1, turns: 1 };
+const LARGE = { groups: 1, work: 1e8, turns: 1 };
 const LAYOUT = [{ buffer: { type: "uniform" } }, { buffer: { type: "storage" } }];
 
 const kernelNamed = (name: string): Pipeline =>
@@ -44,16 +45,42 @@ test("a thousand dispatches share one bind group and a few submissions, the firs
 
 test("large kernels go out alone after a read, and together once the GPU has plenty to do", async () => {
   const { stream, log, run, read, buffer } = open();
-  const [kernel, large] = [kernelNamed("large"), { groups: 1, work: 1e8, turns: 1 }];
+  const kernel = kernelNamed("large");
   for (let step = 0; step < 2; step++) {
     stream.pace.rate = 1e12;
     const before = log.submits;
-    run(kernel, buffer, large);
+    run(kernel, buffer, LARGE);
     assert.equal(log.submits - before, 1);
-    for (let i = 1; i < 100; i++) run(kernel, buffer, large);
+    for (let i = 1; i < 100; i++) run(kernel, buffer, LARGE);
     assert.ok(log.submits - before < 30, `${log.submits - before}`);
     await read();
   }
+});
+
+test("kernels that a read found waiting for a shader do not hold back the next step's first", async () => {
+  const { stream, log, run, read, buffer } = open();
+  stream.pace.rate = 1e12;
+  const kernel = kernelNamed("large");
+  const compiled = kernel.pipeline;
+  kernel.pipeline = Promise.resolve().then(() => {
+    kernel.pipeline = compiled;
+  });
+  for (let i = 0; i < 100; i++) run(kernel, buffer, LARGE);
+  await read();
+  const before = log.submits;
+  run(kernel, buffer, LARGE);
+  assert.equal(log.submits - before, 1);
+});
+
+test("the kernels that follow a check are submitted before its verdict is awaited", async () => {
+  const { stream, log, run } = open();
+  stream.faults.ticket(() => new Error("a bad index"));
+  run();
+  stream.requestVerdict();
+  run();
+  const before = log.submits;
+  await stream.takeVerdict();
+  assert.equal(log.submits - before, 1);
 });
 
 test("parameters are written once, and are still right after their buffer has filled", async (context) => {

@@ -41,7 +41,7 @@ type Reader<T> = (mapped: ArrayBuffer) => T;
 /** The first parameter is the stream's to write: the workgroup at which this part of the grid begins. */
 export const FIRST_GROUP = "first_group";
 
-/** A batch this large is submitted, so that even the fastest GPU has work while the caller runs ahead. */
+/** The most dispatches in a batch, and the work in the first after a read, so that even the fastest GPU is kept fed. */
 const BATCH = { dispatches: 128, work: 1e8 };
 /** Past this much unconfirmed work the caller waits, so that a loop with no reads stays bounded. */
 const IN_FLIGHT = { dispatches: 4096, seconds: 2, uploadedBytes: 2 ** 29 };
@@ -305,7 +305,10 @@ export class Stream {
   /** Rejects if a check so far has failed. Null if there were none. */
   takeVerdict(): Promise<unknown> | null {
     this.requestVerdict();
-    return this.awaitsVerdict ? Promise.all([this.takeCheckpoint(), ...this.judging]) : null;
+    if (!this.awaitsVerdict) return null;
+    // What followed the checks keeps the GPU busy while the caller waits.
+    this.inOrder(() => this.submit());
+    return Promise.all([this.takeCheckpoint(), ...this.judging]);
   }
 
   private takeCheckpoint(): Promise<unknown> | null {
@@ -323,7 +326,7 @@ export class Stream {
   /** What `reader` makes of `region` after all queued work. */
   async read<T>(region: Region | null, reader: Reader<T>): Promise<T> {
     const earlier = this.takeCheckpoint();
-    this.sinceRead.dispatches = this.sinceRead.work = 0;
+    this.inOrder(() => Object.assign(this.sinceRead, { dispatches: 0, work: 0 }));
     const [, data] = await Promise.all([earlier, this.readBack(region, reader, true)]);
     return data;
   }

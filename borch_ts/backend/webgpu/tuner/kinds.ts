@@ -4,7 +4,7 @@ import { activeGpu } from "../device/gpu";
 import { shelf } from "./shelf";
 
 /** To be raised when a candidate changes its speed and keeps its name. */
-const VERSION = 1;
+const VERSION = 2;
 const MOST_REMEMBERED = 2048;
 
 /** By the kind's key, oldest first. */
