@@ -2,7 +2,8 @@
 
 from math import e, inf, nan, pi
 
-from . import _aliases
+from . import _absent, _aliases
+from ._assertions import *
 from ._construct import LEGACY_TYPES as _LEGACY_TYPES
 from ._construct import (
     as_tensor,
@@ -18,6 +19,7 @@ from ._core.errors import OutOfMemoryError
 from ._core.forwarding import forward_module as _forward_module
 from ._core.types import CONSTANTS as _CONSTANTS
 from ._core.types import Size, device, dtype, layout, memory_format
+from ._float8 import DTYPES as _FLOAT8_DTYPES
 from ._limits import finfo, iinfo
 from ._printing import *
 from ._scopes import keep_alive, scope
@@ -46,7 +48,15 @@ sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
     layout(f"sparse_{kind}") for kind in ("csr", "csc", "bsr", "bsc")
 )
 
-globals().update(_CONSTANTS, **_LEGACY_TYPES, **_STORAGE_TYPES)
+globals().update(_CONSTANTS, **_FLOAT8_DTYPES, **_LEGACY_TYPES, **_STORAGE_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")
-__getattr__ = _load_on_use(__name__, _forwarded)
+
+
+def _other_name(name: str) -> object:
+    # It is a `Module`, and `torch.nn` loads only when it is used.
+    return __getattr__("jit").ScriptModule if name == "ScriptModule" else _forwarded(name)
+
+
+__getattr__ = _load_on_use(__name__, _other_name)
+_absent.install()
 _aliases.install()

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from . import _float8
 from ._core.forwarding import find
 from ._core.types import DTYPES, PYTHON_DTYPES
 from ._core.types import dtype as DType
@@ -42,6 +43,11 @@ class finfo(_Limits):
 
     def __init__(self, type: Any = None) -> None:
         name = _name_of("finfo", type or _default_dtype())
+        if name in _float8.LIMITS:
+            self.dtype, self.bits, self.resolution = name, 8, 1.0
+            self.max, self.tiny, self.eps = _float8.LIMITS[name]
+            self.min, self.smallest_normal = -self.max, self.tiny
+            return
         self.dtype = DTYPES[name].to_real()._name
         if self.dtype not in _FLOAT_FORMATS:
             raise TypeError(

@@ -40,7 +40,16 @@ def disable(fn: Any = None, *args: Any, **options: Any) -> Any:
     return _wrapped(fn) if callable(fn) else disable
 
 
-allow_in_graph = disable
+def allow_in_graph(fn: Any) -> Any:
+    """A mark for a compiler. The function runs as it is."""
+    return fn
+
+
+assume_constant_result = allow_in_graph
+
+
+def cudagraph_mark_step_begin() -> None:
+    """There are no CUDA graphs, so no step overwrites the results of the last."""
 
 
 def reset() -> None:
@@ -49,3 +58,6 @@ def reset() -> None:
 
 def is_compiling() -> bool:
     return False
+
+
+is_dynamo_compiling = is_exporting = is_compiling

@@ -11,17 +11,19 @@ from . import serialization
 from ._absent import absent
 from ._fetch import fetch, quietly
 
-__getattr__ = absent(
-    __name__,
-    "it runs code from GitHub, which a tab cannot fetch. Use torchvision.models, or upload the files.",
-)
+__getattr__ = absent(__name__)
+
+HASH_REGEX = re.compile(r"-([a-f0-9]+)\.")
 
 _chosen = {"folder": ""}
 
 
+def _get_torch_home() -> str:
+    return os.path.expanduser(os.environ.get("TORCH_HOME", "~/.cache/torch"))
+
+
 def get_dir() -> str:
-    home = os.path.expanduser(os.environ.get("TORCH_HOME", "~/.cache/torch"))
-    return _chosen["folder"] or os.path.join(home, "hub")
+    return _chosen["folder"] or os.path.join(_get_torch_home(), "hub")
 
 
 def set_dir(d: Any) -> None:
@@ -66,6 +68,6 @@ def load_state_dict_from_url(
     path = os.path.join(folder, name)
     if not os.path.exists(path):
         os.makedirs(folder, exist_ok=True)
-        digest = re.search(r"-([a-f0-9]+)\.", name) if check_hash else None
+        digest = HASH_REGEX.search(name) if check_hash else None
         download_url_to_file(url, path, digest[1] if digest else None, progress)
     return serialization.load(path, map_location, weights_only=weights_only)

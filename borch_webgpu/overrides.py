@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ._core.overriding import ask, overriders_among
+from ._core.overriding import TorchFunctionMode, ask, overriders_among
 
 __all__ = [
+    "TorchFunctionMode",
     "handle_torch_function",
     "has_torch_function",
     "has_torch_function_unary",

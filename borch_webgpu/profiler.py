@@ -216,3 +216,8 @@ def tensorboard_trace_handler(dir_name: str, worker_name: str | None = None) -> 
         )
 
     return save
+
+
+def kineto_available() -> bool:
+    """Whether `profile` takes a schedule and activities."""
+    return True

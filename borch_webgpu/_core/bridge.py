@@ -52,6 +52,11 @@ def shorten(function: Callable[..., Any], op: int, form: str = "call", *, asks: 
     _extension.shortenOp(id(function), op, form, asks)
 
 
+def ask_about_every_call(wanted: bool) -> None:
+    """Whether the shortened functions that ask run their own code, even for plain tensors."""
+    _extension.askAboutEveryCall(wanted)
+
+
 def shorten_item_of_size(function: Callable[..., Any]) -> None:
     _extension.shortenItemOfSize(id(function))
 

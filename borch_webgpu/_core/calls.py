@@ -13,7 +13,7 @@ from . import bridge
 from .bridge import Message
 from .errors import error_named
 from .handles import Handle, Lent, Memory, collect_returned
-from .overriding import ask, overriders_among, plain_classes
+from .overriding import ask, open_modes, overriders_among, plain_classes
 from .results import result_type
 from .types import PYTHON_DTYPES, Named, device
 
@@ -98,7 +98,7 @@ def invoke(
     doubtful: list[Any] = []
     given = _prepared(args, doubtful)
     named = dict(zip(keywords, _prepared(keywords.values(), doubtful), strict=True)) if keywords else {}
-    if doubtful:
+    if doubtful or open_modes:
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
         if _holds_sparse(args):

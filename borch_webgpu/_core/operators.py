@@ -9,7 +9,7 @@ from . import bridge, calls
 from .calls import invoke
 from .forwarding import op_number, snake_case
 from .handles import Handle
-from .overriding import overridable, plain_classes
+from .overriding import open_modes, overridable, plain_classes
 
 COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 UNARY = {"neg", "pos", "abs"}
@@ -53,7 +53,7 @@ def _reflected(op: int, operator: str) -> Operator:
             raise TypeError(f"'__r{operator}__' of Tensor doesn't apply to a '{type(self).__name__}' object")
         if not _is_operand(other):
             return NotImplemented
-        if operator in COMMUTATIVE and type(self) not in plain_classes:
+        if operator in COMMUTATIVE and (open_modes or type(self) not in plain_classes):
             return _method(operator)(self, other)
         return invoke(op, (other, self))
 

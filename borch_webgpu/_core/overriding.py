@@ -1,9 +1,9 @@
-"""`__torch_function__`: how a subclass of `Tensor`, or any other class, takes over the ops that it is given to."""
+"""`__torch_function__`: how a class takes over the ops that it is given to, and a mode all ops in its block."""
 
 import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Self
 
 from . import bridge
 from .handles import Handle
@@ -12,6 +12,10 @@ plain_classes: set[type] = set()
 """Those whose instances go straight to the runtime: `Tensor`, and subclasses that opt out as `Parameter` does."""
 
 _subclasses_are_asked = contextvars.ContextVar("subclasses_are_asked", default=True)
+_modes = contextvars.ContextVar[tuple[Any, ...]]("modes", default=())
+
+open_modes: list[Any] = []
+"""Those of every task. While there are none, no call looks for its own task's."""
 
 
 def mark_plain(cls: type) -> None:
@@ -32,6 +36,38 @@ class DisableTorchFunctionSubclass:
         _subclasses_are_asked.reset(self._token)
 
 
+class DisableTorchFunction(DisableTorchFunctionSubclass):
+    """In this block, modes hear of no op either."""
+
+    def __enter__(self) -> None:
+        super().__enter__()
+        self._modes_token = _modes.set(())
+
+    def __exit__(self, *exception: object) -> None:
+        _modes.reset(self._modes_token)
+        super().__exit__()
+
+
+class TorchFunctionMode:
+    """In this block, ops go to `__torch_function__`. Those that it calls go to the mode around this one."""
+
+    __module__ = "torch.overrides"
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        _modes.set((*_modes.get(), self))
+        open_modes.append(None)
+        bridge.ask_about_every_call(True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _modes.set(_modes.get()[:-1])
+        open_modes.pop()
+        bridge.ask_about_every_call(bool(open_modes))
+
+
 def disabled_torch_function(
     func: Callable[..., Any], types: Any, args: Iterable[Any] = (), kwargs: dict[str, Any] | None = None
 ) -> Any:
@@ -50,25 +86,29 @@ def _overriding(values: Iterable[Any]) -> Iterator[Any]:
 
 
 def overriders_among(values: Iterable[Any]) -> list[Any]:
-    """One value of each class that wants to be asked: from left to right, but a subclass before its base."""
+    """The innermost mode, then one value of each class that asks: from left to right, a subclass before its base."""
     found: list[Any] = []
     for value in _overriding(values) if _subclasses_are_asked.get() else ():
         if all(type(known) is not type(value) for known in found):
             bases = (place for place, known in enumerate(found) if isinstance(value, type(known)))
             found.insert(next(bases, len(found)), value)
-    return found
+    return [*_modes.get()[-1:], *found]
 
 
 def ask(overriders: list[Any], function: Any, args: tuple[Any, ...], keywords: dict[str, Any] | None) -> Any:
     """The answer of the first that does not decline."""
-    types = tuple(map(type, overriders))
+    types = tuple(type(value) for value in overriders if not isinstance(value, TorchFunctionMode))
     for value in overriders:
-        answer = value.__torch_function__(function, types, args, *([keywords] if keywords else []))
+        token = _modes.set(_modes.get()[: -1 if isinstance(value, TorchFunctionMode) else None])
+        try:
+            answer = value.__torch_function__(function, types, args, *([keywords] if keywords else []))
+        finally:
+            _modes.reset(token)
         if answer is not NotImplemented:
             return answer
     raise TypeError(
         f"Multiple dispatch failed for '{function.__module__}.{function.__name__}'; all __torch_function__ "
-        f"handlers returned NotImplemented: {', '.join(kind.__name__ for kind in types)}"
+        f"handlers returned NotImplemented: {', '.join(type(value).__name__ for value in overriders)}"
     )
 
 
@@ -77,7 +117,9 @@ def overridable(method: Any) -> Any:
 
     @functools.wraps(method)
     def asking(self: Any, *args: Any, **keywords: Any) -> Any:
-        if type(self) not in plain_classes and (overriders := overriders_among((self, *args))):
+        if (open_modes or type(self) not in plain_classes) and (
+            overriders := overriders_among((self, *args))
+        ):
             return ask(overriders, asking, (self, *args), keywords)
         return method(self, *args, **keywords)
 

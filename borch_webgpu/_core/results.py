@@ -8,7 +8,7 @@ from typing import Any, Self
 from .types import NamedInFull
 
 
-class _Result(tuple[Any, ...]):
+class Result(tuple[Any, ...]):
     """Is made from one sequence, unlike a `namedtuple`, and so pickles as PyTorch's results do."""
 
     __slots__ = ()
@@ -32,6 +32,6 @@ def result_type(op: str, fields: str) -> Any:
     getters = {name: property(operator.itemgetter(place)) for place, name in enumerate(names)}
     return NamedInFull(
         op,
-        (_Result,),
+        (Result,),
         {"__slots__": (), "__module__": "torch.return_types", "__match_args__": names, **getters},
     )

@@ -1,5 +1,8 @@
 """The profiler's older home."""
 
-from ..profiler import profile, record_function
+from .._absent import absent
+from ..profiler import EventList, profile, record_function
 
-__all__ = ["profile", "record_function"]
+__all__ = ["EventList", "profile", "record_function"]
+
+__getattr__ = absent(__name__)

@@ -3,7 +3,7 @@
 import typing
 from typing import Any
 
-from .._absent import absent
+from .._submodules import load_on_use
 from ..compiler import disable
 from ._script import ScriptModule, freeze, optimize_for_inference, script
 from ._trace import ScriptFunction, trace, trace_module
@@ -21,9 +21,7 @@ __all__ = [
     "trace_module",
 ]
 
-__getattr__ = absent(
-    __name__, "TorchScript files need PyTorch's compiler. Use torch.save and torch.load on the state_dict."
-)
+__getattr__ = load_on_use(__name__)
 
 Final = typing.Final
 export = ignore = unused = script_method = script_if_tracing = disable

@@ -12,6 +12,4 @@ from ._reductions import sparse_sum as sum
 __all__ = ["addmm", "check_sparse_tensor_invariants", "log_softmax", "mm", "softmax", "sum"]
 
 globals().update(_LEGACY_TYPES)
-__getattr__ = _absent(
-    __name__, "sparse tensors have only the COO layout and its common ops. Use `to_dense()`."
-)
+__getattr__ = _absent(__name__)

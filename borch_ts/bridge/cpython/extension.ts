@@ -41,6 +41,7 @@ export class Extension {
   private readonly shortcuts = new Map<Pointer, Shortcut>();
   private readonly signalClock: Pointer;
   private readonly vectorcall: Pointer;
+  private asksAboutEveryCall = false;
 
   /** Puts `Handle`, `call`, `resume` and `wait` in the dict `namespace`. `func` is any Python function. */
   constructor(
@@ -101,9 +102,15 @@ export class Extension {
     const trust: Trust = asks ? "plain" : "subclasses";
     const [receivers, start] = [runtime.receiversOf(op), runtime.starterOf(op)];
     this.shorten(id, (args, count, names) => {
+      if (this.asksAboutEveryCall && asks) return DECLINED;
       const call = reader.read(args, count, names, receivers, trust);
       return call !== null && form(call) ? this.concluded(start(call)) : DECLINED;
     });
+  };
+
+  /** While a `TorchFunctionMode` is open, no call of a function that asks is usual. */
+  askAboutEveryCall = (wanted: boolean): void => {
+    this.asksAboutEveryCall = wanted;
   };
 
   shortenItemOfSize = (id: number): void => this.shorten(id, itemOfSize(this.python, this.reader));

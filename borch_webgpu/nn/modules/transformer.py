@@ -30,6 +30,12 @@ Activation = str | Callable[[Tensor], Tensor]
 Mask = Tensor | None
 
 
+def _get_activation_fn(activation: str) -> Callable[[Tensor], Tensor]:
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"activation should be relu/gelu, not {activation}")
+    return getattr(F, activation)
+
+
 class _TransformerLayer(Module):
     """Attention blocks and then a feed-forward block, each with a residual connection, a norm and dropout."""
 
@@ -64,9 +70,7 @@ class _TransformerLayer(Module):
             setattr(self, f"norm{block}", LayerNorm(d_model, layer_norm_eps, **shared))
         for block in blocks:
             setattr(self, f"dropout{block}", Dropout(dropout))
-        if isinstance(activation, str) and activation not in ("relu", "gelu"):
-            raise RuntimeError(f"activation should be relu/gelu, not {activation}")
-        self.activation = getattr(F, activation) if isinstance(activation, str) else activation
+        self.activation = _get_activation_fn(activation) if isinstance(activation, str) else activation
 
     def _residual(self, x: Tensor, norm: Module, block: Callable[..., Tensor], *args: Any) -> Tensor:
         return x + block(norm(x), *args) if self.norm_first else norm(x + block(x, *args))

@@ -1,18 +1,7 @@
 """Wrappers that spread a model over devices."""
 
-from typing import Any, NoReturn
-
-from ..._absent import absent
-from ..modules.module import Module
+from ..._submodules import load_on_use
 from .data_parallel import DataParallel
+from .distributed import DistributedDataParallel  # type: ignore[import-not-found]
 
-
-class DistributedDataParallel(Module):
-    def __init__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise RuntimeError(
-            "DistributedDataParallel needs several processes, and a browser tab has one. "
-            "Use the model itself."
-        )
-
-
-__getattr__ = absent(__name__, "a browser tab has one device. Call the model on the whole batch.")
+__getattr__ = load_on_use(__name__)

@@ -68,5 +68,13 @@ clip_grad_norm = clip_grad_norm_
 
 
 @no_grad()
+def clip_grads_with_norm_(
+    parameters: Tensors, max_norm: float, total_norm: Tensor, foreach: bool | None = None
+) -> None:
+    """The second half of `clip_grad_norm_`, for a norm that is known."""
+    runtime.scale_gradients(_listed(parameters), total_norm, float(max_norm))
+
+
+@no_grad()
 def clip_grad_value_(parameters: Tensors, clip_value: float, foreach: bool | None = None) -> None:
     runtime.clamp_gradients(_listed(parameters), float(clip_value))

@@ -11,6 +11,7 @@ from ..._fork import Copier, Process, Snapshot
 from ..._tensor import Tensor
 from ._collate import default_collate
 from ._fetcher import Fetcher, WorkerInfo, running
+from .dataloader import _BaseDataLoaderIter
 from .dataset import IterableDataset, is_inert
 
 _END = object()
@@ -62,7 +63,7 @@ class _Worker:
         return batch if is_new else Copier(is_lazy=False)(batch)
 
 
-class _MultiProcessingDataLoaderIter:
+class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
     """The passes over a loader that one set of workers makes."""
 
     def __init__(self, loader: Any, fetcher: Fetcher, seed: int) -> None:
@@ -102,9 +103,6 @@ class _MultiProcessingDataLoaderIter:
         job = functools.partial(_Worker.load, identity=identity, epoch=self._epoch, key=key)
         return self._runners[index](job)
 
-    def __iter__(self) -> Self:
-        return self
-
     def __next__(self) -> Any:
         while self._dealt:
             index, key = self._dealt.popleft()
@@ -113,8 +111,9 @@ class _MultiProcessingDataLoaderIter:
                 return batch
             self._finished.add(index)
         if not self._loader.persistent_workers:
-            self._runners.clear()
+            self._shutdown_workers()
         raise StopIteration
 
-    def __len__(self) -> int:
-        return len(self._loader)
+    def _shutdown_workers(self) -> None:
+        self._dealt.clear()
+        self._runners.clear()

@@ -152,18 +152,31 @@ class DataLoader(Generic[Sample]):
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
 
-class _SingleProcessDataLoaderIter:
-    """One pass over a loader. Unlike a generator it has a length, and goes on after a sample that raised."""
+class _BaseDataLoaderIter:
+    """A pass over a loader. Unlike a generator it has a length, and goes on after a sample that raised."""
 
-    def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
-        self._loader = loader
-        self._batches = batches
+    _loader: Any
 
     def __iter__(self) -> Self:
         return self
 
+    def __len__(self) -> int:
+        return len(self._loader)
+
+
+class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
+    def __init__(self, loader: DataLoader[Any], batches: Iterator[Any]) -> None:
+        self._loader = loader
+        self._batches = batches
+
     def __next__(self) -> Any:
         return next(self._batches)
 
-    def __len__(self) -> int:
-        return len(self._loader)
+
+def __getattr__(name: str) -> type:
+    """The workers' code loads only when it is asked for."""
+    if name != "_MultiProcessingDataLoaderIter":
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    from ._workers import _MultiProcessingDataLoaderIter
+
+    return _MultiProcessingDataLoaderIter

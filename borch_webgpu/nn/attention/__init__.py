@@ -5,6 +5,10 @@ import enum
 from collections.abc import Iterator
 from typing import Any
 
+from ..._submodules import load_on_use
+
+__getattr__ = load_on_use(__name__)
+
 SDPBackend = enum.Enum("SDPBackend", "MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION", start=0)
 
 
