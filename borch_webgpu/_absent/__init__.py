@@ -1,4 +1,4 @@
-"""Serves the names of `table.py`. Each is a class, to be imported, subclassed or tested for, that raises when called."""
+"""Serves the names of `table.py`. Each is a class that can be subclassed or tested for, and raises when called."""
 
 import functools
 import sys

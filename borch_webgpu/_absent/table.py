@@ -1,7 +1,7 @@
 """The parts of PyTorch that a browser tab cannot have, and whose names programs and libraries still mention.
 
-Under each reason are modules, and under each module its names. `Class.member` is a member of a listed name, and `name?` is a
-question whose answer is False. A module that has a file takes its names from here with `absent` or `load_on_use`.
+Under each reason are modules, and under each module its names. `Class.member` is a member of a listed name, and
+`name?` is a question whose answer is False. A module that has a file takes its names with `absent` or `load_on_use`.
 
 A name that is not listed does not exist, so `hasattr` says no. Leave out any name that a library probes for in order to
 fall back on something that works.
@@ -25,9 +25,9 @@ FEATURES: dict[str, dict[str, str]] = {
             Backend DeviceMesh FileStore ProcessGroup TCPStore group group.WORLD
             ReduceOp ReduceOp.AVG ReduceOp.MAX ReduceOp.MIN ReduceOp.PRODUCT ReduceOp.SUM
             init_device_mesh init_process_group destroy_process_group new_group get_backend get_rank get_world_size
-            all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all all_to_all_single barrier broadcast
-            broadcast_object_list gather gather_object get_process_group_ranks irecv isend recv reduce reduce_scatter
-            reduce_scatter_tensor scatter send
+            all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all all_to_all_single barrier
+            broadcast broadcast_object_list gather gather_object get_process_group_ranks irecv isend recv reduce
+            reduce_scatter reduce_scatter_tensor scatter send
         """,
         "torch.distributed._composable": "",
         "torch.distributed._composable.fsdp": "FSDPModule fully_shard",
@@ -67,7 +67,8 @@ FEATURES: dict[str, dict[str, str]] = {
     },
     "it needs PyTorch's compiler. Use scaled_dot_product_attention with a mask.": {
         "torch.nn.attention.flex_attention": """
-            AuxRequest BlockMask _DEFAULT_SPARSE_BLOCK_SIZE and_masks create_block_mask create_mask flex_attention or_masks
+            AuxRequest BlockMask _DEFAULT_SPARSE_BLOCK_SIZE
+            and_masks create_block_mask create_mask flex_attention or_masks
         """,
     },
     "there is no dispatcher here. Call the function of the same name in torch, or use torch.library.custom_op.": {

@@ -14,7 +14,8 @@ from .._tensor import Tensor
 from ..sparse._clearing import clear_grads
 
 Group = dict[str, Any]
-ParamsT = Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+ParamsT = Params
 Hook = Callable[..., Any]
 
 _HOOK_KINDS = ("step_pre", "step_post", "state_dict_pre", "state_dict_post", "load_pre", "load_post")

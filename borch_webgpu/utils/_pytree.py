@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from .._core.results import Result
 
-PyTree = Context = Any
+PyTree = Any
+Context = Any
 IsLeaf = Callable[[PyTree], bool] | None
 FlattenFunc = Callable[[PyTree], tuple[list[Any], Context]]
 UnflattenFunc = Callable[[Iterable[Any], Context], PyTree]
