@@ -74,6 +74,7 @@ export const DTYPES = {
 export type DType = keyof typeof DTYPES;
 
 export const isFloating = (dtype: DType): boolean => DTYPES[dtype].category === "float";
+export const isHalf = (dtype: DType): boolean => dtype === "float16" || dtype === "bfloat16";
 export const isComplex = (dtype: DType): boolean => dtype === "complex64" || dtype === "complex128";
 export const isIntegral = (dtype: DType): boolean => DTYPES[dtype].lane !== "f32";
 /** These hold data, such as token files. They stay on the CPU, and as in PyTorch mix with no other integer. */

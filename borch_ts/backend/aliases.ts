@@ -6,6 +6,7 @@
 import { DTYPES, type DType, type HostArray } from "../dtype";
 import { RuntimeError } from "../errors";
 import { type Geometry, span } from "../shape";
+import { BFLOAT16, wordsOf } from "./bfloat16";
 import { type Pin, Storage } from "./storage";
 
 type Range = readonly [start: number, end: number];
@@ -17,26 +18,11 @@ interface Codec {
   encode: Recoding;
 }
 
-const wordsOf = ({ buffer, byteOffset, byteLength }: HostArray) =>
-  new Int32Array(buffer, byteOffset, byteLength / 4);
-
 const negateOdd: Recoding = (from, into, start, end) => {
   for (let i = start; i < end; i++) into[i] = i & 1 ? -from[i] : from[i];
 };
 
 const CONJUGATE: Codec = { decode: negateOdd, encode: negateOdd };
-
-/** The source holds the 16 bits, and the CPU computes on float32. */
-const BFLOAT16: Codec = {
-  decode(from, into, start, end) {
-    const words = wordsOf(into);
-    for (let i = start; i < end; i++) words[i] = (from[i] as number) << 16;
-  },
-  encode(from, into, start, end) {
-    const words = wordsOf(from);
-    for (let i = start; i < end; i++) into[i] = words[i] >> 16;
-  },
-};
 
 /** The source is int32. */
 const WIDENED: Codec = {

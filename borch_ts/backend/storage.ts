@@ -9,6 +9,7 @@ import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
 import type { PooledBuffer } from "./webgpu/device/pool";
+import { fromGpuForm, gpuElementBytes, inWholeWords, toGpuForm } from "./webgpu/elements";
 import type { Seat } from "./webgpu/slabs";
 import { rangeFor } from "./webgpu/steering";
 
@@ -71,13 +72,8 @@ export class Storage {
     return storage;
   }
 
-  /** WGSL has 32-bit scalars only, so narrower dtypes are widened there. */
-  get gpuElementBytes(): number {
-    return this.dtype === "int64" ? 8 : 4;
-  }
-
   get gpuBytes(): number {
-    return this.length * this.gpuElementBytes;
+    return inWholeWords(this.dtype, 0, this.length).count * gpuElementBytes(this.dtype);
   }
 
   get hasBuffer(): boolean {
@@ -148,8 +144,14 @@ export class Storage {
     const count = span(part.shape, part.strides);
     // An idle pin is likely to be lent again, which would waste a whole upload.
     const onlyPart = this.isLent || (this.pin !== null && !written && 2 * count < this.length);
-    const elements = onlyPart ? this.host(part).subarray(part.offset, part.offset + count) : this.host();
-    stream.upload(this.buffer(), onlyPart ? part.offset * this.gpuElementBytes : 0, this.widen(elements));
+    const { dtype, length } = this;
+    const run = onlyPart ? inWholeWords(dtype, part.offset, count) : { first: 0, count: length };
+    const end = Math.min(run.first + run.count, length);
+    const host = this.host(
+      onlyPart ? { shape: [end - run.first], strides: [1], offset: run.first } : undefined,
+    );
+    const words = toGpuForm(host.subarray(run.first, end), dtype);
+    stream.upload(this.buffer(), run.first * gpuElementBytes(dtype), words);
     this.gpuValid = !onlyPart;
   }
 
@@ -184,20 +186,21 @@ export class Storage {
       const bytes = await activeGpu().stream.read(whole, (mapped) => mapped.slice(0, whole.bytes));
       if (this.gpuWrites !== writes) return await this.download();
       if (this.hostValid) return;
-      this.array = this.narrow(bytes);
+      this.array = fromGpuForm(bytes, this.dtype, 0, this.length);
       this.hostValid = true;
     } finally {
       this.release();
     }
   }
 
-  /** Lends `use` some elements of the GPU copy, as wide as they are there. The CPU copy stays as it is. */
+  /** Lends `use` some elements of the GPU copy. The CPU copy stays as it is. */
   peek(first: number, count: number, use: (elements: HostArray) => void): Promise<void> {
-    const type = this.gpuArrayType ?? DTYPES[this.dtype].array;
-    const [start, bytes] = [first * this.gpuElementBytes, count * this.gpuElementBytes];
+    const [run, size] = [inWholeWords(this.dtype, first, count), gpuElementBytes(this.dtype)];
     flush();
-    const region = { source: this.buffer(), start, bytes };
-    return activeGpu().stream.read(region, (mapped) => use(new type(mapped, 0, count)));
+    const region = { source: this.buffer(), start: run.first * size, bytes: run.count * size };
+    return activeGpu().stream.read(region, (words) =>
+      use(fromGpuForm(words, this.dtype, first - run.first, count)),
+    );
   }
 
   /** Moves the elements into `pin`'s memory, which stays their home until `unpin`. */
@@ -251,23 +254,5 @@ export class Storage {
         `Out of memory: the browser refused to allocate ${this.bytes} bytes on the CPU.`,
       );
     }
-  }
-
-  private get gpuArrayType(): typeof Float32Array | typeof Int32Array | null {
-    if (DTYPES[this.dtype].array.BYTES_PER_ELEMENT >= 4) return null;
-    return DTYPES[this.dtype].lane === "f32" ? Float32Array : Int32Array;
-  }
-
-  private widen(elements: HostArray): HostArray {
-    const type = this.gpuArrayType;
-    return type ? new type(elements as Uint8Array) : elements;
-  }
-
-  private narrow(bytes: ArrayBuffer): HostArray {
-    const type = this.gpuArrayType;
-    if (!type) return new DTYPES[this.dtype].array(bytes, 0, this.length);
-    const array = this.allocateHost();
-    array.set(new type(bytes) as never);
-    return array;
   }
 }

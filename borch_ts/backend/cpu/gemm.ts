@@ -1,10 +1,11 @@
-/** The float32 and float64 matrix product on the CPU. */
+/** The matrix product of floats on the CPU. */
 
-import type { Shape } from "../../shape";
+import { isHalf } from "../../dtype";
+import { product, type Shape, span } from "../../shape";
 import { FormulaCall } from "../formula/call";
 import { parse } from "../formula/parse";
 import type { Product } from "../kernels/matmul";
-import type { Strided } from "../storage";
+import { Storage, type Strided } from "../storage";
 import { copyOnCpu, runFormulaOnCpu } from "./formula";
 import { toOverwrite } from "./heap";
 import { type Axis, contract, type Floats } from "./simd/contraction";
@@ -71,8 +72,28 @@ function vectorProduct({ left, right, addend, out }: Product): void {
   runFormulaOnCpu(new FormulaCall({ ...request, shape: out.shape.with(dim, left.shape[3]), dims: [dim] }));
 }
 
+/** bfloat16 is held as float32 already, and is not copied. */
+function asFloat32({ storage, shape, strides, offset }: Strided): Strided {
+  const part = storage.host({ shape, strides, offset }).subarray(offset, offset + span(shape, strides));
+  const elements = part instanceof Float32Array ? part : new Float32Array(part as Float16Array);
+  return { storage: Storage.of("float32", elements), dtype: "float32", shape, strides, offset: 0 };
+}
+
+/** Sums in float32, and rounds once. */
+function halfProduct({ left, right, addend, out }: Product): void {
+  const operands = { left: asFloat32(left), right: asFloat32(right), addend: addend && asFloat32(addend) };
+  const storage = Storage.of("float32", new Float32Array(product(out.shape)));
+  const sums: Strided = { storage, dtype: "float32", shape: out.shape, strides: out.strides, offset: 0 };
+  multiplyOnCpu({ ...operands, out: sums });
+  copyOnCpu(out, sums);
+}
+
 export function multiplyOnCpu(operands: Product): void {
   const { left, right, addend, out } = operands;
+  if (isHalf(out.dtype)) {
+    halfProduct(operands);
+    return;
+  }
   // Reading comes first, as it may throw for data that is still on the GPU.
   const arrays = [left.storage.host(), right.storage.host(), addend?.storage.host(), toOverwrite(out)];
   out.storage.hostForWrite();

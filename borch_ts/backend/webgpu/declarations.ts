@@ -1,11 +1,11 @@
 /** What a kernel says about itself, and the WGSL bindings and parameters that follow from that. */
 
-import { DTYPES, type DType, type Lane } from "../../dtype";
+import type { DType, Lane } from "../../dtype";
 import type { Shape } from "../../shape";
 import { PARAMETER_WORDS } from "./device/parameters";
 import { FIRST_GROUP, type Grid } from "./device/stream";
 import type { Run } from "./program";
-import { narrowed } from "./wgsl/dialect";
+import { accessors, cellsOf } from "./wgsl/accessors";
 
 /**
  * In `source`, a tensor named `x` is read with `x(i)` and written with `set_x(i, value)`, where `i`
@@ -23,12 +23,14 @@ export interface Spec extends Grid {
   inputs: Record<string, { readonly dtype: DType }>;
   outputs: Record<string, { readonly dtype: DType }>;
   /**
-   * Tensors of 32-bit elements that are bound in fours. `x4(i)` and `set_x4(i, values)` move four elements at once,
+   * Tensors, of any dtype but int64, that are bound in fours. `x4(i)` and `set_x4(i, values)` move four elements at once,
    * if `p.x_offset + i` is a multiple of 4. `x(i)` still works anywhere, but there is no `set_x`.
    */
   vectors?: readonly string[];
   /** Binds outputs as `atomic<i32>` words: `x_word(i)` is then the index of an element in `x_atomic`. */
   atomic?: boolean;
+  /** Whether threads may set one element to different values, of which one must then win whole. */
+  isContested?: boolean;
   integers?: Record<string, number | Shape>;
   floats?: Record<string, number>;
   /** Parameters whose values each run gives. One of 64 bits is the two words `p.name0` and `p.name1`. */
@@ -44,9 +46,6 @@ export interface Binding {
   readonly writable: readonly boolean[];
   readonly reportsFaults: boolean;
 }
-
-export const WGSL_TYPES: Record<Lane, string> = { f32: "f32", i32: "i32", i64: "vec2u" };
-export const wgslType = (dtype: DType): string => WGSL_TYPES[DTYPES[dtype].lane];
 
 /**
  * An entry point in which `group`, `local` and `thread` are flat indices, however the grid was cut and folded. With
@@ -80,35 +79,6 @@ function parameterStruct({ inputs, outputs, integers = {}, floats = {}, scalars 
   return `struct Parameters { ${fields.join(", ")} }\n@group(0) @binding(0) var<uniform> p: Parameters;`;
 }
 
-const FOUR = [0, 1, 2, 3];
-
-/** `inFours` is how `array` is bound, and `isVector` how the kernel uses the tensor. */
-function accessors(
-  name: string,
-  dtype: DType,
-  array: string,
-  inFours: boolean,
-  isVector: boolean,
-  isOutput: boolean,
-): string[] {
-  const [type, at] = [wgslType(dtype), `(p.${name}_offset + i)`];
-  const element = inFours ? `${array}[${at} >> 2u][${at} & 3]` : `${array}[${at}]`;
-  const lines = [`fn ${name}(i: i32) -> ${type} { return ${element}; }`];
-  if (!isVector) {
-    if (isOutput)
-      lines.push(`fn set_${name}(i: i32, value: ${type}) { ${element} = ${narrowed("value", dtype)}; }`);
-    return lines;
-  }
-  const four = inFours ? `${array}[${at} >> 2u]` : `vec4(${FOUR.map((j) => `${name}(i + ${j})`)})`;
-  lines.push(`fn ${name}4(i: i32) -> vec4<${type}> { return ${four}; }`);
-  if (!isOutput) return lines;
-  const values = FOUR.map((j) => narrowed(`values[${j}]`, dtype));
-  const store = inFours
-    ? `${four} = vec4(${values});`
-    : FOUR.map((j) => `${array}[${at} + ${j}] = ${values[j]};`).join(" ");
-  return [...lines, `fn set_${name}4(i: i32, values: vec4<${type}>) { ${store} }`];
-}
-
 const faultDeclarations = (binding: number): string => `
 @group(0) @binding(${binding}) var<storage, read_write> fault_flag: array<atomic<i32>, 2>;
 fn fail(value: i32) {
@@ -121,7 +91,7 @@ fn fail(value: i32) {
 }`;
 
 export function declarations(spec: Spec, { bindingOf, writable, reportsFaults }: Binding): string {
-  const { outputs, vectors = [] } = spec;
+  const { outputs, vectors = [], isContested = false } = spec;
   const tensors = Object.entries({ ...outputs, ...spec.inputs });
   const lines = [parameterStruct(spec)];
   tensors.forEach(([name, { dtype }], i) => {
@@ -138,11 +108,14 @@ export function declarations(spec: Spec, { bindingOf, writable, reportsFaults }:
     const inFours =
       sharers.some((other) => vectors.includes(other)) &&
       sharers.every((other) => vectors.includes(other) || !(other in outputs));
-    const [array, type] = [`buffer${bindingOf[i]}`, wgslType(dtype)];
-    const access = writable[bindingOf[i]] ? "read_write" : "read";
+    const [array, isWritable] = [`buffer${bindingOf[i]}`, writable[bindingOf[i]]];
+    const cells = cellsOf(array, dtype, inFours ? "fours" : isWritable ? "written singly" : "read singly");
     if (sharers[0] === name)
-      lines.push(`${binding} var<storage, ${access}> ${array}: array<${inFours ? `vec4<${type}>` : type}>;`);
-    lines.push(...accessors(name, dtype, array, inFours, vectors.includes(name), name in outputs));
+      lines.push(
+        `${binding} var<storage, ${isWritable ? "read_write" : "read"}> ${array}: array<${cells.type}>;`,
+      );
+    const role = { isVector: vectors.includes(name), isOutput: name in outputs, isContested };
+    lines.push(...accessors(name, dtype, cells, role));
   });
   if (reportsFaults) lines.push(faultDeclarations(writable.length + 1));
   return lines.join("\n");

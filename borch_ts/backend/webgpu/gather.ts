@@ -17,7 +17,7 @@ function kernelOf(
   name: string,
   axes: Axes,
   statement: string,
-  bindings: Pick<Launch, "inputs" | "outputs" | "atomic" | "fault">,
+  bindings: Pick<Launch, "inputs" | "outputs" | "atomic" | "isContested" | "fault">,
 ): Launch {
   const locateAll = `if (thread >= p.count) { return; }\n${locate("at", axes, "thread", [0, 1, 2])}`;
   return {
@@ -87,7 +87,12 @@ export const scattersOnGpu = (combine: Combine, dtype: DType): boolean =>
 
 export function scatterOnGpu({ dense, table, offsets }: Lookup, axes: Axes, combine: Combine): void {
   const statement = combine === "set" ? "set_table(entry, dense(at0));" : atomicUpdate(combine, table.dtype);
-  const bindings = { inputs: { dense, offsets }, outputs: { table }, atomic: combine !== "set" };
+  const bindings = {
+    inputs: { dense, offsets },
+    outputs: { table },
+    atomic: combine !== "set",
+    isContested: true,
+  };
   if (activeGpu().stream.faults.hasChecks)
     launch(
       kernelOf(`scatter_${combine}`, axes, UNLESS_REFUSED + statement, { ...bindings, fault: neverFails }),

@@ -8,7 +8,7 @@ import type { Spec } from "./declarations";
 import { Program, type Run, runOf, type Word } from "./program";
 import { type Carry, needsStages, type Staged, stagedRun } from "./stages";
 
-export { main, WGSL_TYPES, wgslType } from "./declarations";
+export { main } from "./declarations";
 
 interface Tensors {
   inputs: Record<string, Strided>;
@@ -17,7 +17,7 @@ interface Tensors {
 
 export interface Launch extends Omit<Spec, keyof Tensors>, Tensors {
   /**
-   * Lets elementwise formulas of the result fuse into the kernel. Its one output must be named `out`, be float32 and
+   * Lets elementwise formulas of the result fuse into the kernel. Its one output must be named `out`, hold floats and
    * have no gaps. The kernel sets each element once, with `set_out`, and uses neither `out(i)` nor `p.out_offset`.
    */
   takesEpilogue?: boolean;

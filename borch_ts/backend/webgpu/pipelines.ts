@@ -19,6 +19,12 @@ function layoutFor(key: string): GPUBindGroupLayout {
 const layoutKeyOf = ({ writable, reportsFaults }: Binding): string =>
   writable.map((is) => (is ? "w" : "r")).join("") + (reportsFaults ? "f" : "");
 
+/** WGSL's extensions, and how a shader shows that it needs each. */
+const EXTENSIONS = [
+  ["subgroups", /@builtin\(subgroup/],
+  ["f16", /<f16>/],
+] as const;
+
 /** The tuner's shaders are counted apart from those that a program's own sizes call for. */
 type Count = "pipelines" | "tuner_pipelines";
 
@@ -26,7 +32,8 @@ type Count = "pipelines" | "tuner_pipelines";
 function compile(spec: Spec, binding: Binding, ahead: boolean, count: Count): Pipeline {
   const { device, stream } = activeGpu();
   const body = withFunctions(`${declarations(spec, binding)}\n${spec.source()}`);
-  const code = body.includes("@builtin(subgroup") ? `enable subgroups;\n${body}` : body;
+  const enabled = EXTENSIONS.filter(([, use]) => use.test(body)).map(([name]) => `enable ${name};\n`);
+  const code = enabled.join("") + body;
   const layoutKey = layoutKeyOf(binding);
   const layout = layoutFor(layoutKey);
   const create = () =>

@@ -7,7 +7,8 @@
 import { DTYPES, type DType } from "../../dtype";
 import type { Sort } from "../kernels/sort";
 import { Storage, type Strided } from "../storage";
-import { launch, main, wgslType } from "./launch";
+import { launch, main } from "./launch";
+import { wgslType } from "./wgsl/accessors";
 import { ROW_START } from "./wgsl/indexing";
 
 const THREADS = 64;

@@ -33,10 +33,13 @@ export const embedRows = op(
   saves: ["rows"],
   derivative: {
     weight(grad, { weight, rows, padding_idx, scale_grad_by_freq }) {
-      const scaled = scale_grad_by_freq ? grad.div(frequencies(rows, weight.shape[0], grad)) : grad;
-      const total = putInto_(grad.newZeros(weight.shape), ...rowLookup(rows), scaled, "add");
-      if (padding_idx !== null) total.select(0, padding_idx).zero_();
-      return total;
+      const sum = roundingOnce((terms: Tensor) => {
+        const scaled = scale_grad_by_freq ? terms.div(frequencies(rows, weight.shape[0], terms)) : terms;
+        const total = putInto_(terms.newZeros(weight.shape), ...rowLookup(rows), scaled, "add");
+        if (padding_idx !== null) total.select(0, padding_idx).zero_();
+        return total;
+      });
+      return sum(grad);
     },
   },
 });

@@ -26,6 +26,8 @@ export interface Gpu {
   readonly avoidBarriers: boolean;
   readonly workgroupBytes: number;
   readonly hasSubgroups: boolean;
+  /** Whether a shader can store a float16 by itself. */
+  readonly hasFloat16: boolean;
 }
 
 const RAISED_LIMITS = [
@@ -35,7 +37,7 @@ const RAISED_LIMITS = [
   "maxComputeWorkgroupStorageSize",
 ] as const;
 
-const WANTED_FEATURES = ["timestamp-query", "subgroups"] as const;
+const WANTED_FEATURES = ["timestamp-query", "subgroups", "shader-f16"] as const;
 
 let active: Gpu | null = null;
 
@@ -93,6 +95,7 @@ export async function openGpu(
     suitsAuto: !software || autoUsesSoftware,
     avoidBarriers: software && !hardwareKernels,
     hasSubgroups: device.features.has("subgroups") && navigator.gpu.wgslLanguageFeatures.has("subgroup_id"),
+    hasFloat16: device.features.has("shader-f16"),
     workgroupBytes: device.limits.maxComputeWorkgroupStorageSize,
   };
   return active;

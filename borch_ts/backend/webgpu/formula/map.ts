@@ -4,11 +4,12 @@ import { DTYPES } from "../../../dtype";
 import { contiguousStrides, range, sameShape } from "../../../shape";
 import type { Plan } from "../../formula/call";
 import { render } from "../../formula/render";
-import { main, type Spec, wgslType } from "../declarations";
+import { main, type Spec } from "../declarations";
 import { activeGpu } from "../device/gpu";
 import { type Run, runOf } from "../program";
 import { declareVariants } from "../variants";
 import { weightOf } from "../weight";
+import { wgslType } from "../wgsl/accessors";
 import { locate } from "../wgsl/indexing";
 import { loopParameters, nameOf, operandsOf, placedSlots, SlotDialect, THREADS } from "./slots";
 

@@ -3,9 +3,10 @@
 import { range } from "../../../shape";
 import type { Plan } from "../../formula/call";
 import { type Accumulator, render } from "../../formula/render";
-import { main, WGSL_TYPES } from "../declarations";
+import { main } from "../declarations";
 import type { Carry } from "../stages";
 import { tuning } from "../tuning";
+import { WGSL_TYPES } from "../wgsl/accessors";
 import { locate } from "../wgsl/indexing";
 import { nameOf, SlotDialect, THREADS } from "./slots";
 

@@ -127,7 +127,7 @@ function plan(gemm: Gemm, inputs: Record<string, Strided>, out: Strided): Routin
     inputs,
     outputs: { out },
     integers: { ...split, ...integers },
-    takesEpilogue: out.dtype === "float32" && !isStaged && !addressing.repeatsColumns,
+    takesEpilogue: !isStaged && !addressing.repeatsColumns,
     runner,
   });
 }

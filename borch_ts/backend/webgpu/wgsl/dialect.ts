@@ -29,7 +29,7 @@ export function number(text: string, lane: Lane): string {
   return LIMITS[lane][text] ?? { f32: `${text}f`, i32: `${text}i`, i64: `vec2u(${text}u, 0u)` }[lane];
 }
 
-/** Narrow dtypes are held in 32 bits, so a store has to wrap or round as they would. */
+/** Narrow dtypes are computed with in 32 bits, so a store has to wrap or round as they would. */
 const NARROWING: Partial<Record<DType, (code: string) => string>> = {
   uint8: (code) => `(${code} & 255)`,
   int8: (code) => `((${code} << 24u) >> 24u)`,

@@ -243,6 +243,22 @@ fn round_to_float16(x: f32) -> f32 {
   return select(round_bits(x, 13u), round(x * 16777216.0) / 16777216.0, abs(x) < 6.103515625e-5);
 }
 
+fn unpack_float16(word: u32) -> vec2f { return unpack2x16float(word); }
+
+fn unpack_bfloat16(word: u32) -> vec2f { return bitcast<vec2f>(vec2(word << 16u, word & 0xffff0000u)); }
+
+fn bits_of_bfloat16(x: f32) -> u32 {
+  return (bitcast<u32>(round_to_bfloat16(x)) >> 16u) | select(0u, 0x40u, isnan_f32(x));
+}
+
+fn bits_of_float16(x: f32) -> u32 {
+  // WGSL's own packing may round either way, and leaves overflow open.
+  let size = bitcast<u32>(x) & 0x7fffffffu;
+  let normal = min((size - 0x38000000u + 0xfffu + ((size >> 13u) & 1u)) >> 13u, 0x7c00u);
+  let finite = select(normal, u32(round(abs(x) * 16777216.0)), size < 0x38800000u);
+  return ((bitcast<u32>(x) >> 16u) & 0x8000u) | select(finite, 0x7e00u, size > 0x7f800000u);
+}
+
 fn mix_bits(word: u32) -> u32 {
   let first = (word ^ (word >> 16u)) * 0x85ebca6bu;
   let second = (first ^ (first >> 13u)) * 0xc2b2ae35u;
