@@ -23,6 +23,7 @@ VERSIONED = {
     "torch": "torch/version.py",
     "torchvision": "torchvision/__init__.py",
     "safetensors": "safetensors/__init__.py",
+    "tensorboard": "tensorboard/__init__.py",
 }
 
 

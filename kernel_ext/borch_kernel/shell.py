@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import _borch_host as host
@@ -22,8 +23,13 @@ MOST_FRAMES = 1000
 # Recursion through `except` chains a thousand exceptions.
 LONGEST_CHAIN = 20
 
+before_storing: list[Callable[[], None]] = []
+"""What writes in batches finishes here, when a cell, a shell command or a widget's callback ends."""
+
 
 def store_files() -> None:
+    for finish in before_storing:
+        finish()
     if failures := run_sync(host.storeFiles()):
         raise OSError(failures)
 

@@ -1,7 +1,6 @@
 """A plot that grows while a model trains."""
 
 import html
-import statistics
 import sys
 import time
 from typing import Any
@@ -13,14 +12,14 @@ MOST_POINTS = 200
 REDRAW_SECONDS = 0.5
 
 
-def _thinned(points: Points) -> Points:
+def thinned(points: Points) -> Points:
     """Long series are drawn as the means of equal stretches."""
     size = -(-len(points) // MOST_POINTS)
     stretches = (points[start : start + size] for start in range(0, len(points), size))
-    return [(stretch[-1][0], statistics.fmean(y for _, y in stretch)) for stretch in stretches]
+    return [(stretch[-1][0], sum(y for _, y in stretch) / len(stretch)) for stretch in stretches]
 
 
-def _reading(value: float) -> str:
+def reading(value: float) -> str:
     return f"{value:.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
@@ -93,8 +92,8 @@ class Curve:
     def figure(self) -> Panels:
         panels: dict[str, dict[str, Points]] = {}
         for name, points in self.series.items():
-            label = f"{name.replace('_', ' ')} {_reading(points[-1][1])}"
-            panels.setdefault(name.rpartition("_")[2], {})[label] = _thinned(points)
+            label = f"{name.replace('_', ' ')} {reading(points[-1][1])}"
+            panels.setdefault(name.rpartition("_")[2], {})[label] = thinned(points)
         return Panels([panel(series, self.x_label) for series in panels.values()], self.title)
 
     def _redraw(self) -> None:

@@ -8,7 +8,7 @@ from .svg import Figure, printable, text_width
 
 Points = list[tuple[float, float]]
 
-WIDTH, HEIGHT = 380, 230
+WIDTH, HEIGHT, LEAST_PLOT_HEIGHT = 380, 230, 130
 BOTTOM, MARGIN, LEGEND_ROW = 36, 8, 15
 # One grey that can be read on the light theme and on the dark one.
 INK = "#858585"
@@ -42,9 +42,9 @@ def _text(x: float, y: float, content: str, anchor: str = "middle", size: int = 
     return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{html.escape(printable(content))}</text>'
 
 
-def _legend(names: Iterable[str], left: float) -> tuple[str, float]:
-    """The names in rows, each in its colour, and the height that they take."""
-    body, x, y = "", left, LEGEND_ROW
+def _legend(names: Iterable[str], left: float, top: float) -> tuple[str, float]:
+    """The names in rows, each in its colour, and where the last row ends."""
+    body, x, y = "", left, top + LEGEND_ROW
     for i, name in enumerate(names):
         if x > left and x + text_width(name, 12) > WIDTH:
             x, y = left, y + LEGEND_ROW
@@ -61,14 +61,18 @@ def _line(pixels: Points, colour: str, dashed: bool) -> str:
     return line + "".join(dots) if len(pixels) < 30 else line
 
 
-def panel(series: dict[str, Points], x_label: str) -> Figure:
+def panel(series: dict[str, Points], x_label: str, title: str = "") -> Figure:
     lines = [[(x, y) for x, y in line if math.isfinite(x) and math.isfinite(y)] for line in series.values()]
     across, up = (Axis(point[side] for line in lines for point in line) for side in (0, 1))
     left = max(44, up.label_width + MARGIN, across.label_width / 2)
-    right, bottom = WIDTH - max(14, across.label_width / 2), HEIGHT - BOTTOM
+    right = WIDTH - max(14, across.label_width / 2)
     # Above the plot, since a rising or a falling line would cross it in either corner.
-    body, below = _legend(series, left)
+    body, below = _legend(series, left, LEGEND_ROW + 2 if title else 0)
+    if title:
+        body += _text(0, LEGEND_ROW - 3, title, "start", min(13, int(WIDTH / text_width(title, 1))))
     top = below + MARGIN
+    height = max(HEIGHT, top + LEAST_PLOT_HEIGHT + BOTTOM)
+    bottom = height - BOTTOM
 
     for tick, label in up.labels.items():
         y = up.place(tick, bottom, top)
@@ -77,11 +81,12 @@ def panel(series: dict[str, Points], x_label: str) -> Figure:
     every = math.ceil(len(across.labels) * (across.label_width + 4) / (right - left))
     for tick, label in list(across.labels.items())[::every]:
         body += _text(across.place(tick, left, right), bottom + 16, label)
-    body += _text((left + right) / 2, HEIGHT - 4, x_label)
+    body += _text((left + right) / 2, height - 4, x_label)
 
     for i, line in enumerate(lines):
         pixels = [(across.place(x, left, right), up.place(y, bottom, top)) for x, y in line]
         # A line that would hide an earlier one lets it show through.
         body += _line(pixels, COLOURS[i % len(COLOURS)], dashed=line in lines[:i])
-    frame = f'width="{WIDTH}" height="{HEIGHT}" viewBox="0 0 {WIDTH} {HEIGHT}" font-family="system-ui, sans-serif"'
-    return Figure(f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>{body}</svg>', ", ".join(series))
+    frame = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="system-ui, sans-serif"'
+    described = (f"{title}: " if title else "") + ", ".join(series)
+    return Figure(f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>{body}</svg>', described)

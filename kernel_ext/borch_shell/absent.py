@@ -14,6 +14,7 @@ _INSTEAD = {
         "a browser tab cannot install or run system programs. For a Python package, use %pip install"
     ),
     "conda mamba micromamba": "a browser tab has no conda environments. Use %pip install",
+    "tensorboard": "a browser tab cannot run a server. Use %load_ext tensorboard, then %tensorboard --logdir DIR",
     "ln": "the browser's storage cannot hold links. Use cp or mv",
 }
 # Nothing depends on what these would have done, so the script goes on.

@@ -17,6 +17,7 @@ ADAPTERS: dict[str, str] = {
     "matplotlib.font_manager": "plots.korean_fonts",
     "matplotlib.pyplot": "plots.redraws",
     "matplotlib.text": "plots.korean_text",
+    "tensorboard": "tensorboard_view",
     # Downloads
     "http.client": "http_client",
     "urllib.request": "urllib_request",
@@ -34,6 +35,7 @@ ADAPTERS: dict[str, str] = {
     "concurrent.futures.thread": "thread_executor",
     "IPython.core.magics.packaging": "pip_magic",
     "IPython.core.magics.script": "script_magic",
+    "multiprocessing": "semaphores",
     "multiprocessing.context": "processes",
     "multiprocessing.pool": "thread_pool",
     "queue": "simple_queue",
