@@ -37,3 +37,5 @@ export class OutOfMemoryError extends TorchError {
 export class LinAlgError extends TorchError {
   override name = "LinAlgError";
 }
+
+export const noData = (): Error => new NotImplementedError("Cannot copy out of meta tensor; no data!");

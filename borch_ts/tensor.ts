@@ -4,6 +4,7 @@ import { gradMode } from "./autograd/mode";
 import { Accumulator, type Edge, type Node } from "./autograd/node";
 import type { LatestData } from "./autograd/saved";
 import { rebuildViewHistory } from "./autograd/views";
+import { MetaStorage, meta } from "./backend/meta";
 import { placement } from "./backend/placement";
 import { Storage, type Strided } from "./backend/storage";
 import { gpuIfAny } from "./backend/webgpu/device/gpu";
@@ -80,7 +81,9 @@ export class Tensor implements Strided {
         `Trying to create tensor with negative dimension ${negative}: ${showShape(shape)}`,
       );
     }
-    const storage = new Storage(realOf(dtype), product(shape) * (isComplex(dtype) ? 2 : 1));
+    const length = product(shape) * (isComplex(dtype) ? 2 : 1);
+    if (meta.isActive) return new Tensor(new MetaStorage(realOf(dtype), length), dtype, shape, strides, 0);
+    const storage = new Storage(realOf(dtype), length);
     if (storage.length > 2 ** 24 && fitsGpu(storage.dtype) && placement.mode !== "cpu")
       gpuIfAny()?.pool.checkFits(storage.bytes);
     return new Tensor(storage, dtype, shape, strides, 0);

@@ -5,9 +5,10 @@ import functools
 import sys
 from typing import Any
 
+from ._core.default_device import get_default_device
 from ._core.forwarding import find, runtime
 from ._core.handles import Memory
-from ._core.types import DTYPES, Size
+from ._core.types import CPU, DTYPES, META, Size
 from ._core.types import dtype as DType
 from ._tensor import Tensor
 
@@ -107,6 +108,11 @@ def _plain(data: Tensor) -> Tensor:
     return data if type(data) is Tensor or data.is_sparse else data.as_subclass(Tensor)
 
 
+def _device_for(asked: Any) -> Any:
+    """None leaves the data where it is."""
+    return META if asked is None and get_default_device() is META else asked
+
+
 def tensor(
     data: Any,
     *,
@@ -124,7 +130,7 @@ def tensor(
         result = copy_of_array(data, dtype)
     else:
         result = _from_sequence(data, dtype)
-    if device is not None:
+    if (device := _device_for(device)) is not None:
         result = result.to(device)
     if requires_grad and not (result.is_floating_point() or result.is_complex()):
         raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
@@ -144,7 +150,9 @@ def as_tensor(data: Any, dtype: DType | None = None, device: Any = None) -> Tens
         from ._numpy import tensor_over
 
         data = tensor_over(data, dtype)
-    return data.to(device, dtype) if isinstance(data, Tensor) else tensor(data, dtype=dtype, device=device)
+    if isinstance(data, Tensor):
+        return data.to(_device_for(device), dtype)
+    return tensor(data, dtype=dtype, device=device)
 
 
 def asarray(
@@ -158,10 +166,11 @@ def asarray(
     """`as_tensor`, where `copy` demands or forbids a copy."""
     if copy is False and not (isinstance(obj, Tensor) or _is_array(obj)):
         raise ValueError("can't alias arbitrary sequence into a tensor.")
-    if _is_array(obj) and dtype is DTYPES["int32"] and obj.dtype.name == "int32":
-        source = as_tensor(obj, dtype)
+    if isinstance(obj, Tensor) or _is_array(obj):
+        stays_int32 = _is_array(obj) and dtype is DTYPES["int32"] and obj.dtype.name == "int32"
+        source = as_tensor(obj, dtype if stays_int32 else None, device)
     else:
-        source = as_tensor(obj) if isinstance(obj, Tensor) or _is_array(obj) else tensor(obj, dtype=dtype)
+        source = tensor(obj, dtype=dtype, device=device)
     if copy is False and dtype not in (None, source.dtype):
         raise ValueError(f"can't alias tensor with dtype '{source.dtype}' into dtype '{dtype}'.")
     result = source.to(device, dtype, copy=bool(copy))
@@ -178,7 +187,7 @@ def frombuffer(
 
     # NumPy has no bfloat16.
     values = numpy.frombuffer(buffer, "int16" if dtype is DTYPES["bfloat16"] else dtype._name, count, offset)
-    shared = as_tensor(values, DTYPES[values.dtype.name])
+    shared = as_tensor(values, DTYPES[values.dtype.name], CPU)
     return (shared if shared.dtype is dtype else shared.view(dtype)).requires_grad_(requires_grad)
 
 
@@ -210,7 +219,7 @@ def legacy_tensor(
         if dtype is not None and args[0].dtype is not dtype:
             raise TypeError(f"expected a {dtype._label} tensor (got {args[0].dtype._label})")
         return args[0]
-    dtype = dtype or _default_dtype()
+    dtype, device = dtype or _default_dtype(), device or CPU
     if len(args) == 1 and isinstance(args[0], float):
         raise TypeError("new(): data must be a sequence (got float)")
     if len(args) == 1 and _is_sequence(args[0]) and not isinstance(args[0], Size):

@@ -134,6 +134,11 @@ def tensor_over(values: Any, dtype: DType | None = None) -> Tensor:
 
 
 def array_over(tensor: Tensor) -> Any:
+    if tensor.is_meta:
+        raise TypeError(
+            "can't convert meta device type tensor to numpy. "
+            "Use Tensor.cpu() to copy the tensor to host memory first."
+        )
     if tensor.requires_grad and is_grad_enabled():
         raise RuntimeError(
             "Can't call numpy() on Tensor that requires grad. Use tensor.detach().numpy() instead."

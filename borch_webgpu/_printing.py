@@ -126,8 +126,10 @@ class _Grid:
 
 
 def _suffixes(tensor: Any) -> Iterator[str]:
-    default, empty = _default_dtype(), tensor.numel() == 0
-    if tensor.ndim != 1 if empty else not _options.edgeitems:
+    default, empty = _default_dtype(), tensor.numel() == 0 or tensor.is_meta
+    if tensor.is_meta:
+        yield f"device='{tensor.device}'"
+    if tensor.is_meta or (tensor.ndim != 1 if empty else not _options.edgeitems):
         yield f"size={tuple(tensor.shape)}"
     default_complex = "complex128" if default.itemsize == 8 else "complex64"
     evident = [default._name] if empty else [default._name, default_complex, "int64", "bool"]
@@ -142,7 +144,8 @@ def _suffixes(tensor: Any) -> Iterator[str]:
 def show(tensor: Any, name: str = "tensor") -> str:
     """The tensor as PyTorch prints it, as a call to `name`."""
     indent = len(name) + 1
-    text = f"{name}({_Grid(tensor).text(indent) if tensor.numel() else '[]'}"
+    values = "..." if tensor.is_meta else _Grid(tensor).text(indent) if tensor.numel() else "[]"
+    text = f"{name}({values}"
     column = len(text) - text.rfind("\n") + 1
     for suffix in _suffixes(tensor):
         if column + len(suffix) + 2 > _options.linewidth:

@@ -1,8 +1,8 @@
-"""Settings that tune PyTorch's speed or pick its device. No answer depends on them."""
+"""Settings that tune PyTorch's speed, on which no answer depends, and its defaults."""
 
 from typing import Any
 
-from ._core.types import CPU, device
+from ._core.default_device import get_default_device, set_default_device
 from ._tensor import Tensor
 
 __all__ = [
@@ -37,15 +37,6 @@ def get_num_threads() -> int:
 
 
 set_num_interop_threads, get_num_interop_threads = set_num_threads, get_num_threads
-
-
-def set_default_device(device: Any) -> None:
-    """Accepts the one device that there is."""
-    Tensor().to(device)
-
-
-def get_default_device() -> device:
-    return CPU
 
 
 def set_default_tensor_type(t: Any, /) -> None:

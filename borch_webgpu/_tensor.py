@@ -23,13 +23,16 @@ from ._core.overriding import (
     overriders_among,
     plain_classes,
 )
-from ._core.types import CONSTANTS, CPU, DTYPES, Size
+from ._core.types import CONSTANTS, DTYPES, Size
+from ._core.types import device as Device
 from ._core.types import dtype as DType
 
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
 _shape_of: Any = find("property", "shape", asks=False)
 _dtype_of: Any = find("property", "dtype", asks=False)
 _requires_grad: Any = find("property", "requires_grad", asks=False)
+_device_of: Any = find("property", "device", asks=False)
+_is_meta: Any = find("property", "is_meta", asks=False)
 _item: Any = find("Tensor", "item", asks=False)
 _detach: Any = find("Tensor", "detach", asks=False)
 
@@ -48,10 +51,8 @@ class Tensor(Handle, metaclass=members.TensorType):
     __module__ = "torch"
     __array_priority__ = 1000
 
-    device = CPU
     layout = CONSTANTS["strided"]
-    is_cpu = True
-    is_cuda = is_mps = is_meta = is_sparse = is_quantized = is_nested = False
+    is_cuda = is_mps = is_sparse = is_quantized = is_nested = False
     name = None
     volatile = False
 
@@ -147,6 +148,10 @@ class Tensor(Handle, metaclass=members.TensorType):
         @property
         def dtype(self) -> DType: ...
         @property
+        def device(self) -> Device: ...
+        @property
+        def is_meta(self) -> bool: ...
+        @property
         def requires_grad(self) -> bool: ...
         @requires_grad.setter
         def requires_grad(self, wanted: bool) -> None: ...
@@ -154,6 +159,11 @@ class Tensor(Handle, metaclass=members.TensorType):
     else:
         shape, dtype = property(_shape_of), property(_dtype_of)
         requires_grad = property(_requires_grad, _set_requires_grad)
+        device, is_meta = property(_device_of), property(_is_meta)
+
+    @property
+    def is_cpu(self) -> bool:
+        return not self.is_meta
 
     @property
     def grad(self) -> Any:
@@ -270,7 +280,7 @@ class Tensor(Handle, metaclass=members.TensorType):
     def type(self, dtype: Any = None, non_blocking: bool = False) -> Any:
         """The legacy name of this tensor's type, or the tensor converted to `dtype`."""
         if dtype is None:
-            return f"torch.{self.dtype._label}Tensor"
+            return f"torch.{'meta.' if self.is_meta else ''}{self.dtype._label}Tensor"
         if isinstance(dtype, str):
             by_name = {f"torch.{known._label}Tensor": known for known in DTYPES.values()}
             if dtype not in by_name:
@@ -286,14 +296,16 @@ class Tensor(Handle, metaclass=members.TensorType):
         """As `Tensor(...)`, with this tensor's dtype."""
         from ._construct import legacy_tensor
 
-        return legacy_tensor(self.dtype, *args, device=device)
+        return legacy_tensor(self.dtype, *args, device=device or self.device)
 
     @overridable
-    def new_tensor(self, data: Any, *, dtype: DType | None = None, **options: Any) -> "Tensor":
-        """As `torch.tensor`, with this tensor's dtype by default."""
+    def new_tensor(
+        self, data: Any, *, dtype: DType | None = None, device: Any = None, **options: Any
+    ) -> "Tensor":
+        """As `torch.tensor`, with this tensor's dtype and device by default."""
         from ._construct import tensor
 
-        return tensor(data, dtype=dtype or self.dtype, **options)
+        return tensor(data, dtype=dtype or self.dtype, device=device or self.device, **options)
 
     def apply_(self, callable: Callable[[Any], Any]) -> "Tensor":
         """Replaces each element by `callable(element)`."""

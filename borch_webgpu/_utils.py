@@ -29,6 +29,9 @@ def _with_state(tensor: Any, state: Any) -> Any:
 
 
 def _reduce_elements(tensor: Tensor) -> tuple[Any, ...]:
+    if tensor.is_meta:
+        layout = (tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.requires_grad)
+        return _rebuild_meta_tensor_no_storage, layout
     # A conjugate view is saved as its base and a flag.
     flags = [{"conj": True}] if tensor.is_conj() else []
     plain = tensor.conj() if flags else tensor.resolve_neg()
@@ -110,14 +113,18 @@ def _rebuild_sparse_tensor(layout: Any, data: tuple[Any, ...]) -> Any:
 
 def _rebuild_device_tensor_from_cpu_tensor(data: Any, dtype: Any, device: Any, requires_grad: bool) -> Tensor:
     """From a device whose tensors have no storage, such as a TPU."""
-    return as_tensor(data, dtype).requires_grad_(requires_grad)
+    return as_tensor(data, dtype, "cpu").requires_grad_(requires_grad)
 
 
 _rebuild_device_tensor_from_numpy = _rebuild_device_tensor_from_cpu_tensor
 
 
-def _rebuild_meta_tensor_no_storage(dtype: Any, size: tuple[int, ...], *rest: Any) -> Unloaded:
-    return Unloaded.of(f"a tensor on the meta device with shape {list(size)}")
+def _rebuild_meta_tensor_no_storage(
+    dtype: Any, size: tuple[int, ...], stride: tuple[int, ...], requires_grad: bool
+) -> Any:
+    if isinstance(dtype, Unloaded):
+        return Unloaded.of(f"a tensor of {dtype._what} with shape {list(size)}")
+    return Tensor().new_empty_strided(size, stride, dtype=dtype, device="meta", requires_grad=requires_grad)
 
 
 def _rebuild_qtensor(storage: TypedStorage, offset: int, size: tuple[int, ...], *rest: Any) -> Unloaded:

@@ -5,7 +5,7 @@ import copyreg
 import functools
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ._core.types import device, layout
@@ -83,11 +83,11 @@ def save(
             file.flush()
 
 
-def _check_place(map_location: Any, storage: Any, location: str) -> None:
-    """Refuses a `map_location` that sends a storage to a device that there is not."""
+def _is_for_meta(map_location: Any, read: Callable[[], Any], location: str) -> bool:
+    """Whether a storage's values are unwanted. It refuses a device that there is not."""
     if callable(map_location):
-        map_location(storage.untyped(), location)
-        return
+        map_location(read().untyped(), location)
+        return False
     wanted = map_location.get(location) if isinstance(map_location, dict) else map_location
     kind = "cpu" if wanted is None else device(wanted).type
     if kind == "cuda":
@@ -95,8 +95,9 @@ def _check_place(map_location: Any, storage: Any, location: str) -> None:
             "Attempting to deserialize object on a CUDA device but torch.cuda.is_available() is False. "
             "Leave out map_location, or pass 'cpu'."
         )
-    if kind != "cpu":
+    if kind not in ("cpu", "meta"):
         raise RuntimeError(f"There is no '{kind}' device here. Leave out map_location, or pass 'cpu'.")
+    return kind == "meta"
 
 
 def load(
@@ -108,7 +109,7 @@ def load(
     mmap: bool | None = None,
     **pickle_load_args: Any,
 ) -> Any:
-    """Reads what `save` wrote, here or in PyTorch. Tensors arrive on `cpu`, wherever they were saved.
+    """Reads what `save` wrote, here or in PyTorch. Values arrive on `cpu`, wherever they were saved.
 
     Unless `weights_only` is False, only tensors, plain data and `add_safe_globals` are accepted, because
     unpickling anything else can run code from the file.
@@ -125,9 +126,9 @@ def load(
     if weights_only is None:
         weights_only = pickle_module is None and not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
     allowed = _safe_globals if weights_only or _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD") else None
-    place = functools.partial(_check_place, map_location)
+    is_for_meta = functools.partial(_is_for_meta, map_location)
     with open(f, "rb", SMALLEST_PIECE) if _is_path(f) else contextlib.nullcontext(f) as file:
-        return reading.read(file, place, allowed, pickle_module, pickle_load_args)
+        return reading.read(file, is_for_meta, allowed, pickle_module, pickle_load_args)
 
 
 def set_crc32_options(compute_crc32: bool) -> None:

@@ -13,13 +13,15 @@ from ._tensor import Tensor
 
 
 class _Storage:
-    device = Tensor.device
-
     def __init__(self, tensor: Tensor) -> None:
         self._elements = runtime.whole_storage(tensor)
 
+    @property
+    def device(self) -> Any:
+        return self._elements.device
+
     def cpu(self) -> Self:
-        return self
+        return self if self._elements.is_cpu else type(self)(self._elements.cpu())
 
     def data_ptr(self) -> int:
         return self._elements.data_ptr()
@@ -53,8 +55,8 @@ class UntypedStorage(_Storage):
     """A storage as bytes, to inspect."""
 
     def __repr__(self) -> str:
-        lines = "".join(f" {byte}\n" for byte in self)
-        return f"{lines}[torch.storage.UntypedStorage(device=cpu) of size {len(self)}]"
+        lines = "...\n" if self._elements.is_meta else "".join(f" {byte}\n" for byte in self)
+        return f"{lines}[torch.storage.UntypedStorage(device={self.device}) of size {len(self)}]"
 
 
 class TypedStorage(_Storage):
@@ -80,8 +82,8 @@ class TypedStorage(_Storage):
         self._elements[index] = value
 
     def __repr__(self) -> str:
-        lines = "".join(f" {value}\n" for value in self)
-        return f"{lines}[torch.storage.TypedStorage(dtype={self.dtype}, device=cpu) of size {len(self)}]"
+        lines = "...\n" if self._elements.is_meta else "".join(f" {value}\n" for value in self)
+        return f"{lines}[torch.storage.TypedStorage(dtype={self.dtype}, device={self.device}) of size {len(self)}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
         from .serialization import save

@@ -1,5 +1,6 @@
 /** The backward pass. It yields to its driver for hooks, custom functions and reads. */
 
+import { withMeta } from "../backend/meta";
 import type { Storage } from "../backend/storage";
 import { MustWait } from "../backend/waiting";
 import { RuntimeError } from "../errors";
@@ -12,7 +13,7 @@ import { call, checkForNaN, checkUnchanged, hooksOf, releaseAll, replace, runHoo
 import { anomalyMode, gradMode } from "./mode";
 import { Accumulator, type Edge, type Gradients, type Node } from "./node";
 import { alreadyFreed } from "./saved";
-import { accumulate, conform, differentiated, neededOf, summed } from "./sums";
+import { accumulate, areOnMeta, conform, differentiated, neededOf, summed } from "./sums";
 import { awaitsVerdict, requestVerdict, verdict } from "./verdict";
 
 export interface PassOptions {
@@ -192,7 +193,7 @@ class Pass {
 
   private step(body: () => void, inputs: Gradients): Task<void> {
     return patiently(
-      () => tidy(body),
+      () => withMeta(areOnMeta(inputs), () => tidy(body)),
       () => storagesOf(inputs),
     );
   }
@@ -286,7 +287,7 @@ class Pass {
       node.edges.forEach((_, i) => void replace(results, i, found[i] ?? null));
     const step = (body: () => void) =>
       patiently(
-        () => tidy(body),
+        () => withMeta(areOnMeta(gradients), () => tidy(body)),
         () => [...storagesUsedBy(visit), ...storagesOf(results)],
       );
     try {

@@ -1,7 +1,8 @@
 /** The arithmetic of a backward pass: a node's derivative, and the sums of gradients. All of it is replayed. */
 
+import { isMeta, meta, withMeta } from "../backend/meta";
 import { isComplex } from "../dtype";
-import { RuntimeError } from "../errors";
+import { noData, RuntimeError } from "../errors";
 import { beginKey, key, replayed } from "../replay";
 import { newSite } from "../replay/key";
 import { broadcastsTo, isDense, sameShape, showShape } from "../shape";
@@ -65,6 +66,10 @@ export function summed(
   return totals;
 }
 
+/** Whatever is computed from such gradients is on the meta device too. */
+export const areOnMeta = (gradients: Gradients): boolean =>
+  meta.isInUse && gradients.some((gradient) => gradient !== null && isMeta(gradient));
+
 function spellGradient(gradient: Tensor | null): boolean {
   if (gradient) return key.tensor(gradient);
   key.word(0);
@@ -91,6 +96,7 @@ export function differentiated(node: Node, gradients: Gradients, below: Below): 
   const { edges, saved } = node;
   const body = () =>
     summed(edges, below, (node.backward as Backward)(gradients, neededOf(below), saved), node);
+  if (areOnMeta(gradients)) return withMeta(true, body);
   const isSpelled = !gradMode.enabled && beginKey(node.site) && spellDerivative(node, gradients, below);
   return isSpelled ? replayed(body) : body();
 }
@@ -117,6 +123,12 @@ const copyFor = replaying((holder, gradient) =>
 const addInto = replaying((total, gradient) => total.add_(gradient));
 
 export function accumulate(holder: Tensor, gradient: Tensor): void {
+  if (!meta.isInUse || !(isMeta(holder) || isMeta(gradient))) addToGrad(holder, gradient);
+  else if (isMeta(holder)) withMeta(true, () => addToGrad(holder, gradient));
+  else throw noData();
+}
+
+function addToGrad(holder: Tensor, gradient: Tensor): void {
   const { grad } = holder;
   if (!grad) {
     const taken = !gradMode.enabled && holder.accumulator && isUnshared(gradient, holder);

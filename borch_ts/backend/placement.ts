@@ -1,7 +1,7 @@
 /** Decides, for each kernel, whether the GPU or JavaScript runs it. */
 
 import { fitsGpu, isComplex } from "../dtype";
-import { NotImplementedError } from "../errors";
+import { NotImplementedError, noData } from "../errors";
 import type { Strided } from "./storage";
 import { attempt } from "./waiting";
 
@@ -51,6 +51,7 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
     const written = i >= inputs.length;
     const { dtype, storage } = written ? outputs[i - inputs.length] : inputs[i];
     if (isComplex(dtype)) throw new NotImplementedError("this op does not support complex tensors");
+    if (storage.isMeta) throw noData();
     if (!fitsGpu(dtype) || (written && storage.isShared)) possible = false;
     if (storage.onlyOnGpu) resident = true;
   }

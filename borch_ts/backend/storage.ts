@@ -76,6 +76,11 @@ export class Storage {
     return inWholeWords(this.dtype, 0, this.length).count * gpuElementBytes(this.dtype);
   }
 
+  /** Whether it has no elements anywhere. See `meta.ts`. */
+  get isMeta(): boolean {
+    return false;
+  }
+
   get hasBuffer(): boolean {
     return this.range !== null;
   }

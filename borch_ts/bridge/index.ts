@@ -244,7 +244,7 @@ export class Bridge {
     if (result === undefined || result === null) return writer.none;
     const { returns } = schema;
     if (returns === "Size") return writer.size(result as Shape);
-    if (returns === "dtype") return writer.constant(result as string);
+    if (returns === "dtype" || returns === "device") return writer.constant(result as string);
     if (returns === "float" && typeof result === "number") return writer.float(result);
     const value = writer.value(result, call);
     if (returns[0] !== "(") return value;

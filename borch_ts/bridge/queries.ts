@@ -4,7 +4,7 @@ import type { Declaration, Overloads } from "../dispatch/registry";
 import { Tensor } from "../tensor";
 import type { Call } from "./cpython/reader";
 
-const QUERIES = new Set(["shape", "size", "dim", "numel", "dtype", "requiresGrad"]);
+const QUERIES = new Set(["shape", "size", "dim", "numel", "dtype", "device", "isMeta", "requiresGrad"]);
 
 export const isQuery = (overloads: Overloads): boolean => QUERIES.has(overloads[0].schema.name);
 

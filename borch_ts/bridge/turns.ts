@@ -4,21 +4,24 @@
  */
 
 import { anomalyMode, autocast, gradMode } from "../autograd/mode";
+import { meta } from "../backend/meta";
 
 /** One bit for each mode, so that they cross the bridge as a number. */
 type Modes = number;
-const [GRAD, INFERENCE, ANOMALY, BFLOAT16, FLOAT16, BITS] = [1, 2, 4, 8, 16, 5];
+const [GRAD, INFERENCE, ANOMALY, BFLOAT16, FLOAT16, META, BITS] = [1, 2, 4, 8, 16, 32, 6];
 
 const current = (): Modes =>
   (gradMode.enabled ? GRAD : 0) |
   (gradMode.inference ? INFERENCE : 0) |
   (anomalyMode.enabled ? ANOMALY : 0) |
+  (meta.isDefault ? META : 0) |
   (autocast.dtype === "bfloat16" ? BFLOAT16 : autocast.dtype ? FLOAT16 : 0);
 
 function install(modes: Modes): void {
   gradMode.enabled = (modes & GRAD) !== 0;
   gradMode.inference = (modes & INFERENCE) !== 0;
   anomalyMode.enabled = (modes & ANOMALY) !== 0;
+  meta.isDefault = (modes & META) !== 0;
   autocast.dtype = modes & BFLOAT16 ? "bfloat16" : modes & FLOAT16 ? "float16" : null;
 }
 

@@ -1,5 +1,6 @@
 /** Matches a call's arguments to a schema. */
 
+import { meta } from "../backend/meta";
 import { DTYPES, float, isComplex, isFloating, isIntegral, isScalar, type Scalar } from "../dtype";
 import { AssertionError, NotImplementedError, RuntimeError } from "../errors";
 import { Generator } from "../generator";
@@ -61,10 +62,14 @@ function toFloat(value: unknown, lenient: boolean): number | undefined {
   return scalar === undefined ? undefined : Number(scalar);
 }
 
-function toDevice(value: unknown): string | undefined {
+export function toDevice(value: unknown): string | undefined {
   if (typeof value !== "string" && typeof value !== "number") return undefined;
   const type = typeof value === "number" ? "cuda" : value.split(":")[0];
   if (type === "cpu" || type === "webgpu") return "cpu";
+  if (type === "meta") {
+    meta.isInUse = true;
+    return type;
+  }
   const hint = 'Tensors on "cpu" already compute on this tab\'s GPU; torch.backend() names it.';
   if (type === "cuda") throw new AssertionError(`Torch not compiled with CUDA enabled. ${hint}`);
   if (type in DTYPES) return undefined;

@@ -1,6 +1,7 @@
 /** The one way in for a user's call of an op, from Python or from JavaScript. */
 
 import { refuseIfChecksFail } from "../autograd/verdict";
+import { meta, withMeta } from "../backend/meta";
 import { checksIssued } from "../backend/webgpu/device/faults";
 import { closeArena, openArena } from "../lifetime";
 import { beginKey, type Entry, entryForKey, follow, recordInto } from "../replay";
@@ -9,6 +10,7 @@ import { nesting } from "../task";
 import { Tensor } from "../tensor";
 import { choose, type Keywords } from "./bind";
 import { runInModes } from "./conventions";
+import { runsOnMeta } from "./devices";
 import type { Caller } from "./mismatch";
 import { applyOptions, inferDtype } from "./options";
 import type { Declaration, Overloads } from "./registry";
@@ -20,6 +22,16 @@ type GivenKeywords = Keywords | null | undefined;
 /** Of the ops that return nothing, only assignment is called often and has its whole effect on its arguments. */
 const mayReplay = ({ isTask, schema: { name, returns } }: Declaration): boolean =>
   !isTask && (returns === "Tensor" || returns === "Tensor[]" || returns[0] === "(" || name === "assign");
+
+function runBound(declaration: Declaration, args: unknown[], keywords: GivenKeywords): unknown {
+  const result = (declaration.convention ?? runInModes)(declaration, args);
+  return keywords && !declaration.isTask ? applyOptions(result, keywords, declaration, args) : result;
+}
+
+const runOnItsDevice: typeof runBound = (declaration, args, keywords) =>
+  runsOnMeta(declaration, args, keywords)
+    ? withMeta(true, () => runBound(declaration, args, keywords))
+    : runBound(declaration, args, keywords);
 
 /** An op under one of its names. */
 export class Callee {
@@ -62,9 +74,9 @@ export class Callee {
   private perform(positional: unknown[], keywords: GivenKeywords, caller?: Caller): unknown {
     if (keywords) inferDtype(this.overloads[0], keywords);
     const [declaration, args] = choose(this.name, this.overloads, positional, keywords, caller);
-    const result = (declaration.convention ?? runInModes)(declaration, args);
+    const result = (meta.isInUse ? runOnItsDevice : runBound)(declaration, args, keywords);
     this.chosen = declaration;
-    return keywords && !declaration.isTask ? applyOptions(result, keywords, declaration, args) : result;
+    return result;
   }
 
   private record(entry: Entry, positional: unknown[], keywords: GivenKeywords, caller?: Caller): unknown {

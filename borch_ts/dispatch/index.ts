@@ -36,6 +36,8 @@ interface Options {
   out?: OutRules;
   /** What PyTorch does when the user calls this op, and not when another op does. The twin has none. */
   convention?: Convention;
+  /** Whether some of its tensors may be on the meta device and others not. */
+  crossesDevices?: boolean;
 }
 
 type Forward<S> = (...args: Arguments<S>) => Result<S>;
@@ -182,7 +184,7 @@ class Builder<S extends string> {
     const twin = ownTwin && isUsers ? neverReplayed(ownTwin) : ownTwin;
     const chosen: Run =
       twin && takesInplace(schema) ? (args) => (args.at(-1) ? twin(args) : body(args)) : body;
-    const { operator, rewording, out, convention } = options;
+    const { operator, rewording, out, convention, crossesDevices } = options;
     const declaration: Declaration = {
       schema,
       doc,
@@ -190,6 +192,7 @@ class Builder<S extends string> {
       rewording,
       out,
       convention,
+      crossesDevices,
       body: chosen,
       isTask,
     };

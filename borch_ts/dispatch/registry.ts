@@ -26,6 +26,7 @@ export interface Declaration {
   readonly rewording?: Rewording;
   readonly out?: OutRules;
   readonly convention?: Convention;
+  readonly crossesDevices?: boolean;
   /** Takes bound arguments. */
   readonly body: Body;
   /** Takes over when a tensor among them is complex. */

@@ -4,6 +4,7 @@ import { autocast, gradMode, inferenceTensors } from "../autograd/mode";
 import type { Layout } from "../autograd/node";
 import type { Saved } from "../autograd/saved";
 import { Memo } from "../backend/memo";
+import { isMeta, meta } from "../backend/meta";
 import { placement, recencyClass } from "../backend/placement";
 import type { Storage } from "../backend/storage";
 import { gpuIfAny } from "../backend/webgpu/device/gpu";
@@ -30,7 +31,7 @@ export function signatureOf(tensor: Tensor): number {
   if (tensor.signature !== 0) return tensor.signature;
   const { dtype, shape, strides, storage } = tensor;
   const fits = fitsInt(storage.length) && shape.every(fitsInt) && strides.every(fitsInt);
-  if (!fits || isComplex(dtype) || !fitsInt(signatureCount + 1)) return -1;
+  if (!fits || isComplex(dtype) || isMeta(tensor) || !fitsInt(signatureCount + 1)) return -1;
   signatures.begin(codeOf(dtype)).add(storage.length).addList(shape).addList(strides);
   tensor.signature = signatures.find() ?? signatures.keep(++signatureCount);
   return tensor.signature;
@@ -58,7 +59,8 @@ const modes = (): number =>
   (gpuIfAny()?.stream.faults.hasChecks ? 64 : 0) |
   (recencyClass() << 7) |
   (codeOf(defaults.dtype) << 9) |
-  (autocast.dtype ? (codeOf(autocast.dtype) + 1) << 16 : 0);
+  (autocast.dtype ? (codeOf(autocast.dtype) + 1) << 16 : 0) |
+  (meta.isDefault ? 1 << 28 : 0);
 
 const double = new Float64Array(1);
 const doubleWords = new Int32Array(double.buffer);

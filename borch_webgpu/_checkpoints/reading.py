@@ -9,6 +9,8 @@ import zipfile
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from .._core.forwarding import runtime
 from .._pieces import SMALLEST_PIECE, fill_tensor
 from ..storage import TypedStorage
@@ -34,17 +36,18 @@ def _unpickler_class(base: Any) -> Any:
         allowed: dict[str, Any] | None
         """What may be named besides the harmless; None for anything."""
         storage_for: Callable[..., TypedStorage]
-
-        place: Callable[[TypedStorage, str], None]
+        is_for_meta: Callable[[Callable[[], TypedStorage], str], bool]
 
         def persistent_load(self, saved_id: tuple[Any, ...]) -> Any:
             if saved_id[0] == "module":
                 # The older format keeps the source of a module's class beside it.
                 return saved_id[1]
             _, kind, key, location, count, *_ = saved_id
-            storage = self.storage_for(key, names.dtype_of(kind), count)
-            self.place(storage, location)
-            return storage
+            dtype = names.dtype_of(kind)
+            read = functools.partial(self.storage_for, key, dtype, count)
+            if self.is_for_meta(read, location):
+                return TypedStorage(torch.empty(count, dtype=dtype, device="meta"))
+            return read()
 
         def find_class(self, module: str, name: str) -> Any:
             module, name = _compat_pickle.NAME_MAPPING.get((module, name), (module, name))
@@ -129,9 +132,9 @@ def _can_seek(file: Any) -> bool:
 
 
 def read(
-    file: Any, place: Any, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]
+    file: Any, is_for_meta: Any, safe_globals: list[Any] | None, pickle_module: Any, options: dict[str, Any]
 ) -> Any:
-    """With `safe_globals` None, the file may name any class or function. `place` hears of each storage."""
+    """With `safe_globals` None, the file may name any class or function. `is_for_meta` hears of each storage."""
     if not _can_seek(file):
         import shutil
         import tempfile
@@ -140,14 +143,14 @@ def read(
         with tempfile.TemporaryFile(buffering=SMALLEST_PIECE) as copy:
             shutil.copyfileobj(file, copy, SMALLEST_PIECE)
             copy.seek(0)
-            return read(copy, place, safe_globals, pickle_module, options)
+            return read(copy, is_for_meta, safe_globals, pickle_module, options)
 
     def unpickle(file: Any, storage_for: Callable[..., TypedStorage]) -> Any:
         unpickler = _unpickler_class((pickle_module or pickle).Unpickler)(
             file, **{"encoding": "utf-8", **options}
         )
         unpickler.allowed = None if safe_globals is None else dict(map(_full_name, safe_globals))
-        unpickler.storage_for, unpickler.place = storage_for, place
+        unpickler.storage_for, unpickler.is_for_meta = storage_for, is_for_meta
         return unpickler.load()
 
     start = file.tell()

@@ -141,7 +141,7 @@ class Size(tuple[int, ...], metaclass=NamedInFull):
 
 
 class device(metaclass=NamedInFull):
-    """Names a device. Every tensor is on `cpu`, for which `webgpu` is another name."""
+    """Names a device. A tensor with values is on `cpu`, for which `webgpu` is another name."""
 
     __module__ = "torch"
     _TYPES = ("cpu", "cuda", "mps", "xpu", "xla", "meta")
@@ -172,20 +172,26 @@ class device(metaclass=NamedInFull):
         return device, (str(self),)
 
     def __enter__(self) -> Self:
-        if self.type != "cpu":
+        from . import default_device
+
+        if self.type not in ("cpu", "meta"):
             raise RuntimeError(
                 f'There is no "{self.type}" device in a browser tab. Tensors on "cpu" use its GPU.'
             )
+        default_device.enter(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        pass
+        from . import default_device
+
+        default_device.leave()
 
 
-CPU = device("cpu")
+CPU, META = device("cpu"), device("meta")
 
 bridge.introduce(Size=Size)
 bridge.introduce_constant("cpu", CPU)
+bridge.introduce_constant("meta", META)
 for _constant in set(CONSTANTS.values()):
     bridge.introduce_constant(_constant._name, _constant)
 bridge.shorten_item_of_size(Size.__getitem__)

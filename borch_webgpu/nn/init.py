@@ -74,6 +74,8 @@ def trunc_normal_(
     generator: Any = None,
 ) -> Tensor:
     """Normal values within `[a, b]`: those that are rejected are drawn again."""
+    if tensor.is_meta:
+        return tensor
     mass = (math.erf((b - mean) / std / math.sqrt(2)) - math.erf((a - mean) / std / math.sqrt(2))) / 2
     peak = -0.5 * ((min(max(mean, a), b) - mean) / std) ** 2
 
@@ -113,7 +115,7 @@ def _check_matrix(tensor: Tensor) -> None:
 @no_grad()
 def eye_(tensor: Tensor) -> Tensor:
     _check_matrix(tensor)
-    return tensor.copy_(torch.eye(*tensor.shape))
+    return tensor.copy_(torch.eye(*tensor.shape, device=tensor.device))
 
 
 @no_grad()
@@ -124,9 +126,8 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     outputs, inputs, *window = tensor.shape
     if outputs % groups:
         raise ValueError("dim 0 must be divisible by groups")
-    tensor.zero_()[:, :, *(size // 2 for size in window)] = torch.eye(outputs // groups, inputs).repeat(
-        groups, 1
-    )
+    identity = torch.eye(outputs // groups, inputs, device=tensor.device)
+    tensor.zero_()[:, :, *(size // 2 for size in window)] = identity.repeat(groups, 1)
     return tensor
 
 
@@ -173,7 +174,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
     """Orthonormal rows or columns, whichever are fewer."""
     if tensor.dim() < 2:
         raise ValueError("Only tensors with 2 or more dimensions are supported")
-    if tensor.numel() == 0:
+    if tensor.numel() == 0 or tensor.is_meta:
         return tensor
     noise = tensor.new_empty((len(tensor), tensor.numel() // len(tensor))).normal_(generator=generator)
     wide = noise.shape[0] < noise.shape[1]
@@ -189,7 +190,7 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Any =
     rows, columns = tensor.shape
     tensor.normal_(0, std, generator=generator)
     for column in range(columns):
-        tensor[torch.randperm(rows)[: math.ceil(sparsity * rows)], column] = 0
+        tensor[torch.randperm(rows, device=tensor.device)[: math.ceil(sparsity * rows)], column] = 0
     return tensor
 
 

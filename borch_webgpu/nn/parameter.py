@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 from .._construct import legacy_tensor
+from .._core.default_device import get_default_device
 from .._core.members import TensorType
 from .._core.overriding import disabled_torch_function, plain_classes
 from .._printing import show
@@ -27,7 +28,7 @@ class Parameter(Tensor, metaclass=_ParameterType):
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"Parameter() takes a Tensor, not {type(data).__name__}")
-        parameter = legacy_tensor(None) if data is None else data.detach()
+        parameter = legacy_tensor(None, device=get_default_device()) if data is None else data.detach()
         if type(parameter) in plain_classes:
             parameter.__class__ = cls
         else:  # The data's class has behaviour of its own, which must last.
@@ -67,7 +68,9 @@ class _Uninitialized(Tensor):
     _outlives_scopes = True
 
     def __new__(cls, requires_grad: bool = False, device: Any = None, dtype: Any = None) -> Any:
-        placeholder = legacy_tensor(dtype, device=device).requires_grad_(requires_grad)
+        placeholder = legacy_tensor(dtype, device=device or get_default_device()).requires_grad_(
+            requires_grad
+        )
         placeholder.__class__ = cls
         return placeholder
 
@@ -98,7 +101,7 @@ class _Uninitialized(Tensor):
         return type(self), (self.requires_grad,)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        return type(self)(self.requires_grad, dtype=self.dtype)
+        return type(self)(self.requires_grad, self.device, self.dtype)
 
 
 class UninitializedParameter(_Uninitialized, Parameter):

@@ -73,6 +73,14 @@ class SparseTensor(Tensor):
                 runtime.name_grad_fn(values, node)
         return self
 
+    @property
+    def device(self) -> Any:
+        return self._entries.device
+
+    @property
+    def is_meta(self) -> bool:
+        return self._entries.is_meta
+
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         return dispatch(func, tuple(args), kwargs or {})

@@ -119,7 +119,6 @@ def test_a_value_that_cannot_exist_here_raises_only_when_used(tab):
         "torch.float8_e4m3fn": e.to(torch.float8_e4m3fn),
         "torch.complex32": torch.nn.Parameter(e.to(torch.complex32)),
         "torch.qint8": torch.qint8,
-        "meta device": torch.nn.Buffer(e.to("meta")),
         "quantized tensor": torch.quantize_per_tensor(e, 0.1, 3, torch.qint32),
         "a quantized tensor": torch.quantize_per_channel(e, torch.ones(2), torch.arange(2), 0, torch.quint8),
         "torch.sparse_csr": e.to_sparse_csr(),

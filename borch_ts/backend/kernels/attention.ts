@@ -2,6 +2,7 @@
 
 import { fitsGpu } from "../../dtype";
 import { product } from "../../shape";
+import { isMeta } from "../meta";
 import { placement, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { LARGEST_HEAD, runAttention, runBackward } from "../webgpu/attention";
@@ -36,6 +37,7 @@ const headSizeOf = ({ shape }: Strided): number => shape[shape.length - 1];
 /** Whether the kernels could run, wherever the operands are and however small. */
 export const mayAttendOnGpu = (operands: Operands): boolean =>
   placement.mode !== "cpu" &&
+  !isMeta(operands.query) &&
   Math.max(headSizeOf(operands.key), headSizeOf(operands.value)) <= LARGEST_HEAD &&
   inputsOf(operands).every(({ dtype, shape }) => fitsGpu(dtype) && shape.length <= MOST_DIMENSIONS);
 

@@ -2,6 +2,7 @@
 
 import { product } from "../../shape";
 import { convolveOnCpu } from "../cpu/convolution";
+import { isMeta } from "../meta";
 import { runsOnGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import { convolveOnGpu } from "../webgpu/convolution";
@@ -12,6 +13,7 @@ import type { Convolution, ConvolutionPart } from "./sliding";
 export function convolve(convolution: Convolution, wanted: ConvolutionPart): void {
   const { image, weight, features, bias } = convolution;
   const out = convolution[wanted];
+  if (isMeta(out)) return;
   const work = (product(features.shape) * product(weight.shape.slice(1))) / MULTIPLY_ADDS_PER_STEP;
   const inputs = [image, weight, features, bias ?? out].filter((part) => part !== out);
   if (runsOnGpu(Math.max(work, product(image.shape)), inputs, [out])) convolveOnGpu(convolution, wanted);

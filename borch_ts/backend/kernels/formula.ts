@@ -5,6 +5,7 @@ import { product } from "../../shape";
 import { runFormulaOnCpu } from "../cpu/formula";
 import { FormulaCall, type Input, isStrided, Position, type Request } from "../formula/call";
 import { prechecked } from "../formula/precheck";
+import { isMeta, meta } from "../meta";
 import { movingWork, runsOnGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
@@ -33,6 +34,7 @@ const runSeededOnCpu = (request: Request): void => runFormulaOnCpu(new FormulaCa
 
 export function runFormula(request: Request): void {
   const { formula, outputs, shape } = request;
+  if (meta.isActive && outputs.every(isMeta)) return;
   const count = product(shape);
   if (count === 0 && outputs.length > 0 && outputs.every((output) => output.shape.includes(0))) return;
   const tensors: Strided[] = [];

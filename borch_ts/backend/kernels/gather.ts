@@ -4,6 +4,7 @@ import { fitsGpu, isFloating } from "../../dtype";
 import { type Geometry, product, range, type Shape, span } from "../../shape";
 import { type Axes, planAxes } from "../axes";
 import { gatherOnCpu, scatterOnCpu } from "../cpu/gather";
+import { isMeta } from "../meta";
 import { movingWork, placement, runsOnGpu, wouldJoinGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
@@ -41,7 +42,7 @@ function nearsGpu({ dtype, storage }: Strided, count: number): boolean {
 /** `dense = table[...]` */
 export function gather(lookup: Lookup): void {
   const { dense, table, offsets } = lookup;
-  if (product(dense.shape) === 0) return;
+  if (product(dense.shape) === 0 || isMeta(dense)) return;
   const axes = axesOf(lookup);
   // A table of embeddings that is no larger than what it yields is the cheaper of the two to upload.
   const isSmallTable = isFloating(table.dtype) && table.storage.length <= axes.count;
@@ -58,7 +59,7 @@ export function gather(lookup: Lookup): void {
 /** `table[...] = combine(table[...], dense)`. Under `set`, which of several writers wins is open. */
 export function scatter(lookup: Lookup, how: Combine): void {
   const { dense, table, offsets } = lookup;
-  if (product(dense.shape) === 0) return;
+  if (product(dense.shape) === 0 || isMeta(table)) return;
   const axes = axesOf(lookup);
   const combine = table.dtype === "bool" && how === "add" ? "max" : how;
   const dependsOnOrder =

@@ -4,6 +4,7 @@ import { isFloating } from "../../dtype";
 import { product } from "../../shape";
 import { multiplyOnCpu } from "../cpu/gemm";
 import { parse } from "../formula/parse";
+import { isMeta } from "../meta";
 import { runsOnGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
@@ -96,6 +97,7 @@ function asReduction({ left, right, addend, out }: Product): void {
 
 export function multiply(operands: Product): void {
   const { left, right, addend, out } = operands;
+  if (isMeta(out)) return;
   const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
   const inputs = addend ? [left, right, addend] : [left, right];
   if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);

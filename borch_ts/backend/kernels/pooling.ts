@@ -2,6 +2,7 @@
 
 import { product } from "../../shape";
 import { poolOnCpu } from "../cpu/pooling";
+import { isMeta } from "../meta";
 import { runsOnGpu } from "../placement";
 import { repeatable, unprepared } from "../repeatable";
 import type { Strided } from "../storage";
@@ -29,7 +30,7 @@ export function pool(pooling: Pooling, backward: boolean): void {
   const { image, pooled, winners } = pooling;
   const results = winners ? [pooled, winners] : [pooled];
   const [inputs, outputs] = backward ? [results, [image]] : [[image], results];
-  if (product(outputs[0].shape) === 0) return;
+  if (product(outputs[0].shape) === 0 || isMeta(outputs[0])) return;
   if (runsOnGpu(product(image.shape), inputs, outputs)) poolOnGpu(pooling, backward);
   else repeatable(pooling, unprepared, (own) => poolOnCpu(own, backward));
 }

@@ -2,6 +2,7 @@
 
 import { product } from "../../shape";
 import { resampleOnCpu } from "../cpu/resample";
+import { isMeta } from "../meta";
 import { movingWork, runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { resampleOnGpu } from "../webgpu/resample";
@@ -22,7 +23,7 @@ export interface Resampling {
 export function resample(resampling: Resampling): void {
   const { source, out, terms, weights } = resampling;
   const count = product(out.shape);
-  if (count === 0) return;
+  if (count === 0 || isMeta(out)) return;
   // An image that the CPU holds is most likely on its way into a batch, so it is not uploaded for this.
   if (runsOnGpu(movingWork(count, source), [source, terms, weights], [out])) resampleOnGpu(resampling);
   else resampleOnCpu(resampling);

@@ -1,6 +1,7 @@
 /** Stable sorting of rows, in which NaN is the largest value. */
 
 import { sortOnCpu } from "../cpu/sort";
+import { isMeta } from "../meta";
 import { runsOnGpu } from "../placement";
 import type { Strided } from "../storage";
 import { sortOnGpu } from "../webgpu/sort";
@@ -19,6 +20,6 @@ export interface Sort {
 
 export function sortRows(sort: Sort): void {
   const { input, rows, keep, values, indices } = sort;
-  if (rows.count * keep === 0) return;
+  if (rows.count * keep === 0 || isMeta(values)) return;
   (runsOnGpu(rows.count * rows.length, [input], [values, indices]) ? sortOnGpu : sortOnCpu)(sort);
 }

@@ -3,6 +3,7 @@
 import { backwardPass } from "../../autograd/engine";
 import { anomalyMode, autocast, gradMode, inferenceTensors } from "../../autograd/mode";
 import type { Edge, Gradients } from "../../autograd/node";
+import { isMeta, withMeta } from "../../backend/meta";
 import { beginRound } from "../../backend/webgpu/steering";
 import { op } from "../../dispatch";
 import { DTYPES, isComplex, isIntegral } from "../../dtype";
@@ -10,6 +11,7 @@ import { RuntimeError } from "../../errors";
 import { sameShape, showShape } from "../../shape";
 import type { Task } from "../../task";
 import type { Tensor } from "../../tensor";
+import { deviceOf } from "../structure/inspection";
 
 export const requiresGrad = op(
   "property.requiresGrad(input: Tensor) -> bool",
@@ -54,6 +56,12 @@ export const setGrad = op(
   if (grad && grad.dtype !== input.dtype) {
     throw new RuntimeError(
       `attempting to assign a gradient with dtype '${DTYPES[grad.dtype].cType}' to a tensor with grad_dtype '${DTYPES[input.dtype].cType}'.`,
+    );
+  }
+  if (grad && isMeta(grad) !== isMeta(input)) {
+    throw new RuntimeError(
+      `attempting to assign a gradient with device type '${deviceOf(grad)}' to a tensor with device type '${deviceOf(input)}'. ` +
+        "Please ensure that the gradient and the tensor are on the same device",
     );
   }
   if (grad && !sameShape(grad.shape, input.shape)) {
@@ -168,13 +176,17 @@ function seedFor(output: Tensor, given: Tensor | null | undefined, index: number
         `output[${index}] has a shape of torch.Size(${showShape(output.shape)}).`,
     );
   }
+  if (given && isMeta(given) !== isMeta(output))
+    throw new RuntimeError(
+      `invalid gradient at index ${index} - expected device ${deviceOf(output)} but got ${deviceOf(given)}`,
+    );
   if (given) return given;
   if (output.count !== 1) throw new RuntimeError("grad can be implicitly created only for scalar outputs");
   if (isComplex(output.dtype))
     throw new RuntimeError(
       `grad can be implicitly created only for real scalar outputs but got torch.${output.dtype}`,
     );
-  return output.newOnes(output.shape);
+  return withMeta(isMeta(output), () => output.newOnes(output.shape));
 }
 
 function targetOf(input: Tensor): Edge {

@@ -1,5 +1,6 @@
 /** Samplers of real numbers. */
 
+import { isMeta } from "../../backend/meta";
 import { compute, op } from "../../dispatch";
 import { DTYPES, type DType, defaults, isComplex, isScalar, roundToBfloat16 } from "../../dtype";
 import { ArgumentError, RuntimeError } from "../../errors";
@@ -14,6 +15,7 @@ type Floats = Float32Array | Float64Array;
 
 function fillWith(target: Tensor, name: string, draw: (values: Floats) => void): void {
   requireFloating(name, target.dtype);
+  if (isMeta(target)) return;
   const dtype: DType = target.dtype === "float64" ? "float64" : "float32";
   const values = new DTYPES[dtype].array(target.count) as Floats;
   draw(values);

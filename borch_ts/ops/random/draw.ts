@@ -1,14 +1,19 @@
 /** Random values are drawn on the CPU, in PyTorch's order, so that a seed gives its numbers. */
 
+import { isMeta, meta } from "../../backend/meta";
 import { notImplementedFor } from "../../dispatch";
 import { DTYPES, type DType, type HostArray, isFloating, type Scalar, toElement } from "../../dtype";
-import { defaultGenerator, type Generator } from "../../generator";
+import { defaultGenerator, Generator } from "../../generator";
 import { range, type Shape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { writeInto } from "../structure/copy";
 import { fromArray, hostValues } from "../transfer/values";
 
-export const drawFrom = (generator: Generator | null): Generator => (generator ?? defaultGenerator).begin();
+/** What an op on the meta device draws from, if it draws at all. */
+const UNSEEN = new Generator();
+
+export const drawFrom = (generator: Generator | null): Generator =>
+  meta.isActive ? UNSEEN : (generator ?? defaultGenerator).begin();
 
 /** The derivative of an op that overwrites its input with random values. */
 export const forgetsItsInput = { input: (grad: Tensor): Tensor => grad.newZeros(grad.shape) };
@@ -31,6 +36,7 @@ export function deposit(target: Tensor, values: HostArray, dtype: DType): Tensor
 
 /** Overwrites each element of `target` with what `next` returns. */
 export function fillEach(target: Tensor, next: (i: number) => Scalar): Tensor {
+  if (isMeta(target)) return target;
   const { dtype } = target;
   const values = new DTYPES[dtype].array(target.count);
   for (let i = 0; i < values.length; i++) values[i] = toElement(next(i), dtype);
@@ -43,6 +49,7 @@ export function fillFrom(
   parameters: Tensor[],
   next: (...values: number[]) => Scalar,
 ): Tensor {
+  if (isMeta(target)) return target;
   const order = memoryOrder(target);
   const columns = parameters.map((parameter) =>
     hostValues(parameter.detach().expand(target.shape).permute(order)),

@@ -1,5 +1,6 @@
 /** Dropout. A small mask is PyTorch's own; a large one is a hash of each position, and is never stored. */
 
+import { isMeta } from "../../backend/meta";
 import { repeatable, unprepared } from "../../backend/repeatable";
 import type { Strided } from "../../backend/storage";
 import { compute, type Operand, op, Position } from "../../dispatch";
@@ -25,7 +26,7 @@ function drawSeedInto({ seed }: { seed: Strided }): void {
 /** A tensor, so that a replay can draw its own and hand it to the same kernels. */
 function drawSeed(): Tensor {
   const seed = Tensor.allocate([], "int32");
-  repeatable({ seed }, unprepared, drawSeedInto);
+  if (!isMeta(seed)) repeatable({ seed }, unprepared, drawSeedInto);
   return seed;
 }
 
@@ -36,6 +37,7 @@ function drawMaskInto({ drawn, keep, value }: { drawn: Strided; keep: number; va
 
 /** A tensor like `mask`, each of whose elements is `value` with probability `keep`, and otherwise zero. */
 function drawMask(mask: Tensor, keep: number, value: number): Tensor {
+  if (isMeta(mask)) return mask;
   if (mask.count > LARGEST_SEEDED_MASK)
     return maskByHash(mask.newOnes([]).expand(mask.shape), keep, value, drawSeed());
   const drawn = Tensor.allocate(mask.shape, mask.dtype === "float64" ? "float64" : "float32");

@@ -1,5 +1,6 @@
 /** The state of the runtime as a whole: its back end, its memory and its defaults. */
 
+import { meta } from "../../backend/meta";
 import { placement } from "../../backend/placement";
 import { usage } from "../../backend/storage";
 import { gpuIfAny } from "../../backend/webgpu/device/gpu";
@@ -120,4 +121,18 @@ export const setDefaultDtype = op(
   if (!isFloating(dtype))
     throw new ArgumentError("only floating-point types are supported as the default type");
   defaults.dtype = dtype;
+});
+
+export const deviceNamed = op(
+  "runtime.deviceNamed(device: device) -> device",
+  "The device that a name stands for. It raises for one that a tab lacks.",
+).composite((device) => device);
+
+export const swapDefaultDevice = op(
+  "runtime.swapDefaultDevice(device: device?) -> device",
+  "Returns the device of tensors that are made from nothing, and sets it unless `device` is None.",
+).composite((device) => {
+  const before = meta.isDefault ? "meta" : "cpu";
+  if (device) meta.isDefault = device === "meta";
+  return before;
 });

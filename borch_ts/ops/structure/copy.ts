@@ -1,10 +1,11 @@
 /** Copies, fills and changes of dtype. */
 
 import { homeOf } from "../../backend/aliases";
+import { isMeta, meta, withMeta } from "../../backend/meta";
 import { compute, type Operand, op } from "../../dispatch";
 import { checkNoRepeats, checkResultFits } from "../../dispatch/write";
 import { DTYPES, type DType, isComplex, isScalar, realOf } from "../../dtype";
-import { RuntimeError } from "../../errors";
+import { noData, RuntimeError } from "../../errors";
 import { broadcastShapes, sameShape } from "../../shape";
 import type { Tensor } from "../../tensor";
 import { allocateLike, liesIn } from "./creation";
@@ -48,6 +49,7 @@ export function writeInto(target: Tensor, source: Operand): Tensor {
 export const copy_ = op(
   "Tensor.copy_(input: Tensor, src: Operand, non_blocking: bool = False)",
   "Overwrites this tensor with `src`, broadcast and converted.",
+  { crossesDevices: true },
 ).inPlace({
   write(input, src) {
     if (!isScalar(src)) checkResultFits(input, broadcastShapes(input.shape, src.shape), input.dtype);
@@ -111,8 +113,18 @@ export const cast = op(
 const asked = (input: Tensor, dtype: DType): Tensor =>
   (dtype === "int64" && homeOf(input.storage)?.isNarrower ? convert : cast)(input, dtype);
 
-function converted(input: Tensor, dtype: DType | null, copy: boolean, format: string | null): Tensor {
-  const result = copy ? convert(input, dtype ?? input.dtype) : dtype ? asked(input, dtype) : input;
+/** `onMeta` is where the result is wanted. */
+function converted(
+  input: Tensor,
+  dtype: DType | null,
+  onMeta: boolean,
+  copy: boolean,
+  format: string | null,
+): Tensor {
+  if (onMeta !== meta.isActive) return withMeta(onMeta, () => converted(input, dtype, onMeta, copy, format));
+  const copies = copy || onMeta !== isMeta(input);
+  if (!onMeta && isMeta(input)) throw noData();
+  const result = copies ? convert(input, dtype ?? input.dtype) : dtype ? asked(input, dtype) : input;
   if (!format || format === "preserve_format") return result;
   // Unlike `contiguous`, this sets the strides of dimensions of size 1, which decide the layout of later results.
   const isSettled = result.rank < 4 || format.startsWith("channels_last") === looksChannelsLast(result);
@@ -122,27 +134,33 @@ function converted(input: Tensor, dtype: DType | null, copy: boolean, format: st
 export const toDtype = op(
   "Tensor.to(input: Tensor, dtype: dtype, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
   "This tensor in `dtype`.",
-).composite((input, dtype, _, copy, format) => converted(input, dtype, copy, format));
+).composite((input, dtype, _, copy, format) => converted(input, dtype, meta.isActive, copy, format));
 
 export const toDevice = op(
   "Tensor.to(input: Tensor, device: device? = None, dtype: dtype? = None, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
-  "The runtime places the work, so moving to a device changes nothing.",
-).composite((input, _, dtype, __, copy, format) => converted(input, dtype, copy, format));
+  "On `meta`, a tensor like this one with no values. The runtime places all other work, so `cpu` changes nothing.",
+).composite((input, device, dtype, _, copy, format) =>
+  converted(input, dtype, device ? device === "meta" : isMeta(input), copy, format),
+);
 
 export const toOther = op(
   "Tensor.to(input: Tensor, other: Tensor, non_blocking: bool = False, copy: bool = False, *, memory_format: str? = None, **options) -> Promise<Tensor>",
-  "This tensor in the dtype of `other`.",
-).composite((input, other, _, copy, format) => converted(input, other.dtype, copy, format));
+  "This tensor in the dtype of `other`, and on its device.",
+  { crossesDevices: true },
+).composite((input, other, _, copy, format) => converted(input, other.dtype, isMeta(other), copy, format));
 
 export const typeAs = op(
   "Tensor.typeAs(input: Tensor, other: Tensor) -> Promise<Tensor>",
-  "This tensor in the dtype of `other`.",
-).composite((input, other) => cast(input, other.dtype));
+  "This tensor in the dtype of `other`, and on its device.",
+  { crossesDevices: true },
+).composite((input, other) =>
+  isMeta(input) === isMeta(other) ? cast(input, other.dtype) : toOther(input, other),
+);
 
 export const cpu = op(
   "Tensor.cpu(input: Tensor, **options)",
   "This tensor: its device is `cpu` wherever its bytes are.",
-).composite((input) => input);
+).composite((input) => converted(input, null, false, false, null));
 
 const conversion = <const Name extends string>(name: Name, dtype: DType) =>
   op<`Tensor.${Name}(input: Tensor, **options)`>(
@@ -169,6 +187,12 @@ export const setData = op(
   "runtime.setData(input: Tensor, source: Tensor)",
   "Makes `input` show the elements of `source`.",
 ).composite((input, source) => {
+  if (isMeta(input) !== isMeta(source)) {
+    throw new RuntimeError(
+      "Attempted to call `variable.set_data(tensor)`, but `variable` and `tensor` have incompatible tensor type. " +
+        "One of them is on the meta device.",
+    );
+  }
   if (input.requiresGrad && DTYPES[source.dtype].lane !== "f32") {
     throw new RuntimeError(
       "data set to a tensor that requires gradients must be floating point or complex dtype",

@@ -1,5 +1,6 @@
 /** Questions about a tensor that need none of its values. */
 
+import { isMeta } from "../../backend/meta";
 import { op } from "../../dispatch";
 import { canCast, DTYPES, isComplex, isFloating, promoteTypes, resultType } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
@@ -14,6 +15,16 @@ export const shapeOf = op("property.shape(input: Tensor) -> Size", "The size of 
 export const dtypeOf = op("property.dtype(input: Tensor) -> dtype", "The type of the elements.").composite(
   (input) => input.dtype,
 );
+
+export const deviceOf = op(
+  "property.device(input: Tensor) -> device",
+  "`meta` for a tensor with no values, and else `cpu`, wherever its bytes are.",
+).composite((input) => (isMeta(input) ? "meta" : "cpu"));
+
+export const isOnMeta = op(
+  "property.isMeta(input: Tensor) -> bool",
+  "Whether it has a shape and a dtype, and no values.",
+).composite(isMeta);
 
 export const strides = op(
   "Tensor.stride(input: Tensor) -> int[]",
@@ -88,6 +99,7 @@ export const nbytes = op("property.nbytes(input: Tensor) -> int", "Bytes in all 
 export const isSameSize = op(
   "isSameSize(input: Tensor, other: Tensor) -> bool",
   "Whether the shapes are equal.",
+  { crossesDevices: true },
 ).composite((input, other) => sameShape(input.shape, other.shape));
 
 export const broadcastPair = op(
@@ -105,6 +117,7 @@ export const broadcastPair = op(
 export const resultTypeOf = op(
   "torch.resultType(tensor: Operand, other: Operand) -> dtype",
   "The dtype that arithmetic on the two would have.",
+  { crossesDevices: true },
 ).composite((...operands) => resultType(operands));
 
 export const promoteTwo = op(

@@ -1,6 +1,7 @@
 /** Ops that deal with a tensor's storage rather than with its elements. */
 
 import { reinterpreted, rootOf } from "../../backend/aliases";
+import { isMeta, MetaStorage } from "../../backend/meta";
 import type { Storage } from "../../backend/storage";
 import { isRecording, op } from "../../dispatch";
 import { DTYPES, type DType, isComplex, realOf } from "../../dtype";
@@ -66,6 +67,7 @@ export const set_ = op(
 export const isSetTo = op(
   "Tensor.isSetTo(input: Tensor, tensor: Tensor) -> bool",
   "Whether both show one storage in the same way.",
+  { crossesDevices: true },
 ).composite(
   (a, b) =>
     a.storage === b.storage &&
@@ -107,6 +109,10 @@ export const viewDtype = op(
     );
   const geometry = measuredIn(dtype, input);
   const isSame = realOf(dtype) === input.storage.dtype;
+  if (isMeta(input) && !isSame) {
+    const length = Math.floor(input.storage.bytes / DTYPES[realOf(dtype)].bytes);
+    return input.over(geometry, dtype, new MetaStorage(realOf(dtype), length));
+  }
   return input.over(geometry, dtype, isSame ? input.storage : reinterpreted(input.storage, realOf(dtype)));
 });
 
@@ -115,6 +121,7 @@ const addresses = new WeakMap<Storage, number>();
 let nextAddress = 2 ** 32;
 
 function addressOf(given: Storage): number {
+  if (given.isMeta) return 0;
   const storage = rootOf(given);
   if (!addresses.has(storage)) {
     addresses.set(storage, storage.pin?.view().byteOffset ?? nextAddress);

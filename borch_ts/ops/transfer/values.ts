@@ -1,6 +1,7 @@
 /** Values on their way into tensors and out of them. */
 
 import { noGrad } from "../../autograd/mode";
+import { isMeta, meta } from "../../backend/meta";
 import { Storage } from "../../backend/storage";
 import { op } from "../../dispatch";
 import { scalarOf } from "../../dispatch/bind";
@@ -28,6 +29,7 @@ import { viewAsReal } from "../structure/view";
 
 /** A tensor that takes over `array`, which holds its elements in row-major order. */
 export function fromArray(array: HostArray, shape: Shape, dtype: DType): Tensor {
+  if (meta.isActive) return Tensor.allocate(shape, dtype);
   return new Tensor(Storage.of(realOf(dtype), array), dtype, shape, contiguousStrides(shape), 0);
 }
 
@@ -99,6 +101,7 @@ export const item = op(
 ).task(function* (input) {
   if (input.count !== 1)
     throw new RuntimeError(`a Tensor with ${input.count} elements cannot be converted to Scalar`);
+  if (isMeta(input)) throw new RuntimeError("Tensor.item() cannot be called on meta tensors");
   const source = yield* readable(input);
   // A complex number goes as its two parts.
   return isComplex(source.dtype) ? ([...hostValues(source)] as never) : scalarOf(source);

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ..._core.calls import warn
 from ..._tensor import Tensor
 from ...autograd import no_grad
 from ..parameter import Parameter, is_lazy
@@ -91,6 +92,13 @@ def _load_tensor(module: Any, name: str, key: str, given: Any, assign: bool) -> 
             f"the shape in current model is {own.shape}."
         )
     if not assign:
+        if own.is_meta and not given.is_meta:
+            warn(
+                f"for {key}: copying from a non-meta parameter in the checkpoint to a meta parameter in the "
+                "current model, which is a no-op. (Did you mean to pass `assign=True`?)"
+            )
+        elif given.is_meta and not own.is_meta:
+            return f'While copying the parameter named "{key}": Cannot copy out of meta tensor; no data!'
         own.copy_(given)
     elif isinstance(own, Parameter):
         parameter = given if isinstance(given, Parameter) else Parameter(given, own.requires_grad)

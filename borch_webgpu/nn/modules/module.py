@@ -8,6 +8,7 @@ from typing import Any, Self
 from ..._core import bridge
 from ..._core.calls import type_name
 from ..._core.types import DTYPES
+from ..._core.types import device as Device
 from ..._tensor import Tensor
 from ...autograd import no_grad
 from ...sparse._clearing import clear_grads
@@ -313,14 +314,20 @@ class Module(Hookable):
         clear_grads(list(self.parameters()), set_to_none)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Converts every tensor. Parameters stay the same objects, so that optimisers still hold them."""
+        """Converts every tensor. On one device parameters stay the same objects, which optimisers hold."""
         for child in self.children() if recurse else ():
             child._apply(fn)
         with no_grad():
-            for parameter in self._parameters.values():
-                if parameter is not None and (converted := fn(parameter)) is not parameter:
+            for name, parameter in self._parameters.items():
+                if parameter is None or (converted := fn(parameter)) is parameter:
+                    continue
+                gradient = parameter.grad
+                if converted.is_meta != parameter.is_meta:
+                    moved = self._parameters[name] = Parameter(converted, parameter.requires_grad)
+                    moved.grad = None if gradient is None else fn(gradient)
+                else:
                     parameter.data = converted
-                    if (gradient := parameter.grad) is not None:
+                    if gradient is not None:
                         gradient.data = fn(gradient)
         for name, buffer in self._buffers.items():
             if buffer is not None and (converted := fn(buffer)) is not buffer:
@@ -333,13 +340,22 @@ class Module(Hookable):
         memory_format = kwargs.pop("memory_format", None)
         named = (getattr(given, "dtype", given) for given in (*args, *kwargs.values()))
         asks_dtype = any(isinstance(given, (type, type(DTYPES["bool"]))) for given in named)
-        dtype = Tensor().to(*args, **kwargs).dtype
+        asks_device = any(isinstance(given, (str, Device, Tensor)) for given in (*args, *kwargs.values()))
+        sample = Tensor().to(*args, **kwargs)
+        dtype = sample.dtype
         if not (dtype.is_floating_point or dtype.is_complex):
             raise TypeError(
                 f"nn.Module.to only accepts floating point or complex dtypes, but got desired dtype={dtype}"
             )
 
         def convert(tensor: Tensor) -> Tensor:
+            if asks_device and tensor.is_meta != sample.is_meta:
+                if tensor.is_meta:
+                    raise NotImplementedError(
+                        "Cannot copy out of meta tensor; no data! Please use torch.nn.Module.to_empty() instead "
+                        "of torch.nn.Module.to() when moving module from meta to a different device."
+                    )
+                tensor = tensor.to(sample.device)
             if asks_dtype and (tensor.dtype.is_floating_point or tensor.dtype.is_complex):
                 tensor = tensor.to(dtype)
             return tensor.to(memory_format=memory_format) if memory_format and tensor.ndim == 4 else tensor
@@ -367,7 +383,7 @@ class Module(Hookable):
         return self._cast_floats("bfloat16")
 
     def cpu(self) -> Self:
-        return self
+        return self._apply(lambda tensor: tensor.cpu() if tensor.is_meta else tensor)
 
     def cuda(self, device: Any = None) -> Self:
         return self.to("cuda")
