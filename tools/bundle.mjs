@@ -6,9 +6,18 @@ const assets = "kernel_ext/borch_notebook/assets";
 const common = { bundle: true, format: "esm", target: "es2023", logLevel: "warning" };
 const shipped = { minify: true, legalComments: "eof" };
 const licence = (name) => ({ js: `/*! ${name}\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}*/` });
+// The runtime imports this from beside itself, when a tokenizer is first used.
+const tokenizers = {
+  ...shipped,
+  entryPoints: { tokenizers: "borch_ts/tokenizers/index.ts" },
+  banner: licence("@huggingface/tokenizers"),
+};
 
 const targets = {
-  runtime: [{ entryPoints: ["borch_ts/index.ts"], outfile: "build/borch.js" }],
+  runtime: [
+    { entryPoints: ["borch_ts/index.ts"], outfile: "build/borch.js" },
+    { ...tokenizers, outdir: "build" },
+  ],
   kernel: [
     {
       ...shipped,
@@ -24,6 +33,7 @@ const targets = {
       outdir: `${assets}/borch`,
       banner: licence("unbash"),
     },
+    { ...tokenizers, outdir: `${assets}/borch` },
     {
       ...shipped,
       entryPoints: ["kernel_ext/src/boot.ts", "kernel_ext/src/service-worker.ts"],

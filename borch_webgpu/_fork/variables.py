@@ -13,7 +13,7 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 UNSET = object()
-_LIBRARIES = {*sys.stdlib_module_names, "torch", "torchvision", "safetensors"}
+_LIBRARIES = {*sys.stdlib_module_names, "torch", "torchvision", "safetensors", "tokenizers", "tiktoken"}
 _DEFAULTS = ("__defaults__", "__kwdefaults__")
 
 

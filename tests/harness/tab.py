@@ -78,6 +78,7 @@ class Tab:
             "/": PAGE.encode(),
             "/worker.mjs": (HERE / "worker.mjs").read_bytes(),
             "/borch.js": _bundle(),
+            "/tokenizers.js": ROOT / "build/tokenizers.js",
             "/sources.zip": _sources(),
             "/archives": json.dumps(["/sources.zip", *(f"/{wheel.name}" for wheel in wheels)]).encode(),
             **{f"/{wheel.name}": wheel for wheel in wheels},

@@ -6,7 +6,7 @@ import { test } from "node:test";
 /** From the top down. A file may import values from its own layer and from those below it. */
 const LAYERS = [
   ["index"],
-  ["bridge", "nn", "optim"],
+  ["bridge", "nn", "optim", "tokenizers"],
   ["ops"],
   ["dispatch"],
   ["tensor", "autograd", "replay"],

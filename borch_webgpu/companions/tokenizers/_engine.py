@@ -1,0 +1,50 @@
+"""The way to `borch_ts/tokenizers`, which turns text into tokens. It is fetched when it is first needed."""
+
+import functools
+import json
+from collections.abc import Callable
+from typing import Any
+
+from torch._core.bridge import runtime, wait
+
+
+@functools.cache
+def engine() -> Any:
+    try:
+        return wait(runtime.loadTokenizers())
+    except RuntimeError:
+        raise
+    except Exception as error:
+        raise ConnectionError(
+            f"Could not fetch the tokenizers' engine from this site ({error}). Connect, and restart the kernel."
+        ) from None
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
+    """A failure is a plain `Exception`, as the Rust library's are."""
+    try:
+        return function(*arguments)
+    except Exception as error:
+        raise Exception(getattr(error, "message", error)) from None
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def pipeline(**config: Any) -> Any:
+    return call(engine().Pipeline.new, to_json(config))
+
+
+def is_text(value: object) -> bool:
+    """Half of a surrogate pair is not text."""
+    try:
+        return isinstance(value, str) and (value.isascii() or bool(value.encode()))
+    except UnicodeEncodeError:
+        return False
+
+
+def text_of(value: Any) -> str:
+    if not is_text(value):
+        raise TypeError("TextInputSequence must be str")
+    return value
