@@ -101,7 +101,6 @@ export function multiply(operands: Product): void {
   const work = (product(out.shape) * left.shape[3]) / MULTIPLY_ADDS_PER_STEP;
   const inputs = addend ? [left, right, addend] : [left, right];
   if (work > 0 && isFloating(out.dtype) && runsOnGpu(work, inputs, [out])) onGpu(operands);
-  else if (work > 0 && (out.dtype === "float32" || out.dtype === "float64"))
-    repeatable(operands, unprepared, multiplyOnCpu);
+  else if (work > 0 && isFloating(out.dtype)) repeatable(operands, unprepared, multiplyOnCpu);
   else asReduction(operands);
 }

@@ -42,6 +42,15 @@ class _WrappedHook:
         self.module: Any = None if state.get("module") is None else weakref.ref(state["module"])
 
 
+def get_extra_state(module: Any) -> Any:
+    """A subclass defines this and `set_extra_state` to keep something besides tensors in its `state_dict`."""
+    raise RuntimeError(f"{type(module).__name__} does not define get_extra_state()")
+
+
+def set_extra_state(module: Any, state: Any) -> None:
+    raise RuntimeError(f"{type(module).__name__} does not define set_extra_state()")
+
+
 def _own_tensors(module: Any) -> dict[str, Any]:
     members = {**module._parameters, **module._buffers}
     left_out = module._non_persistent_buffers_set
@@ -51,7 +60,7 @@ def _own_tensors(module: Any) -> dict[str, Any]:
 def save_own(module: Any, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
     for name, tensor in _own_tensors(module).items():
         destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
-    if hasattr(type(module), "get_extra_state"):
+    if type(module).get_extra_state is not get_extra_state:
         destination[prefix + EXTRA_STATE] = module.get_extra_state()
 
 
@@ -121,7 +130,7 @@ def load_own(
     for hook in list(module._load_state_dict_pre_hooks.values()):
         hook(state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
     names = list(_own_tensors(module))
-    if hasattr(type(module), "set_extra_state"):
+    if type(module).set_extra_state is not set_extra_state:
         names.append(EXTRA_STATE)
     assign = local_metadata.get("assign_to_params_buffers", False)
     with no_grad():

@@ -25,6 +25,7 @@ from ._state import _WrappedHook  # noqa: F401
 
 __all__ = ["Module"]
 
+_EXTRA_STATE_KEY_SUFFIX, _IncompatibleKeys = _state.EXTRA_STATE, _state.IncompatibleKeys
 _MEMBER_TABLES = ("_parameters", "_buffers", "_modules")
 _CALL_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _GLOBAL_CALL_HOOKS = (global_forward_hooks, global_forward_pre_hooks)
@@ -399,6 +400,8 @@ class Module(Hookable):
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Leaves the module as it is, as `torch.compile` does."""
 
+    get_extra_state = _state.get_extra_state
+    set_extra_state = _state.set_extra_state
     _save_to_state_dict = _state.save_own
     _load_from_state_dict = _state.load_own
 
