@@ -16,7 +16,7 @@ from pathlib import Path
 
 import interpreter
 from borch_notebook.errors import UsageError
-from borch_notebook.packages import pypi, runtime, slim, source, wheels
+from borch_notebook.packages import pypi, runtime, slim, source, tested, wheels
 from borch_notebook.packages.distribution import PUBLISHED_AT, Distribution
 from borch_notebook.packages.resolver import UNNEEDED
 from packaging.utils import parse_wheel_filename
@@ -104,9 +104,6 @@ def pack_python() -> None:
     pack_archives("third-party")
     for name in ("pyodide.mjs", "pyodide.asm.mjs"):
         shutil.copy(BUILD / "pyodide" / name, target)
-    stock_lock = runtime.read_lock(BUILD / "pyodide/pyodide-lock.json")
-    described = {**stock_lock, "url": PUBLISHED_AT, "unneeded": sorted(UNNEEDED)}
-    (target / "distribution.json").write_text(json.dumps(described), encoding="utf-8")
 
 
 def pack_interpreter() -> None:
@@ -118,7 +115,16 @@ def pack_packages() -> None:
     folder = ASSETS / "borch/pyodide"
     for old in folder.glob("*.whl"):
         old.unlink()
-    empty = {"info": runtime.read_lock(folder / "distribution.json")["info"], "packages": {}}
+    stock_lock = runtime.read_lock(BUILD / "pyodide/pyodide-lock.json")
+    for_pip = {
+        "url": PUBLISHED_AT,
+        "unneeded": sorted(UNNEEDED),
+        "tested": tested.VERSIONS,
+        "left_out": tested.LEFT_OUT,
+        "brought": tested.BROUGHT,
+    }
+    (folder / "distribution.json").write_text(json.dumps(stock_lock | for_pip), encoding="utf-8")
+    empty = {"info": stock_lock["info"], "packages": {}}
     (folder / "pyodide-lock.json").write_text(json.dumps(empty), encoding="utf-8")
     distribution = Distribution(None)
     fetched = {name: distribution.wheel(name) for name in COMPILED}
@@ -182,11 +188,7 @@ PACKERS = ["tools/archives.py", "kernel_ext/borch_notebook/packages/slim.py"]
 STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (install_modules, MODULES, [LOCK]),
     (fetch_python, BUILD / "wheels", [LOCK, PINS, ADDRESSES]),
-    (
-        pack_python,
-        ASSETS / "borch/pyodide/distribution.json",
-        [LOCK, PINS, ADDRESSES, *PACKERS, "kernel_ext/borch_notebook/packages/resolver.py"],
-    ),
+    (pack_python, ASSETS / "borch/pyodide/python_stdlib.zip", [LOCK, PINS, ADDRESSES, *PACKERS]),
     (pack_interpreter, INTERPRETER, [LOCK, "tools/interpreter/*.py"]),
     (
         pack_packages,

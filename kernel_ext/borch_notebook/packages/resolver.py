@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
-from . import direct, pypi, runtime, source, wheels
+from . import direct, pypi, runtime, source, tested, wheels
 from .distribution import SOURCE, Distribution
 
 # Packages ask for these, and the kernel does their work or does without.
@@ -131,7 +131,10 @@ class Resolver:
         self._followed.add(key)
         depends = self._added_by_extras(name, requirement.extras)
         if package := self.added.get(name):
-            depends = list(dict.fromkeys(package.depends + depends))
+            depends = [*package.depends, *depends, *map(Requirement, tested.BROUGHT.get(name, ()))]
+        left_out = tested.LEFT_OUT.get(name, ())
+        depends = [one for one in dict.fromkeys(depends) if canonicalize_name(one.name) not in left_out]
+        if package:
             self.added[name] = replace(package, depends=depends)
         stock = runtime.stock().get(name)
         for other in depends:
@@ -155,6 +158,10 @@ class Resolver:
         return None
 
     def _find(self, name: str, wanted: SpecifierSet, may_differ: bool) -> Package:
+        if version := tested.VERSIONS.get(name):
+            if wanted.contains(version):
+                return _published(pypi.exactly(name, version))
+            note(f"{name}{wanted} is not the version that is tested in a browser, which is {version}.")
         stock = runtime.stock().get(name)
         if stock is None:
             return _published(pypi.newest(f"{name}{wanted}"))

@@ -66,6 +66,10 @@ def _pandas(source: Path, tools: Toolchain) -> None:
     _meson_wheel(source, tools, WASM_OPT="-O1")
 
 
+def _pyyaml(source: Path, tools: Toolchain) -> None:
+    _wheel(source, tools, PYYAML_FORCE_LIBYAML="0")
+
+
 @dataclass(frozen=True)
 class Recipe:
     version: str
@@ -91,6 +95,8 @@ RECIPES = {
     "kiwisolver": Recipe("1.5.0", "d4193f3d9dc3f6f79aaed0e5637f45d98850ebf01f7ca20e69457f3e8946b66a"),
     "pandas": Recipe("3.1.2", "66c6613dbc2b5e47c1e716d8b74e78849e19ec8ef61b60d4752e725bf61e758b", _pandas),
     "regex": Recipe("2026.3.32", "f1574566457161678297a116fa5d1556c5a4159d64c5ff7c760e7c564bf66f16"),
+    "pyyaml": Recipe("6.0.3", "d76623373421df22fb4cf8817020cbb7ef15c725b9d5e45f17e189bfc384190f", _pyyaml),
+    "markupsafe": Recipe("3.0.3", "722695808f4b6457b320fdc131280796bdceb04ab50fe1795cd540799ebe1698"),
 }
 
 
