@@ -178,8 +178,6 @@ export class Bridge {
 
   release = (handle: number): void => releaseHandle(handle);
 
-  loadTokenizers = (): Promise<unknown> => import(new URL("tokenizers.js", import.meta.url).href);
-
   takeReturned = (): string => JSON.stringify(returned.splice(0));
 
   // Finalisers and the collector call these two, so they are no ops, which may have to wait.
