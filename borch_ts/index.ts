@@ -47,3 +47,6 @@ export async function init({ backend: mode = "auto", ...options }: InitOptions =
   ops.setBackend(mode);
   return backend();
 }
+
+/** The engine of Python's `tokenizers`, which is a bundle of its own beside this one. */
+export const loadTokenizers = (): Promise<unknown> => import(new URL("tokenizers.js", import.meta.url).href);

@@ -24,6 +24,8 @@ VERSIONED = {
     "torchvision": "torchvision/__init__.py",
     "safetensors": "safetensors/__init__.py",
     "tensorboard": "tensorboard/__init__.py",
+    "tokenizers": "tokenizers/__init__.py",
+    "tiktoken": "tiktoken/__init__.py",
 }
 
 

@@ -58,7 +58,9 @@ class Encoding:
         self.special_tokens_set = set(special_tokens)
         count = len(mergeable_ranks) + len(special_tokens)
         if explicit_n_vocab and not explicit_n_vocab == count == self.n_vocab:
-            raise AssertionError(f"{name} has {count} tokens, up to {self.max_token_value}, not {explicit_n_vocab}")
+            raise AssertionError(
+                f"{name} has {count} tokens, up to {self.max_token_value}, not {explicit_n_vocab}"
+            )
         self._tokenizer = Tokenizer(_Ranked({spelled(token): id for token, id in mergeable_ranks.items()}))
         self._tokenizer.pre_tokenizer = pre_tokenizers.Sequence(
             [
@@ -73,7 +75,9 @@ class Encoding:
     def __getstate__(self) -> object:
         from .registry import ENCODINGS
 
-        arguments = {key: getattr(self, f"_{key}") for key in ("pat_str", "mergeable_ranks", "special_tokens")}
+        arguments = {
+            key: getattr(self, f"_{key}") for key in ("pat_str", "mergeable_ranks", "special_tokens")
+        }
         return self.name if ENCODINGS.get(self.name) is self else {"name": self.name, **arguments}
 
     def __setstate__(self, state: Any) -> None:
@@ -98,7 +102,9 @@ class Encoding:
     def encode(
         self, text: str, *, allowed_special: Allowed = frozenset(), disallowed_special: Disallowed = "all"
     ) -> list[int]:
-        return self.encode_batch([text], allowed_special=allowed_special, disallowed_special=disallowed_special)[0]
+        return self.encode_batch(
+            [text], allowed_special=allowed_special, disallowed_special=disallowed_special
+        )[0]
 
     def encode_batch(
         self,
@@ -108,7 +114,9 @@ class Encoding:
         allowed_special: Allowed = frozenset(),
         disallowed_special: Disallowed = "all",
     ) -> list[list[int]]:
-        allowed = self.special_tokens_set if allowed_special == "all" else self.special_tokens_set & allowed_special
+        allowed = (
+            self.special_tokens_set if allowed_special == "all" else self.special_tokens_set & allowed_special
+        )
         disallowed = self.special_tokens_set - allowed if disallowed_special == "all" else disallowed_special
         texts = list(map(_whole_characters, text))
         for found in filter(None, map(_any_of(frozenset(disallowed)).search, texts)):
@@ -147,7 +155,12 @@ class Encoding:
 
     def decode_tokens_bytes(self, tokens: Any) -> list[bytes]:
         try:
-            return list(map(self._bytes.__getitem__, array("I", tokens.tolist() if hasattr(tokens, "tolist") else tokens)))
+            return list(
+                map(
+                    self._bytes.__getitem__,
+                    array("I", tokens.tolist() if hasattr(tokens, "tolist") else tokens),
+                )
+            )
         except KeyError as error:
             raise KeyError(f"Invalid token for decoding: {error}") from None
 
@@ -157,7 +170,9 @@ class Encoding:
     def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
         return self.decode_bytes(tokens).decode(errors=errors)
 
-    def decode_batch(self, batch: Iterable[Any], *, errors: str = "replace", num_threads: int = 8) -> list[str]:
+    def decode_batch(
+        self, batch: Iterable[Any], *, errors: str = "replace", num_threads: int = 8
+    ) -> list[str]:
         return [self.decode(tokens, errors) for tokens in batch]
 
     def decode_bytes_batch(self, batch: Iterable[Any], *, num_threads: int = 8) -> list[bytes]:

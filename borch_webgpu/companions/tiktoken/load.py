@@ -25,9 +25,13 @@ def read_file_cached(blobpath: str, expected_hash: str | None = None) -> bytes:
     return content
 
 
-def load_tiktoken_bpe(tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None) -> dict[bytes, int]:
+def load_tiktoken_bpe(
+    tiktoken_bpe_file: str | os.PathLike[str], expected_hash: str | None = None
+) -> dict[bytes, int]:
     lines = read_file_cached(os.fspath(tiktoken_bpe_file), expected_hash).splitlines()
     try:
         return {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, filter(None, lines))}
     except ValueError as error:
-        raise ValueError(f"Error parsing {tiktoken_bpe_file}, whose lines must be a token and a rank") from error
+        raise ValueError(
+            f"Error parsing {tiktoken_bpe_file}, whose lines must be a token and a rank"
+        ) from error

@@ -8,7 +8,8 @@ from .registry import get_encoding
 _GPT3 = "(ada|babbage|curie|davinci)"
 _MODELS = {
     "gpt2": "gpt-?2",
-    "r50k_base": f"{_GPT3}|text-(similarity-)?{_GPT3}-001|text-search-{_GPT3}-doc-001|code-search-(ada|babbage)-code-001",
+    "r50k_base": f"{_GPT3}|text-(similarity-)?{_GPT3}-001"
+    f"|text-search-{_GPT3}-doc-001|code-search-(ada|babbage)-code-001",
     "p50k_base": "text-davinci-00[23]|code-(davinci|cushman)-00[12]|(davinci|cushman)-codex",
     "p50k_edit": "(text|code)-davinci-edit-001",
     "o200k_harmony": "gpt-oss-.*",
@@ -22,7 +23,9 @@ def encoding_name_for_model(model_name: str) -> str:
     for name, models in _MODELS.items():
         if re.fullmatch(models, model_name):
             return name
-    raise KeyError(f"Could not automatically map {model_name} to a tokeniser. Name one with `tiktoken.get_encoding`.")
+    raise KeyError(
+        f"Could not automatically map {model_name} to a tokeniser. Name one with `tiktoken.get_encoding`."
+    )
 
 
 def encoding_for_model(model_name: str) -> Encoding:

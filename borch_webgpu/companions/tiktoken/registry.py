@@ -42,5 +42,7 @@ def get_encoding(encoding_name: str) -> Encoding:
         vocabulary = json.loads(read_file_cached(_VOCABULARY, _SHA256))
         special = {_END: vocabulary.pop(_END), **special}
         ranks = {bytes_of(token): id for token, id in vocabulary.items()} | ordinary
-        ENCODINGS[encoding_name] = Encoding(encoding_name, pat_str=_WORDS, mergeable_ranks=ranks, special_tokens=special)
+        ENCODINGS[encoding_name] = Encoding(
+            encoding_name, pat_str=_WORDS, mergeable_ranks=ranks, special_tokens=special
+        )
     return ENCODINGS[encoding_name]

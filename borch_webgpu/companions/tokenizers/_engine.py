@@ -5,13 +5,13 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from torch._core.bridge import runtime, wait
+from torch._core.bridge import page, wait
 
 
 @functools.cache
 def engine() -> Any:
     try:
-        return wait(runtime.loadTokenizers())
+        return wait(page.borch.loadTokenizers())
     except RuntimeError:
         raise
     except Exception as error:
