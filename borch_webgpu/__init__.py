@@ -27,7 +27,14 @@ from ._settings import *
 from ._submodules import load_on_use as _load_on_use
 from ._tensor import Tensor
 from .amp import GradScaler
-from .amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
+from .amp.autocast_mode import (
+    autocast,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_cpu_enabled,
+    is_autocast_enabled,
+)
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 from .autograd.anomaly_mode import is_anomaly_enabled
 from .compiler import compile

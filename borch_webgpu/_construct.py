@@ -8,6 +8,7 @@ from typing import Any
 from ._core.default_device import get_default_device
 from ._core.forwarding import find, runtime
 from ._core.handles import Memory
+from ._core.overriding import heard_by_modes
 from ._core.types import CPU, DTYPES, META, Size
 from ._core.types import dtype as DType
 from ._tensor import Tensor
@@ -113,6 +114,7 @@ def _device_for(asked: Any) -> Any:
     return META if asked is None and get_default_device() is META else asked
 
 
+@heard_by_modes
 def tensor(
     data: Any,
     *,

@@ -19,6 +19,7 @@ from ._core.overriding import (
     ask,
     disabled_torch_function,
     mark_plain,
+    open_modes,
     overridable,
     overriders_among,
     plain_classes,
@@ -236,6 +237,8 @@ class Tensor(Handle, metaclass=members.TensorType):
 
     def item(self) -> Any:
         """The value of a one-element tensor, as a Python number."""
+        if open_modes and (modes := overriders_among(())):
+            return ask(modes, Tensor.item, (self,), None)
         value = _item(self)
         return complex(*value) if type(value) is tuple else value
 

@@ -15,7 +15,7 @@ from .errors import error_named
 from .handles import Handle, Lent, Memory, collect_returned
 from .overriding import ask, open_modes, overriders_among, plain_classes
 from .results import result_type
-from .types import PYTHON_DTYPES, Named, device
+from .types import DTYPES, PYTHON_DTYPES, Named, device, dtype
 
 tensor_class: Any = Handle
 """`Tensor`, which sets this once it is defined in terms of this module."""
@@ -73,6 +73,8 @@ def type_name(value: object) -> str:
 
 
 def _as_plain(item: Any) -> Any:
+    if isinstance(item, dtype) and item._name not in DTYPES:
+        raise NotImplementedError(f"No tensor here can be {item}. Use float16 or bfloat16.")
     if isinstance(item, Named):
         return item._name
     if isinstance(item, device):

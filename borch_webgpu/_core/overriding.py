@@ -124,3 +124,15 @@ def overridable(method: Any) -> Any:
         return method(self, *args, **keywords)
 
     return asking
+
+
+def heard_by_modes(function: Any) -> Any:
+    """Makes a function that is written in Python one call to a mode, which does not hear of its parts."""
+
+    @functools.wraps(function)
+    def asking(*args: Any, **keywords: Any) -> Any:
+        if open_modes and (modes := overriders_among(())):
+            return ask(modes, asking, args, keywords)
+        return function(*args, **keywords)
+
+    return asking

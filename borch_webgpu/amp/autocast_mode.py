@@ -69,6 +69,11 @@ def get_autocast_dtype(device_type: str) -> DType:
     return (_active_dtype() or _LOWER[0]) if device_type == "cpu" else _LOWER[1]
 
 
+is_autocast_cpu_enabled = functools.partial(is_autocast_enabled, "cpu")
+get_autocast_cpu_dtype = functools.partial(get_autocast_dtype, "cpu")
+get_autocast_gpu_dtype = functools.partial(get_autocast_dtype, "cuda")
+
+
 def custom_fwd(
     fwd: Callable[..., Any] | None = None, *, device_type: str, cast_inputs: DType | None = None
 ) -> Any:

@@ -10,6 +10,7 @@ from . import constraints
 from .chi2 import Chi2
 from .distribution import Batched, Shape, Value
 from .multivariate_normal import MultivariateNormal
+from .utils import lazy_property
 
 
 def _diagonal(matrices: Tensor) -> Tensor:
@@ -19,7 +20,12 @@ def _diagonal(matrices: Tensor) -> Tensor:
 class Wishart(Batched):
     """The sum of the outer products of `df` draws from a centred `MultivariateNormal`."""
 
-    arg_constraints: Any = {"df": constraints.positive}
+    arg_constraints: Any = {
+        "covariance_matrix": constraints.positive_definite,
+        "precision_matrix": constraints.positive_definite,
+        "scale_tril": constraints.lower_cholesky,
+        "df": constraints.positive,
+    }
     support = constraints.positive_definite
     has_rsample = True
 
@@ -41,18 +47,21 @@ class Wishart(Batched):
         if (degrees <= size - 1).any():
             raise ValueError(f"Value of df={df} expected to be greater than ndim - 1 = {size - 1}.")
         self._normal = MultivariateNormal(degrees.new_zeros(*degrees.shape, size), *forms, validate_args)
+        vars(self).update(
+            {name: part for name, part in vars(self._normal).items() if name in self.arg_constraints}
+        )
         self.df = degrees.expand(self._normal.batch_shape)
         super().__init__(self._normal.batch_shape, (size, size), validate_args)
 
-    @property
+    @lazy_property
     def covariance_matrix(self) -> Tensor:
         return self._normal.covariance_matrix
 
-    @property
+    @lazy_property
     def precision_matrix(self) -> Tensor:
         return self._normal.precision_matrix
 
-    @property
+    @lazy_property
     def scale_tril(self) -> Tensor:
         return self._normal.scale_tril
 
@@ -75,7 +84,22 @@ class Wishart(Batched):
     def _falling_degrees(self) -> Tensor:
         return self.df[..., None] - torch.arange(self._event_shape[0], dtype=self.df.dtype)
 
-    def rsample(self, sample_shape: Shape = ()) -> Tensor:
+    def rsample(self, sample_shape: Shape = (), max_try_correction: int | None = None) -> Tensor:
+        """A draw that rounding made singular is made again."""
+        sample = self._draw(sample_shape)
+        # PyTorch first replaces the draws that are sound, and a seed must give its numbers.
+        again = self._in_any_of_batch(self.support.check(sample))
+        for _ in range(10 if max_try_correction is None else max_try_correction):
+            if not again.any():
+                break
+            sample[again] = self._draw(again[again].shape)
+            again = self._in_any_of_batch(~self.support.check(sample))
+        return sample
+
+    def _in_any_of_batch(self, marks: Tensor) -> Tensor:
+        return marks.flatten(-len(self._batch_shape)).any(-1) if self._batch_shape else marks
+
+    def _draw(self, sample_shape: Shape) -> Tensor:
         """By Bartlett's decomposition."""
         size = self._event_shape[0]
         lower = Chi2(self._falling_degrees()).rsample(sample_shape).sqrt()

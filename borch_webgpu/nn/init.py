@@ -1,10 +1,14 @@
-"""Ways to fill a weight. Each draws the numbers that PyTorch draws from the same seed."""
+"""Ways to fill a weight. Each draws the numbers that PyTorch draws from the same seed.
+
+As in PyTorch, a mode hears of four of them by name, and the others use their `__wrapped__`.
+"""
 
 import math
 from typing import Any
 
 import torch
 
+from .._core.overriding import heard_by_modes
 from .._tensor import Tensor
 from ..autograd import no_grad
 
@@ -54,11 +58,13 @@ def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
         uniform_(bias, -bound, bound)
 
 
+@heard_by_modes
 @no_grad()
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:
     return tensor.uniform_(a, b, generator=generator)
 
 
+@heard_by_modes
 @no_grad()
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Tensor:
     return tensor.normal_(mean, std, generator=generator)
@@ -94,17 +100,18 @@ def trunc_normal_(
     return tensor.copy_(kept)
 
 
+@heard_by_modes
 @no_grad()
 def constant_(tensor: Tensor, val: float) -> Tensor:
     return tensor.fill_(val)
 
 
 def ones_(tensor: Tensor) -> Tensor:
-    return constant_(tensor, 1)
+    return constant_.__wrapped__(tensor, 1)
 
 
 def zeros_(tensor: Tensor) -> Tensor:
-    return constant_(tensor, 0)
+    return constant_.__wrapped__(tensor, 0)
 
 
 def _check_matrix(tensor: Tensor) -> None:
@@ -137,17 +144,18 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
 
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
     bound = math.sqrt(3) * _xavier_std(tensor, gain)
-    return uniform_(tensor, -bound, bound, generator)
+    return uniform_.__wrapped__(tensor, -bound, bound, generator)
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
-    return normal_(tensor, 0.0, _xavier_std(tensor, gain), generator)
+    return normal_.__wrapped__(tensor, 0.0, _xavier_std(tensor, gain), generator)
 
 
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
     return calculate_gain(nonlinearity, a) / math.sqrt(_calculate_correct_fan(tensor, mode) or 1)
 
 
+@heard_by_modes
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,
@@ -156,7 +164,7 @@ def kaiming_uniform_(
     generator: Any = None,
 ) -> Tensor:
     bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
-    return uniform_(tensor, -bound, bound, generator)
+    return uniform_.__wrapped__(tensor, -bound, bound, generator)
 
 
 def kaiming_normal_(
@@ -166,7 +174,7 @@ def kaiming_normal_(
     nonlinearity: str = "leaky_relu",
     generator: Any = None,
 ) -> Tensor:
-    return normal_(tensor, 0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+    return normal_.__wrapped__(tensor, 0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
 @no_grad()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from .._core.results import Result
+from .._core.types import Size
 
 PyTree = Any
 Context = Any
@@ -40,6 +41,7 @@ SUPPORTED_NODES: dict[Any, NodeDef] = {
     node.type: node
     for node in (
         NodeDef(tuple, lambda tree: (list(tree), None), lambda items, _: tuple(items)),
+        NodeDef(Size, lambda tree: (list(tree), None), lambda items, _: tuple(items)),
         NodeDef(list, lambda tree: (list(tree), None), lambda items, _: list(items)),
         NodeDef(deque, lambda tree: (list(tree), tree.maxlen), deque),
         NodeDef(namedtuple, lambda tree: (list(tree), type(tree)), lambda items, kind: kind(*items)),
