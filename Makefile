@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve unit test test-pandas lint conformance benchmark startup drive soak course reference screenshot
+.PHONY: assets setup site serve unit test test-pandas lint conformance sweep benchmark startup drive soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -48,6 +48,14 @@ lint: setup
 conformance: setup
 	$(BIN)/python -m tests.conformance.ops
 	$(BIN)/python -m tests.conformance.modules
+
+# ARGS is a library, and may go on with the names of architectures.
+sweep: setup
+ifdef ARGS
+	cd tests && ../$(BIN)/python -m libraries.sweep $(ARGS)
+else
+	cd tests && ../$(BIN)/python -m libraries.sweep transformers && ../$(BIN)/python -m libraries.sweep timm
+endif
 
 benchmark: setup
 	$(BIN)/python -m benchmarks.speed $(ARGS)

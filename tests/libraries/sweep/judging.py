@@ -1,0 +1,85 @@
+"""One architecture's verdict."""
+
+from pathlib import Path
+
+import numpy as np
+from harness import portable, reference
+
+VERDICTS = AGREES, RAISES, DIFFERS, UNBUILT = "agrees", "raises", "differs", "not built on the desktop"
+TOLERANCE = 1e-3
+"""Of a tensor's largest element, and of its norm."""
+NOISE_FLOOR = 1e-3
+"""A gradient that is zero in theory is rounding noise, so none is measured on a finer scale than this of the largest."""
+
+_MEASURING = (Path(__file__).parent / "measuring.py").read_text()
+
+
+def source_of(trial):
+    return f"{_MEASURING}\ntorch.manual_seed(0)\n{trial.source}\nmeasure(model, inputs)"
+
+
+def _error_in(outcome):
+    kinds, message, trace = outcome["error"]
+    place = [line.strip() for line in trace.splitlines() if line.startswith("  File")][-1:]
+    return f"{kinds[0]}: {' '.join(message.split())[:200]} ({''.join(place).rpartition('/')[2]})"
+
+
+def on_desktop(trials):
+    """The first trial that gives finite numbers, with those; or else None, with the last reason."""
+    reason = "there is no way to call it"
+    for trial in trials:
+        outcome = reference(source_of(trial), **trial.variables)
+        if "error" in outcome:
+            reason = _error_in(outcome)
+        elif (found := portable.loads(outcome["value"])) and np.isfinite(
+            [one[3] for one in found.values()]
+        ).all():
+            return trial, found
+        else:
+            reason = "it gives no tensor, or NaN"
+    return None, reason
+
+
+def _gap(ours, theirs, floor):
+    (*kind, values, norm), (*their_kind, expected, their_norm) = ours, theirs
+    values, expected = np.array(values), np.array(expected)
+    # What masks an element is the lowest float or an infinity, and would set the scale.
+    is_mask = np.abs(expected) > 1e30
+    if kind != their_kind or not np.array_equal(np.abs(values) > 1e30, is_mask):
+        return np.inf
+    values, expected = values[~is_mask], expected[~is_mask]
+    count = max(np.prod(kind[0]), 1)
+    scale = max(np.abs(expected).max(initial=0), max(their_norm, floor) / count**0.5, 1e-20)
+    gaps = (
+        np.abs(values - expected).max(initial=0) / scale,
+        abs(norm - their_norm) / max(their_norm, floor, 1e-20),
+    )
+    return np.nan_to_num(np.max(gaps), nan=np.inf)
+
+
+def compared(ours, theirs):
+    if odd := sorted(ours.keys() ^ theirs.keys()):
+        return DIFFERS, f"only one side has the {odd[0]}"
+    gradients = [name for name in theirs if name.startswith("gradient")]
+    floor = NOISE_FLOOR * max((theirs[name][3] for name in gradients), default=0)
+    gaps = {name: _gap(ours[name], theirs[name], floor if name in gradients else 0) for name in theirs}
+    if wrong := [name for name, gap in gaps.items() if gap > TOLERANCE]:
+        return DIFFERS, f"{len(wrong)} of {len(gaps)} tensors, first the {wrong[0]} by {gaps[wrong[0]]:.1e}"
+    return (
+        AGREES,
+        f"{len(gaps) - len(gradients)} outputs and {len(gradients)} gradients within {max(gaps.values()):.0e}",
+    )
+
+
+def judge(trials, kernel, backend):
+    """The verdict, and a line about it."""
+    trial, theirs = on_desktop(trials)
+    if trial is None:
+        return UNBUILT, theirs
+    outcome = kernel.execute(source_of(trial), backend, **trial.variables)
+    verdict, detail = (
+        (RAISES, _error_in(outcome))
+        if "error" in outcome
+        else compared(portable.loads(outcome["value"]), theirs)
+    )
+    return verdict, f"{detail}; {trial.remark}" if trial.remark else detail
