@@ -48,6 +48,7 @@ lint: setup
 conformance: setup
 	$(BIN)/python -m tests.conformance.ops
 	$(BIN)/python -m tests.conformance.modules
+	$(BIN)/python -m tests.conformance.meta
 
 # ARGS is a library, and may go on with the names of architectures.
 sweep: setup

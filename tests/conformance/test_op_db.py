@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from conformance import ops
+from conformance import meta, ops
 from conformance.differences import DIFFERENCES
 
 LINES = (Path(__file__).parent / "absent.txt").read_text().splitlines()
@@ -47,3 +47,9 @@ def test_a_replay_with_new_values_agrees(tab, entries, backend, every):
     totals = ops.report(tab, entries[::every], [backend], 1, repeats=3)
     assert not ops.faults_in(totals)
     assert tab.javascript("return borch.statistics().replayed_calls") - before > len(entries) / every
+
+
+def test_the_meta_device_gives_the_layouts_or_raises(tab, entries):
+    totals = meta.report(tab, entries[::8], ["cpu"], 1)
+    assert not totals["wrong"]
+    assert totals["agrees"] > 0.75 * totals.total()

@@ -1,10 +1,11 @@
 /** What the decompositions share: checks, the loop over a batch, and pieces of their derivatives. */
 
 import { Matrix } from "../../backend/cpu/dense/matrix";
+import { isMeta } from "../../backend/meta";
 import { DTYPES, type DType, isComplex, isIntegral, labelOf, realOf } from "../../dtype";
 import { LinAlgError, NotImplementedError, RuntimeError } from "../../errors";
 import { broadcastShapes, product, type Shape } from "../../shape";
-import type { Tensor } from "../../tensor";
+import { Tensor } from "../../tensor";
 import { eye } from "../structure";
 import { fromArray, hostValues } from "../transfer/values";
 import { batchedProduct, flipped } from "./matmul";
@@ -59,6 +60,8 @@ export function forEachMatrix(
   work: (matrices: Matrix[], place: number) => (Matrix | ArrayLike<number>)[],
 ): Tensor[] {
   const batch = inputs.map(batchOf).reduce(broadcastShapes);
+  if (inputs.some(isMeta))
+    return parts.map(({ shape, dtype = inputs[0].dtype }) => Tensor.allocate([...batch, ...shape], dtype));
   const sources = inputs.map(
     (input) => hostValues(input.expand([...batch, ...input.shape.slice(-2)])) as Float64Array,
   );
@@ -86,6 +89,7 @@ export function failure(name: string, batch: Shape, place: number, problem: stri
 
 /** Throws for the first status code that is not 0. */
 export function checkInfo(name: string, info: Tensor, describe: (code: number) => string): void {
+  if (isMeta(info)) return;
   const codes = hostValues(info) as Int32Array;
   const place = codes.findIndex((code) => code !== 0);
   if (place >= 0) throw failure(name, info.shape, place, describe(codes[place]));

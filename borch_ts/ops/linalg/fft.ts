@@ -1,6 +1,7 @@
 /** Discrete Fourier transforms. They are computed on the CPU, in float64. */
 
 import { transformLines } from "../../backend/cpu/fourier";
+import { isMeta } from "../../backend/meta";
 import { op } from "../../dispatch";
 import { complexOf, type DType, defaults, floatOf, isComplex, labelOf, realOf } from "../../dtype";
 import { IndexError, RuntimeError } from "../../errors";
@@ -14,6 +15,7 @@ export const fourier = op(
   "The transform of a complex tensor along `dims`, times `scale`.",
 ).primitive({
   forward(input, dims, inverse, scale) {
+    if (isMeta(input)) return input.newEmpty(input.shape);
     const values = new Float64Array(hostValues(input) as Float64Array);
     for (const dim of dims)
       transformLines(values, input.shape[dim], product(input.shape.slice(dim + 1)), inverse);

@@ -1,5 +1,6 @@
 /** For functions that loop, or look at a float's bits, which the formula language cannot: the CPU computes them. */
 
+import { isMeta } from "../../backend/meta";
 import { notImplementedFor, type Operand } from "../../dispatch";
 import { DTYPES, type DType, floatOf, isFloating, resultType } from "../../dtype";
 import { broadcastShapes, product, sameShape } from "../../shape";
@@ -16,6 +17,7 @@ export function mapOnHost(
 ): Tensor {
   const tensors = operands.map((own) => (own instanceof Tensor ? own : fromValues([own], [], dtype)));
   const shape = tensors.map((own) => own.shape).reduce(broadcastShapes);
+  if (tensors.some(isMeta)) return Tensor.allocate(shape, into);
   const [first, second = first] = tensors.map(
     (own) => hostValues(own.cast(dtype).expand(shape)) as ArrayLike<number>,
   );

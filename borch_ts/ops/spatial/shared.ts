@@ -1,5 +1,6 @@
 /** What the spatial ops have in common: arguments for each axis, and the dtypes that their kernels take. */
 
+import { isMeta } from "../../backend/meta";
 import { notImplementedFor } from "../../dispatch";
 import { type DType, isComplex, isIntegral } from "../../dtype";
 import { NotImplementedError, RuntimeError } from "../../errors";
@@ -27,7 +28,8 @@ export function workingDtype(name: string, { dtype }: Tensor): DType {
 
 /** Integers are computed with in float64. `bound` gives a number that no partial sum can exceed. */
 export function checkExact(name: string, input: Tensor, bound: () => Tensor): void {
-  if (!isIntegral(input.dtype) || input.count === 0 || Number(hostValues(bound())[0]) < 2 ** 53) return;
+  if (!isIntegral(input.dtype) || input.count === 0 || isMeta(input)) return;
+  if (Number(hostValues(bound())[0]) < 2 ** 53) return;
   throw new NotImplementedError(`${name} of integers is exact only while its sums stay below 2**53`);
 }
 
