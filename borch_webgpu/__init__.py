@@ -60,6 +60,8 @@ _forwarded, __dir__ = _forward_module(globals(), "torch")
 
 
 def _other_name(name: str) -> object:
+    if name.startswith("_foreach_") and name in (ops := __getattr__("_foreach")).NAMES:
+        return globals().setdefault(name, ops.function_named(name))
     # It is a `Module`, and `torch.nn` loads only when it is used.
     return __getattr__("jit").ScriptModule if name == "ScriptModule" else _forwarded(name)
 
