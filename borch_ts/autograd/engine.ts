@@ -1,5 +1,6 @@
 /** The backward pass. It yields to its driver for hooks, custom functions and reads. */
 
+import { chargeTo, tally } from "../backend/flops";
 import { withMeta } from "../backend/meta";
 import type { Storage } from "../backend/storage";
 import { MustWait } from "../backend/waiting";
@@ -86,6 +87,7 @@ class Pass {
       );
     } finally {
       Object.assign(gradMode, before);
+      tally.node = -1;
       for (const holder of this.onTrust) {
         holder.grad = null;
         holder.release();
@@ -293,6 +295,7 @@ class Pass {
     try {
       yield* runHooks(node, "before", gradients);
       const { backward } = node;
+      chargeTo(node);
       if (typeof backward === "function") yield* step(() => hold(backward(gradients, needed, node.saved)));
       else hold(yield* call(backward, gradients));
       yield* step(() =>

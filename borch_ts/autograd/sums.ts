@@ -1,5 +1,6 @@
 /** The arithmetic of a backward pass: a node's derivative, and the sums of gradients. All of it is replayed. */
 
+import { chargeTo } from "../backend/flops";
 import { isMeta, meta, withMeta } from "../backend/meta";
 import { isComplex } from "../dtype";
 import { noData, RuntimeError } from "../errors";
@@ -96,6 +97,7 @@ export function differentiated(node: Node, gradients: Gradients, below: Below): 
   const { edges, saved } = node;
   const body = () =>
     summed(edges, below, (node.backward as Backward)(gradients, neededOf(below), saved), node);
+  chargeTo(node);
   if (areOnMeta(gradients)) return withMeta(true, body);
   const isSpelled = !gradMode.enabled && beginKey(node.site) && spellDerivative(node, gradients, below);
   return isSpelled ? replayed(body) : body();

@@ -1,6 +1,7 @@
 /** The one way in for a user's call of an op, from Python or from JavaScript. */
 
 import { refuseIfChecksFail } from "../autograd/verdict";
+import { tally } from "../backend/flops";
 import { meta, withMeta } from "../backend/meta";
 import { checksIssued } from "../backend/webgpu/device/faults";
 import { closeArena, openArena } from "../lifetime";
@@ -74,6 +75,7 @@ export class Callee {
   private perform(positional: unknown[], keywords: GivenKeywords, caller?: Caller): unknown {
     if (keywords) inferDtype(this.overloads[0], keywords);
     const [declaration, args] = choose(this.name, this.overloads, positional, keywords, caller);
+    if (tally.counts) tally.cause = declaration.schema.name;
     const result = (meta.isInUse ? runOnItsDevice : runBound)(declaration, args, keywords);
     this.chosen = declaration;
     return result;

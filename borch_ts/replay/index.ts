@@ -3,6 +3,7 @@
  * the recipe and skip the op's code: its binding, its checks, its plans and the building of its nodes.
  */
 
+import { tally } from "../backend/flops";
 import { Memo } from "../backend/memo";
 import { attempt } from "../backend/waiting";
 import { tuning } from "../backend/webgpu/tuning";
@@ -61,7 +62,7 @@ export const key = new Key(book);
 
 /** Starts the key of a call at `site`, unless that call has to run as it is. */
 export function beginKey(site: number): boolean {
-  if (site === 0 || !tuning.replay || attempt.prefersHost || trace.current) return false;
+  if (site === 0 || !tuning.replay || attempt.prefersHost || trace.current || tally.counts) return false;
   key.begin(site);
   return true;
 }

@@ -73,7 +73,7 @@ FEATURES: dict[str, dict[str, str]] = {
     },
     "there is no dispatcher here. Call the function of the same name in torch, or use torch.library.custom_op.": {
         "torch.library": "Library define impl opcheck register_vmap",
-        "torch.ops.aten": "add addmm bmm convolution matmul mm mul relu",
+        "torch.ops.aten": "add addmm baddbmm bmm convolution convolution_backward matmul mm mul relu",
         "torch.utils._python_dispatch": "is_traceable_wrapper_subclass? TorchDispatchMode",
     },
     "there are no quantised dtypes here. Do this step in desktop PyTorch.": {

@@ -9,7 +9,9 @@ import torch
 
 from .._core.forwarding import runtime
 from .._core.handles import Lent
+from .._core.overriding import open_modes
 from .._tensor import Tensor
+from ._packing import packing_saved
 from .grad_mode import no_grad
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
@@ -74,7 +76,7 @@ class FunctionCtx:
                 "Some elements marked as dirty during the forward method were not returned as output."
             )
         tensors = _only_tensors(outputs)
-        self._layouts = [None if tensor is None else (tensor.shape, tensor.dtype) for tensor in tensors]
+        self._layouts = [None if one is None else (one.shape, one.dtype, one.device) for one in tensors]
         # Held any longer, these would make a cycle through the node.
         self._saved_sparse = {
             place: one for place, one in enumerate(self._to_save) if getattr(one, "is_sparse", False)
@@ -89,7 +91,7 @@ class FunctionCtx:
 
     def __call__(self, *gradients: Any) -> tuple[Any, ...]:
         given = [
-            torch.zeros(layout[0], dtype=layout[1])
+            torch.zeros(layout[0], dtype=layout[1], device=layout[2])
             if found is None and layout and self._materializes
             else found
             for found, layout in zip(gradients, self._layouts, strict=True)
@@ -153,7 +155,7 @@ class Function:
                 cls.setup_context(ctx, args, output)
         outputs = output if isinstance(output, tuple) else (output,)
         if recording and any(ctx.needs_input_grad):
-            results = ctx._record(args, outputs)
+            results = packing_saved(ctx._record, args, outputs) if open_modes else ctx._record(args, outputs)
         else:
             results = tuple(
                 [one.detach() if isinstance(one, Tensor) and one.requires_grad else one for one in outputs]

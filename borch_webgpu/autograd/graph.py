@@ -11,6 +11,7 @@ from .._core.forwarding import runtime
 from .._core.handles import Lent
 from .._hooks import Hooks, RemovableHandle, add_hook
 from .._tensor import Tensor
+from ._packing import parcels, save_on_cpu, saved_tensors_hooks  # noqa: F401
 
 Hook = Callable[..., Any]
 
@@ -47,7 +48,11 @@ class Node:
             return runtime.leaf_of(self._node, Tensor._everything())
         if name.startswith("_saved_"):
             parameter = "input" if name == "_saved_self" else name.removeprefix("_saved_")
+            if parcel := parcels.get(self._id):
+                parcel.fill()
             saved = runtime.saved_of(self._node, parameter, Tensor._everything())
+            if parcel:
+                parcel.empty()
             if saved is not None:
                 return saved
         if vars(self).get("_owner") is not None:

@@ -9,13 +9,17 @@ import type { Tensor } from "../../tensor";
 
 /** A custom function may save any tensor, whose history nothing else need hold. */
 class SavedWithHistory extends Saved {
+  /** Its values may come back after they were freed, and are then freed again. */
+  private holdsHistory = true;
+
   constructor(tensor: Tensor) {
     super(tensor, tensor.edge, true);
     this.edge?.node.retain();
   }
 
   override free(): void {
-    if (this.storage) this.edge?.node.release();
+    if (this.holdsHistory) this.edge?.node.release();
+    this.holdsHistory = false;
     super.free();
   }
 }

@@ -1,3 +1,4 @@
 export * from "./custom";
 export * from "./gradients";
 export * from "./graph";
+export * from "./packing";

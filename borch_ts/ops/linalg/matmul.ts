@@ -1,6 +1,7 @@
 /** Matrix products. */
 
 import { strideAlong } from "../../backend/axes";
+import { countMultiplyAdds, uncounted } from "../../backend/flops";
 import { multiply } from "../../backend/kernels/matmul";
 import type { Strided } from "../../backend/storage";
 import { notImplementedFor, op } from "../../dispatch";
@@ -33,6 +34,7 @@ function matrixProduct(left: Tensor, right: Tensor): Tensor {
   const batch = broadcastShapes(left.shape.slice(0, -2), right.shape.slice(0, -2));
   const [m, k, n] = [left.shape[left.rank - 2], left.shape[left.rank - 1], right.shape[right.rank - 1]];
   const out = Tensor.allocate([...batch, m, n], left.dtype);
+  countMultiplyAdds(batch.length > 0 ? "bmm" : "mm", out.count * k);
   multiply({
     left: asOperand(left, batch, m, k),
     right: asOperand(right, batch, k, n),
@@ -125,7 +127,10 @@ export const mv = op("mv(input: Tensor, vec: Tensor)", "A matrix times a vector.
       `size mismatch, got input (${input.shape[0]}), mat (${input.shape.join("x")}), vec (${vec.shape[0]})`,
     );
   }
-  return batchedProduct(input, vec.unsqueeze(1)).squeeze(1);
+  // PyTorch counts no FLOPs for it, nor for its derivative, which the counter knows by the node's name.
+  const column = uncounted(() => batchedProduct(input, vec.unsqueeze(1)));
+  if (column.gradFn) column.gradFn.name = "MvBackward0";
+  return column.squeeze(1);
 }, "MvBackward0");
 
 export const dot = op("dot(input: Tensor, tensor: Tensor)", "The inner product of two vectors.").composite(
@@ -217,6 +222,7 @@ export const affine = op(
     if (bias && bias.count !== outputs) bias.expand([rows.shape[0], outputs]);
     const out = Tensor.allocate(input.shape.with(-1, outputs), input.dtype);
     const [m, k] = rows.shape;
+    countMultiplyAdds(bias ? "addmm" : "mm", out.count * k);
     multiply({
       left: asMatrix(rows, m, k, strideAlong(rows, 0, 2), strideAlong(rows, 1, 2)),
       right: asMatrix(weight, k, outputs, strideAlong(weight, 1, 2), strideAlong(weight, 0, 2)),

@@ -1,6 +1,7 @@
 /** Attention as one op that saves no weights, so that its memory grows with the length and not with its square. */
 
 import { gradMode } from "../../autograd/mode";
+import { countMultiplyAdds, uncounted } from "../../backend/flops";
 import { attend, attendBackward, attendsOnGpu, partsOf } from "../../backend/kernels/attention";
 import { computeAll, op } from "../../dispatch";
 import { contiguousStrides, product, type Shape, stridesLike } from "../../shape";
@@ -39,6 +40,8 @@ function summarise(totals: Tensor, output: Tensor, grad: Tensor, summary: Tensor
   );
 }
 
+const pairsOf = ({ shape }: Tensor, key: Tensor): number => product(shape.with(-1, key.size(-2)));
+
 export const flashAttention = op(
   "runtime.flashAttention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor?, is_causal: bool, scale: float, keep: float, boost: float, seed: Tensor?, strides: int[], trains: bool) -> Tensor[]",
   "Attention's output, with `strides` and in at least float32, and each query's totals for the backward pass.",
@@ -47,13 +50,14 @@ export const flashAttention = op(
     const attention = { query, key, value, mask, isCausal, scale, drop: dropOf(keep, boost, seed) };
     const output = Tensor.allocate(query.shape.with(-1, value.size(-1)), wideDtype(query), strides);
     const totals = Tensor.allocate(query.shape.with(-1, 2), output.dtype);
+    countMultiplyAdds("bmm", pairsOf(query, key) * (query.size(-1) + value.size(-1)));
     if (attendsOnGpu(attention)) attend(attention, output, totals, trains);
-    else attendInBlocks(attention, output, column(totals, 0), column(totals, 1));
+    else uncounted(() => attendInBlocks(attention, output, column(totals, 0), column(totals, 1)));
     return [output, totals];
   },
   gradFn: "ScaledDotProductFlashAttentionForCpuBackward0",
   saves: ["query", "key", "value", "mask", "seed", "result"],
-  backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }) {
+  backward(given, { query, key, value, mask, is_causal, scale, keep, boost, seed, results }, needed) {
     const attention = {
       query,
       key,
@@ -64,8 +68,13 @@ export const flashAttention = op(
       drop: dropOf(keep, boost, seed),
     };
     const [output, totals] = results;
+    // As many as if the weights had been kept.
+    const ofLogits = needed.query || needed.key;
+    const widths =
+      (+needed.query + +needed.key) * query.size(-1) + (+ofLogits + +needed.value) * value.size(-1);
+    countMultiplyAdds("bmm", pairsOf(query, key) * widths);
     if (gradMode.enabled || !attendsOnGpu(attention)) {
-      const grads = gradientsInBlocks(attention, given);
+      const grads = uncounted(() => gradientsInBlocks(attention, given));
       return { query: grads[0], key: grads[1], value: grads[2] };
     }
     const grad = given.strides.at(-1) === 1 ? given : given.contiguous();

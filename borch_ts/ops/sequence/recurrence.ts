@@ -6,6 +6,7 @@
  */
 
 import { gradMode } from "../../autograd/mode";
+import { countMultiplyAdds } from "../../backend/flops";
 import { multiply } from "../../backend/kernels/matmul";
 import type { Strided } from "../../backend/storage";
 import { computeAll, differentiable, op } from "../../dispatch";
@@ -60,6 +61,7 @@ function asBatch({ storage, dtype, offset, shape, strides }: Tensor): Strided {
 }
 
 function multiplyInto(out: Tensor, left: Tensor, right: Tensor, addend?: Tensor): void {
+  countMultiplyAdds(addend ? "addmm" : "mm", out.count * left.shape[1]);
   multiply({
     left: asBatch(left),
     right: asBatch(right),

@@ -1,5 +1,6 @@
 /** The state of the runtime as a whole: its back end, its memory and its defaults. */
 
+import { tally } from "../../backend/flops";
 import { meta } from "../../backend/meta";
 import { placement } from "../../backend/placement";
 import { usage } from "../../backend/storage";
@@ -107,6 +108,15 @@ export const stopProfile = op(
   "The times since `startProfile`.",
 ).task(function* () {
   return yield* waitFor(activity.stop());
+});
+
+export const takeFlops = op(
+  "runtime.takeFlops(goes_on: bool) -> any",
+  "What has been counted since the last call. Counting then starts anew if it `goes_on`.",
+).composite((goesOn) => {
+  const { counts } = tally;
+  tally.counts = goesOn ? [] : null;
+  return counts ?? [];
 });
 
 export const getDefaultDtype = op(

@@ -1,5 +1,6 @@
 /** Convolutions and their transposes, in one to three dimensions. */
 
+import { countMultiplyAdds } from "../../backend/flops";
 import { convolve } from "../../backend/kernels/convolution";
 import { type ConvolutionPart, reachOf, type Sliding } from "../../backend/kernels/sliding";
 import { op } from "../../dispatch";
@@ -61,6 +62,9 @@ export const convolutionPart = op(
     };
     parts[SOURCES[wanted][0]] = first.contiguous();
     parts[SOURCES[wanted][1]] = second.contiguous();
+    // PyTorch counts the weight's gradient as if each filter saw all the channels.
+    const taps = (parts.weight.count / shapes.weight[0]) * (wanted === "weight" ? groups : 1);
+    countMultiplyAdds("convolution", parts.features.count * taps);
     convolve(parts, wanted);
     return channelsLast ? laidOut(out, true) : out;
   },
