@@ -1,6 +1,6 @@
 """Ways to fill a weight. Each draws the numbers that PyTorch draws from the same seed.
 
-As in PyTorch, a mode hears of four of them by name, and the others use their `__wrapped__`.
+Libraries replace these functions and modes intercept them, so none calls another.
 """
 
 import math
@@ -106,12 +106,14 @@ def constant_(tensor: Tensor, val: float) -> Tensor:
     return tensor.fill_(val)
 
 
+@no_grad()
 def ones_(tensor: Tensor) -> Tensor:
-    return constant_.__wrapped__(tensor, 1)
+    return tensor.fill_(1)
 
 
+@no_grad()
 def zeros_(tensor: Tensor) -> Tensor:
-    return constant_.__wrapped__(tensor, 0)
+    return tensor.fill_(0)
 
 
 def _check_matrix(tensor: Tensor) -> None:
@@ -142,13 +144,15 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
     return gain * math.sqrt(2 / sum(_calculate_fan_in_and_fan_out(tensor)))
 
 
+@no_grad()
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
     bound = math.sqrt(3) * _xavier_std(tensor, gain)
-    return uniform_.__wrapped__(tensor, -bound, bound, generator)
+    return tensor.uniform_(-bound, bound, generator=generator)
 
 
+@no_grad()
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
-    return normal_.__wrapped__(tensor, 0.0, _xavier_std(tensor, gain), generator)
+    return tensor.normal_(0.0, _xavier_std(tensor, gain), generator=generator)
 
 
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
@@ -156,6 +160,7 @@ def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> floa
 
 
 @heard_by_modes
+@no_grad()
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,
@@ -164,9 +169,10 @@ def kaiming_uniform_(
     generator: Any = None,
 ) -> Tensor:
     bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
-    return uniform_.__wrapped__(tensor, -bound, bound, generator)
+    return tensor.uniform_(-bound, bound, generator=generator)
 
 
+@no_grad()
 def kaiming_normal_(
     tensor: Tensor,
     a: float = 0,
@@ -174,7 +180,7 @@ def kaiming_normal_(
     nonlinearity: str = "leaky_relu",
     generator: Any = None,
 ) -> Tensor:
-    return normal_.__wrapped__(tensor, 0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+    return tensor.normal_(0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator=generator)
 
 
 @no_grad()
