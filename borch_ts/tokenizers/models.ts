@@ -1,6 +1,6 @@
 /** The library's models, with offsets, and with Rust's treatment of what a vocabulary lacks. */
 
-import { BPE, Unigram, WordPiece } from "@huggingface/tokenizers";
+import { BPE, WordPiece } from "@huggingface/tokenizers";
 import { utf8 } from "./characters";
 
 type Vocabulary = Record<string, number>;
@@ -143,16 +143,44 @@ function wordLevel(config: WordLevelConfig): Model {
   return (word) => placed([whole(word, ids.has(word) ? word : config.unk_token)], ids, failure);
 }
 
+/** What an unknown character scores below the rarest token. */
+const UNKNOWN_PENALTY = 10;
+
+/**
+ * Finds a word's likeliest pieces. The library compares two splits only after it has added the next score to
+ * both, which rounds away the bit by which Rust tells `--- -` from `- ---`.
+ */
+function likeliestSplit(vocab: UnigramConfig["vocab"], ids: Map<string, number>): (word: string) => string[] {
+  const longest = vocab.reduce((most, [piece]) => Math.max(most, piece.length), 2);
+  const unknownScore = vocab.reduce((least, [, score]) => Math.min(least, score), Infinity) - UNKNOWN_PENALTY;
+  return (word) => {
+    // For each end, the best score of the text up to there, and where its last piece starts.
+    const scores = new Float64Array(word.length + 1).fill(-Infinity, 1);
+    const starts = new Int32Array(word.length + 1);
+    let start = 0;
+    for (const { length } of word) {
+      for (let end = start + length; end <= Math.min(start + longest, word.length); end++) {
+        const id = ids.get(word.slice(start, end));
+        if (id === undefined && end > start + length) continue;
+        const score = scores[start] + (id === undefined ? unknownScore : vocab[id][1]);
+        if (score > scores[end]) [scores[end], starts[end]] = [score, start];
+      }
+      start += length;
+    }
+    const pieces = [];
+    for (let end = word.length; end > 0; end = starts[end]) pieces.push(word.slice(starts[end], end));
+    return pieces.reverse();
+  };
+}
+
 function unigram(config: UnigramConfig): Model {
-  const library = new Unigram(config, "");
-  const { tokens_to_ids: ids } = library;
+  const ids = new Map(config.vocab.map(([piece], id) => [piece, id]));
+  const piecesOf = likeliestSplit(config.vocab, ids);
   const unknownId = config.unk_id;
-  // The library would score the unknown token's own spelling as if it were unknown.
-  if (unknownId !== null) library.scores[unknownId] = config.vocab[unknownId][1];
   const isUnknown = (piece: string): boolean => (ids.get(piece) ?? unknownId) === unknownId;
   return (word) => {
     const fused: string[] = [];
-    const pieces = library.tokenize(word);
+    const pieces = piecesOf(word);
     for (const [index, piece] of pieces.entries()) {
       if (index && isUnknown(piece) && isUnknown(pieces[index - 1])) fused[fused.length - 1] += piece;
       else fused.push(piece);
