@@ -1,6 +1,7 @@
 /** Values on their way into tensors and out of them. */
 
 import { noGrad } from "../../autograd/mode";
+import { BFLOAT16 } from "../../backend/bfloat16";
 import { isMeta, meta } from "../../backend/meta";
 import { Storage } from "../../backend/storage";
 import { op } from "../../dispatch";
@@ -147,24 +148,17 @@ export const promoteAll = op(
   (dtypes as DType[]).reduce(promoteTypes, (dtypes as DType[])[0] ?? dtypeOfScalar(0.5)),
 );
 
-const bitsOf = ({ buffer, byteOffset, length }: HostArray) => new Uint32Array(buffer, byteOffset, length);
-
 /** Copies an `externalView` into `elements`. */
 export function importElements(stored: HostArray, elements: HostArray, dtype: DType): HostArray {
-  if (dtype === "bfloat16") {
-    const bits = bitsOf(elements);
-    for (let i = 0; i < bits.length; i++) bits[i] = (stored[i] as number) << 16;
-  } else elements.set(stored as never);
+  if (dtype === "bfloat16") BFLOAT16.decode(stored, elements, 0, elements.length);
+  else elements.set(stored as never);
   return elements;
 }
 
-/** `elements` may be as wide as the GPU holds them. */
 export function exportElements(elements: HostArray, memory: Memory, dtype: DType): void {
   const target = externalView(memory, dtype);
-  if (dtype === "bfloat16") {
-    const bits = bitsOf(elements);
-    for (let i = 0; i < bits.length; i++) target[i] = bits[i] >>> 16;
-  } else target.set(elements as never);
+  if (dtype === "bfloat16") BFLOAT16.encode(elements, target, 0, elements.length);
+  else target.set(elements as never);
 }
 
 /** Writes the elements as row-major bytes. This throws `NeedsRead` if it must. */
