@@ -12,9 +12,10 @@ def build(torch: Any, name: str, device: str = "cpu") -> Workload:
     if name in WORKLOADS:
         return WORKLOADS[name](torch, device)
     # These import `torch`, which pyborch's tab does not have.
+    import library_workloads
     from models import MODELS
 
-    return MODELS[name](device)
+    return (MODELS | library_workloads.WORKLOADS)[name](device)
 
 
 def first_losses(torch: Any, name: str, device: str = "cpu") -> list[float]:

@@ -1,6 +1,6 @@
 """Times borch-notebook beside pyborch and PyTorch on this machine, and prints the manual's table.
 
-    python -m benchmarks.speed [PART...] [--only WORKLOAD,...]
+    python -m benchmarks.speed [PART...] [--only WORKLOAD,...] [--site DIR]
 
 `steps` checks the losses of the steps that it times; `check` does only that, and `ours` only times us.
 Each measurement has a browser of its own, so that none inherits compiled shaders or pooled memory.
@@ -22,11 +22,12 @@ from typing import Any
 
 import torch
 from borch_notebook import catalogue
-from borch_notebook.kernel_files import ASSETS
-from harness import Tab
+from borch_notebook.kernel_files import ASSETS, write_kernel
+from harness import Tab, desktop  # noqa: F401
+from harness.library_kernel import LibraryKernel
 from playwright.sync_api import sync_playwright
 
-from . import BUILD, HERE, cpu, in_tab, loops, models, shapes, table
+from . import BUILD, HERE, cpu, in_tab, library_workloads, loops, models, shapes, table
 
 WORKLOADS = [*in_tab.WORKLOADS, *models.MODELS]
 TRAINING = ["mlp", "cnn", "resnet18_b16", "resnet18_b128", "gpt"]
@@ -41,6 +42,11 @@ LOSS_TOLERANCE = 1e-2
 #: PyTorch's own fourth loss by 3 %, and its third differs by 2 % between the CPU and CUDA.
 COMPARABLE_LOSSES = {"resnet50": 2}
 HAS_TORCHVISION = importlib.util.find_spec("torchvision") is not None
+INSTALL_SOURCES = """
+import pathlib, sys
+pathlib.Path("/tmp/benchmarks.zip").write_bytes(archive)
+sys.path.append("/tmp/benchmarks.zip")
+"""
 LOAD_PEER = """
 const { loadPyodide } = await import("/pyodide/pyodide.mjs");
 const python = await loadPyodide({ indexURL: "/pyodide/" });
@@ -64,7 +70,8 @@ def peer_wheel() -> Path:
 
 
 class Bench:
-    def __init__(self, playwright: Any, scratch: Path, only: list[str] | None) -> None:
+    def __init__(self, playwright: Any, scratch: Path, only: list[str] | None, site: Path | None) -> None:
+        self.scratch, self.site = scratch, site
         self.playwright, self.only, self.sources = playwright, only, scratch / "benchmarks.zip"
         with zipfile.ZipFile(self.sources, "w") as archive:
             for path in HERE.glob("[!_]*.py"):
@@ -126,12 +133,31 @@ class Bench:
                 if index == 0:
                     print(f"{tab.backend}; PyTorch {torch.__version__} with TF32 off\n\n{table.HEAD}")
                 ours = tab.run(f"import in_tab; in_tab.ours(torch, {name!r})")
-            peer, cuda = (self.peer(name), self.cuda(name)) if with_others else ({}, None)
-            agreement = self.agreement(name, ours["values"], cuda and cuda["values"]) if with_others else ""
-            print(table.row(name, ours, cuda, peer, agreement), flush=True)
+            if with_others:
+                self.compare(name, ours)
+            else:
+                print(table.row(name, ours, None, {}, ""), flush=True)
+
+    def compare(self, name: str, ours: table.Result) -> None:
+        peer, cuda = self.peer(name), self.cuda(name)
+        agreement = self.agreement(name, ours["values"], cuda and cuda["values"])
+        print(table.row(name, ours, cuda, peer, agreement), flush=True)
 
     def ours(self) -> None:
         self.steps(with_others=False)
+
+    def libraries(self) -> None:
+        """These run in the real kernel, which has the libraries' adapters."""
+        if not self.site:
+            write_kernel(self.scratch / "site", ["transformers", "peft"])
+        print(table.HEAD)
+        for name in self.chosen(library_workloads.WORKLOADS):
+            with contextlib.closing(
+                LibraryKernel(self.playwright, self.site or self.scratch / "site")
+            ) as kernel:
+                source = f"{INSTALL_SOURCES}\nimport in_tab; in_tab.ours(torch, {name!r})"
+                ours = kernel.run(source, "auto", archive=self.sources.read_bytes())
+            self.compare(name, ours)
 
     def shapes(self) -> None:
         for name in self.chosen(shapes.TRIALS):
@@ -188,7 +214,7 @@ class Bench:
 
 
 def main() -> None:
-    usual = ["steps", "shapes", "loops", "overhead", "cpu"]
+    usual = ["steps", "libraries", "shapes", "loops", "overhead", "cpu"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -198,11 +224,12 @@ def main() -> None:
     parser.add_argument(
         "--only", type=lambda text: text.split(","), help="names of workloads, trials and loops"
     )
+    parser.add_argument("--site", type=Path, help="one that has transformers and peft, to save building it")
     args = parser.parse_args()
     if unknown := set(args.parts) - {*usual, "check", "ours", "profile"}:
         parser.error(f"unknown parts: {', '.join(unknown)}")
     with sync_playwright() as playwright, tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(playwright, Path(scratch), args.only)
+        bench = Bench(playwright, Path(scratch), args.only, args.site)
         for part in args.parts or usual:
             if part != "check" or "steps" not in args.parts:
                 getattr(bench, part)()
