@@ -141,6 +141,14 @@ a, b, type(a).__name__, type(b).__name__, b.label, table[a]""",
     ),
     Case("a failed check", "torch._check(False, lambda: 'too long')", raises=True),
     Case(
+        "an image processor's bytes are resized to the same bytes",
+        """
+from torchvision.transforms.v2.functional import InterpolationMode, resize
+picture = (x(3, 24, 20, grad=False) * 60 + 128).clamp(0, 255).byte()
+ways = [("bilinear", True), ("bicubic", True), ("lanczos", True), ("bicubic", False), ("nearest-exact", True)]
+[resize(picture, size, InterpolationMode(mode), antialias=smooth) for mode, smooth in ways for size in ([9, 16], [31, 7])]""",
+    ),
+    Case(
         "boxes",
         """
 from torchvision import ops

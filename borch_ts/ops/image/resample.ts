@@ -2,6 +2,7 @@
 
 import { op } from "../../dispatch";
 import { ValueError } from "../../errors";
+import { fractionBitsOf } from "../spatial/filters";
 import { fromArray } from "../transfer/values";
 import { planesOf } from "./planes";
 
@@ -14,8 +15,8 @@ const FILTERS: Record<string, { reach: number; weight(x: number): number }> = {
   bicubic: { reach: 2, weight: (x) => cubic(Math.abs(x)) },
 };
 
-/** Pillow's weights are fixed-point numbers with this many steps. */
-const WEIGHT_STEPS = 2 ** 22;
+/** Pillow's weights are fixed-point numbers with this many bits of fraction. */
+const PILLOW_BITS = 22;
 
 /** The run of source pixels that make one resized pixel. */
 interface Taps {
@@ -31,13 +32,13 @@ function nearestTaps(from: number, to: number): Taps[] {
   return taps;
 }
 
-function tapsAlong(from: number, to: number, filter: string): Taps[] {
+function tapsAlong(from: number, to: number, filter: string, rounding: string): Taps[] {
   if (filter === "nearest" || from === to) return nearestTaps(from, to);
   if (!(filter in FILTERS)) throw new ValueError(`there is no resampling filter called ${filter}`);
   const { reach, weight } = FILTERS[filter];
   const scale = from / to;
   const widening = Math.max(scale, 1);
-  return Array.from({ length: to }, (_, place) => {
+  const table = Array.from({ length: to }, (_, place) => {
     const centre = (place + 0.5) * scale;
     const first = Math.max(Math.trunc(centre - reach * widening + 0.5), 0);
     const weights = new Float64Array(Math.min(Math.trunc(centre + reach * widening + 0.5), from) - first);
@@ -46,11 +47,13 @@ function tapsAlong(from: number, to: number, filter: string): Taps[] {
       weights[i] = weight((first + i - centre + 0.5) * (1 / widening));
       total += weights[i];
     }
-    for (let i = 0; i < weights.length; i++) {
-      weights[i] = Math.round((weights[i] / total) * WEIGHT_STEPS) / WEIGHT_STEPS;
-    }
+    for (let i = 0; i < weights.length; i++) weights[i] /= total;
     return { first, weights };
   });
+  const steps = 2 ** (rounding === "bytes" ? fractionBitsOf(table) : PILLOW_BITS);
+  for (const { weights } of table)
+    for (let i = 0; i < weights.length; i++) weights[i] = Math.round(weights[i] * steps) / steps;
+  return table;
 }
 
 function weighted(values: ArrayLike<number>, start: number, step: number, { first, weights }: Taps): number {
@@ -61,14 +64,15 @@ function weighted(values: ArrayLike<number>, start: number, step: number, { firs
 }
 
 export const resamplePixels = op(
-  "runtime.resamplePixels(pixels: Tensor, height: int, width: int, filter: str, like_pillow: bool) -> Promise<Tensor>",
-  "A resized picture. Pillow rounds to bytes after each direction, and PyTorch only at the end.",
-).composite((pixels, height, width, filter, likePillow) => {
+  "runtime.resamplePixels(pixels: Tensor, height: int, width: int, filter: str, rounding: str) -> Promise<Tensor>",
+  "A resized picture. `rounding` is `pillow` or PyTorch's `bytes`, after each direction, or `floats`, at the end.",
+).composite((pixels, height, width, filter, rounding) => {
+  const inBytes = rounding !== "floats";
   const source = planesOf(pixels);
   if (Math.min(height, width, source.height, source.width) < 1)
     throw new ValueError("height and width must be > 0");
-  const across = tapsAlong(source.width, width, filter);
-  const down = tapsAlong(source.height, height, filter);
+  const across = tapsAlong(source.width, width, filter, rounding);
+  const down = tapsAlong(source.height, height, filter, rounding);
   const narrowed = new Float32Array(source.height * width);
   const result = new Uint8Array(source.starts.length * height * width);
   const rounded = new Uint8ClampedArray(result.buffer);
@@ -77,13 +81,13 @@ export const resamplePixels = op(
       const row = source.starts[plane] + y * source.rowStep;
       for (let x = 0; x < width; x++) {
         const value = weighted(source.bytes, row, source.columnStep, across[x]);
-        narrowed[y * width + x] = likePillow ? toByte(value + 0.5) : value;
+        narrowed[y * width + x] = inBytes ? toByte(value + 0.5) : value;
       }
     }
     for (let y = 0; y < height; y++) {
       for (let x = 0; x < width; x++) {
         const value = weighted(narrowed, x, width, down[y]);
-        rounded[to++] = likePillow ? toByte(value + 0.5) : value;
+        rounded[to++] = inBytes ? toByte(value + 0.5) : value;
       }
     }
   }

@@ -98,3 +98,9 @@ export function transposeTable(table: Taps[], size: number): Taps[] {
   });
   return columns;
 }
+
+/** As many as leave every weight within an int16, which is how PyTorch resizes bytes. */
+export function fractionBitsOf(table: { weights: Iterable<number> }[]): number {
+  const largest = table.reduce((most, { weights }) => Math.max(most, ...weights), 0);
+  return range(22).find((bits) => Math.round(largest * 2 ** (bits + 1)) >= 2 ** 15) ?? 22;
+}

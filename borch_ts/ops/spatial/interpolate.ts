@@ -14,6 +14,7 @@ import {
   ANTIALIASED,
   cubic,
   type Filter,
+  fractionBitsOf,
   linear,
   merged,
   nearest,
@@ -23,12 +24,6 @@ import {
 } from "./filters";
 import { adaptiveAvgPool } from "./pooling";
 import { repeated } from "./shared";
-
-/** As many as leave every weight within an int16, which is how PyTorch and Pillow resize bytes. */
-function fractionBitsOf(table: Taps[]): number {
-  const largest = table.reduce((most, { weights }) => Math.max(most, ...weights), 0);
-  return range(22).find((bits) => Math.round(largest * 2 ** (bits + 1)) >= 2 ** 15) ?? 22;
-}
 
 function asTensors(table: Taps[], dtype: DType) {
   const width = table.reduce((most, { weights }) => Math.max(most, weights.length), 1);

@@ -39,7 +39,7 @@ def _resized(stage: transforms.Resize, pixels: torch.Tensor) -> torch.Tensor:
     order_is_known = height - rows <= max(width - columns, 0)
     if not (order_is_known and channels in (1, 3) and filter in ("nearest", "bilinear", "bicubic")):
         return _with_pillow(stage, pixels)
-    return runtime.resample_pixels(pixels, rows, columns, filter, True)
+    return runtime.resample_pixels(pixels, rows, columns, filter, "pillow")
 
 
 def _padded(stage: transforms.Pad, pixels: torch.Tensor) -> torch.Tensor:

@@ -60,7 +60,7 @@ def resize(
     max_size: int | None = None,
     antialias: bool | None = True,
     *,
-    _like_pillow: bool = False,
+    _in_bytes: bool = False,
 ) -> Picture:
     """`size` is (height, width), or the length of the shorter side."""
     _, rows, columns = get_dimensions(img)
@@ -73,7 +73,11 @@ def resize(
     smooth = bool(antialias) and mode in (InterpolationMode.BILINEAR, InterpolationMode.BICUBIC)
     if smooth and img.dtype == torch.uint8:
         # A photo as floats would outgrow a GPU buffer.
-        return runtime.resample_pixels(img, height, width, mode.value, _like_pillow)
+        return runtime.resample_pixels(img, height, width, mode.value, "bytes" if _in_bytes else "floats")
+    smooth = smooth or (bool(antialias) and _in_bytes and mode is InterpolationMode.LANCZOS)
+    if _in_bytes and img.dtype == torch.uint8:
+        batch = F.interpolate(img.reshape(-1, *img.shape[-3:]), shape, mode=mode.value, antialias=smooth)
+        return batch.reshape(*img.shape[:-2], *shape)
     return computed_in_floats(
         img, lambda batch: F.interpolate(batch, shape, mode=mode.value, antialias=smooth)
     )

@@ -14,8 +14,8 @@ horizontal_flip, vertical_flip, get_num_channels = hflip, vflip, get_image_num_c
 
 
 def resize(inpt: Any, *args: Any, **keywords: Any) -> Any:  # type: ignore[no-redef]
-    """As in the first version, except that uint8 tensors are rounded as PIL images are."""
-    return _first.resize(inpt, *args, **keywords, _like_pillow=True)
+    """As in the first version, except that uint8 tensors are resized as bytes, and that Lanczos's filter is offered."""
+    return _first.resize(inpt, *args, **keywords, _in_bytes=True)
 
 
 def erase(inpt: Any, *args: Any, **keywords: Any) -> Any:  # type: ignore[no-redef]
@@ -51,3 +51,6 @@ def to_image(inpt: Any) -> tv_tensors.Image:
 def to_dtype(inpt: torch.Tensor, dtype: torch.dtype = torch.float32, scale: bool = False) -> torch.Tensor:
     """With `scale`, white stays white."""
     return convert_image_dtype(inpt, dtype) if scale else inpt.to(dtype)
+
+
+to_dtype_image = to_dtype
