@@ -27,6 +27,9 @@ ADAPTERS: dict[str, str] = {
     "httpx": "httpx_transports",
     "httpx2": "httpx_transports",
     "torch._fetch.progress": "download_progress",
+    # Models
+    "transformers.integrations.hub_kernels": "native_kernels",
+    "transformers.utils.import_utils": "trainer_progress",
     # Debugging
     "pdb": "debugger",
     # Threads and processes
