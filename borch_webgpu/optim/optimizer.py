@@ -174,6 +174,22 @@ class Optimizer:
     def _parameters_in(groups: list[Group]) -> list[Any]:
         return [parameter for group in groups for parameter in group["params"]]
 
+    @staticmethod
+    def _group_tensors_by_device_and_dtype(
+        tensorlistlist: list[list[Any]], with_indices: bool = False
+    ) -> dict[Any, tuple[list[list[Any]], list[int]]]:
+        """Splits parallel lists by the device and dtype of the first's tensors, for the `_foreach_` ops."""
+        places = defaultdict(list)
+        for place, tensor in enumerate(tensorlistlist[0]):
+            places[tensor.device, tensor.dtype].append(place)
+        return {
+            kind: (
+                [[tensors[place] for place in own if tensors] for tensors in tensorlistlist],
+                own if with_indices else [],
+            )
+            for kind, own in places.items()
+        }
+
     def state_dict(self) -> dict[str, Any]:
         """The state and the groups, with each parameter replaced by its number."""
         for hook in self._hooks["state_dict_pre"].values():
