@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import enum
 import json
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
@@ -61,6 +62,9 @@ def _layout(rows: list[list[str]]) -> str:
 
 
 class EventList(list[Event]):
+    def key_averages(self, group_by_input_shapes: bool = False, group_by_stack_n: int = 0) -> Self:
+        return self
+
     def table(self, sort_by: str | None = None, row_limit: int = 100, **layout: Any) -> str:
         """`sort_by` names a field of `Event`; `cuda` in it means the tab's GPU."""
         field = (sort_by or "self_cpu_time_total").replace("cuda", "device").replace("xpu", "device")
@@ -90,6 +94,12 @@ class EventList(list[Event]):
 
 
 _recording: list["profile"] = []
+# In PyTorch all this is in the submodule `torch.profiler.profiler`.
+profiler = sys.modules[__name__]
+
+
+def _default_schedule_fn(step: int) -> ProfilerAction:
+    return ProfilerAction.RECORD
 
 
 class profile:
@@ -103,17 +113,19 @@ class profile:
         **detail: Any,
     ) -> None:
         """Keywords that ask for more detail (`record_shapes`, `with_stack`, ...) add no columns here."""
-        self._schedule = schedule or (lambda step: ProfilerAction.RECORD)
-        self._on_trace_ready = on_trace_ready
+        self.schedule, self.on_trace_ready = schedule or _default_schedule_fn, on_trace_ready
         self._events: dict[str, Event] = {}
         self._kernels: list[dict[str, Any]] = []
+        self._metadata: dict[str, str] = {}
         self.step_num = 0
+        # A schedule may count its calls, as Lightning's does, so it is asked once a step.
+        self.current_action = self.schedule(0)
 
     def _event(self, key: str) -> Event:
         return self._events.setdefault(key, Event(key))
 
     def start(self) -> None:
-        if self._schedule(self.step_num).value < ProfilerAction.RECORD.value or self in _recording:
+        if self.current_action.value < ProfilerAction.RECORD.value or self in _recording:
             return
         if _recording:
             raise RuntimeError("Profiler is already enabled on this thread")
@@ -135,13 +147,14 @@ class profile:
             event = self._event(kernel["op"] if kernel["op"][:1].isupper() else snake_case(kernel["op"]))
             event.kernels += 1
             event.self_device_time_total += kernel["microseconds"]
-        if self._on_trace_ready:
-            self._on_trace_ready(self)
+        if self.on_trace_ready:
+            self.on_trace_ready(self)
 
     def step(self) -> None:
-        if self._schedule(self.step_num) is ProfilerAction.RECORD_AND_SAVE:
+        if self.current_action is ProfilerAction.RECORD_AND_SAVE:
             self.stop()
         self.step_num += 1
+        self.current_action = self.schedule(self.step_num)
         self.start()
 
     def __enter__(self) -> Self:
@@ -151,8 +164,15 @@ class profile:
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
-    def key_averages(self, group_by_input_shape: bool = False, group_by_stack_n: int = 0) -> EventList:
+    def events(self) -> EventList:
+        """One for each op, since its calls are not kept apart."""
         return EventList(self._events.values())
+
+    def key_averages(self, group_by_input_shape: bool = False, group_by_stack_n: int = 0) -> EventList:
+        return self.events()
+
+    def add_metadata(self, key: str, value: str) -> None:
+        self._metadata[key] = value
 
     def kernel_table(self, row_limit: int = 100) -> str:
         """GPU time by kernel rather than by op."""
@@ -175,7 +195,7 @@ class profile:
             events.append({"name": name, "ph": "X", "ts": clock, "dur": duration, "pid": 0, "tid": 0})
             clock += duration
         with open(path, "w", encoding="utf-8") as file:
-            json.dump({"traceEvents": events}, file)
+            json.dump({**self._metadata, "traceEvents": events}, file)
 
 
 @contextlib.contextmanager

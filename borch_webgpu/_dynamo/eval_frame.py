@@ -17,6 +17,11 @@ class OptimizedModule(Module):
         del vars(self)["training"]
         self._orig_mod = mod
 
+    @staticmethod
+    def dynamo_ctx(function: Any) -> Any:
+        """Compiles another function as this module was. Lightning gives it each of a model's steps."""
+        return compile(function)
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         return self._orig_mod(*args, **kwargs)
 

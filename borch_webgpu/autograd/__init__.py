@@ -9,3 +9,16 @@ from .passes import backward, grad
 from .variable import Variable
 
 __getattr__ = _load_on_use(__name__)
+
+
+def _profiler_enabled() -> bool:
+    from ..profiler import _recording
+
+    return bool(_recording)
+
+
+def _disable_profiler() -> None:
+    from ..profiler import _recording
+
+    for recorder in list(_recording):
+        recorder.stop()

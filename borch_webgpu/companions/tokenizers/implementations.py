@@ -34,12 +34,20 @@ class BaseTokenizer:
     def _trainer(self, **options: Any) -> trainers.Trainer:
         raise NotImplementedError
 
-    def train(self, files: str | Iterable[File], vocab_size: int = 30000, min_frequency: int = 2, **options: Any) -> None:
+    def train(
+        self, files: str | Iterable[File], vocab_size: int = 30000, min_frequency: int = 2, **options: Any
+    ) -> None:
         trainer = self._trainer(vocab_size=vocab_size, min_frequency=min_frequency, **options)
         self._tokenizer.train([files] if isinstance(files, str) else files, trainer)
 
     def train_from_iterator(
-        self, iterator: Iterable[Any], vocab_size: int = 30000, min_frequency: int = 2, *, length: int | None = None, **options: Any
+        self,
+        iterator: Iterable[Any],
+        vocab_size: int = 30000,
+        min_frequency: int = 2,
+        *,
+        length: int | None = None,
+        **options: Any,
     ) -> None:
         trainer = self._trainer(vocab_size=vocab_size, min_frequency=min_frequency, **options)
         self._tokenizer.train_from_iterator(iterator, trainer, length)
@@ -96,7 +104,9 @@ class BertWordPieceTokenizer(BaseTokenizer):
         super().__init__(Tokenizer(WordPiece(vocab, str(unk_token))))
         special = map(str, (unk_token, sep_token, cls_token, pad_token, mask_token))
         self.add_special_tokens([token for token in special if self.token_to_id(token) is not None])
-        self.normalizer = normalizers.BertNormalizer(clean_text, handle_chinese_chars, strip_accents, lowercase)
+        self.normalizer = normalizers.BertNormalizer(
+            clean_text, handle_chinese_chars, strip_accents, lowercase
+        )
         self.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
         self.decoder = decoders.WordPiece(wordpieces_prefix)
         if vocab is not None:
@@ -110,5 +120,8 @@ class BertWordPieceTokenizer(BaseTokenizer):
         return cls(WordPiece.read_file(vocab), **options)
 
     def _trainer(self, wordpieces_prefix: str = "##", **options: Any) -> trainers.Trainer:
-        usual: dict[str, Any] = {"limit_alphabet": 1000, "special_tokens": ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]}
+        usual: dict[str, Any] = {
+            "limit_alphabet": 1000,
+            "special_tokens": ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"],
+        }
         return trainers.WordPieceTrainer(continuing_subword_prefix=wordpieces_prefix, **usual | options)

@@ -1,6 +1,7 @@
 """`SummaryWriter`, and the writer of one folder that it uses."""
 
 import importlib
+import itertools
 import socket
 import time
 import weakref
@@ -14,6 +15,7 @@ from ..._core.calls import warn
 from . import summary
 
 _SESSION_START = 1
+_sessions = itertools.count()
 Step = int | None
 Time = float | None
 
@@ -65,15 +67,17 @@ class SummaryWriter:
         self.max_queue, self.flush_secs, self.filename_suffix = max_queue, flush_secs, filename_suffix
         self.all_writers: dict[str, FileWriter] = {}
         self._embeddings: list[str] = []
-        self.file_writer = self._get_file_writer()
+        writer = self._get_file_writer()
         if purge_step is not None:
-            self.file_writer.add_event({"session_log": {"status": _SESSION_START}}, purge_step)
+            writer.add_event({"session_log": {"status": _SESSION_START}}, purge_step)
 
     def _get_file_writer(self, run: str | None = None) -> FileWriter:
         folder = str(self.log_dir) if run is None else f"{self.log_dir}/{run}"
         if folder not in self.all_writers:
             self.all_writers[folder] = FileWriter(folder, filename_suffix=self.filename_suffix)
         return self.all_writers[folder]
+
+    file_writer = property(_get_file_writer)
 
     def _add(self, value: Message, step: Step = None, walltime: Time = None) -> None:
         self.file_writer.add_summary(value, step, walltime)
@@ -114,7 +118,7 @@ class SummaryWriter:
         parts = summary.hparams(hparam_dict, metric_dict, hparam_domain_discrete)
         metrics = [summary.scalar(tag, value) for tag, value in metric_dict.items()]
         # A browser's clock is too coarse to tell two calls apart.
-        name = run_name or f"{time.time():.3f}{len(self.all_writers):04}"
+        name = run_name or f"{time.time():.3f}{next(_sessions):04}"
         writer = self._get_file_writer(name)
         for part in (*parts, *metrics):
             writer.add_summary(part, global_step)
@@ -287,8 +291,9 @@ class SummaryWriter:
             writer.flush()
 
     def close(self) -> None:
-        """No file is held open, so this only flushes, and the writer can still be used."""
+        """What is logged after this goes into new files."""
         self.flush()
+        self.all_writers = {}
 
     def __enter__(self) -> Self:
         return self

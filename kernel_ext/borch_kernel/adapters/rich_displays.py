@@ -19,6 +19,16 @@ def _redrawing(change: Callable[..., None]) -> Callable[..., None]:
     return change_and_redraw
 
 
+def _after_a_redraw(stop: Callable[[Any], None]) -> Callable[[Any], None]:
+    @functools.wraps(stop)
+    def redraw_and_stop(live: Any) -> None:
+        if live.is_started:
+            live.refresh()
+        stop(live)
+
+    return redraw_and_stop
+
+
 def _ask_for_redraws(live: Any, is_wanted: bool) -> None:
     live._redraw_at = 0.0 if is_wanted else float("inf")
 
@@ -30,6 +40,7 @@ def adapt(module: ModuleType) -> None:
     elif module.__name__ == "rich.live":
         module.Live.auto_refresh = property(lambda live: False, _ask_for_redraws)
         module.Live.update = _redrawing(module.Live.update)
+        module.Live.stop = _after_a_redraw(module.Live.stop)
     else:
         module.Progress.update = _redrawing(module.Progress.update)
         module.Progress.advance = _redrawing(module.Progress.advance)
