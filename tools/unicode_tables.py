@@ -1,27 +1,30 @@
-"""Asks the Rust library `tokenizers` how it classes each character, and rewrites `borch_ts/tokenizers/unicode.json`.
+"""Asks the Rust library `tokenizers` how it classes each character, and rewrites `borch_ts/tokenizers/unicode.ts`.
 
 Its tables are from older versions of Unicode than a browser's, and pretrained models have learnt those.
 usage: python tools/unicode_tables.py
 """
 
 import itertools
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
 from tokenizers import normalizers, pre_tokenizers
 
-TARGET = Path(__file__).parents[1] / "borch_ts/tokenizers/unicode.json"
+TARGET = Path(__file__).parents[1] / "borch_ts/tokenizers/unicode.ts"
 CHARACTERS = [chr(point) for point in range(0x110000) if not 0xD800 <= point < 0xE000]
 # The marks that sort first and last.
 OVERLAY, SUBSCRIPT = "\u0334", "\u0345"
+
+
+def escaped(point: int) -> str:
+    return f"\\u{point:04x}" if point < 0x10000 else f"\\u{{{point:x}}}"
 
 
 def as_ranges(characters: Iterable[str]) -> str:
     """The inside of a pattern's brackets."""
     points = enumerate(sorted(set(map(ord, characters))))
     runs = ([point for _, point in run] for _, run in itertools.groupby(points, lambda one: one[1] - one[0]))
-    return "".join(f"\\u{{{run[0]:x}}}" + f"-\\u{{{run[-1]:x}}}" * (len(run) > 1) for run in runs)
+    return "".join("-".join(map(escaped, sorted({run[0], run[-1]}))) for run in runs)
 
 
 def removed_by(normalizer: normalizers.Normalizer) -> list[str]:
@@ -41,13 +44,15 @@ def normalized() -> Iterable[str]:
 def main() -> None:
     words = pre_tokenizers.Punctuation().pre_tokenize_str
     tables = {
-        "control": removed_by(normalizers.BertNormalizer(True, False, False, False)),
-        "nonspacing": removed_by(normalizers.BertNormalizer(False, False, True, False)),
-        "mark": removed_by(normalizers.StripAccents()),
-        "punctuation": [character for character in CHARACTERS if len(words(f"a{character}")) > 1],
-        "normalized": normalized(),
+        "CONTROL": removed_by(normalizers.BertNormalizer(True, False, False, False)),
+        "NONSPACING": removed_by(normalizers.BertNormalizer(False, False, True, False)),
+        "MARK": removed_by(normalizers.StripAccents()),
+        "PUNCTUATION": [character for character in CHARACTERS if len(words(f"a{character}")) > 1],
+        "NORMALIZED": normalized(),
     }
-    TARGET.write_text(json.dumps({name: as_ranges(table) for name, table in tables.items()}, indent=2) + "\n")
+    header = "/** Classes of characters as the Rust library has them. `tools/unicode_tables.py` writes this file. */\n\n"
+    lines = (f"export const {name} = String.raw`{as_ranges(table)}`;\n" for name, table in tables.items())
+    TARGET.write_text(header + "".join(lines))
 
 
 if __name__ == "__main__":

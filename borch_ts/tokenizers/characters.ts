@@ -2,10 +2,6 @@
 
 export const WORD = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}`;
 export const SPACE = String.raw`\p{White_Space}`;
-export const PUNCTUATION = String.raw`\p{P}!-/:-@\[-\x60{-~`;
-export const CONTROL = String.raw`\0-\x08\v\f\x0e-\x1f\x7f-\x9f\p{Cf}\p{Co}\ufffd`;
-export const NONSPACING = String.raw`\p{Mn}`;
-export const MARK = String.raw`\p{M}`;
 export const CHINESE =
   String.raw`\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff` +
   String.raw`\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}`;

@@ -1,9 +1,10 @@
 /** The normalizers of `tokenizer.json`. The library's own keep no offsets, and several differ from Rust's. */
 
 import type { Aligned, Change } from "./aligned";
-import { CHINESE, CONTROL, MARK, NONSPACING, oneOf, SPACE, utf8 } from "./characters";
+import { CHINESE, oneOf, SPACE, utf8 } from "./characters";
 import { Charsmap } from "./charsmap";
 import { compile, find, type Pattern } from "./patterns";
+import { CONTROL, MARK, NONSPACING, NORMALIZED } from "./unicode";
 
 type Form = "NFC" | "NFD" | "NFKC" | "NFKD";
 type BertOptions = Record<"clean_text" | "handle_chinese_chars" | "lowercase", boolean> & {
@@ -28,22 +29,33 @@ function inTurn(...steps: (Normalizer | false)[]): Normalizer {
   return (piece) => steps.reduce((result, step) => (step ? step(result) : result), piece);
 }
 
+const KNOWN_STRETCHES = new RegExp(`[${NORMALIZED}]+`, "gu");
+
+/** Leaves alone the characters that are newer than the Rust library's tables. */
+const normalized = (text: string, form: string): string =>
+  text.replace(KNOWN_STRETCHES, (stretch) => stretch.normalize(form));
+
 /** Follows each character through its decomposition, the sorting of marks, and their composition. */
 function inForm(form: Form): Normalizer {
-  const decomposed = form.replace("C", "D");
+  const decompositions = new Map<string, string[]>();
+  const partsOf = (character: string): string[] => {
+    const parts = decompositions.get(character) ?? [...normalized(character, form.replace("C", "D"))];
+    decompositions.set(character, parts);
+    return parts;
+  };
   return (piece) => {
     if (/^[\0-\x7f]*$/.test(piece.text)) return piece;
     // For each part, whether each of its occurrences is new, the first one last.
     const growths = new Map<string, number[]>();
     for (const character of [...piece.text].reverse()) {
-      const parts = [...character.normalize(decomposed)];
+      const parts = partsOf(character);
       for (let index = parts.length - 1; index >= 0; index--) {
         if (!growths.get(parts[index])?.push(Math.sign(index))) growths.set(parts[index], [Math.sign(index)]);
       }
     }
-    const changes = Array.from(piece.text.normalize(form), (character): Change => {
+    const changes = Array.from(normalized(piece.text, form), (character): Change => {
       let growth = 1;
-      for (const part of character.normalize(decomposed)) growth += (growths.get(part)?.pop() ?? 0) - 1;
+      for (const part of partsOf(character)) growth += (growths.get(part)?.pop() ?? 0) - 1;
       return [character, growth];
     });
     return piece.rewrite(changes);

@@ -1,9 +1,10 @@
 /** The pre-tokenizers of `tokenizer.json`. The library's own keep no offsets, and several differ from Rust's. */
 
 import type { Aligned } from "./aligned";
-import { oneOf, PUNCTUATION, SPACE, WORD } from "./characters";
+import { oneOf, SPACE, WORD } from "./characters";
 import { asBytes } from "./normalizers";
 import { type Behavior, compile, find, type Pattern, split } from "./patterns";
+import { PUNCTUATION } from "./unicode";
 
 type ByteLevelOptions = { add_prefix_space: boolean; use_regex: boolean };
 type MetaspaceOptions = { replacement: string; prepend_scheme: "always" | "first" | "never"; split: boolean };

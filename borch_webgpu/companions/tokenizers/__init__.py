@@ -5,6 +5,7 @@ from ._added import AddedToken
 from ._components import NormalizedString, PreTokenizedString, Regex
 from ._encoding import Encoding
 from ._tokenizer import Tokenizer
+from .implementations import BertWordPieceTokenizer, ByteLevelBPETokenizer
 from .models import Token
 
 __version__ = "0.23.3+borch"

@@ -32,8 +32,13 @@ def to_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+@functools.lru_cache(16)
+def _pipeline_for(config: str) -> Any:
+    return call(engine().Pipeline.new, config)
+
+
 def pipeline(**config: Any) -> Any:
-    return call(engine().Pipeline.new, to_json(config))
+    return _pipeline_for(to_json(config))
 
 
 def is_text(value: object) -> bool:

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from . import decoders, normalizers, pre_tokenizers, processors, trainers
-from ._tokenizer import Tokenizer
+from ._tokenizer import _FAMILIES, Tokenizer
 from .models import BPE, File, WordPiece
-
-_PARTS = ("model", "normalizer", "pre_tokenizer", "post_processor", "decoder")
 
 
 class BaseTokenizer:
@@ -20,7 +18,10 @@ class BaseTokenizer:
         return getattr(self._tokenizer, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        object.__setattr__(self, name, value) if name not in _PARTS else setattr(self._tokenizer, name, value)
+        if name in _FAMILIES:
+            setattr(self._tokenizer, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(vocabulary_size={self.get_vocab_size()})"
