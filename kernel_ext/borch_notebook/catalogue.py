@@ -1,4 +1,4 @@
-"""The data sets and weights that `--with` knows by name. The table is the kernel's: torchvision's `published.json`."""
+"""The data that `--with` knows by name. Most are in the kernel's table, torchvision's `published.json`."""
 
 import functools
 import json
@@ -35,6 +35,16 @@ class Extra:
         return [mirror + (f"{self.archive}/{name}" if self.archive else name) for mirror in self.mirrors]
 
 
+# The package is on every site, and reads this file.
+TIKTOKEN = Extra(
+    "GPT-2's vocabulary, for tiktoken",
+    "OpenAI.",
+    "MIT.",
+    ["https://huggingface.co/openai-community/gpt2/resolve/main/"],
+    {"vocab.json": "sha256:196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783"},
+)
+
+
 @functools.cache
 def _published() -> dict[str, Any]:
     require_assets()
@@ -67,7 +77,7 @@ def extras() -> dict[str, Extra]:
             weights = Extra(f"{model}'s weights {version}", files={file: digest}, **published["weights"])
             # A model's last version is its default.
             known[model] = known[_versioned(model, version)] = _with_class_names(weights)
-    return known | {"resnet18": _with_class_names(Extra(**published["resnet18"]))}
+    return known | {"resnet18": _with_class_names(Extra(**published["resnet18"])), "tiktoken": TIKTOKEN}
 
 
 def data_set_named(class_name: str) -> str | None:
