@@ -27,6 +27,8 @@ VERSIONED = {
     "tokenizers": "tokenizers/__init__.py",
     "tiktoken": "tiktoken/__init__.py",
 }
+# Most sessions import none of these. `borch_kernel/archives.py` fetches them for one that does.
+FETCHED_LATER = ("tensorboard", "tiktoken", "tokenizers")
 
 
 def pack(name: str, home: str, files: dict[str, bytes], compiled: Iterable[str]) -> None:
@@ -87,12 +89,10 @@ def pack_own() -> None:
         files[path.removeprefix("companions/") if path.startswith("companions/") else f"torch/{path}"] = (
             content
         )
-    pack(
-        "borch.zip",
-        "/lib/borch.zip",
-        files | metadata(files),
-        [path for path in files if path.endswith(".py")],
-    )
+    files |= metadata(files)
+    later = {path: files.pop(path) for path in list(files) if path.partition("/")[0] in FETCHED_LATER}
+    for name, packed in {"borch.zip": files, "companions.zip": later}.items():
+        pack(name, f"/lib/{name}", packed, [path for path in packed if path.endswith(".py")])
     pack_shell()
 
 

@@ -1,13 +1,31 @@
-"""Quicker imports from the kernel's own archives, which never change and hold no stale bytecode."""
+"""Imports from the kernel's own archives. They never change and hold no stale bytecode, which saves work."""
 
+import os
+import sys
 import zipimport
 from typing import Any
 
-_OWN = ("/lib/python314.zip", "/lib/ipython.zip", "/lib/borch.zip", "/lib/shell.zip")
+import _borch_host as host
+
+COMPANIONS = "/lib/companions.zip"
+_IN_COMPANIONS = ("tensorboard", "tiktoken", "tokenizers")
+_OWN = ("/lib/python314.zip", "/lib/ipython.zip", "/lib/borch.zip", "/lib/shell.zip", COMPANIONS)
 _BY_PREFERENCE = ("/__init__.pyc", "/__init__.py", ".pyc", ".py")
 
 
+class _CompanionsFetcher:
+    """Finds nothing itself. It puts the archive on the path, where a folder of logs cannot hide `tensorboard`."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        if name in _IN_COMPANIONS and COMPANIONS not in sys.path:
+            from torch._core.bridge import wait
+
+            wait(host.fetchArchive(os.path.basename(COMPANIONS)))
+            sys.path.insert(sys.path.index("/lib/borch.zip"), COMPANIONS)
+
+
 def install() -> None:
+    sys.meta_path.insert(0, _CompanionsFetcher())
     importer: Any = zipimport.zipimporter
     load_for_filename, forget_contents = importer.get_filename, importer.invalidate_caches
 
