@@ -21,7 +21,14 @@ RESULTS = (
     "largest difference",
     "examples:",
     "with nn",
+    "unseen games",
 )
+# What a notebook needs beyond the default site.
+EXTRAS = {
+    "18-fine-tune-distilbert": ["transformers", "hf:distilbert/distilbert-base-uncased"],
+    "19-lora": ["peft", "hf:HuggingFaceTB/SmolLM2-135M-Instruct"],
+    "20-cartpole": ["gymnasium"],
+}
 
 
 def main() -> None:
@@ -38,11 +45,13 @@ def main() -> None:
     args = parser.parse_args()
     args.output_dir.mkdir(parents=True, exist_ok=True)
     failed = False
+    chosen = sorted(path for path in COURSE.glob("*.ipynb") if path.name.startswith(tuple(args.prefixes)))
+    extras = [extra for notebook in chosen for extra in EXTRAS.get(notebook.stem, [])]
+    if any("resnet18" in notebook.read_text(encoding="utf-8") for notebook in chosen):
+        extras.append(f"resnet18={args.resnet18}")
     with tempfile.TemporaryDirectory() as site:
-        write_kernel(Path(site), [f"resnet18={args.resnet18}"])
-        for notebook in sorted(
-            path for path in COURSE.glob("*.ipynb") if path.name.startswith(tuple(args.prefixes))
-        ):
+        write_kernel(Path(site), extras)
+        for notebook in chosen:
             options = ["--site", site, "--output", str(args.output_dir / notebook.name)]
             start = time.perf_counter()
             done = subprocess.run(

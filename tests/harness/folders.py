@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-READ = (
-    "{str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob('*') if path.is_file()}"
-)
+READ = "{str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob('*') if path.is_file() and path.suffix != '.pyc'}"
 WRITE = """
 for name, content in files.items():
     Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

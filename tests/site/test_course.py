@@ -11,12 +11,12 @@ import nbformat
 import numpy as np
 import pytest
 import torch
-from borch_notebook import notebooks, settings
+from borch_notebook import notebooks
 from borch_notebook.kernel_files import ASSETS, write_kernel
 from borch_notebook.run import run
+from harness.lessons import COURSE, lesson
 from playwright.sync_api import expect
 
-COURSE = Path(__file__).parents[2] / "notebooks"
 QUICK_START = "EPOCHS=1 TRAIN_IMAGES=1280 TEST_IMAGES=200 TARGET=0.6"
 SHORTENED = {
     "00-welcome": "SIZE=64",
@@ -48,23 +48,17 @@ NEEDS_THE_KERNEL = {
     "16-transfer-learning",
     "17-workbench",
 }
-
-
-def shortened(name, solved):
-    notebook = notebooks.read(COURSE / f"{name}.ipynb")
-    settings.apply(notebook, SHORTENED[name].split())
-    exercises, solutions = (
-        [c for c in notebook.cells if tag in c.metadata.get("tags", [])] for tag in ("exercise", "solution")
-    )
-    for exercise, solution in zip(exercises, solutions, strict=True):
-        if solved:
-            exercise.source = re.search(r"```python\n(.*)\n```", solution.source, re.S)[1]
-    return notebook, len(exercises)
+# tests/libraries/test_lessons.py runs these.
+FLAGS = {
+    "18-fine-tune-distilbert": "--with transformers",
+    "19-lora": "--with peft",
+    "20-cartpole": "--with gymnasium",
+}
 
 
 def test_notebooks_are_clean_linked_and_all_tested():
     paths = sorted(COURSE.glob("*.ipynb"))
-    assert {path.stem for path in paths} == set(SHORTENED)
+    assert {path.stem for path in paths} == {*SHORTENED, *FLAGS}
     links = set(re.findall(r"\]\(([\w-]+\.ipynb)\)", "".join(path.read_text() for path in paths)))
     assert links == {path.name for path in paths}
     for path in paths:
@@ -93,7 +87,7 @@ def kernels(tmp_path_factory):
     ],
 )
 def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_in_thread, tmp_path, capsys):
-    notebook, exercises = shortened(name, solved=True)
+    notebook, exercises = lesson(name, SHORTENED[name], solved=True)
     backend = "webgpu" if name in ("06-memory", "07-two-surfaces") else "cpu"
     assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 400, False)
     printed = capsys.readouterr()
@@ -151,7 +145,7 @@ def test_runs_on_desktop_pytorch_and_the_exercises_start_unsolved(name, monkeypa
     )
     monkeypatch.setattr(plt, "show", lambda: (plt.savefig("shown.png"), plt.close()))
     monkeypatch.chdir(tmp_path)
-    notebook, exercises = shortened(name, solved=False)
+    notebook, exercises = lesson(name, SHORTENED[name], solved=False)
     variables = {}
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -188,3 +182,10 @@ def test_the_pad_hands_a_drawing_to_python(lab):
     lab.page.mouse.move(box["x"] + 60, box["y"] + 190, steps=8)
     lab.page.mouse.up()
     expect(cell.locator(".jp-OutputArea p")).to_have_text("((1, 28, 28), True, 0.0)")
+
+
+@pytest.mark.parametrize("name", FLAGS)
+def test_a_lesson_names_the_flag_that_the_site_lacks(name, lab):
+    introduction, _, imports, *_ = notebooks.read(COURSE / f"{name}.ipynb").cells
+    assert f"`{FLAGS[name]}`" in introduction.source
+    assert lab.run(imports.source).endswith(f"borch-notebook build {FLAGS[name]}")
