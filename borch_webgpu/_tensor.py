@@ -438,7 +438,7 @@ class Tensor(Handle, metaclass=members.TensorType):
     def __format__(self, spec: str) -> str:
         return (
             format(self.item(), spec)
-            if not self.shape and type(self) is Tensor
+            if not self.shape and type(self) is Tensor and not self.is_meta
             else object.__format__(self, spec)
         )
 

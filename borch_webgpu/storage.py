@@ -28,6 +28,8 @@ class _Storage:
 
     def _identity(self) -> tuple[Any, ...]:
         """Equal for two objects that stand for the same elements."""
+        if self._elements.is_meta:  # All of those have the address 0.
+            return (object(),)
         return self.data_ptr(), self._elements.dtype, self.nbytes()
 
     def nbytes(self) -> int:

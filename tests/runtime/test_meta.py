@@ -91,6 +91,15 @@ torch.save([m.T, nn.Parameter(m), torch.ones(4, 2)[1:]], file)
 loaded = [t for place in (None, "meta") for t in torch.load(io.BytesIO(file.getvalue()), map_location=place)]
 seen(*loaded, copy.deepcopy(m.T), pickle.loads(pickle.dumps(m)), *copy.deepcopy(net().to("meta")).parameters())""",
     ),
+    case(
+        "copies-are-apart",
+        "a, b = copy.deepcopy([m, m.clone()])\nbefore = b._version\na.add_(1)\nb._version - before",
+    ),
+    case(
+        "other-layers",
+        """lazy, lstm = nn.LazyConv1d(4, 1, device="meta"), nn.LSTM(3, 4, device="meta")
+seen(lazy(m), lazy.weight, lstm(m)[0], m.cfloat().conj()), f"{m.sum()}" """,
+    ),
     case("item", "m.sum().item()", True),
     case("truth", "bool(m.sum())", True),
     case("tolist", "m.tolist()", True),

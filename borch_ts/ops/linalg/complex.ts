@@ -83,7 +83,7 @@ const conjugateView = op("runtime.conjugateView(input: Tensor)", "`conj` of a co
     shape,
     strides,
     offset,
-    storage: conjugated(storage),
+    storage: storage.isMeta ? storage : conjugated(storage),
   }),
   gradFn: "ConjBackward0",
   derivative: { input: (grad) => conjPhysical(grad) },

@@ -1,5 +1,6 @@
 /** Recurrent layers and cells. */
 
+import { withMeta } from "../../backend/meta";
 import { op } from "../../dispatch";
 import { labelOf } from "../../dtype";
 import { RuntimeError } from "../../errors";
@@ -117,7 +118,7 @@ export const recurrentLayers = op(
 ).composite((input, batchFirst, ...settings) => {
   const timeFirst = batchFirst ? input.transpose(0, 1) : input;
   const [length, batch, features] = timeFirst.shape;
-  const batchSizes = fromValues(new Array(length).fill(batch), [length], "int32");
+  const batchSizes = withMeta(false, () => fromValues(new Array(length).fill(batch), [length], "int32"));
   const rows = timeFirst.reshape([length * batch, features]);
   const [packed, ...finals] = packedRecurrentLayers(rows, batchSizes, ...settings);
   const [, , mode, bidirectional] = settings;

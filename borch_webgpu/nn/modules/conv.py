@@ -225,7 +225,7 @@ class _LazyConvMixin(LazyModuleMixin):
     def __init__(self: Any, out_channels: int, *args: Any, **kwargs: Any) -> None:
         super().__init__(0, out_channels, *args, **kwargs)
         for name, empty in list(self.named_parameters()):
-            setattr(self, name, UninitializedParameter(dtype=empty.dtype))
+            setattr(self, name, UninitializedParameter(device=empty.device, dtype=empty.dtype))
 
     def reset_parameters(self: Any) -> None:
         if self.in_channels and not self.has_uninitialized_params():
