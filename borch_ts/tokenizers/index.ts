@@ -130,12 +130,16 @@ export class Pipeline {
   }
 
   private wordsOf(text: string): Section[] {
-    const refine = (sections: Section[], cut: (piece: Aligned) => Section[]): Section[] =>
-      sections.flatMap((section) => (section.id === undefined ? cut(section.piece) : [section]));
-    const sections = refine(this.raw.cut(Aligned.of(text)), (piece) =>
-      this.normalized.cut(this.normalizer(piece)),
-    );
-    return refine(sections, (section) => this.preTokenizer(section).map((piece) => ({ piece })));
+    const words: Section[] = [];
+    for (const outer of this.raw.cut(Aligned.of(text))) {
+      for (const inner of outer.id === undefined
+        ? this.normalized.cut(this.normalizer(outer.piece))
+        : [outer]) {
+        if (inner.id !== undefined) words.push(inner);
+        else for (const piece of this.preTokenizer(inner.piece)) words.push({ piece });
+      }
+    }
+    return words;
   }
 }
 

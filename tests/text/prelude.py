@@ -23,12 +23,43 @@ PLAIN = [
     *["the", " the", "ing", " do not", "'s", "'LL", "hello", " world", "Tokenizers"],
 ]
 ACCENTED = ["é", "é", "ñ", "Å", "ü", "ạ̇", "ạ̇", "́", "İ", "ß", "ΟΔΟΣ", "ﬁ", "①", "½", "²", "Ａ", "～", "™", "…"]
-SCRIPTS = ["안녕", "하세요", "한국어", "한", "ㅋㅋ", "中文", "日本語", "が", "ｶﾞ", "𠀀", "привет", "مرحبا", "नमस्ते", "ไทย", "٣"]
+SCRIPTS = [
+    "안녕",
+    "하세요",
+    "한국어",
+    "한",
+    "ㅋㅋ",
+    "中文",
+    "日本語",
+    "が",
+    "ｶﾞ",
+    "𠀀",
+    "привет",
+    "مرحبا",
+    "नमस्ते",
+    "ไทย",
+    "٣",
+]
 EMOJI = ["😀", "👩\u200d👩\u200d👧", "🇰🇷", "❤️", "👍🏽", "🫠"]
 INVISIBLE = [*"\n\t\xa0\x85\u2003\u3000\u200b\ufeff\u2028\0\x1c\x7f\xad\ufffd\ue000", "\n\n", "\r\n", "  "]
 # These are newer than some of the Rust library's tables.
 RECENT = [*"\u32ff\u07fd\u0890\u2e43\u166d"]
-RESERVED = ["▁", "Ġ", "##", "[MASK]", "[SEP]", "[UNK]", "<mask>", "<s>", "</s>", "<unk>", "<extra_id_0>", "<|endoftext|>", "<|im_start|>", "__proto__"]
+RESERVED = [
+    "▁",
+    "Ġ",
+    "##",
+    "[MASK]",
+    "[SEP]",
+    "[UNK]",
+    "<mask>",
+    "<s>",
+    "</s>",
+    "<unk>",
+    "<extra_id_0>",
+    "<|endoftext|>",
+    "<|im_start|>",
+    "__proto__",
+]
 REPEATED = ["-------", "aaaaaaa", "*******", "00000", "x" * 101]
 ATOMS = PLAIN + ACCENTED + SCRIPTS + EMOJI + INVISIBLE + RECENT + RESERVED + REPEATED
 

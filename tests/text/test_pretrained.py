@@ -14,7 +14,7 @@ def test_a_real_tokenizer_encodes_and_decodes_as_rust_does(agree, model):
         """
         tokenizer = Tokenizer.from_pretrained(model)
         some = texts(120)
-        plain = tokenizer.encode_batch(some + list(zip(some[4:20], some[20:])) + ["-------b", "the*******b"])
+        plain = tokenizer.encode_batch(some + list(zip(some[4:20], some[20:])))
         words = tokenizer.encode_batch([text.split(" ") for text in some[4:30]], is_pretokenized=True)
         ids = [encoding.ids for encoding in plain]
         tokenizer.enable_truncation(24, stride=3)
@@ -94,6 +94,19 @@ def test_a_change_reaches_those_that_share_a_part_and_no_copy(agree):
         model=BERT,
     )
     assert found[1][0][1] == "[unused0]"
+
+
+def test_ties_between_splits_fall_as_in_rust_even_in_a_copy(agree):
+    agree(
+        """
+        import numpy
+        read = Tokenizer.from_pretrained("google-t5/t5-small")
+        built = copy.copy(read)
+        built.model = models.Unigram([(token, float(numpy.float32(score))) for token, score in json.loads(read.to_str())["model"]["vocab"]], 2)
+        runs = [start + mark * count + "b" for mark in "-*.0" for count in range(2, 25) for start in ("", "the")]
+        [[encoding.ids for encoding in one.encode_batch(runs)] for one in (read, built, copy.deepcopy(built))]
+        """
+    )
 
 
 def test_a_loaders_workers_tokenize(agree):

@@ -18,7 +18,7 @@ from ._encoding import TYPE, WIDTH, Encoding, unsigned
 from ._engine import call, is_text, pipeline, text_of, to_json
 from ._lengths import Padding, Truncation
 from .decoders import Decoder
-from .models import BPE, File, Model, write_text
+from .models import BPE, File, Model, as_rust_reads, write_text
 from .normalizers import Normalizer
 from .pre_tokenizers import PreTokenizer
 from .processors import PostProcessor
@@ -41,13 +41,6 @@ def _in_calls(texts: Iterable[Any]) -> Iterator[str]:
     waiting = iter(texts)
     while some := list(itertools.islice(waiting, _TEXTS_A_CALL)):
         yield to_json(some)
-
-
-def _as_rust_reads(number: str) -> float:
-    """It rounds twice, and the last bit of a Unigram score decides between splits that would otherwise tie."""
-    whole, _, fraction = number.partition(".")
-    is_plain = fraction.isdigit() and len(number) < 22
-    return float(whole + fraction) / 10.0 ** len(fraction) if is_plain else float(number)
 
 
 def _is_list(value: Any) -> bool:
@@ -107,7 +100,7 @@ class Tokenizer(Edited):
     @staticmethod
     def from_str(json_text: str | bytes) -> "Tokenizer":
         try:
-            return Tokenizer._load(json.loads(json_text, parse_float=_as_rust_reads))
+            return Tokenizer._load(json.loads(json_text, parse_float=as_rust_reads))
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             cause = f"missing field {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"This is not a tokenizer's JSON: {cause}") from None

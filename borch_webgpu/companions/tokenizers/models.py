@@ -33,6 +33,13 @@ def write_text(path: File, text: str) -> str:
     return os.fspath(path)
 
 
+def as_rust_reads(number: str) -> float:
+    """It rounds twice, and the last bit of a Unigram score decides between splits that would otherwise tie."""
+    whole, _, fraction = number.partition(".")
+    is_plain = fraction.isdigit() and len(number) < 22
+    return float(whole + fraction) / 10.0 ** len(fraction) if is_plain else float(number)
+
+
 def _lines(path: File) -> list[str]:
     with open(path, encoding="utf-8", newline="\n") as file:
         return [line.removesuffix("\n").removesuffix("\r") for line in file]
@@ -253,6 +260,12 @@ class Unigram(Model):
         self.alpha, self.nbest_size = alpha, nbest_size
         self._scored = [(token, float(score)) for token, score in vocab]
         self._ids = {token: id for id, (token, _) in enumerate(self._scored)}
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        """The Rust library copies by way of JSON, which moves the last bit of some scores."""
+        twin = super().__deepcopy__()
+        twin._scored = [(token, as_rust_reads(repr(score))) for token, score in self._scored]
+        return twin
 
     @functools.cached_property
     def _tokens(self) -> dict[int, str]:
