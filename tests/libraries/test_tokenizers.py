@@ -73,6 +73,6 @@ def test_a_new_vocabulary_is_trained_like_an_old_one(agree):
         import this, transformers
         corpus = [[line] for line in "".join(this.d.get(letter, letter) for letter in this.s).splitlines()]
         trained = transformers.GPT2Tokenizer().train_new_from_iterator(corpus, 330)
-        trained.get_vocab(), trained.tokenize("Simple is better than 안녕")
+        sorted(trained.get_vocab().items()), trained.tokenize("Simple is better than 안녕")
         """
     )

@@ -1,4 +1,5 @@
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -28,10 +29,13 @@ def model(request):
 def text_tab(playwright, tmp_path_factory):
     """A tab whose site has these models' tokenizers, and tiktoken's vocabulary."""
     data = tmp_path_factory.mktemp("data")
-    for name in MODELS:
+    wanted = [*((name, "tokenizer.json") for name in MODELS), (MODELS[0], "vocab.json")]
+    with ThreadPoolExecutor(len(wanted)) as pool:
+        *files, vocabulary = pool.map(lambda one: Path(hf_hub_download(*one)), wanted)
+    for name, file in zip(MODELS, files, strict=True):
         address = f"https://huggingface.co/{name}/resolve/main/tokenizer.json"
-        copies.put(Path(hf_hub_download(name, "tokenizer.json")), data, f"{name}.json", [address])
-    datasets.add(f"tiktoken={Path(hf_hub_download(MODELS[0], 'vocab.json')).parent}", data)
+        copies.put(file, data, f"{name}.json", [address])
+    datasets.add(f"tiktoken={vocabulary.parent}", data)
     opened = Tab(playwright, files={f"/data/{path.relative_to(data)}": path for path in data.rglob("*.json")})
     opened.javascript("globalThis.borchSiteUrl = new URL('/', location.href).href")
     yield opened
