@@ -14,8 +14,8 @@ _LARGEST_PIECE = 2**22
 
 
 def piece_bytes(total: int) -> int:
-    """Small enough that the few pieces alive at once are a small share of `total`."""
-    return min(max(total // 32, SMALLEST_PIECE), _LARGEST_PIECE)
+    """Small enough that the few pieces alive at once are a small share of `total`, and of whole words."""
+    return min(max(total // 32 & -8, SMALLEST_PIECE), _LARGEST_PIECE)
 
 
 def _size(tensor: Tensor) -> int:
@@ -45,7 +45,7 @@ def write_tensor(tensor: Tensor, write: Callable[[Any], object], piece: int) -> 
 
 def fill_tensor(tensor: Tensor, read: Callable[[int], bytes]) -> None:
     """Overwrites a contiguous tensor with the next bytes of a file. Raises EOFError if it has too few."""
-    for part in _split(tensor, piece_bytes(_size(tensor))):
+    for part in _split(tensor.view(-1), piece_bytes(_size(tensor))):
         raw = array.array("B")
         while missing := _size(part) - len(raw):
             raw.frombytes(read(missing))

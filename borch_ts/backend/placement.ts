@@ -1,6 +1,6 @@
 /** Decides, for each kernel, whether the GPU or JavaScript runs it. */
 
-import { fitsGpu, isComplex } from "../dtype";
+import { type DType, fitsGpu, isComplex, isHalf } from "../dtype";
 import { NotImplementedError, noData } from "../errors";
 import type { Strided } from "./storage";
 import { attempt } from "./waiting";
@@ -68,6 +68,10 @@ export function runsOnGpu(work: number, inputs: readonly Strided[], outputs: rea
 /** Whether a kernel of this much `work` would join the large ones around it. It only foretells, and places nothing. */
 export const wouldJoinGpu = (work: number): boolean =>
   placement.mode === "auto" && work >= AMONG_LARGE.worthADispatch && recencyClass() !== LONG_AFTER;
+
+/** Whether real numbers of this `count` would go to the GPU at their first kernel, and be used only there. */
+export const wouldStayOnGpu = (count: number, dtype: DType): boolean =>
+  placement.mode !== "cpu" && count >= WORTH_A_DISPATCH && (dtype === "float32" || isHalf(dtype));
 
 /** The work of a kernel that only moves elements: never worth an upload for its own sake. */
 export const movingWork = (count: number, source: Strided): number => (source.storage.gpuValid ? count : 0);

@@ -1,7 +1,9 @@
 /** Tensors on their way to files and from them, a piece at a time, so that no second copy of one is ever whole. */
 
 import { noGrad } from "../../autograd/mode";
+import { placement, wouldStayOnGpu } from "../../backend/placement";
 import { Storage } from "../../backend/storage";
+import { activeGpu } from "../../backend/webgpu/device/gpu";
 import { op } from "../../dispatch";
 import type { Memory } from "../../dispatch/values";
 import { DTYPES, isComplex, realOf } from "../../dtype";
@@ -48,15 +50,54 @@ export const blank = op(
   return new Tensor(storage, dtype, shape, contiguousStrides(shape), 0);
 });
 
+export const houseOnGpu = op(
+  "runtime.houseOnGpu(blank: Tensor) -> Promise<None>",
+  "Makes `importPiece` fill it on the GPU, if kernels would take it there and it fits. The CPU then never holds it.",
+).task(function* ({ storage }) {
+  if (!wouldStayOnGpu(storage.length, storage.dtype)) return;
+  const { pool } = activeGpu();
+  if (storage.gpuBytes > pool.largestBuffer) return;
+  // The storage owns the buffer even if the caller gives up the wait.
+  storage.retain();
+  const housed = pool.acquireConfirmed(storage.gpuBytes).then((range) => {
+    storage.range = range;
+    if (range) storage.wroteOnGpu();
+  });
+  yield* waitFor(housed.finally(() => storage.release()));
+});
+
+/** The browser holds a copy of each upload until the GPU has taken it. */
+const MOST_UPLOADING = 2 ** 25;
+let uploading = 0;
+
 export const importPiece = op(
-  "runtime.importPiece(piece: Tensor, memory: Memory) -> None",
-  "Overwrites a contiguous view with row-major bytes, on the CPU. No version moves.",
-).composite((piece, memory) => {
+  "runtime.importPiece(piece: Tensor, memory: Memory) -> Promise<None>",
+  "Overwrites a contiguous view with row-major bytes. On the GPU it must begin at a whole word. No version moves.",
+).task(function* (piece, memory) {
   checkSize(piece, memory);
+  const { storage, dtype } = piece;
   const [start, count] = [piece.offset * partsOf(piece), piece.count * partsOf(piece)];
-  importElements(
-    externalView(memory, piece.dtype),
-    piece.storage.hostForWrite().subarray(start, start + count),
-    piece.dtype,
-  );
+  if (!storage.onlyOnGpu) {
+    importElements(externalView(memory, dtype), storage.hostForWrite().subarray(start, start + count), dtype);
+    return;
+  }
+  // Files and the GPU hold these dtypes alike.
+  const bytes = memory.bytes();
+  const words = bytes.length % 4 === 0 ? bytes : new Uint8Array(bytes.length + 2);
+  if (words !== bytes) words.set(bytes);
+  const { stream } = activeGpu();
+  stream.upload(storage.buffer(), start * DTYPES[dtype].bytes, words);
+  uploading += words.length;
+  if (uploading < MOST_UPLOADING) return;
+  uploading = 0;
+  yield* waitFor(stream.finish());
+});
+
+export const gpuRoom = op(
+  "runtime.gpuRoom(bytes: float) -> Promise<any>",
+  "How many of `bytes` the GPU would grant now, and the most for one tensor. None if no GPU is in use.",
+).task(function* (bytes) {
+  if (placement.mode === "cpu") return null;
+  const { pool } = activeGpu();
+  return [yield* waitFor(pool.grantable(bytes)), pool.largestBuffer];
 });

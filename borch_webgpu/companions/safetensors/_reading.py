@@ -35,6 +35,8 @@ class Slice:
 
     def _read(self, shape: list[int], first_row: int) -> torch.Tensor:
         tensor = runtime.blank(shape, DTYPES[self.get_dtype()])
+        if tensor.is_floating_point() and not self._as_array:
+            runtime.house_on_gpu(tensor)
         self._file.seek(self._start + first_row * math.prod(shape[1:]) * tensor.dtype.itemsize)
         try:
             fill_tensor(tensor, self._file.read)

@@ -21,6 +21,8 @@ export interface PooledBuffer {
 
 const MIB = 2 ** 20;
 const SMALLEST_BOUND = 256 * MIB;
+/** Every adapter allows a buffer of this size. */
+const TRIAL_BYTES = 128 * MIB;
 /**
  * How many classes up a request looks for an idle buffer: to 1.5 times its size, or 16 times once its own kind has
  * had to make way. The small tensors at the end of a forward pass then use the large buffers of the backward pass.
@@ -50,7 +52,7 @@ export class Pool {
   private readonly displaced = new Set<number>();
   /** Idle buffers that were made for kernels which are still waiting. */
   private readonly reserved = new WeakSet<PooledBuffer>();
-  private readonly largestBuffer: number;
+  readonly largestBuffer: number;
   private clock = 0;
 
   constructor(
@@ -110,6 +112,22 @@ export class Pool {
   async acquireConfirmed(bytes: number): Promise<PooledBuffer | null> {
     const buffer = await this.createConfirmed(classOf(bytes));
     return buffer && this.lend(buffer);
+  }
+
+  /** How many of `bytes` the GPU has room for. WebGPU has no way to ask but to try. */
+  async grantable(bytes: number): Promise<number> {
+    const trials: Allocation[] = [];
+    let granted = Math.min(this.bytes, bytes);
+    while (granted < bytes) {
+      const size = Math.min(bytes - granted, TRIAL_BYTES);
+      this.device.pushErrorScope("out-of-memory");
+      trials.push(new Allocation(this.device, this.sizeOf(classOf(size))));
+      trials.at(-1)?.make();
+      if (await this.device.popErrorScope()) break;
+      granted += size;
+    }
+    for (const trial of trials) this.stream.destroy(trial);
+    return granted;
   }
 
   release(buffer: PooledBuffer): void {
