@@ -14,6 +14,8 @@ export const LIMBO: Id = -1;
 /** The parent of Jupyter's checkpoints. Each is named after its file's id, and so follows a rename. */
 export const CHECKPOINTS: Id = -2;
 export const ABOVE_ROOT: Id = -3;
+/** A second root, for Hugging Face's cache. Those files can be fetched again, so no backup or file browser has them. */
+export const HUB_CACHE: Id = -4;
 
 export type Format1Store = "files" | "checkpoints";
 

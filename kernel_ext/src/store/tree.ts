@@ -4,10 +4,12 @@ import { DiskError } from "./errors";
 import { Extents } from "./extents";
 import { joined, labelled, namesOf } from "./paths";
 import {
+  ABOVE_ROOT,
   type Bytes,
   CHECKPOINTS,
   type Content,
   emptyContent,
+  HUB_CACHE,
   type Id,
   LIMBO,
   type Node,
@@ -37,6 +39,14 @@ export type News =
 /** This page or worker. */
 export const CLIENT = newId();
 const LONGEST_NAME = 255;
+/** It is stored at its first change. With this name, no path below it can be that of a user's file. */
+const UNUSED_HUB_CACHE: Node = {
+  ...emptyContent(),
+  id: HUB_CACHE,
+  parent: ABOVE_ROOT,
+  name: "/huggingface",
+  isFolder: true,
+};
 
 /** Python notices a change by the time alone, so two within a millisecond still get different times. */
 function after(modified: number): number {
@@ -76,7 +86,8 @@ export class Tree {
   }
 
   get(id: Id): Promise<Node | undefined> {
-    return this.nodes.get(id);
+    const stored = this.nodes.get(id);
+    return id === HUB_CACHE ? stored.then((node) => node ?? UNUSED_HUB_CACHE) : stored;
   }
 
   async node(id: Id): Promise<Node> {
@@ -110,7 +121,7 @@ export class Tree {
 
   /** The node and its folders, from the top down and without the root. */
   async lineage(id: Id): Promise<Node[]> {
-    const node = id > ROOT ? await this.get(id) : undefined;
+    const node = id > ROOT || id === HUB_CACHE ? await this.get(id) : undefined;
     return node ? [...(await this.lineage(node.parent)), node] : [];
   }
 

@@ -12,6 +12,7 @@ import { Drive } from "./drive";
 import { Files } from "./files";
 import { bringBack, offerBackWhatIsDeleted, offerNewVersions } from "./lessons";
 import { merge } from "./merge";
+import { deleteModels } from "./models";
 import { banner, counted, STAYS, withProgress } from "./notices";
 import { chooseOtherStore, offerOtherStores } from "./other-sites";
 import { persistenceItem } from "./persistence";
@@ -125,6 +126,7 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
       restore: ["Restore Files from a Zip…", async () => restore(files, await chooseZip())],
       "bring-back": ["Bring Back the Site's Files", () => bringBack(files)],
       "bring-over": ["Bring Files from Another Address…", () => chooseOtherStore(files)],
+      "delete-models": ["Delete Downloaded Models…", () => deleteModels(files)],
     };
     for (const [name, [label, execute]] of Object.entries(commands))
       app.commands.addCommand(`borch:${name}`, { label, execute });

@@ -38,7 +38,7 @@ export interface FileSystem {
   currentPath: string;
   cwd(): string;
   chdir(path: string): void;
-  mkdir(path: string): void;
+  mkdirTree(path: string): void;
   mount(type: { mount(): FsNode }, options: object, path: string): FsNode;
   lookupPath(path: string, options: { parent?: boolean; follow?: boolean }): { node: FsNode };
   isDir(mode: number): boolean;

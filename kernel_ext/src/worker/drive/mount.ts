@@ -4,7 +4,7 @@ import { type Disk, PIECE } from "../../store/disk";
 import { DiskError } from "../../store/errors";
 import { hold } from "../../store/holds";
 import { nameOf } from "../../store/paths";
-import { type Id, LIMBO, type Node, ROOT } from "../../store/schema";
+import { HUB_CACHE, type Id, LIMBO, type Node, ROOT } from "../../store/schema";
 import type { Place, Tree } from "../../store/tree";
 import { type Calls, CannotWait } from "./calls";
 import {
@@ -23,6 +23,11 @@ import { OpenFile } from "./open-file";
 import { View } from "./view";
 
 export const MOUNT = "/drive";
+/** Where each of the store's roots is. */
+const MOUNTS = new Map([
+  [ROOT, MOUNT],
+  [HUB_CACHE, "/home/pyodide/.cache/huggingface"],
+]);
 
 const [FILE, FOLDER, KIND, PERMISSIONS] = [0o100000, 0o40000, 0o170000, 0o7777];
 const [O_CREAT, O_EXCL, O_TRUNC] = [0o100, 0o200, 0o1000];
@@ -50,7 +55,6 @@ const modeOf = ({ isFolder, permissions }: Node): number =>
 
 export class Mount {
   private readonly view: View;
-  private readonly root: FsNode;
   private readonly files = new Set<OpenFile>();
   /** While Emscripten's own `open` runs: the id of the file that it has made, if any. */
   private opening: { created?: Id } | null = null;
@@ -65,9 +69,10 @@ export class Mount {
   ) {
     const { FS } = module;
     this.view = new View(disk.store, calls);
-    this.root = this.equip(new FS.FSNode(null, "/", FOLDER | 0o777, 0), ROOT);
-    FS.mkdir(MOUNT);
-    FS.mount({ mount: () => this.root }, {}, MOUNT);
+    for (const [id, path] of MOUNTS) {
+      FS.mkdirTree(path);
+      FS.mount({ mount: () => this.equip(new FS.FSNode(null, "/", FOLDER | 0o777, 0), id) }, {}, path);
+    }
     const stock = { ...FS };
     FS.open = (path, flags, mode) => this.open(() => stock.open(path, flags, mode), flags);
     FS.rename = (from, to) => this.rename(from, to, stock.rename);
@@ -144,7 +149,7 @@ export class Mount {
   }
 
   private owns(node: FsNode): boolean {
-    return node.mount === this.root.mount;
+    return node.node_ops === this.nodeOperations;
   }
 
   private equip(node: FsNode, id: Id): FsNode {
@@ -213,7 +218,7 @@ export class Mount {
       if (!this.module.FS.isDir(node.mode)) throw errnoError(this.module, "ENOTDIR");
       return node;
     });
-    if (!folders.every((folder) => this.owns(folder))) {
+    if (!this.owns(folders[0]) || folders[0].mount !== folders[1].mount) {
       elsewhere(from, to);
       return;
     }
@@ -233,7 +238,7 @@ export class Mount {
   private cwd(): string {
     const { FS } = this.module;
     const pathOf = (id: Id): string | undefined => {
-      if (id === ROOT) return MOUNT;
+      if (MOUNTS.has(id)) return MOUNTS.get(id);
       const node = this.view.find(id);
       const above = node && node.parent !== LIMBO ? pathOf(node.parent) : undefined;
       return above && `${above}/${node?.name}`;
