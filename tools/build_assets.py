@@ -120,6 +120,7 @@ def pack_packages() -> None:
         "url": PUBLISHED_AT,
         "unneeded": sorted(UNNEEDED),
         "tested": tested.VERSIONS,
+        "held": tested.HELD,
         "left_out": tested.LEFT_OUT,
         "brought": tested.BROUGHT,
     }

@@ -52,15 +52,27 @@ async def load(packages: list[str]) -> None:
         raise ImportError(f"{', '.join(packages)} could not be loaded ({problems[-1]}). {cause}.")
 
 
+class _UnloadedSpec(ModuleSpec):
+    """Libraries call `find_spec` only to learn what is installed. Asking for more than the name loads the package."""
+
+    def __init__(self, name: str, package: str) -> None:
+        self.name, self._package = name, package
+
+    def __getattr__(self, attribute: str) -> Any:
+        if "loader" not in vars(self):
+            wait(load([self._package]))
+            if (found := importlib.machinery.PathFinder.find_spec(self.name)) is None:
+                raise ModuleNotFoundError(f"No module named {self.name!r}", name=self.name)
+            vars(self).update(vars(found))
+        return object.__getattribute__(self, attribute)
+
+
 class _SiteFinder:
     """The last finder: it is asked only for what is not loaded yet."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         package = next((package for package, entry in on_site().items() if name in entry["imports"]), None)
-        if package is None or not can_run_sync():
-            return None
-        wait(load([package]))
-        return importlib.machinery.PathFinder.find_spec(name)
+        return _UnloadedSpec(name, package) if package and not is_loaded(package) and can_run_sync() else None
 
     def find_distributions(self, context: Any) -> Iterator[Any]:
         from .unloaded import Unloaded

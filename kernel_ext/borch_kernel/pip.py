@@ -128,7 +128,7 @@ def _is_sites(name: str) -> bool:
 
 def _added_by_extra(name: str, extra: str) -> list[str]:
     fields, added = importlib.metadata.metadata(name), []
-    for other in map(Requirement, fields.get_all("Requires-Dist", [])):
+    for other in micropip_install.needed(name, list(map(Requirement, fields.get_all("Requires-Dist", [])))):
         if (
             other.marker
             and other.marker.evaluate({"extra": extra})

@@ -111,7 +111,7 @@ def parser() -> argparse.ArgumentParser:
         action="append",
         default=[],
         metavar="NAME|URL",
-        help="add a package, `science`, a data set, weights, or a copy of an address "
+        help="add a package, `science`, a data set, weights, a model as hf:ORG/NAME, or a copy of an address "
         "(NAME=FOLDER and URL=FILE take it from this machine)",
     )
     kernel.add_argument(

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from . import datasets, packages
+from . import copies, datasets, hub_models, packages
 from .contents import Contents
 from .errors import note
 from .kernel_files import write_kernel
@@ -105,6 +105,11 @@ def write(
     _suggest(f"The builder does not know these packages. {look_up}", needed.unknown, settled)
     _suggest(
         "The course seems to download these. To put copies on the site:", needed.addresses, settled, "\n  "
+    )
+    index = copies.read_index(site / "data")
+    copied = {model for model in needed.models if hub_models.index_key(model) in index}
+    _suggest(
+        "The course seems to load these models. To put copies on the site:", needed.models, copied, "\n  "
     )
     _suggest("Scripts that no notebook imports or runs would also need:", aside.known, settled)
     _suggest(

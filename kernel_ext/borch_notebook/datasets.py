@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from . import copies, downloads
+from . import copies, downloads, hub_models
 from .catalogue import Extra, extras
 from .errors import UsageError, note
 
@@ -20,7 +20,7 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, OSError, EOFError, zlib.error)
 
 def is_data(extra: str) -> bool:
     """Otherwise it is a package."""
-    return downloads.is_url(extra) or extra.partition("=")[0] in extras()
+    return downloads.is_url(extra) or hub_models.is_model(extra) or extra.partition("=")[0] in extras()
 
 
 def absolute(extra: str) -> str:
@@ -149,10 +149,12 @@ def _add_named(name: str, source: str, data_dir: Path, patience: float) -> None:
 
 
 def add(extra: str, data_dir: Path) -> None:
-    """`extra` is `NAME`, `NAME=FOLDER`, `NAME=MIRROR`, `URL` or `URL=FILE`."""
+    """`extra` is `NAME`, `NAME=FOLDER`, `NAME=MIRROR`, `URL`, `URL=FILE` or `hf:ORG/NAME`."""
     name, _, source = extra.partition("=")
     if downloads.is_url(extra):
         copies.add(extra, data_dir)
+    elif hub_models.is_model(extra):
+        hub_models.add(extra, data_dir)
     elif extra != _BUNDLED:
         _add_named(name, source, data_dir, _PATIENCE)
 

@@ -37,12 +37,17 @@ def is_url(text: str) -> bool:
 
 
 def has_hash(path: Path, expected: str) -> bool:
-    """`expected` is `algorithm:digest`. The names of PyTorch's checkpoints hold only the digest's start."""
+    """`expected` is `algorithm:digest`. The names of PyTorch's checkpoints hold only the digest's start.
+
+    The algorithm `git` is the name that Git gives a file's contents.
+    """
     algorithm, _, digest = expected.partition(":")
+    hasher = (
+        hashlib.sha1(b"blob %d\0" % path.stat().st_size) if algorithm == "git" else hashlib.new(algorithm)
+    )
     with path.open("rb") as file:
-        return len(digest) >= _SHORTEST_DIGEST and hashlib.file_digest(
-            file, algorithm
-        ).hexdigest().startswith(digest)
+        actual = hashlib.file_digest(file, lambda: hasher).hexdigest()
+    return len(digest) >= _SHORTEST_DIGEST and actual.startswith(digest)
 
 
 def cached(expected: str) -> Path:

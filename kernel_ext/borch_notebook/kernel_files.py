@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from . import datasets, downloads, packages
+from . import datasets, downloads, hub_models, packages
 from .no_internet import impose as switch_internet_off
 from .packages.runtime import ASSETS, require_assets
 
@@ -35,6 +35,8 @@ def write_kernel(
     # A URL comes last, since it may stand for one file of a data set.
     for extra in sorted(filter(datasets.is_data, extras), key=downloads.is_url):
         datasets.add(extra, site / "data")
+    libraries = (hub_models.library_of(extra, site / "data") for extra in filter(hub_models.is_model, extras))
+    wanted_packages += filter(None, libraries)
     added = [
         name for name in found if datasets.is_data(name) and datasets.add_if_possible(name, site / "data")
     ]

@@ -1,4 +1,4 @@
-"""What one notebook or script names: modules, packages, data sets, weights, addresses and other scripts."""
+"""What one notebook or script names: modules, packages, data sets, weights, models, addresses and other scripts."""
 
 import ast
 import contextlib
@@ -21,6 +21,7 @@ DOWNLOADERS = re.compile(r".*(urlopen|urlretrieve|(requests|httpx)\.get|download
 DATA_SET = re.compile(r"torchvision\.datasets\.(?:[a-z]+\.)?([A-Z]\w*)")
 MODEL = re.compile(r"torchvision\.models\.(?:[a-z]\w*\.)?([a-z]\w*)")
 WEIGHTS = re.compile(r"(?:torchvision\.models\.(?:\w+\.)?)?(\w+)_Weights\.([A-Z]\w*)")
+TIMM_MODEL = re.compile(r"hf[-_]hub:.+|\w+\.[\w.-]+")
 PIP_INSTALL = re.compile(r"(?:uv |\S*(?:python|executable)\S* -m )?pip3? (?:-\S+ )*install")
 LISTING = re.compile(r"(?:-r|--requirement[= ])\s*(\S+)")
 PIP_OPTIONS_WITH_VALUE = {
@@ -41,6 +42,10 @@ class Mentions:
     """The names of classes, any of which may be a data set's."""
     weights: set[tuple[str, str]] = field(default_factory=set)
     addresses: set[str] = field(default_factory=set)
+    models: set[str] = field(default_factory=set)
+    """Each is a name on the Hugging Face Hub, or a folder."""
+    saved_models: set[str] = field(default_factory=set)
+    """The folders that it saves models in."""
     scripts: set[str] = field(default_factory=set)
     """The files that it runs."""
     made: dict[str, str] = field(default_factory=dict)
@@ -174,7 +179,29 @@ class _Reader(ast.NodeVisitor):
                 self._note_weights(
                     first if by_name else [model[1]], chosen or next(iter(node.args[by_name:]), None)
                 )
+        self._note_models(node, keywords)
         self.generic_visit(node)
+
+    def _note_models(self, call: ast.Call, keywords: dict[str | None, ast.expr]) -> None:
+        def given(positions: slice, *names: str) -> list[str]:
+            return self._texts(
+                [*call.args[positions], *(keywords[name] for name in names if name in keywords)]
+            )
+
+        first, name = slice(1), next(iter(self._full_names(call.func)), getattr(call.func, "attr", ""))
+        if name.endswith("from_pretrained"):
+            # peft's takes the model to adapt first.
+            self.found.models.update(given(slice(2), "pretrained_model_name_or_path", "model_id"))
+        elif name == "transformers.pipeline":
+            self.found.models.update(given(slice(1, 2), "model", "tokenizer"))
+        elif name.endswith(("hf_hub_download", "snapshot_download")) and "repo_type" not in keywords:
+            self.found.models.update(given(first, "repo_id"))
+        elif name == "timm.create_model" and True in self._values(keywords.get("pretrained")):
+            # With no tag after a dot, only timm knows which weights it will ask for.
+            for model in filter(TIMM_MODEL.fullmatch, given(first, "model_name")):
+                self.found.models.add(model.partition(":")[2] or f"timm/{model}")
+        elif name.endswith(("save_pretrained", "save_model", "TrainingArguments")):
+            self.found.saved_models.update(given(first, "save_directory", "output_dir"))
 
     def _note_weights(self, models: list[str], chosen: ast.AST | None) -> None:
         for value in self._values(chosen):

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from . import catalogue, copies, datasets, packages
+from . import catalogue, copies, datasets, hub_models, packages
 from .errors import note
 from .packages import names, runtime
 from .survey import Needs
@@ -36,6 +36,8 @@ def _name_of(extra: str) -> str:
     """What a student would call a value of `--with`."""
     if known := catalogue.extras().get(extra):
         return known.title.partition(",")[0]
+    if hub_models.is_model(extra):
+        return extra.removeprefix(hub_models.PREFIX)
     return ON_EVERY_SITE.get(extra) or unquote(urlsplit(extra).path.rpartition("/")[2]) or extra
 
 
@@ -45,7 +47,7 @@ def _data_on(site: Path) -> dict[str, set[str]]:
     for address, entry in copies.read_index(site / "data").items():
         folder = entry["parts"][0].partition("/")[0]
         if entry["size"] > SMALL_BYTES:
-            paths = found.setdefault(address if folder == "copies" else folder, set())
+            paths = found.setdefault(address if folder == "copies" else hub_models.extra_in(folder), set())
             paths.update(f"data/{part}" for part in entry["parts"])
     return found
 
@@ -71,6 +73,7 @@ def _absent(site: Path, needs: Needs) -> list[str]:
 
     lacking = [name for name in sorted({*needs.known, *needs.unknown}) if not is_here(name)]
     lacking += [address for address in sorted(needs.addresses) if address not in index]
+    lacking += [model for model in sorted(needs.models) if hub_models.index_key(model) not in index]
     return list(dict.fromkeys(map(_name_of, lacking)))
 
 
@@ -78,7 +81,7 @@ def plan(site: Path, needs: Needs, limit_mb: int) -> Plan:
     """Takes what the lessons name before the rest, and the smallest first, each whole or not at all."""
     on_site = _data_on(site)
     sizes = {extra: sum((site / path).stat().st_size for path in paths) for extra, paths in on_site.items()}
-    named = {*needs.known, *needs.addresses}
+    named = {*needs.known, *needs.addresses, *needs.models}
     room, data, over = limit_mb * 1_000_000, list[Data](), []
     for extra in sorted(
         on_site, key=lambda one: (one not in ON_EVERY_SITE, one not in named, sizes[one], one)

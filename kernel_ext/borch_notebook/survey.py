@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from . import catalogue, mentions, notebooks, packages
+from . import catalogue, hub_models, mentions, notebooks, packages
 from .contents import Contents, notebooks_in
 from .errors import UsageError
 
@@ -32,6 +32,7 @@ class Needs:
     known: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     addresses: Counter[str] = field(default_factory=Counter)
+    models: Counter[str] = field(default_factory=Counter)
     requirements: set[Requirement] = field(default_factory=set)
     """As `pip` lines have them, with their versions and extras."""
 
@@ -73,6 +74,11 @@ class _Course:
             _beside(name, file): text
             for name, found in self._mentions.items()
             for file, text in found.made.items()
+        }
+        self._saved = {
+            _beside(name, posixpath.normpath(folder).partition("/")[0])
+            for name, found in self._mentions.items()
+            for folder in found.saved_models
         }
         self._code = {*self.scripts, *(file for file in self._made if file.endswith(".py"))}
         # For each name, the folders that it could be imported from.
@@ -140,6 +146,15 @@ class _Course:
         needs.known.update(filter(None, map(catalogue.data_set_named, found.data_sets)))
         needs.known.update(filter(None, (catalogue.weights_named(*one) for one in found.weights)))
         needs.addresses.update(found.addresses)
+        needs.models.update(
+            hub_models.PREFIX + model for model in found.models if self._is_on_hub(model, name)
+        )
+
+    def _is_on_hub(self, model: str, name: str) -> bool:
+        """A folder's path looks the same, if the course has that folder or writes it."""
+        top = _beside(name, model.partition("/")[0])
+        is_own = top in self._contents or top in self._saved
+        return bool(hub_models.NAME.fullmatch(model)) and not is_own
 
     def needs_of(self, starts: Iterable[str]) -> Needs:
         """What these files need, with all of the course's files that they import or run."""

@@ -3,6 +3,7 @@ import pytest
 from borch_notebook.kernel_files import write_kernel
 from filelock import FileLock
 from harness import assert_same, portable, reference
+from harness.hub import Hub
 from harness.library_kernel import LIBRARIES, LibraryKernel
 
 
@@ -19,9 +20,17 @@ def library_site(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session")
-def kernel(playwright, library_site):
+def hub():
+    serving = Hub()
+    yield serving
+    serving.stop()
+
+
+@pytest.fixture(scope="session")
+def kernel(playwright, library_site, hub):
     """One kernel for all these tests, so that each library is imported once. `Case.check` takes it for a tab."""
     opened = LibraryKernel(playwright, library_site)
+    opened.run("import os; os.environ['HF_ENDPOINT'] = url", url=hub.url)
     yield opened
     opened.close()
 

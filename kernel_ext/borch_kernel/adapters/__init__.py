@@ -30,6 +30,14 @@ ADAPTERS: dict[str, str] = {
     # Models
     "transformers.integrations.hub_kernels": "native_kernels",
     "transformers.utils.import_utils": "trainer_progress",
+    # Hugging Face
+    "accelerate.utils.modeling": "hub.device_maps",
+    "huggingface_hub._snapshot_download": "hub.downloads",
+    "huggingface_hub.constants": "hub",
+    "huggingface_hub.file_download": "hub.downloads",
+    "huggingface_hub.utils._http": "hub.transport",
+    "transformers.utils": "hub.model_code",
+    "transformers.utils.hub": "hub.pretrained",
     # Debugging
     "pdb": "debugger",
     # Threads and processes

@@ -52,11 +52,31 @@ def _register(name: str) -> None:
         _register(other)
 
 
+def _prefer_tested(req: Any) -> None:
+    tested = packages.distribution()["tested"].get(req.name)
+    if tested is None or req.url:
+        return
+    if (installed := _installed(req.name)) and req.specifier.contains(installed, prereleases=True):
+        return
+    if not req.specifier.contains(tested):
+        if req.name not in packages.distribution()["held"]:
+            return
+        _warn(req.name, tested, req)
+    req.specifier = type(req.specifier)(f"=={tested}")
+
+
+def needed(name: str, requirements: list[Any]) -> list[Any]:
+    """Those of a package's requirements that it needs in a browser."""
+    left_out = packages.distribution()["left_out"].get(name, ())
+    return [one for one in requirements if packages.normalise(one.name) not in left_out]
+
+
 class _Transaction(Transaction):
     def check_version_satisfied(self, req: Any, *, allow_reinstall: bool = False) -> tuple[bool, str]:
         if req.name in packages.distribution()["unneeded"]:
             return True, "not needed in a browser"
         extras_asked.update((req.name, packages.normalise(extra)) for extra in req.extras)
+        _prefer_tested(req)
         version = _installed(req.name)
         if version and is_fixed(req.name):
             if req.url or not req.specifier.contains(version, prereleases=True):
@@ -75,6 +95,8 @@ class _Transaction(Transaction):
         # Only what is unpacked can be replaced.
         if name in packages.on_site():
             await packages.load([name])
+        listed, brought = wheel.requires, packages.distribution()["brought"].get(name, [])
+        wheel.requires = lambda extras: [*needed(name, listed(extras)), *brought]
         await super().add_wheel(wheel, extras, specifier=specifier)
 
     async def _add_requirement_from_pyodide_lock(self, req: Any) -> bool:

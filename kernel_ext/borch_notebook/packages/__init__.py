@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
-from . import direct, names, runtime, wheels
+from . import direct, names, runtime, tested, transformers_models, wheels
 from .distribution import Distribution
 from .names import DESKTOP_ONLY, is_built_in, is_known, provider_of
 from .resolver import UNNEEDED, Resolver
@@ -39,6 +39,11 @@ def _add_if_possible(text: str, resolver: Resolver) -> bool:
     return True
 
 
+def _arranged(name: str, version: str, wheel: Path) -> Path:
+    is_known_inside = name == "transformers" and version == tested.VERSIONS[name]
+    return transformers_models.packed(wheel) if is_known_inside else wheel
+
+
 def add(
     required: Sequence[str],
     optional: Sequence[str],
@@ -58,7 +63,7 @@ def add(
     resolver.add([requirement for text in required for requirement in _parse(text)])
     found = [text for text in optional if _add_if_possible(text, resolver)]
     chosen = {
-        name: (one.wheel, [other.name for other in one.depends])
+        name: (_arranged(name, one.version, one.wheel), [other.name for other in one.depends])
         for name, one in resolver.added.items()
         if one.wheel
     }

@@ -129,7 +129,7 @@ class Resolver:
         if name in UNNEEDED or (key := f"{name}{sorted(requirement.extras)}") in self._followed:
             return
         self._followed.add(key)
-        depends = self._added_by_extras(name, requirement.extras)
+        depends = for_extras = self._added_by_extras(name, requirement.extras)
         if package := self.added.get(name):
             depends = [*package.depends, *depends, *map(Requirement, tested.BROUGHT.get(name, ()))]
         left_out = tested.LEFT_OUT.get(name, ())
@@ -142,6 +142,8 @@ class Resolver:
             is_dispensable = stock and canonicalize_name(other.name) not in map(
                 canonicalize_name, stock["depends"]
             )
+            # Courses ask for gymnasium[classic-control], say, which needs pygame only to draw.
+            is_dispensable = is_dispensable or (name in tested.VERSIONS and other in for_extras)
             try:
                 with self._all_or_nothing():
                     self._choose(other, name)
@@ -152,14 +154,14 @@ class Resolver:
                 note(f"Going on without {other.name}, which {name} asks for: {error}")
 
     def _pinned(self, name: str, wanted: SpecifierSet) -> Package | None:
-        if name in self.pins:
+        if name in self.pins and name not in tested.HELD:
             with contextlib.suppress(UsageError):
                 return self._find(name, wanted & self.pins[name], may_differ=False)
         return None
 
     def _find(self, name: str, wanted: SpecifierSet, may_differ: bool) -> Package:
         if version := tested.VERSIONS.get(name):
-            if wanted.contains(version):
+            if wanted.contains(version) or (may_differ and name in tested.HELD):
                 return _published(pypi.exactly(name, version))
             note(f"{name}{wanted} is not the version that is tested in a browser, which is {version}.")
         stock = runtime.stock().get(name)

@@ -19,6 +19,8 @@ VERSIONS = {
     "truststore": "0.10.5",
     "lightning-utilities": "0.15.3",
 }
+# Other versions ask for other tokenizers, or for one another's. So a pin in a notebook does not move these.
+HELD = ["accelerate", "huggingface-hub", "peft", "transformers"]
 # What a package asks for and runs without: native code, servers, and its command line.
 LEFT_OUT = {
     "accelerate": ["psutil"],

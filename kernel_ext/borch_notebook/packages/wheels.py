@@ -20,7 +20,7 @@ from ..errors import note
 from . import runtime, slim
 
 # Large and seldom used, so they load at their own import and not with what depends on them.
-_LOADED_ALONE = {"fonttools", "pytorch-lightning", "tzdata"}
+_LOADED_ALONE = {"fonttools", "fsspec", "pytorch-lightning", "tzdata"}
 _FIELDS = ("Metadata-Version", "Name", "Version", "Summary", "Provides-Extra", "Requires-Dist")
 _MOST_NODES = 4
 
