@@ -37,6 +37,9 @@ def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
             == "kept tensor(3., dtype=torch.float64)"
         )
         assert "already satisfied" in lab.run("!pip install torch")
+        assert (
+            lab.run("from tokenizers import normalizers; print(normalizers.NFKC().normalize_str('①'))") == "1"
+        )
         expect(
             lab.start("import ipywidgets; ipywidgets.Button(description='Drawn')").get_by_role(
                 "button", name="Drawn"
