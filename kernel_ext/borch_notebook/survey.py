@@ -145,6 +145,8 @@ class _Course:
                 (needs.known if packages.is_known(package) else needs.unknown)[package] += 1
         needs.known.update(filter(None, map(catalogue.data_set_named, found.data_sets)))
         needs.known.update(filter(None, (catalogue.weights_named(*one) for one in found.weights)))
+        imported = {module.partition(".")[0] for module in found.modules | found.optional_modules}
+        needs.known.update(imported & {"tiktoken"})
         needs.addresses.update(found.addresses)
         needs.models.update(
             hub_models.PREFIX + model for model in found.models if self._is_on_hub(model, name)

@@ -91,6 +91,7 @@ def test_a_typo_is_never_added(tmp_path):
         ("import torchvision.datasets as dsets; dsets.CIFAR10('data')", {"cifar10"}),
         ("from torchvision.datasets import FashionMNIST as F, CIFAR10; load(F)", {"fashion-mnist"}),
         ("from torchvision import *; datasets.CIFAR10('data'); datasets.MNIST('data')", {"cifar10"}),
+        ("import tokenizers; from tiktoken import get_encoding", {"tiktoken"}),
         ("class CIFAR10: ...\nCIFAR10()", set()),
         ("from helper import *; datasets.CIFAR10('data'); SVHN('data')", {"cifar10", "svhn"}),
         ("%run helper.py\ndatasets.CIFAR100('data')", {"cifar100"}),
