@@ -50,6 +50,7 @@ from .storage import TypedStorage, UntypedStorage, is_storage
 from .version import __version__
 
 newaxis = None
+legacy_contiguous_format = _CONSTANTS["contiguous_format"]
 # No tensor has these layouts, but programs ask.
 sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
     layout(f"sparse_{kind}") for kind in ("csr", "csc", "bsr", "bsc")
@@ -57,6 +58,11 @@ sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
 
 globals().update(_CONSTANTS, **_FLOAT8_DTYPES, **_LEGACY_TYPES, **_STORAGE_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")
+
+
+def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
+    """For a `Function` of a library's own whose forward is a softmax."""
+    return (output * (grad_output - (grad_output * output).sum(dim, keepdim=True))).to(input_dtype)
 
 
 def _other_name(name: str) -> object:

@@ -56,6 +56,8 @@ FEATURES: dict[str, dict[str, str]] = {
     },
     "it needs PyTorch's compiler. Save the state_dict, and do this step in desktop PyTorch.": {
         "torch": "SymBool SymFloat SymInt",
+        "torch._higher_order_ops": "",
+        "torch._higher_order_ops.associative_scan": "associative_scan",
         "torch.export": "Dim Dim.AUTO Dim.DYNAMIC ExportedProgram export load save",
         "torch.fx": "Graph GraphModule Interpreter Node Proxy Tracer Transformer replace_pattern symbolic_trace",
         "torch.onnx": "is_in_onnx_export? ONNXProgram export register_custom_op_symbolic",

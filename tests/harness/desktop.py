@@ -4,7 +4,12 @@ PyPI's torchvision is compiled against CUDA. Beside the CPU build of PyTorch its
 that it looks for on import are declared.
 """
 
+import os
+
 import torch
+
+# Or transformers would fetch native kernels from the Hub, and they would be the oracle.
+os.environ["USE_HUB_KERNELS"] = "NO"
 
 for _name in ("nms", "qnms"):
     if not hasattr(torch.ops.torchvision, _name):

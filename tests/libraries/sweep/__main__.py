@@ -6,11 +6,12 @@ import contextlib
 import importlib
 import itertools
 import json
+import os
 import sys
 
 import harness.desktop  # noqa: F401
 import torch
-from borch_notebook.headless import KernelStopped
+from borch_notebook.headless import KernelStopped, kernel_site
 from borch_notebook.kernel_files import write_kernel
 from harness.library_kernel import LIBRARIES, LibraryKernel
 from harness.tab import ROOT
@@ -21,7 +22,7 @@ from .judging import AGREES, DIFFERS, RAISES, UNBUILT, VERDICTS, judge
 FOLDER = ROOT / "build/sweep"
 ENOUGH = 0.9
 # Imported modules stay in a kernel, so it is replaced now and then.
-MODELS_A_KERNEL = 150
+MODELS_A_KERNEL = 200
 
 
 def _arguments():
@@ -37,10 +38,12 @@ def _arguments():
 
 def _sweep(library, names, backend, keep):
     waiting = iter(names)
-    write_kernel(FOLDER / "site", LIBRARIES)
-    with sync_playwright() as playwright:
+    with (
+        kernel_site(None, lambda site: write_kernel(site, LIBRARIES)) as site,
+        sync_playwright() as playwright,
+    ):
         for first in waiting:
-            with contextlib.closing(LibraryKernel(playwright, FOLDER / "site")) as kernel:
+            with contextlib.closing(LibraryKernel(playwright, site)) as kernel:
                 for name in itertools.chain([first], itertools.islice(waiting, MODELS_A_KERNEL)):
                     try:
                         keep(name, *judge(library.trials(name), kernel, backend))
@@ -62,6 +65,8 @@ def _report(verdicts):
 
 def main():
     options = _arguments()
+    # Some default configurations would fetch those of their backbones.
+    os.environ["HF_HUB_OFFLINE"] = "1"
     library = importlib.import_module(f".{options.library}_models", __package__)
     names = options.names or library.names()
     if unknown := set(names) - set(library.names()):

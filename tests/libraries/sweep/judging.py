@@ -10,12 +10,14 @@ TOLERANCE = 1e-3
 """Of a tensor's largest element, and of its norm."""
 NOISE_FLOOR = 1e-3
 """A gradient that is zero in theory is rounding noise, so none is measured on a finer scale than this of the largest."""
+JITTER = 3e-6
+"""About what rounding adds up to in a model's outputs."""
 
 _MEASURING = (Path(__file__).parent / "measuring.py").read_text()
 
 
-def source_of(trial):
-    return f"{_MEASURING}\ntorch.manual_seed(0)\n{trial.source}\nmeasure(model, inputs)"
+def source_of(trial, **options):
+    return f"{_MEASURING}\ntorch.manual_seed(0)\n{trial.source}\nmeasure(model, inputs, **{options})"
 
 
 def _error_in(outcome):
@@ -71,15 +73,32 @@ def compared(ours, theirs):
     )
 
 
+def _verdict(outcome, theirs):
+    return (
+        (RAISES, _error_in(outcome))
+        if "error" in outcome
+        else compared(portable.loads(outcome["value"]), theirs)
+    )
+
+
+def _is_unsteady(trial, theirs):
+    """Whether the desktop differs from itself after a jitter, as when an input of a ReLU lies next to zero."""
+    shaken = (reference(source_of(trial, jitter=jitter), **trial.variables) for jitter in (JITTER, -JITTER))
+    return any(_verdict(outcome, theirs)[0] == DIFFERS for outcome in shaken)
+
+
 def judge(trials, kernel, backend):
     """The verdict, and a line about it."""
     trial, theirs = on_desktop(trials)
     if trial is None:
         return UNBUILT, theirs
-    outcome = kernel.execute(source_of(trial), backend, **trial.variables)
-    verdict, detail = (
-        (RAISES, _error_in(outcome))
-        if "error" in outcome
-        else compared(portable.loads(outcome["value"]), theirs)
-    )
+    verdict, detail = _verdict(kernel.execute(source_of(trial), backend, **trial.variables), theirs)
+    if verdict == DIFFERS and _is_unsteady(trial, theirs):
+        source = source_of(trial, in_float64=True)
+        if "error" not in (exact := reference(source, **trial.variables)):
+            rough = f"in float64, since float32 is unsteady on the desktop too ({detail})"
+            verdict, detail = _verdict(
+                kernel.execute(source, backend, **trial.variables), portable.loads(exact["value"])
+            )
+            detail = f"{detail} {rough}"
     return verdict, f"{detail}; {trial.remark}" if trial.remark else detail

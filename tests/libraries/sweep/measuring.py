@@ -47,9 +47,19 @@ def _summary(tensor):
     )
 
 
-def measure(model, inputs):
+def _doubled(value):
+    return value.double() if isinstance(value, torch.Tensor) and value.is_floating_point() else value
+
+
+def measure(model, inputs, jitter=0, in_float64=False):
+    """`jitter` moves each weight by about that part of itself."""
     with torch.no_grad():
         _fill(model.eval())
+        for name, parameter in model.named_parameters() if jitter else ():
+            if parameter.is_floating_point():
+                parameter.mul_(1 + jitter * _noise(f"jitter of {name}", parameter))
+    if in_float64:
+        model, inputs = model.double(), {name: _doubled(value) for name, value in inputs.items()}
     torch.manual_seed(0)
     outputs = dict(_tensors(model(**inputs), "output"))
     found = {path: _summary(output) for path, output in outputs.items()}

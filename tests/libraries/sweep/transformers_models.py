@@ -1,0 +1,44 @@
+"""Every architecture that transformers' `Auto` classes know, with inputs for it."""
+
+import transformers
+from transformers.models.auto import modeling_auto
+
+from . import Trial
+from .transformers_inputs import calls_of
+from .transformers_sizes import tiny_models
+
+transformers.logging.set_verbosity(transformers.logging.CRITICAL)
+
+SOURCE = """
+import pickle, transformers
+transformers.logging.set_verbosity_error()
+model = getattr(transformers, class_name)(pickle.loads(config))
+"""
+
+
+def _classes():
+    """An architecture's bare model, or if it has none, its first with a head."""
+    tables = [
+        table
+        for name, table in vars(modeling_auto).items()
+        if name.endswith("_MAPPING_NAMES") and "MODEL" in name
+    ]
+    found = {}
+    for table in (modeling_auto.MODEL_MAPPING_NAMES, *tables):
+        for name, classes in table.items():
+            found.setdefault(name, classes if isinstance(classes, str) else classes[0])
+    return found
+
+
+def names():
+    return sorted(_classes())
+
+
+def trials(name):
+    class_name = _classes()[name]
+    if not hasattr(transformers, class_name):
+        return
+    for config, model in tiny_models(name, getattr(transformers, class_name)):
+        for inputs in calls_of(name, model):
+            variables = {"class_name": class_name, "config": config, "inputs": inputs}
+            yield Trial(SOURCE, variables, f"given {', '.join(inputs)}")
