@@ -369,12 +369,16 @@ class Tensor(Handle, metaclass=members.TensorType):
         return self._is_shared
 
     def __getitem__(self, index: Any) -> "Tensor":
-        if type(self) not in plain_classes and (overriders := overriders_among((self, index))):
+        if (open_modes or type(self) not in plain_classes) and (
+            overriders := overriders_among((self, index))
+        ):
             return ask(overriders, Tensor.__getitem__, (self, index), None)
         return invoke(_INDEX, (self, index_items(index)), None, Tensor.__getitem__)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if type(self) not in plain_classes and (overriders := overriders_among((self, index, value))):
+        if (open_modes or type(self) not in plain_classes) and (
+            overriders := overriders_among((self, index, value))
+        ):
             ask(overriders, Tensor.__setitem__, (self, index, value), None)
             return
         if not isinstance(value, (Tensor, int, float, complex)) and getattr(value, "ndim", None) != 0:

@@ -29,7 +29,8 @@ TITLES = {
 }
 MODULES = """torch torch.nn torch.nn.init torch.nn.utils torch.nn.utils.rnn torch.nn.utils.prune torch.optim
 torch.optim.lr_scheduler torch.optim.swa_utils torch.utils.data torch.autograd torch.autograd.functional torch.func
-torch.distributions torch.profiler torchvision.datasets torchvision.transforms torchvision.transforms.functional
+torch.distributions torch.profiler torch.library
+torchvision.datasets torchvision.transforms torchvision.transforms.functional
 torchvision.transforms.v2 torchvision.models torchvision.io torchvision.ops torchvision.utils safetensors.torch"""
 
 
