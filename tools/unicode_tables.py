@@ -50,7 +50,7 @@ def main() -> None:
         "PUNCTUATION": [character for character in CHARACTERS if len(words(f"a{character}")) > 1],
         "NORMALIZED": normalized(),
     }
-    header = "/** Classes of characters as the Rust library has them. `tools/unicode_tables.py` writes this file. */\n\n"
+    header = "/** The classes that Rust has. `tools/unicode_tables.py` writes this file. */\n\n"
     lines = (f"export const {name} = String.raw`{as_ranges(table)}`;\n" for name, table in tables.items())
     TARGET.write_text(header + "".join(lines))
 
