@@ -28,7 +28,7 @@ def _error_in(outcome):
 
 def on_desktop(trials):
     """The first trial that gives finite numbers, with those; or else None, with the last reason."""
-    reason = "there is no way to call it"
+    reason = "no tiny form of it builds, or its inputs are not known"
     for trial in trials:
         outcome = reference(source_of(trial), **trial.variables)
         if "error" in outcome:

@@ -1,5 +1,8 @@
 """Every architecture that transformers' `Auto` classes know, with inputs for it."""
 
+import contextlib
+
+import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
@@ -34,11 +37,22 @@ def names():
     return sorted(_classes())
 
 
+def _runs(model, inputs):
+    with contextlib.suppress(Exception), torch.no_grad():
+        return model(**inputs) is not None
+
+
 def trials(name):
-    class_name = _classes()[name]
+    """Most guesses fail, which the model at hand shows quickest. The first of those comes last, to say why."""
+    class_name, failed = _classes()[name], []
     if not hasattr(transformers, class_name):
         return
     for config, model in tiny_models(name, getattr(transformers, class_name)):
         for inputs in calls_of(name, model):
             variables = {"class_name": class_name, "config": config, "inputs": inputs}
-            yield Trial(SOURCE, variables, f"given {', '.join(inputs)}")
+            trial = Trial(SOURCE, variables, f"given {', '.join(inputs)}")
+            if _runs(model, inputs):
+                yield trial
+            elif not failed:
+                failed.append(trial)
+    yield from failed

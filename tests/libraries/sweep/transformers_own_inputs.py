@@ -36,6 +36,11 @@ def _features(*shape):
     return lambda config: {"input_features": randn(1, *shape)}
 
 
+def _two_pictures(config):
+    """With one, the gradient of PyTorch's CPU batch norm fails a finite difference, and is no oracle."""
+    return {"pixel_values": randn(2, 3, 64, 64)}
+
+
 def _latents(config):
     return {"latents": randn(1, config.hidden_size, 4)}
 
@@ -61,8 +66,7 @@ OWN_INPUTS = {
     },
     "bros": lambda config: {"input_ids": randint(4, 20, (2, 8)), "bbox": rand(2, 8, 4)},
     "clap": _features(1, 64, 64),
-    # With one image, PyTorch's CPU batch norm misreads the layout of its gradient, and is no oracle.
-    "cvt": lambda config: {"pixel_values": randn(2, 3, 32, 32)},
+    **dict.fromkeys(("cvt", "d_fine", "deimv2", "levit"), _two_pictures),
     "decision_transformer": lambda config: {
         "states": randn(1, 3, config.state_dim),
         "actions": randn(1, 3, config.act_dim),

@@ -59,6 +59,7 @@ SETTINGS = {
     "dory": {
         "num_hidden_layers": 4,
         "n_input_layers": 1,
+        "initializer_range": 1.0,
         "n_recurrent_layers": 2,
         "n_output_layers": 1,
         "layer_types": None,
