@@ -3,6 +3,7 @@
 import importlib.metadata
 import tomllib
 
+from borch_notebook import copies
 from borch_notebook.packages import runtime, tested
 from harness.tab import ROOT
 
@@ -29,4 +30,21 @@ def test_what_they_need_compiled_works(agree, backend):
         page, regex.findall(r"\\p{L}+", "é1한"), yaml.safe_load("a: [1, b]"), torch.ones(2) * 2
         """,
         backend,
+    )
+
+
+def test_transformers_is_small_enough_for_any_host(library_site):
+    assert max(file.stat().st_size for file in library_site.glob("borch/pyodide/*")) < copies.PART_BYTES
+
+
+def test_the_packed_models_have_the_names_and_source_of_the_published_ones(agree):
+    agree(
+        """
+        import inspect, transformers.models
+        from transformers.utils.import_utils import define_import_structure
+        from transformers.models.zamba import configuration_zamba
+        found = define_import_structure(transformers.models.__file__, "models")
+        names = sorted(f"{sorted(needs)} {module} {sorted(found[needs][module])}" for needs in found for module in found[needs])
+        "\\n".join(names), inspect.getsource(configuration_zamba)
+        """
     )

@@ -17,6 +17,7 @@ from borch_notebook.run import run
 from borch_notebook.server import serving
 from harness.lab import write_notebook
 from harness.wheels import publish, sha256, write_wheel
+from packaging.specifiers import SpecifierSet
 
 
 @pytest.fixture
@@ -85,6 +86,19 @@ def test_science_is_compiled_by_the_distribution_and_pure_from_pypi(kernel, mirr
     for entry in listed(kernel).values():
         assert set(entry["depends"]) <= set(listed(kernel))
         assert sha256(kernel / "pyodide" / entry["file_name"]) == entry["sha256"]
+
+
+@pytest.mark.parametrize(
+    ("required", "pin", "version", "remark"),
+    [(["peft"], "", "0.22.0", ""), ([], "==0.5", "0.22.0", ""), (["peft<0.6"], "", "0.5", "which is 0.22.0")],
+)
+def test_only_a_flag_moves_a_library_from_its_tested_version(
+    kernel, index, capsys, required, pin, version, remark
+):
+    for published in ("0.5", "0.22.0", "9"):
+        publish(index, "peft", published, requires=["psutil"])
+    packages.add(required, ["peft"], kernel, None, {"peft": SpecifierSet(pin)})
+    assert added(kernel) == {"peft": version} and remark in capsys.readouterr().err
 
 
 def test_a_file_that_does_not_match_the_lock_is_refused(kernel, mirror):

@@ -7,13 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import nbformat
 import pytest
 from borch_notebook.kernel_files import write_kernel
-from borch_notebook.packages import runtime
+from borch_notebook.packages import runtime, tested
 from borch_notebook.run import run
 from harness.wheels import publish, sha256, write_wheel
 
 CELLS = {
     "start": """
-        import importlib.metadata as about, js, sys, os
+        import importlib.metadata as about, importlib.util, js, sys, os
+        assert importlib.util.find_spec("requests") and importlib.util.find_spec("PIL").name == "PIL"
         INDEX = f"-i {js.location.origin}/simple"
         print([about.version(name) for name in ("torch", "torchvision", "matplotlib", "Pillow", "requests")])
         print("cycler>=0.10" in about.requires("matplotlib"), about.packages_distributions()["PIL"])
@@ -21,7 +22,8 @@ CELLS = {
     "once": """
         import cycler
         names = [one.name.lower() for one in about.distributions()]
-        print(names.count("cycler"), names.count("six"), about.files("six")[0].locate().exists(), os.path.exists(cycler.__cached__))""",
+        print(names.count("cycler"), names.count("six"), about.files("six")[0].locate().exists(), os.path.exists(cycler.__cached__))
+        print(os.path.exists(importlib.util.find_spec("pyparsing").origin))""",
     "webp": """
         import io, PIL.Image
         PIL.Image.new("RGB", (3, 2), "teal").save(file := io.BytesIO(), "WEBP", lossless=True)
@@ -46,6 +48,7 @@ CELLS = {
         open("mixed.txt", "w").write("-e .\\n--bad\\nhashed==1.0 --hash=sha256:00\\ngit+https://example.invalid/a.git")
         !pip install {INDEX} git+https://example.invalid/b.git third -r mixed.txt
         print(_exit_code)""",
+    "tested": "!pip install {INDEX} transformers[extra]==4.40 timm 'torchmetrics<1' fsspec[extra]",
     "version": "!pip --version\n!pip -V",
     "outside": "!pip install einops\n!pip install regex",
 }
@@ -62,6 +65,11 @@ def stock_the_site(site):
     for name in ("optional", "listed", "second", "third", "hashed", "guest"):
         publish(index, name)
     publish(index, "host", requires=["guest; extra == 'extra'"])
+    for name in ("accelerate", "timm", "torchmetrics", "transformers"):
+        for version in ("0.9", "4.40", tested.VERSIONS[name], "99"):
+            publish(index, name, version, requires=tested.LEFT_OUT.get(name, ()))
+    publish(index, "jinja2")
+    publish(index, "fsspec", requires=["aiohttp; extra == 'extra'"])
     publish(index, "pysocks", "1.7.1")
     write_wheel(site / "own", "host", "2.0")
     file = site / "borch/pyodide/distribution.json"
@@ -99,7 +107,7 @@ def test_metadata_knows_every_package_and_loads_none(printed):
 
 
 def test_a_loaded_package_is_listed_once_and_has_files_and_bytecode(printed):
-    assert printed["once"] == "1 1 True True\n"
+    assert printed["once"] == "1 1 True True\nTrue\n"
 
 
 def test_pillow_has_webp(printed):
@@ -184,6 +192,16 @@ def test_what_cannot_be_built_or_read_keeps_nothing_else_out(printed):
     assert printed["alone"].count("cannot build") == 3 and "--bad" in printed["alone"]
     assert "hashes in mixed.txt are not checked" in printed["alone"]
     assert printed["alone"].endswith("Successfully installed hashed-1.0 third-1.0\n1\n")
+
+
+def test_the_libraries_come_at_their_tested_versions_with_only_what_they_need(printed):
+    assert (
+        "transformers is 5.27.1 in this browser, and stands in for transformers[extra]==4.40"
+        in printed["tested"]
+    )
+    assert "ERROR" not in printed["tested"] and printed["tested"].endswith(
+        "installed accelerate-1.16.0 fsspec-1.0 jinja2-1.0 timm-1.0.32 torchmetrics-0.9 transformers-5.27.1\n"
+    )
 
 
 def test_pip_has_a_version(printed):

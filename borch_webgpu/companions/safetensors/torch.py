@@ -51,7 +51,7 @@ def _stand_ins(state: dict[str, torch.Tensor], preferred: Collection[str] = ()) 
     for name in sorted(state, key=lambda name: (name not in preferred, name)):
         if storage_ptr(state[name]) and state[name].numel():
             names_by_storage.setdefault(storage_ptr(state[name]), []).append(name)
-    found = {}
+    found: dict[str, str] = {}
     for names in names_by_storage.values():
         if whole := next((name for name in names if state[name].nbytes == storage_size(state[name])), None):
             found |= {name: whole for name in names if name != whole}
