@@ -214,7 +214,7 @@ def test_a_board_shows_the_desktops_files_as_far_as_they_are_whole(kernel, tmp_p
         (tmp_path / "runs" / run).mkdir(parents=True)
         (tmp_path / "runs" / run / f"{run}.tfevents").write_bytes(content)
     send(kernel, tmp_path / "runs", "theirs")
-    kernel.cell("%load_ext tensorboard\n%tensorboard --logdir theirs")
+    kernel.cell("%reload_ext tensorboard\n%tensorboard --logdir theirs")
     caption, charts, _ = board(kernel)
     assert charts == ["double: cut: 0.25, damaged: 0.25, whole: 0.25", "x: cut: 2, damaged: 1, whole: 3"]
     assert re.findall(r"(\S+) is damaged", caption) == ["damaged/damaged.tfevents"]

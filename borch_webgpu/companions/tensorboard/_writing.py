@@ -39,19 +39,21 @@ class EventFile:
                 listener(self._path)
 
     def _store(self) -> None:
-        """After Stop or a full disk, the next call writes the same bytes to the same place."""
+        """After Stop or a full disk, or from another task meanwhile, a call writes the same bytes to the same place."""
         global _next_write
         began = time.monotonic()
+        start, batch = self._stored, self._waiting[:]
         # Notebooks clear their logs with `rm -rf` while a writer lives.
         os.makedirs(os.path.dirname(self._path), exist_ok=True)
         with open(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
-            if not file.seek(min(self._stored, file.seek(0, os.SEEK_END))):
+            if not file.seek(min(start, file.seek(0, os.SEEK_END))):
                 file.write(
                     record(encode("Event", {"wall_time": time.time(), "file_version": "brain.Event:2"}))
                 )
-            file.write(self._waiting)
+            file.write(batch)
             end = file.tell()
-        self._stored, self._waiting = end, bytearray()
+        if self._stored == start:
+            self._stored, self._waiting = end, self._waiting[len(batch) :]
         took = time.monotonic() - began
         _next_write = max(_next_write, began - _SECONDS_REMEMBERED) + took / _SHARE_OF_TIME
 

@@ -62,7 +62,7 @@ class Board:
         )
 
     def _draw(self, update: bool) -> None:
-        began = time.monotonic()
+        began, self._is_stale = time.monotonic(), False
         tags, charts = self._read(), []
         for tag, runs in list(tags.items())[:MOST_TAGS]:
             latest = list(runs.items())[-MOST_RUNS:]
@@ -75,7 +75,6 @@ class Board:
             }
             charts.append(panel(lines, "step", tag))
         display(Panels(charts, self._caption(tags)), display_id=self._display_id, update=update)
-        self._is_stale = False
         self._redraw_at = began + max(REDRAW_SECONDS, (time.monotonic() - began) / SHARE_OF_TIME)
 
     def show(self) -> None:
