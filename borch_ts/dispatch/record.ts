@@ -15,7 +15,8 @@ import type { Arguments, Named, ParameterName } from "./types";
  */
 export type Context<S> = Named<S> & { result: Tensor; results: Tensor[]; grads: Gradients };
 
-type Savable<S> = readonly (ParameterName<S> | "result")[];
+/** `resultIndices` is only the integer outputs, which leaves the values free to be changed in place. */
+type Savable<S> = readonly (ParameterName<S> | "result" | "resultIndices")[];
 export type GradFn<S> = string | ((...args: Arguments<S>) => string);
 
 export interface Differentiation<S> {
@@ -148,9 +149,10 @@ export class Recording {
     const { saved, values } = this;
     const backward = backwardOf(this.schema, this.rules, this.owners, values);
     const node = new Node(this.name, this.edges, outputs.map(layoutOf), backward);
-    const keep = this.keeps.includes("result");
+    const keeps = ({ dtype }: Tensor): boolean =>
+      this.keeps.includes("result") || (isIntegral(dtype) && this.keeps.includes("resultIndices"));
     values.results = outputs.map((output, index) =>
-      this.save(new Saved(output, isIntegral(output.dtype) ? null : new Edge(node, index), keep)),
+      this.save(new Saved(output, isIntegral(output.dtype) ? null : new Edge(node, index), keeps(output))),
     );
     node.noted = values;
     node.saved = saved;

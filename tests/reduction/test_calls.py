@@ -57,6 +57,14 @@ CASES = [
     Case("std-of-labels", "torch.arange(3).std()", raises=True),
     Case("norm-of-labels", "torch.arange(3).norm()", raises=True),
     Case("softmax-of-labels", "torch.arange(3).softmax(0)", raises=True),
+    Case(
+        "values-that-come-with-indices-may-change-in-place",
+        """
+        a = x(3, 4)
+        picks = [a.topk(2), a.sort(), a.max(1), a.min(1), a.median(1), a.nanmedian(1), a.kthvalue(2), a.mode()]
+        picks += [a.cummax(1), a.cummin(1), F.max_pool1d(a, 2, return_indices=True)]
+        [grads(values.div_(values.sum()), a) for values, _ in picks]""",
+    ),
     Case("argmax-of-a-mask", "(x(3) > 0).argmax()", raises=True),
     Case("allclose-of-two-dtypes", "x(3).allclose(x(3).double())", raises=True),
     Case("and-of-floats", "x(3) & x(3)", raises=True),

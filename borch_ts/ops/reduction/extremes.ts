@@ -94,7 +94,7 @@ export const maxAlong = op(
   "The largest value along `dim`, and where it first occurs.",
 ).primitive({
   forward: (input, dim, keepdim) => locate("max", "max", input, dim, keepdim),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 
@@ -112,7 +112,7 @@ export const minAlong = op(
   "The smallest value along `dim`, and where it first occurs.",
 ).primitive({
   forward: (input, dim, keepdim) => locate("min", "min", input, dim, keepdim),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 

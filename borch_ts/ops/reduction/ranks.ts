@@ -57,7 +57,7 @@ export const median = op(
 ).primitive({
   forward: (input, dim, keepdim) => chooseInOrder("median", input, dim, keepdim, middle(false)),
   gradFn: "MedianBackward1",
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 
@@ -73,7 +73,7 @@ export const nanmedian = op(
 ).primitive({
   forward: (input, dim, keepdim) => chooseInOrder("median", input, dim, keepdim, middle(true)),
   gradFn: "NanmedianBackward1",
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 
@@ -92,7 +92,7 @@ export const kthvalue = op(
       compute("k - 1", { k }, { shape: shape.with(along, 1), compute: "int64" }),
     );
   },
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 
@@ -112,7 +112,7 @@ export const mode = op(
   "The smallest of the commonest values along `dim`, and where it last occurs.",
 ).primitive({
   forward: (input, dim, keepdim) => chooseInOrder("mode", input, dim, keepdim, commonest),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => sendToIndex(grad, input, results[1], dim) },
 });
 

@@ -74,7 +74,7 @@ export const cummax = op(
   "The running maximum along `dim`, and where it last occurred.",
 ).primitive({
   forward: (input, dim) => runningExtreme("max", input, dim),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => returnToOrigins(grad, input, results[1], dim) },
 });
 
@@ -83,7 +83,7 @@ export const cummin = op(
   "The running minimum along `dim`, and where it last occurred.",
 ).primitive({
   forward: (input, dim) => runningExtreme("min", input, dim),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => returnToOrigins(grad, input, results[1], dim) },
 });
 

@@ -31,7 +31,7 @@ export const sort = op(
   "The values in order along `dim`, and where each came from. Equal values always keep their order.",
 ).primitive({
   forward: (input, dim, descending) => firstInOrder(input, dim, descending),
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => returnToOrigins(grad, input, results[1], dim) },
 });
 
@@ -53,6 +53,6 @@ export const topk = op(
       throw new RuntimeError("selected index k out of range");
     return firstInOrder(input, dim, largest, k);
   },
-  saves: ["result"],
+  saves: ["resultIndices"],
   derivative: { input: (grad, { input, results, dim }) => returnToOrigins(grad, input, results[1], dim) },
 });
