@@ -20,6 +20,15 @@ import glob, os
 folder = os.path.expanduser("~/.cache/huggingface/hub/models--" + name.replace("/", "--"))
 sorted(os.path.basename(path) for path in glob.glob(f"{folder}/blobs/*") + glob.glob(f"{folder}/snapshots/*/*"))
 """
+FULL_GPU = """%%borchjs
+const { pushErrorScope, popErrorScope } = GPUDevice.prototype, scopes = [];
+GPUDevice.prototype.pushErrorScope = function (kind) { scopes.push(kind); pushErrorScope.call(this, kind); };
+GPUDevice.prototype.popErrorScope = function () {
+  const found = popErrorScope.call(this);
+  return scopes.pop() === "out-of-memory" ? Promise.resolve(new GPUOutOfMemoryError("full")) : found;
+};
+globalThis.restoreGpu = () => void Object.assign(GPUDevice.prototype, { pushErrorScope, popErrorScope });
+"""
 DISTILGPT2 = """
 from transformers import AutoModelForCausalLM, AutoTokenizer
 model, tokenizer = AutoModelForCausalLM.from_pretrained(name), AutoTokenizer.from_pretrained(name)
@@ -121,9 +130,7 @@ def test_shards_that_cannot_fit_together_are_refused_before_the_first(kernel, hu
     shards = [file.name for file in tmp_path.glob("*.safetensors")]
     memory = kernel.run("import js; js.navigator.deviceMemory * 2**30")
     hub.publish("course/vast", tmp_path, claimed_sizes=dict.fromkeys(shards, int(memory) // 2))
-    sizes = (
-        f"its weights take {len(shards) * memory / 2e9:.1f} GB, and the browser reports {memory / 1e9:.1f} GB"
-    )
+    sizes = f"it takes {len(shards) * memory / 2e9:.1f} GB, and the browser reports {memory / 1e9:.1f} GB"
     assert sizes in failure(kernel, "course/vast")
     assert not set(hub.downloads) & set(shards)
 
@@ -140,14 +147,28 @@ def test_a_file_that_the_browser_could_not_keep_is_refused(kernel, hub, tmp_path
 
 def test_a_tensor_beyond_the_gpus_largest_buffer_is_refused(kernel, hub, tiny, tmp_path):
     tiny.save_pretrained(tmp_path)
-    _, largest = kernel.run("torch._core.forwarding.runtime.gpu_room(0)", "webgpu")
+    largest = kernel.run("torch._core.forwarding.runtime.largest_gpu_tensor()", "webgpu")
     header = json.dumps({"wide": {"data_offsets": [0, largest + 4]}}).encode()
     (tmp_path / "model.safetensors").write_bytes(len(header).to_bytes(8, "little") + header)
     hub.publish("course/wide", tmp_path, claimed_sizes={"model.safetensors": largest + 100})
     assert re.search(
-        r"wide takes [\d.]+ .B, and this GPU's limit for one tensor is",
+        r"wide alone takes [\d.]+ .B, where this GPU's limit for one tensor is",
         failure(kernel, "course/wide", "webgpu"),
     )
+
+
+def test_weights_that_the_gpu_has_no_room_for_are_refused(kernel, hub, tiny, tmp_path):
+    tiny.save_pretrained(tmp_path)
+    hub.publish("course/crowded", tmp_path)
+    kernel.run("torch.empty_cache()", "webgpu")
+    kernel.cell(FULL_GPU)
+    try:
+        assert "it takes 0.6 MB, and the GPU has room for 0.0 MB" in failure(
+            kernel, "course/crowded", "webgpu"
+        )
+    finally:
+        kernel.cell("%%borchjs\nrestoreGpu();")
+    assert "model.safetensors" not in hub.downloads
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])

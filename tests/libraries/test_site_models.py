@@ -36,7 +36,12 @@ def resnet(hub, tmp_path_factory):
 @pytest.fixture(scope="module")
 def site(hub, resnet, library_site, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    write_kernel(folder, [f"hf:{SST2}", "timm"], no_internet=True)
+    (rows := folder / "rows.csv").write_text("1,2")
+    write_kernel(
+        folder,
+        [f"hf:{SST2}", "timm", f"https://huggingface.co/datasets/a/b/resolve/main/rows.csv={rows}"],
+        no_internet=True,
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_ENDPOINT", hub.url)
         patch.setenv("BORCH_CACHE", str(tmp_path_factory.mktemp("cache")))
@@ -77,6 +82,11 @@ def test_a_copy_answers_by_its_short_name_and_in_offline_mode(exam):
     """
     ours = exam.run(source, short=SST2.partition("/")[2], name=RESNET)
     assert ours == (["off", "##line"], ["LICENSE", "model.safetensors"])
+
+
+def test_a_copy_of_one_address_serves_hf_hub_download(exam):
+    source = "import huggingface_hub; open(huggingface_hub.hf_hub_download('a/b', 'rows.csv', repo_type='dataset')).read()"
+    assert exam.run(source) == "1,2"
 
 
 @pytest.mark.parametrize(

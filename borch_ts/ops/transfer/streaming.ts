@@ -11,6 +11,7 @@ import { ValueError } from "../../errors";
 import { contiguousStrides, product } from "../../shape";
 import { patiently, waitFor } from "../../task";
 import { Tensor } from "../../tensor";
+import { spoil } from "../../trace";
 import { exportElements, externalView, importElements, writeExternal } from "./values";
 
 const partsOf = ({ dtype }: Tensor): number => (isComplex(dtype) ? 2 : 1);
@@ -93,11 +94,17 @@ export const importPiece = op(
   yield* waitFor(stream.finish());
 });
 
+export const largestGpuTensor = op(
+  "runtime.largestGpuTensor() -> any",
+  "In bytes, or None if no GPU is in use.",
+).composite(() => {
+  spoil();
+  return placement.mode === "cpu" ? null : activeGpu().pool.largestBuffer;
+});
+
 export const gpuRoom = op(
   "runtime.gpuRoom(bytes: float) -> Promise<any>",
-  "How many of `bytes` the GPU would grant now, and the most for one tensor. None if no GPU is in use.",
+  "How many of `bytes` the GPU would grant now. All of them, if no GPU is in use.",
 ).task(function* (bytes) {
-  if (placement.mode === "cpu") return null;
-  const { pool } = activeGpu();
-  return [yield* waitFor(pool.grantable(bytes)), pool.largestBuffer];
+  return placement.mode === "cpu" ? bytes : yield* waitFor(activeGpu().pool.grantable(bytes));
 });

@@ -36,6 +36,8 @@ ADAPTERS: dict[str, str] = {
     "huggingface_hub.constants": "hub",
     "huggingface_hub.file_download": "hub.downloads",
     "huggingface_hub.utils._http": "hub.transport",
+    "transformers.core_model_loading": "hub.pretrained",
+    "transformers.modeling_utils": "hub.pretrained",
     "transformers.utils": "hub.model_code",
     "transformers.utils.hub": "hub.pretrained",
     # Debugging

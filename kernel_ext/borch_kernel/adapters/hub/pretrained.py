@@ -1,14 +1,20 @@
 """transformers' `from_pretrained`, with one thread."""
 
-import os
 from typing import Any
 
 from .downloads import advising
 
-
-def adapt(hub: Any) -> None:
+_ALWAYS_SET = (
     # A pool here would read every weight before the first is put in its place.
-    os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    "HF_DEACTIVATE_ASYNC_LOAD",
     # For a model with no safetensors, a thread would ask a server to convert it.
-    os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
-    hub.cached_files = advising(hub.cached_files)
+    "DISABLE_SAFETENSORS_CONVERSION",
+)
+
+
+def adapt(module: Any) -> None:
+    if module.__name__.endswith("hub"):
+        module.cached_files = advising(module.cached_files)
+    else:
+        is_set = module.is_env_variable_true
+        module.is_env_variable_true = lambda name: name in _ALWAYS_SET or is_set(name)

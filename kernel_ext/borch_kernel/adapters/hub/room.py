@@ -20,12 +20,13 @@ _LONGEST_HEADER = 100_000_000
 _accepted: set[Address] = set()
 
 
-class NoRoom(OSError):
-    """transformers passes on this type with its message, and hides that of any other."""
-
-
 def _size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def _refusal(name: str, total: int, cause: str) -> OSError:
+    """transformers passes on this type with its message, and hides that of any other."""
+    return OSError(f"{name} was not downloaded, since it cannot fit: it takes {_size(total)}, and {cause}.")
 
 
 def _largest_tensor(response: Response) -> tuple[int, str]:
@@ -40,28 +41,28 @@ def _largest_tensor(response: Response) -> tuple[int, str]:
     return max((end - start, name) for name, (start, end) in spans.items())
 
 
-def _check_memory(name: str, shards: list[Entry], open_file: Callable[[str], Response]) -> None:
-    total = sum(entry["size"] for entry in shards)
-    refusal = f"{name} was not downloaded, since it cannot fit: its weights take {_size(total)}"
+def _check_memory(name: str, total: int) -> None:
     if total > (memory := getattr(js.navigator, "deviceMemory", float("inf")) * 2**30):
-        raise NoRoom(f"{refusal}, and the browser reports {_size(memory)} of memory. Choose a smaller model.")
-    if (gpu := runtime.gpu_room(total)) is None:
-        return
-    granted, largest_buffer = gpu
-    if granted < total:
-        raise NoRoom(
-            f"{refusal}, and the GPU has room for {_size(granted)}. "
-            "Choose a smaller model, or restart the kernel to free what it holds."
-        )
+        raise _refusal(name, total, f"the browser reports {_size(memory)} of memory. Choose a smaller model")
+
+
+def _check_tensors(name: str, total: int, shards: list[Entry], open_file: Callable[[str], Response]) -> None:
+    limit = runtime.largest_gpu_tensor() or float("inf")
     for entry in shards:
-        if entry["size"] > largest_buffer and entry["path"].endswith(".safetensors"):
+        if entry["size"] > limit and entry["path"].endswith(".safetensors"):
             with quietly():
                 size, tensor = _largest_tensor(open_file(entry["path"]))
-            if size > largest_buffer:
-                raise NoRoom(
-                    f"{refusal}, of which {tensor} takes {_size(size)}, and this GPU's limit for one tensor is "
-                    f'{_size(largest_buffer)}. Choose a smaller model, or call torch.set_backend("cpu") first.'
+            if size > limit:
+                cause = f"{tensor} alone takes {_size(size)}, where this GPU's limit for one tensor is {_size(limit)}"
+                raise _refusal(
+                    name, total, f'{cause}. Choose a smaller model, or call torch.set_backend("cpu") first'
                 )
+
+
+def _check_gpu(name: str, total: int) -> None:
+    if (granted := runtime.gpu_room(total)) < total:
+        advice = "Choose a smaller model, or restart the kernel to free what it holds"
+        raise _refusal(name, total, f"the GPU has room for {_size(granted)}. {advice}")
 
 
 def _check_storage(address: Address, files: list[Entry]) -> None:
@@ -77,10 +78,8 @@ def _check_storage(address: Address, files: list[Entry]) -> None:
     needed = sum(entry["size"] for entry in files if not is_kept(entry["path"]))
     estimate = wait(js.navigator.storage.estimate())
     if needed > (free := max(estimate.quota - estimate.usage, 0)):
-        raise NoRoom(
-            f"{address.name} was not downloaded, since it cannot fit: it takes {_size(needed)}, and this browser lets "
-            f"the site store {_size(free)} more. File > Delete Downloaded Models frees room."
-        )
+        advice = "File > Delete Downloaded Models frees room"
+        raise _refusal(address.name, needed, f"this browser lets the site store {_size(free)} more. {advice}")
 
 
 def check(address: Address, listing: list[Entry], open_file: Callable[[str], Response]) -> None:
@@ -90,7 +89,12 @@ def check(address: Address, listing: list[Entry], open_file: Callable[[str], Res
         return
     files = [entry for entry in listing if _SHARD.sub("", entry["path"]) == whole.path]
     files = [entry for entry in files if (entry["path"] == whole.path) == (address == whole)]
-    if address.kind == "model" and _WEIGHTS.fullmatch(address.path):
-        _check_memory(address.name, files, open_file)
+    total = sum(entry["size"] for entry in files)
+    if are_weights := address.kind == "model" and _WEIGHTS.fullmatch(address.path):
+        _check_memory(address.name, total)
+        _check_tensors(address.name, total, files, open_file)
     _check_storage(address, files)
+    # Last, since it takes the memory for a moment.
+    if are_weights:
+        _check_gpu(address.name, total)
     _accepted.add(whole)

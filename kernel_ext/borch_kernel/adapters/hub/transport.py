@@ -4,13 +4,15 @@ The library learns a file's commit, hash and size from the headers of a redirect
 of the listings have the same facts.
 """
 
+import hashlib
+import json
 from collections.abc import Iterator
 from typing import Any
 
 import httpx2
 from huggingface_hub import constants
 from huggingface_hub.errors import OfflineModeIsEnabled
-from torch._fetch import Response, fetch
+from torch._fetch import Response, copies, fetch, run
 
 from . import room, site_models
 from .addresses import Address
@@ -79,6 +81,14 @@ def _from_site(request: httpx2.Request, address: Address, model: SiteModel) -> h
     return httpx2.Response(200, headers=described.headers, stream=_Copy(model.open(address.path)))
 
 
+def _from_lone_copy(request: httpx2.Request, copy: copies.Copy) -> httpx2.Response:
+    """For a file that `--with URL` has copied. Its commit is not known, so it is filed under a hash of its own."""
+    name = hashlib.sha1(json.dumps(copy).encode()).hexdigest()
+    response = copies.respond(str(request.url), copy, request.method)
+    headers = {**response.headers, "x-repo-commit": name, "etag": f'"{name}"'}
+    return httpx2.Response(200, headers=headers, stream=_Copy(response))
+
+
 class HubTransport(httpx2.BaseTransport):
     def __init__(self) -> None:
         self._web = httpx2.HTTPTransport()
@@ -89,6 +99,8 @@ class HubTransport(httpx2.BaseTransport):
         address = Address.of(str(request.url)) if request.method in ("GET", "HEAD") else None
         if address and (model := site_models.answering(address)):
             return _from_site(request, address, model)
+        if address and address.asks == "resolve" and (copy := run(copies.find(address.url))):
+            return _from_lone_copy(request, copy)
         if constants.is_offline_mode():
             raise OfflineModeIsEnabled(
                 f"Cannot reach {request.url}: offline mode is enabled by HF_HUB_OFFLINE."
@@ -166,13 +178,14 @@ class HubTransport(httpx2.BaseTransport):
 
 def _advice(address: Address, error: httpx2.ConnectError) -> str:
     problem = str(error).partition(" Whoever builds")[0]
+    flag = "Whoever builds the site can put a copy on it: borch-notebook build --with"
     if address.kind != "model":
-        return problem
+        return f"{problem} {flag} {address.url}" if address.asks == "resolve" else problem
     if site_models.named(address.name):
         return (
             f"{problem} The site has {address.name} only at one commit, and with one format of its weights."
         )
-    return f"{problem} Whoever builds the site can put the model on it: borch-notebook build --with hf:{address.name}"
+    return f"{problem} {flag} hf:{address.name}"
 
 
 def adapt(http: Any) -> None:
