@@ -1,5 +1,6 @@
 """timm, unmodified, held to itself on the desktop."""
 
+import huggingface_hub
 import pytest
 
 START = (
@@ -78,3 +79,20 @@ def test_its_own_optimisers(agree):
 @pytest.mark.parametrize("name", SOURCES)
 def test_agrees(agree, name):
     agree(START + SOURCES[name])
+
+
+def test_the_real_resnet18_sees_what_it_does_on_the_desktop(agree, hub):
+    name = "timm/resnet18.a1_in1k"
+    hub.publish(
+        name, huggingface_hub.snapshot_download(name, allow_patterns=["config.json", "model.safetensors"])
+    )
+    source = """
+from PIL import Image
+model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+images = prepare(Image.effect_mandelbrot((300, 260), (-2, -1, 1, 1), 40).convert("RGB"))[None]
+grey = timm.create_model("hf-hub:timm/resnet18.a1_in1k", pretrained=True, in_chans=1, num_classes=0).eval()
+with torch.no_grad():
+    found = model(images), grey(images[:, :1, :64, :64])
+found"""
+    agree(START + source)
