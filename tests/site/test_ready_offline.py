@@ -131,7 +131,10 @@ def test_the_bundled_course_lacks_only_its_weights_and_libraries(tmp_path):
     write_kernel(tmp_path)
     needs, _ = survey({path.name: path for path in (ASSETS / "notebooks").iterdir()})
     plan = offline.plan(tmp_path, needs, offline.DEFAULT_LIMIT_MB)
-    assert plan["absent"] == ["gymnasium", "peft", "ResNet-18 weights", "transformers"]
+    assert plan["absent"] == [
+        *("gymnasium", "peft", "ResNet-18 weights", "transformers"),
+        *("HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilbert-base-uncased"),
+    ]
     assert {one["name"] for one in plan["data"] if one["unasked"]} == {
         "MNIST",
         "the Korean font",
