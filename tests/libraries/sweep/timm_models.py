@@ -13,11 +13,12 @@ import torch
 
 from . import Trial
 
+# NumPy draws the images, since the last bits of `randn` differ and a chaotic model would show that.
 # With one image, PyTorch's CPU batch norm misreads the layout of some gradients, and is no oracle.
 SOURCE = """
 import timm
 model = timm.create_model(name, num_classes=10, **settings)
-inputs = {"x": torch.randn(2, *size)}
+inputs = {"x": torch.tensor(np.random.RandomState(0).randn(2, *size), dtype=torch.float32)}
 """
 MOST_WEIGHTS = 90_000_000
 MODELS_TRIED = 3
