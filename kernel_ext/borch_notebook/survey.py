@@ -76,9 +76,7 @@ class _Course:
             for file, text in found.made.items()
         }
         self._saved = {
-            _beside(name, posixpath.normpath(folder).partition("/")[0])
-            for name, found in self._mentions.items()
-            for folder in found.saved_models
+            _beside(name, folder) for name, found in self._mentions.items() for folder in found.saved_models
         }
         self._code = {*self.scripts, *(file for file in self._made if file.endswith(".py"))}
         # For each name, the folders that it could be imported from.
@@ -154,8 +152,8 @@ class _Course:
 
     def _is_on_hub(self, model: str, name: str) -> bool:
         """A folder's path looks the same, if the course has that folder or writes it."""
-        top = _beside(name, model.partition("/")[0])
-        is_own = top in self._contents or top in self._saved
+        is_saved = _beside(name, model.partition("/checkpoint-")[0]) in self._saved
+        is_own = is_saved or _beside(name, model.partition("/")[0]) in self._contents
         return bool(hub_models.NAME.fullmatch(model)) and not is_own
 
     def needs_of(self, starts: Iterable[str]) -> Needs:

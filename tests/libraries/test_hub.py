@@ -125,6 +125,24 @@ def test_a_broken_download_leaves_nothing_and_the_next_is_whole(kernel, hub, tin
     ]
 
 
+def test_stop_in_a_download_leaves_nothing(kernel, hub, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(bytes(5_000_000))
+    hub.publish("course/stopped", tmp_path)
+    source = """
+        import huggingface_hub, tqdm
+        class Stopping(tqdm.tqdm):
+            def update(self, count):
+                self.n += count
+                if self.n > 3_000_000: raise KeyboardInterrupt
+        try:
+            outcome = huggingface_hub.hf_hub_download("course/stopped", "model.safetensors", tqdm_class=Stopping)
+        except KeyboardInterrupt:
+            outcome = "stopped"
+        outcome
+    """
+    assert kernel.run(source) == "stopped" and kernel.run(KEPT, name="course/stopped") == []
+
+
 def test_shards_that_cannot_fit_together_are_refused_before_the_first(kernel, hub, tiny, tmp_path):
     tiny.save_pretrained(tmp_path, max_shard_size="20KB")
     shards = [file.name for file in tmp_path.glob("*.safetensors")]

@@ -118,7 +118,7 @@ NAME = "{SST2}"
 model = PeftModel.from_pretrained(AutoModel.from_pretrained(NAME), "course/lora")
 pipeline("text-generation", model="distilgpt2")
 timm.create_model("resnet50.a1_in1k", pretrained=True), timm.create_model("resnet18.a1_in1k")
-TrainingArguments(output_dir="./runs"), model.save_pretrained("mine")
+TrainingArguments(output_dir="./runs"), model.save_pretrained("mine"), model.save_pretrained("course")
 for folder in ("mine", "runs/checkpoint-5", "given/bert", "./else", "/drive/far"):
     AutoModel.from_pretrained(folder)
 """)

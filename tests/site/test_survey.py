@@ -154,7 +154,7 @@ def test_a_chapter_with_a_packages_name_does_not_hide_it(tmp_path):
         "two/parts/engine.py": "import einops",
     }
     needs = survey.survey(course(tmp_path, files))[0]
-    assert (set(needs.known), set(needs.unknown)) == ({"einops"}, {"transformers"})
+    assert (set(needs.known), set(needs.unknown)) == ({"einops", "transformers"}, set())
 
 
 def test_a_course_of_scripts_alone_is_read(tmp_path):
