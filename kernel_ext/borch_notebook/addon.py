@@ -63,7 +63,7 @@ class BorchAddon(BaseAddon):
                 needs = course_kernel.write(files, site, self.extras, dist, self.no_internet)
             else:
                 write_kernel(site, self.extras, dist, no_internet=self.no_internet)
-                needs, _ = survey(files)
+                needs = offline.without_libraries(survey(files)[0])
         except UsageError as error:
             print(f"error: {error}", file=sys.stderr)
             return False

@@ -1,5 +1,7 @@
 """Decides which of a site's data a browser saves unasked, and lists what the lessons need from elsewhere."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TypedDict
 from urllib.parse import unquote, urlsplit
@@ -8,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from . import catalogue, copies, datasets, hub_models, packages
 from .errors import note
-from .packages import names, runtime
+from .packages import names, runtime, tested
 from .survey import Needs
 
 # Room for CIFAR-10 and ResNet-18 together, beside what every site has.
@@ -75,6 +77,12 @@ def _absent(site: Path, needs: Needs) -> list[str]:
     lacking += [address for address in sorted(needs.addresses) if address not in index]
     lacking += [model for model in sorted(needs.models) if hub_models.index_key(model) not in index]
     return list(dict.fromkeys(map(_name_of, lacking)))
+
+
+def without_libraries(needs: Needs) -> Needs:
+    """For the bundled lessons. Those that need a library name its flag, so the internet is not what they lack."""
+    known = Counter({name: count for name, count in needs.known.items() if name not in tested.VERSIONS})
+    return replace(needs, known=known, models=Counter())
 
 
 def plan(site: Path, needs: Needs, limit_mb: int) -> Plan:

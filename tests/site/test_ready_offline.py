@@ -127,14 +127,11 @@ def test_save_and_reload_gets_past_all_that_can_hold_an_update_up(each_browser, 
         assert lab.page.evaluate("navigator.serviceWorker.ready.then(({ waiting }) => !waiting)")
 
 
-def test_the_bundled_course_lacks_only_its_weights_and_libraries(tmp_path):
+def test_the_bundled_course_lacks_only_its_weights(tmp_path):
     write_kernel(tmp_path)
     needs, _ = survey({path.name: path for path in (ASSETS / "notebooks").iterdir()})
-    plan = offline.plan(tmp_path, needs, offline.DEFAULT_LIMIT_MB)
-    assert plan["absent"] == [
-        *("gymnasium", "peft", "ResNet-18 weights", "transformers"),
-        *("HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilbert-base-uncased"),
-    ]
+    plan = offline.plan(tmp_path, offline.without_libraries(needs), offline.DEFAULT_LIMIT_MB)
+    assert plan["absent"] == ["ResNet-18 weights"]
     assert {one["name"] for one in plan["data"] if one["unasked"]} == {
         "MNIST",
         "the Korean font",
