@@ -73,6 +73,18 @@ inputs = transformers.ViTImageProcessor(size=16)(picture, return_tensors="pt")
 inputs.pixel_values, model(**inputs).logits""")
 
 
+def test_a_sound_goes_through_its_extractor_and_whisper(agree):
+    agree(f"""{MODELS}
+config = transformers.WhisperConfig(
+    vocab_size=40, d_model=12, encoder_layers=1, decoder_layers=1, encoder_ffn_dim=16, decoder_ffn_dim=16, init_std=0.3,
+    max_source_positions=50, pad_token_id=0, bos_token_id=1, eos_token_id=2, decoder_start_token_id=1,
+    begin_suppress_tokens=None,
+)
+sound = np.random.RandomState(0).standard_normal(12000)
+inputs = transformers.WhisperFeatureExtractor(chunk_length=1)(sound, sampling_rate=16000, return_tensors="pt")
+inputs.input_features, transformers.WhisperForConditionalGeneration(config).eval().generate(**inputs, max_new_tokens=4)""")
+
+
 @pytest.mark.parametrize("options", ["", "device_map='auto'", "device_map='cpu'", "dtype=torch.bfloat16"])
 def test_a_saved_model_loads_with_its_tied_weights(options, agree):
     agree(f"""{MODELS}

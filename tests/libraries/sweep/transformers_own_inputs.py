@@ -41,6 +41,19 @@ def _two_pictures(config):
     return {"pixel_values": randn(2, 3, 64, 64)}
 
 
+def _robot(config):
+    size = config.vlm_config.vision_config.image_size
+    return {
+        "action_embeds": randn(1, 4, config.dit_config.hidden_size),
+        "input_ids": torch.cat(
+            [torch.full((1, 16), config.vlm_config.image_token_id), randint(4, 20, (1, 3))], 1
+        ),
+        "attention_mask": ones(1, 19, dtype=torch.long),
+        "pixel_values": randn(1, 1, 3, size, size),
+        "pixel_attention_mask": ones(1, 1, dtype=torch.bool),
+    }
+
+
 def _latents(config):
     return {"latents": randn(1, config.hidden_size, 4)}
 
@@ -66,7 +79,10 @@ OWN_INPUTS = {
     },
     "bros": lambda config: {"input_ids": randint(4, 20, (2, 8)), "bbox": rand(2, 8, 4)},
     "clap": _features(1, 64, 64),
-    **dict.fromkeys(("cvt", "d_fine", "deimv2", "levit"), _two_pictures),
+    **dict.fromkeys(
+        ("cvt", "d_fine", "deimv2", "levit", "pp_doclayout_v3", "pp_doclayout_v4", "rt_detr", "rt_detr_v2"),
+        _two_pictures,
+    ),
     "decision_transformer": lambda config: {
         "states": randn(1, 3, config.state_dim),
         "actions": randn(1, 3, config.act_dim),
@@ -89,7 +105,6 @@ OWN_INPUTS = {
     "informer": _series,
     "instructblip": _instruction,
     "instructblipvideo": _instruction,
-    "glm_image_vqmodel": lambda config: {"input": randn(1, config.latent_channels, 4, 4)},
     "liquid_codec_decoder": _latents,
     "mimi_decoder": _latents,
     "pocket_tts_audio_tokenizer_decoder": _latents,
@@ -119,7 +134,7 @@ OWN_INPUTS = {
     "patchtsmixer": _patched_series,
     "patchtst": _patched_series,
     "perceiver": lambda config: {"inputs": randn(2, 8, config.d_model)},
-    "pi0": lambda config: {"action_embeds": randn(1, 4, config.dit_config.hidden_size)},
+    "pi0": _robot,
     "pix2struct": lambda config: {
         "flattened_patches": torch.cat(
             [ones(1, 6, 2), rand(1, 6, config.vision_config.patch_embed_hidden_size)], -1
@@ -129,6 +144,10 @@ OWN_INPUTS = {
         "input_features": randn(1, 128, 200),
         "input_features_mask": ones(1, 200, dtype=torch.long),
     },
+    "pi05": _robot,
+    "rwkv": lambda config: {"use_cache": False},
+    "shieldgemma2": lambda config: {"input_ids": tensor([[4, 99, 99, 99, 99, 5]])},
+    "inkling2_vision": lambda config: {"pixel_values": randn(2, 2, config.patch_size, config.patch_size, 3)},
     "seggpt": lambda config: (
         {"prompt_pixel_values": randn(1, 3, 32, 32), "prompt_masks": randn(1, 3, 32, 32)}
         | {"pixel_values": randn(1, 3, 32, 32)}

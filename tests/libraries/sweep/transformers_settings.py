@@ -49,6 +49,23 @@ SETTINGS = {
     "llava_onevision": _ONE_TILE,
     "t5gemma2": {"encoder.mm_tokens_per_image": 4},
     "autoformer": {"label_length": 2, "moving_average": 3},
+    "bailing_hybrid": {"n_group": 2, "num_expert_group": 2},
+    "diffusion_gemma": _within(
+        "text_config", {"num_experts": 4, "top_k_experts": 2, "moe_intermediate_size": 64}
+    ),
+    "dots3_note": {"text_config.swa_head_dim": 32},
+    "fastspeech2_conformer_with_hifigan": {
+        "vocoder_config.normalize_before": False,
+        "vocoder_config.model_in_dim": 80,
+    },
+    "granite4_vision": _ONE_TILE
+    | {"deepstack_layer_map": [[-1, 0]], "spatial_target_layers": [0, 1, 2, 3], "downsample_rate": "1/2"},
+    "pe_video": _within("video_config.vision_config", _TIMM),
+    "pe_video_encoder": _within("vision_config", _TIMM),
+    "pe_audio_video": _within("audio_video_config.video_config.vision_config", _TIMM),
+    "pe_audio_video_encoder": _within("video_config.vision_config", _TIMM),
+    "step3p7": {"text_config.sliding_window": 6},
+    "tvp": {"max_img_size": 64, "visual_prompt_size": 8, "num_frames": 2},
     "blt": {"num_hidden_layers": 4},
     "chameleon": {"vocabulary_map": {"<image>": 3, "IMGIMGBZ": 100}},
     "cohere_compass": _within("text_config", _COMPASS),
@@ -104,7 +121,7 @@ SETTINGS = {
     "sam2_vision_model": _within("backbone_config", _HIERA) | {"backbone_channel_list": [64, 32, 16, 8]},
     "sapiens2": {"num_key_value_heads_per_layer": [4, 2, 2, 4]},
     "seggpt": {"intermediate_hidden_state_indices": [2, 3], "image_size": [64, 32]},
-    "shieldgemma2": {"mm_tokens_per_image": 4},
+    "shieldgemma2": {"mm_tokens_per_image": 4, "image_token_index": 99},
     "gemma3": {"mm_tokens_per_image": 4},
     "t5gemma2_encoder": {"text_config.dropout_rate": 0.0},
     "timm_backbone": {"backbone": "test_resnet"},
@@ -115,6 +132,7 @@ SETTINGS = {
     "vibevoice_acoustic_tokenizer_encoder": _VIBEVOICE,
     "vibevoice_asr": _within("acoustic_tokenizer_encoder_config", _VIBEVOICE)
     | _within("semantic_tokenizer_encoder_config", _VIBEVOICE),
+    "xlstm": {"qk_dim_factor": 1.0},
     "xmod": {"default_language": "en_XX"},
     "zamba": {"attention_hidden_size": 128, "attention_head_dim": 32, "num_hidden_layers": 6}
     | {"layers_block_type": ["linear_attention", "linear_attention", "hybrid"] * 2},
