@@ -43,14 +43,12 @@ function pairedCells(array: string, dtype: DType, usage: Usage): Cells {
   const bits = (value: string): string => `bits_of_${dtype}(${value})`;
   if (usage === "read singly") return { type: "u32", load: halfOf(word) };
   if (usage === "fours") {
-    const [words, pair] = [
-      `${array}[at >> 2u]`,
-      (j: number): string => `${bits(`values[${j}]`)} | (${bits(`values[${j + 1}]`)} << 16u)`,
-    ];
+    const words = `${array}[at >> 2u]`;
+    const pair = (j: number): string => `${bits(`values[${j}]`)} | (${bits(`values[${j + 1}]`)} << 16u)`;
     return {
       type: "vec2u",
       load: halfOf(`${words}[(at >> 1u) & 1]`),
-      load4: `vec4(unpack_${dtype}(${words}.x), unpack_${dtype}(${words}.y))`,
+      load4: `unpack4_${dtype}(${words})`,
       store4: `${words} = vec2(${pair(0)}, ${pair(2)});`,
     };
   }

@@ -247,6 +247,10 @@ fn unpack_float16(word: u32) -> vec2f { return unpack2x16float(word); }
 
 fn unpack_bfloat16(word: u32) -> vec2f { return bitcast<vec2f>(vec2(word << 16u, word & 0xffff0000u)); }
 
+fn unpack4_float16(words: vec2u) -> vec4f { return vec4(unpack_float16(words.x), unpack_float16(words.y)); }
+
+fn unpack4_bfloat16(words: vec2u) -> vec4f { return vec4(unpack_bfloat16(words.x), unpack_bfloat16(words.y)); }
+
 fn bits_of_bfloat16(x: f32) -> u32 {
   return (bitcast<u32>(round_to_bfloat16(x)) >> 16u) | select(0u, 0x40u, isnan_f32(x));
 }
