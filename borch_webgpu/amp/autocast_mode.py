@@ -1,4 +1,4 @@
-"""Mixed precision, as on a CPU. It gives PyTorch's dtypes and roundings; here it saves neither time nor memory."""
+"""Mixed precision, as on a CPU. It gives PyTorch's dtypes and roundings; here it saves memory and no time."""
 
 import functools
 from collections.abc import Callable

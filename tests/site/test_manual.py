@@ -8,19 +8,21 @@ import nbformat
 import pytest
 from borch_notebook import cli, notebooks
 from borch_notebook.run import run
+from harness.manual import LIBRARIES_PAGE, examples_in
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"```(?:python|js)\n(.*?)```(?:\n```text\n(.*?)```)?", re.S)
 
 
 def named(page):
     return page.name
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=named)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples_in(page) and page != LIBRARIES_PAGE], ids=named
+)
 def test_the_examples_print_what_the_page_shows(page, run_in_thread, tmp_path):
-    examples = EXAMPLE.findall(page.read_text())
+    examples = examples_in(page)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code) for code, _ in examples])
     assert run_in_thread(run, notebook, tmp_path, None, "auto", 200, False)
     for cell, (_, shown) in zip(notebook.cells, examples, strict=True):
