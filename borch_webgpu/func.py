@@ -8,9 +8,10 @@ import torch
 
 from ._core.forwarding import runtime
 from ._tensor import Tensor
-from ._trees import map_tree, tensors_of, with_tensors
+from ._trees import tensors_of, with_tensors
 from .autograd import enable_grad
 from .autograd.functional import jacobian_blocks, pull_back, push_forward
+from .utils._pytree import tree_map
 
 __all__ = [
     "functional_call",
@@ -136,7 +137,7 @@ def _spread(dims: Any, tree: Any) -> Any:
     """`dims` with an entry for every leaf of `tree`, where one entry may stand for a whole branch."""
     if isinstance(dims, (tuple, list)) and isinstance(tree, Tensor):
         return dims[0]
-    return map_tree(lambda dim, branch: map_tree(lambda _: dim, branch), dims, tree)
+    return tree_map(lambda dim, branch: tree_map(lambda _: dim, branch), dims, tree)
 
 
 def vmap(
@@ -152,7 +153,7 @@ def vmap(
     def transformed(*args: Any, **kwargs: Any) -> Any:
         dims = _spread(in_dims, args)
         batches: list[Any] = []
-        map_tree(lambda arg, dim: batches.extend([] if dim is None else [arg.unbind(dim)]), args, dims)
+        tree_map(lambda arg, dim: batches.extend([] if dim is None else [arg.unbind(dim)]), args, dims)
         if len({len(batch) for batch in batches}) != 1:
             raise ValueError(
                 "vmap: Expected all tensors to have the same size in the mapped dimension, "
@@ -163,13 +164,13 @@ def vmap(
             if randomness == "same":
                 torch.set_rng_state(state)
             return func(
-                *map_tree(lambda arg, dim: arg if dim is None else next(slices), args, dims), **kwargs
+                *tree_map(lambda arg, dim: arg if dim is None else next(slices), args, dims), **kwargs
             )
 
         state = torch.get_rng_state() if randomness == "same" else None
         results = [apply(iter(slices)) for slices in zip(*batches, strict=True)]
-        stacked = map_tree(lambda *parts: torch.stack(parts), *results)
-        return map_tree(
+        stacked = tree_map(lambda *parts: torch.stack(parts), *results)
+        return tree_map(
             lambda batch, dim: batch[0] if dim is None else batch.movedim(0, dim),
             stacked,
             _spread(out_dims, stacked),
@@ -227,5 +228,5 @@ def stack_module_state(models: Sequence[Any]) -> tuple[dict[str, Tensor], dict[s
     def stack(*parts: Tensor) -> Tensor:
         return torch.stack(parts).detach().requires_grad_(parts[0].requires_grad)
 
-    parameters = map_tree(stack, *(dict(model.named_parameters()) for model in models))
-    return parameters, map_tree(stack, *(dict(model.named_buffers()) for model in models))
+    parameters = tree_map(stack, *(dict(model.named_parameters()) for model in models))
+    return parameters, tree_map(stack, *(dict(model.named_buffers()) for model in models))

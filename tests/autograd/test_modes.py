@@ -200,6 +200,20 @@ AUTOCAST = [
             y.sum().backward()
         y, seen""",
     ),
+    Case(
+        "custom-fwd-looks-into-any-dict-and-leaves-a-size",
+        """
+        class Extras(dict): pass
+        class Shown(torch.autograd.Function):
+            @staticmethod
+            @torch.amp.custom_fwd(device_type="cpu", cast_inputs=torch.float32)
+            def forward(ctx, size, extras):
+                print(size)
+                return extras["a"]
+        with torch.autocast("cpu"):
+            y = Shown.apply(torch.Size([2]), Extras(a=x(2, grad=False).bfloat16()))
+        y""",
+    ),
 ]
 
 

@@ -95,6 +95,13 @@ AGREE = {
             (y.relu_().sum() + z.sum()).backward()
         index, a.grad, net.body[0].weight.grad, net.body[1].running_mean, torch.rand(1)
     """,
+    "checkpoint-finds-outputs-in-any-dict-or-list": """
+        class Named(dict): pass
+        class Listed(list): pass
+        a = x(3)
+        def f(u): return (h := u.exp()).sin(), Named(rest=Listed([h.cos()]))
+        grads(checkpoint(f, a, use_reentrant=False)[1]["rest"][0], a)
+    """,
     "checkpoints-nest-and-keep-autocast": """
         a, layer = x(3, 4), net.body[0]
         for reentrant in (True, False):
