@@ -117,6 +117,14 @@ SHARING = [
         "n = np.ones(4); t = torch.from_numpy(n); t.data_ptr() == n.ctypes.data, t[1:].data_ptr() - t.data_ptr(), t.clone().data_ptr() == t.data_ptr()",
     ),
     Case(
+        "an-address-is-not-kept-when-its-memory-is-given-up",
+        """
+        tensors = [torch.ones(1000) for _ in range(8)]
+        for t in tensors:
+            shown = t.numpy(); t.data_ptr(); del shown; t.add_(1)
+        len({t.data_ptr() for t in tensors})""",
+    ),
+    Case(
         "numpy-scalars",
         "t = torch.ones(np.int64(2), np.int32(3)); t * np.float64(2), np.float32(2) * t, t.sum(np.int32(0)), t.view(np.prod(t.shape))",
     ),

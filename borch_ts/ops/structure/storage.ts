@@ -124,7 +124,9 @@ function addressOf(given: Storage): number {
   if (given.isMeta) return 0;
   const storage = rootOf(given);
   if (!addresses.has(storage)) {
-    addresses.set(storage, storage.pin?.view().byteOffset ?? nextAddress);
+    // A pin's address is not remembered, since another storage may have it once this one has moved out.
+    if (storage.isLent && storage.pin) return storage.pin.view().byteOffset;
+    addresses.set(storage, nextAddress);
     nextAddress += 64 * Math.ceil(storage.bytes / 64);
   }
   return addresses.get(storage) as number;
