@@ -45,6 +45,13 @@ except RuntimeError as error:
     message = str(error)
 message, safetensors.torch.load_model(nn.Linear(2, 2), path, strict=False)
 """,
+    "buffers over one array": """
+values, model = np.arange(4.0), nn.Module()
+model.register_buffer("a", torch.from_numpy(values[:2]))
+model.register_buffer("b", torch.from_numpy(values))
+safetensors.torch.save_model(model, path)
+sorted(safetensors.torch.load_file(path).items())
+""",
     "storages": """
 from safetensors.torch import storage_ptr, storage_size
 whole, other = torch.ones(4), torch.ones(4)

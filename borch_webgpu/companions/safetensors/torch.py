@@ -47,10 +47,11 @@ def storage_size(tensor: torch.Tensor) -> int:
 
 def _stand_ins(state: dict[str, torch.Tensor], preferred: Collection[str] = ()) -> dict[str, str]:
     """For each name whose tensor is a part of another's, or the same, the name under which a file holds it."""
-    names_by_storage: dict[int, list[str]] = {}
+    names_by_storage: dict[tuple[int, int], list[str]] = {}
     for name in sorted(state, key=lambda name: (name not in preferred, name)):
-        if storage_ptr(state[name]) and state[name].numel():
-            names_by_storage.setdefault(storage_ptr(state[name]), []).append(name)
+        if storage_ptr(tensor := state[name]) and tensor.numel():
+            # Storages over one NumPy array may start together and end apart.
+            names_by_storage.setdefault((storage_ptr(tensor), storage_size(tensor)), []).append(name)
     found: dict[str, str] = {}
     for names in names_by_storage.values():
         if whole := next((name for name in names if state[name].nbytes == storage_size(state[name])), None):
