@@ -32,6 +32,7 @@ CASES = [
     Case(
         "skip-init", "torch.manual_seed(0); nn.utils.skip_init(nn.Linear, 2, 3).weight.shape, torch.rand(1)"
     ),
+    Case("skip-init-of-a-block", "nn.utils.skip_init(nn.TransformerEncoderLayer, 4, 2).linear1.weight.shape"),
     on_net("forward-and-repr", "print(net); grads(net(x(2, 3)), net.scale, net.body[0].bias)"),
     on_net("attributes-are-pytorchs", "sorted(vars(net))"),
     on_net(

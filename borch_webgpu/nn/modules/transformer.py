@@ -1,6 +1,7 @@
 """The Transformer, its two stacks and their layers."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -91,6 +92,8 @@ class TransformerEncoderLayer(_TransformerLayer):
 
     _attentions = ("self_attn",)
 
+    # `skip_init` looks for `device` in the signature.
+    @functools.wraps(_TransformerLayer.__init__, assigned=())  # type: ignore[misc]
     def __init__(self, *args: Any, **keywords: Any) -> None:
         super().__init__(*args, **keywords)
         is_relu = self.activation is F.relu or isinstance(self.activation, ReLU)
