@@ -14,7 +14,9 @@ _SHARDING = """
 _PLACEMENTS = "Partial Placement Replicate Shard"
 _QUANTIZATION = """
     DeQuantStub QConfig QuantStub convert default_qconfig fuse_modules get_default_qat_qconfig get_default_qconfig
-    prepare prepare_qat quantize quantize_dynamic
+    prepare prepare_qat quantize quantize_dynamic quantize_qat QuantWrapper FakeQuantize HistogramObserver
+    MinMaxObserver MovingAverageMinMaxObserver PerChannelMinMaxObserver default_dynamic_qconfig default_observer
+    default_qat_qconfig default_weight_observer float16_dynamic_qconfig float_qparams_weight_only_qconfig
 """
 
 FEATURES: dict[str, dict[str, str]] = {
@@ -28,6 +30,7 @@ FEATURES: dict[str, dict[str, str]] = {
             all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all all_to_all_single barrier
             broadcast broadcast_object_list gather gather_object get_process_group_ranks irecv isend recv reduce
             reduce_scatter reduce_scatter_tensor scatter send
+            P2POp Store Work batch_isend_irecv get_global_rank get_group_rank monitored_barrier scatter_object_list
         """,
         "torch.distributed._composable": "",
         "torch.distributed._composable.fsdp": "FSDPModule fully_shard",
@@ -52,6 +55,8 @@ FEATURES: dict[str, dict[str, str]] = {
     "a browser tab cannot start processes. Call the function directly.": {
         "torch.multiprocessing": """
             Array Event Lock Manager Pipe Pool Process Queue SimpleQueue Value get_context spawn start_processes
+            Barrier BoundedSemaphore Condition JoinableQueue RLock RawArray RawValue Semaphore
+            active_children current_process freeze_support get_sharing_strategy
         """,
     },
     "it needs PyTorch's compiler. Save the state_dict, and do this step in desktop PyTorch.": {
@@ -60,12 +65,15 @@ FEATURES: dict[str, dict[str, str]] = {
         "torch._higher_order_ops.associative_scan": "associative_scan",
         "torch.export": "Dim Dim.AUTO Dim.DYNAMIC ExportedProgram export load save",
         "torch.fx": "Graph GraphModule Interpreter Node Proxy Tracer Transformer replace_pattern symbolic_trace",
-        "torch.onnx": "is_in_onnx_export? ONNXProgram export register_custom_op_symbolic",
+        "torch.onnx": """
+            is_in_onnx_export? ONNXProgram export register_custom_op_symbolic OperatorExportTypes
+            OperatorExportTypes.ONNX TrainingMode TrainingMode.EVAL TrainingMode.PRESERVE TrainingMode.TRAINING
+        """,
         "torch.utils.cpp_extension": "BuildExtension CUDAExtension CppExtension load load_inline",
         "torch.utils.mobile_optimizer": "optimize_for_mobile",
     },
     "TorchScript files need PyTorch's compiler. Use torch.save and torch.load on the state_dict.": {
-        "torch.jit": "Attribute RecursiveScriptModule fork interface load save wait",
+        "torch.jit": "Attribute Future RecursiveScriptModule fork interface load save wait",
     },
     "it needs PyTorch's compiler. Use scaled_dot_product_attention with a mask.": {
         "torch.nn.attention.flex_attention": """
