@@ -80,7 +80,17 @@ OWN_INPUTS = {
     "bros": lambda config: {"input_ids": randint(4, 20, (2, 8)), "bbox": rand(2, 8, 4)},
     "clap": _features(1, 64, 64),
     **dict.fromkeys(
-        ("cvt", "d_fine", "deimv2", "levit", "pp_doclayout_v3", "pp_doclayout_v4", "rt_detr", "rt_detr_v2"),
+        (
+            "cvt",
+            "d_fine",
+            "deimv2",
+            "levit",
+            "pp_doclayout_v3",
+            "pp_doclayout_v4",
+            "rt_detr",
+            "rt_detr_v2",
+            "slanet",
+        ),
         _two_pictures,
     ),
     "decision_transformer": lambda config: {
@@ -105,7 +115,7 @@ OWN_INPUTS = {
     "informer": _series,
     "instructblip": _instruction,
     "instructblipvideo": _instruction,
-    "liquid_codec_decoder": _latents,
+    "liquid_codec_decoder": lambda config: {"latents": randn(1, 48, 4)},
     "mimi_decoder": _latents,
     "pocket_tts_audio_tokenizer_decoder": _latents,
     "kosmos-2": lambda config: {
@@ -145,6 +155,7 @@ OWN_INPUTS = {
         "input_features_mask": ones(1, 200, dtype=torch.long),
     },
     "pi05": _robot,
+    "xlstm": lambda config: {"use_cache": False},
     "rwkv": lambda config: {"use_cache": False},
     "shieldgemma2": lambda config: {"input_ids": tensor([[4, 99, 99, 99, 99, 5]])},
     "inkling2_vision": lambda config: {"pixel_values": randn(2, 2, config.patch_size, config.patch_size, 3)},

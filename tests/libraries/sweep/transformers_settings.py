@@ -22,8 +22,9 @@ _ONE_TILE = {"image_grid_pinpoints": [[56, 56]]}
 _MIMI = {"num_filters": 4}
 _SPEECH_FEATURES = {"semantic_model_config.feature_projection_input_dim": 160}
 _VIBEVOICE = {"num_filters": 2}
+# With few heads its scores tie at zero, and PyTorch does not say which `topk` then takes.
 _INDEXER = {
-    "indexer_n_heads": 2,
+    "indexer_n_heads": 16,
     "indexer_kv_heads": 1,
     "indexer_head_dim": 16,
     "indexer_budget": 4,
@@ -121,7 +122,12 @@ SETTINGS = {
     "sam2_vision_model": _within("backbone_config", _HIERA) | {"backbone_channel_list": [64, 32, 16, 8]},
     "sapiens2": {"num_key_value_heads_per_layer": [4, 2, 2, 4]},
     "seggpt": {"intermediate_hidden_state_indices": [2, 3], "image_size": [64, 32]},
-    "shieldgemma2": {"mm_tokens_per_image": 4, "image_token_index": 99},
+    "shieldgemma2": {
+        "mm_tokens_per_image": 4,
+        "image_token_index": 99,
+        "yes_token_index": 7,
+        "no_token_index": 8,
+    },
     "gemma3": {"mm_tokens_per_image": 4},
     "t5gemma2_encoder": {"text_config.dropout_rate": 0.0},
     "timm_backbone": {"backbone": "test_resnet"},
