@@ -61,3 +61,9 @@ def test_multiprocessings_locks_work_within_the_one_process(agree, kernel):
         seen, event.wait(), two.get_value()
     """)
     assert "for ever" in kernel.execute("import multiprocessing as mp; mp.Event().wait()")["error"][1]
+
+
+def test_the_locks_do_not_pass_for_processes(kernel):
+    """This is how joblib, and so scikit-learn, learns that it must work in turn."""
+    outcome = kernel.execute("import multiprocessing.synchronize, _multiprocessing")
+    assert "No module named '_multiprocessing'" in outcome["error"][1]

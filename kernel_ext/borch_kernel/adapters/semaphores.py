@@ -1,5 +1,6 @@
 """`multiprocessing`'s locks, semaphores and events, for one process. Pyodide lacks the C module that they stand on."""
 
+import importlib
 import sys
 import time
 from types import ModuleType
@@ -63,4 +64,9 @@ def sem_unlink(name: str) -> None:
 
 
 def adapt(multiprocessing: ModuleType) -> None:
+    """Only the locks get to see it. joblib, and so scikit-learn, would take it for a sign that processes work."""
     sys.modules["_multiprocessing"] = sys.modules[__name__]
+    try:
+        importlib.import_module("multiprocessing.synchronize")
+    finally:
+        del sys.modules["_multiprocessing"]
