@@ -5,6 +5,7 @@ import re
 
 import huggingface_hub
 import pytest
+import tokenizers
 import torch
 import transformers
 from harness import RemoteError, assert_same
@@ -95,6 +96,15 @@ def test_files_and_snapshots_come_by_any_name_and_revision(kernel, hub, tmp_path
         one.read_text(), one.parents[1].name, open(f"{folder}/top.txt").read(), file_exists("course/files", "no.txt")
     """
     assert kernel.run(source, sha=sha) == ("one", sha, "two", False)
+
+
+def test_tokenizers_asks_the_mirror_that_is_named(kernel, hub, tmp_path):
+    tokenizers.Tokenizer(tokenizers.models.WordLevel({"one": 7})).save(str(tmp_path / "tokenizer.json"))
+    hub.publish("course/words", tmp_path, facts={"gated": "auto"})
+    source = (
+        "import tokenizers; tokenizers.Tokenizer.from_pretrained('course/words', token='granted').get_vocab()"
+    )
+    assert kernel.run(source) == {"one": 7}
 
 
 def test_what_cannot_be_had_says_why(kernel, hub, tiny, tmp_path):

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import os
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from torch import _site
 from torch._fetch import fetch
 
 from ._added import AddedToken, as_added
@@ -33,6 +35,7 @@ _FAMILIES: dict[str, Any] = {
     "decoder": Decoder,
     "model": Model,
 }
+_HUB = "https://huggingface.co"
 # Stop is heard between two calls of the engine.
 _TEXTS_A_CALL = 256
 
@@ -113,7 +116,10 @@ class Tokenizer(Edited):
 
     @staticmethod
     def from_pretrained(identifier: str, revision: str = "main", token: str | None = None) -> "Tokenizer":
-        address = f"https://huggingface.co/{identifier}/resolve/{quote(revision, safe='')}/tokenizer.json"
+        route = f"/{identifier}/resolve/{quote(revision, safe='')}/tokenizer.json"
+        # The site lists its copies under the Hub's own address. A token is for the mirror, if one is named.
+        hub = _HUB if _site.has(_HUB + route) else os.environ.get("HF_ENDPOINT", _HUB)
+        address = hub.rstrip("/") + route
         with fetch(address, headers=[("Authorization", f"Bearer {token}")] if token else []) as response:
             if response.status != 200:
                 raise OSError(f"Could not fetch {address}: HTTP status {response.status}")
