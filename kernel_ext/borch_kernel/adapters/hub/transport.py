@@ -20,6 +20,8 @@ from .site_models import Entry, SiteModel
 
 # Each would cost a round trip for the server's consent.
 _NEEDLESS_HEADERS = ("x-amzn-trace-id", "x-hf-download-counter")
+LONE_COPY = "0" * 12
+"""How a commit begins that is made up for the site's copy of one file."""
 
 
 class HubUnreachable(OfflineModeIsEnabled):
@@ -83,7 +85,7 @@ def _from_site(request: httpx2.Request, address: Address, model: SiteModel) -> h
 
 def _from_lone_copy(request: httpx2.Request, copy: copies.Copy) -> httpx2.Response:
     """For a file that `--with URL` has copied. Its commit is not known, so it is filed under a hash of its own."""
-    name = hashlib.sha1(json.dumps(copy).encode()).hexdigest()
+    name = LONE_COPY + hashlib.sha1(json.dumps(copy).encode()).hexdigest()[len(LONE_COPY) :]
     response = copies.respond(str(request.url), copy, request.method)
     headers = {**response.headers, "x-repo-commit": name, "etag": f'"{name}"'}
     return httpx2.Response(200, headers=headers, stream=_Copy(response))
