@@ -20,7 +20,9 @@ _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, OSError, EOFError, zlib.error)
 
 def is_data(extra: str) -> bool:
     """Otherwise it is a package."""
-    return downloads.is_url(extra) or hub_models.is_model(extra) or extra.partition("=")[0] in extras()
+    name, _, source = extra.partition("=")
+    is_named = name in extras() and not source.startswith("=")
+    return is_named or downloads.is_url(extra) or hub_models.is_model(extra)
 
 
 def absolute(extra: str) -> str:

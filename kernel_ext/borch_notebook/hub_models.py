@@ -97,7 +97,8 @@ def chosen(paths: list[str]) -> list[str]:
     for folder in {file.parent for file in files}:
         beside = [file for file in files if file.parent == folder]
         formats = ([file for file in beside if pattern.fullmatch(file.name)] for pattern in _FORMATS)
-        kept.update(next(filter(None, formats), ()))
+        # An index counts only beside weights of its format.
+        kept.update(next((found for found in formats if any(file.suffix != ".json" for file in found)), ()))
     return [path for path in paths if PurePosixPath(path) in kept]
 
 

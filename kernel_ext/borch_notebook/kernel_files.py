@@ -32,8 +32,10 @@ def write_kernel(
     if no_internet:
         switch_internet_off(site)
     wanted_packages = [extra for extra in extras if not datasets.is_data(extra)]
+    # With a version it names the package, which still needs its vocabulary.
+    vocabulary = {"tiktoken"} & {name for text in wanted_packages for name in packages.names_in(text)}
     # A URL comes last, since it may stand for one file of a data set.
-    for extra in sorted(filter(datasets.is_data, extras), key=downloads.is_url):
+    for extra in sorted([*vocabulary, *filter(datasets.is_data, extras)], key=downloads.is_url):
         datasets.add(extra, site / "data")
     libraries = (hub_models.library_of(extra, site / "data") for extra in filter(hub_models.is_model, extras))
     wanted_packages += filter(None, libraries)

@@ -5,7 +5,7 @@ import json
 import pytest
 import timm
 import torch
-from borch_notebook import copies, hub_models, offline
+from borch_notebook import catalogue, copies, hub_models, offline
 from borch_notebook.errors import UsageError
 from borch_notebook.kernel_files import write_kernel
 from borch_notebook.survey import survey
@@ -39,7 +39,12 @@ def site(hub, resnet, library_site, tmp_path_factory):
     (rows := folder / "rows.csv").write_text("1,2")
     write_kernel(
         folder,
-        [f"hf:{SST2}", "timm", f"https://huggingface.co/datasets/a/b/resolve/main/rows.csv={rows}"],
+        [
+            f"hf:{SST2}",
+            "timm",
+            "tiktoken==0.14.0",
+            f"https://huggingface.co/datasets/a/b/resolve/main/rows.csv={rows}",
+        ],
         no_internet=True,
     )
     with pytest.MonkeyPatch.context() as patch:
@@ -87,6 +92,31 @@ def test_a_copy_answers_by_its_short_name_and_in_offline_mode(exam):
 def test_a_copy_of_one_address_serves_hf_hub_download(exam):
     source = "import huggingface_hub; open(huggingface_hub.hf_hub_download('a/b', 'rows.csv', repo_type='dataset')).read()"
     assert exam.run(source) == "1,2"
+
+
+def test_a_copy_of_one_address_hides_no_file_that_came_from_the_hub(exam):
+    source = """
+        import pathlib, huggingface_hub
+        for path, text in {"refs/main": sha, f"snapshots/{sha}/other.csv": "3,4"}.items():
+            file = pathlib.Path("cache/datasets--a--b", path)
+            file.parent.mkdir(parents=True)
+            file.write_text(text)
+        def read(name, **options):
+            return open(huggingface_hub.hf_hub_download("a/b", name, repo_type="dataset", cache_dir="cache", **options)).read()
+        read("rows.csv"), read("other.csv")
+    """
+    assert exam.run(source, sha="a" * 40) == ("1,2", "3,4")
+
+
+def test_local_files_only_does_not_ask_the_hub_for_what_the_build_left_out(exam):
+    source = "from huggingface_hub import hf_hub_download; open(hf_hub_download(name, file, local_files_only=True)).read()"
+    assert exam.run(source, name=RESNET, file="LICENSE") == "The text of LICENSE"
+    with pytest.raises(RemoteError, match="outgoing traffic has been disabled"):
+        exam.run(source, name=RESNET, file="tf_model.h5")
+
+
+def test_tiktoken_with_a_version_brings_its_vocabulary(site):
+    assert catalogue.TIKTOKEN.mirrors[0] + "vocab.json" in copies.read_index(site / "data")
 
 
 @pytest.mark.parametrize(
@@ -151,6 +181,11 @@ for folder in ("mine", "runs/checkpoint-5", "given/bert", "./else", "/drive/far"
                 "model.safetensors.index.json",
             ],
             ["consolidated.safetensors", "pytorch_model.bin.index.json", "original/weights.pth"],
+        ),
+        (["model.safetensors-00001-of-00001.safetensors", "model.safetensors.index.json"], []),
+        (
+            ["pytorch_model-00001-of-00001.bin", "pytorch_model.bin.index.json"],
+            ["model.safetensors.index.json"],
         ),
         (["pytorch_model.bin"], ["tf_model.h5", "training_args.bin", "rust_model.ot", "optimizer.pt"]),
     ],
