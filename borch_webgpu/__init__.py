@@ -62,7 +62,8 @@ _forwarded, __dir__ = _forward_module(globals(), "torch")
 
 def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
     """For a `Function` of a library's own whose forward is a softmax."""
-    return (output * (grad_output - (grad_output * output).sum(dim, keepdim=True))).to(input_dtype)
+    grad, shares = (one.float() if one.dtype.itemsize == 2 else one for one in (grad_output, output))
+    return (shares * (grad - (grad * shares).sum(dim, keepdim=True))).to(input_dtype)
 
 
 def _other_name(name: str) -> object:
