@@ -124,3 +124,21 @@ def test_a_loaders_workers_tokenize(agree):
 def test_what_is_no_tokenizer_is_refused(here, text):
     with pytest.raises(RemoteError, match="ValueError: This is not a tokenizer's JSON"):
         here("Tokenizer.from_str(text)", text=text)
+
+
+def test_a_vocabularys_ids_are_whole_numbers(agree):
+    found = agree(
+        """
+        import numpy
+
+        def read(id):
+            try:
+                tokenizer = Tokenizer(models.WordLevel({"one": id}, "one"))
+            except TypeError:
+                return "refused"
+            return tokenizer.decode(tokenizer.encode("one").ids)
+
+        [read(id) for id in (numpy.int64(7), "7", 7.0)]
+        """
+    )
+    assert found == ["one", "refused", "refused"]

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+from array import array
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -38,6 +39,12 @@ def as_rust_reads(number: str) -> float:
     whole, _, fraction = number.partition(".")
     is_plain = fraction.isdigit() and len(number) < 22
     return float(whole + fraction) / 10.0 ** len(fraction) if is_plain else float(number)
+
+
+def _checked(vocab: Any) -> Vocabulary:
+    """NumPy's integers become Python's, and any other kind of id raises."""
+    ids = dict(vocab or {})
+    return dict(zip(ids, array("I", ids.values()), strict=True))
 
 
 def _lines(path: File) -> list[str]:
@@ -168,7 +175,7 @@ class BPE(Model):
         self.fuse_unk, self.byte_fallback, self.ignore_merges = map(
             bool, (fuse_unk, byte_fallback, ignore_merges)
         )
-        self._ids = dict(vocab or {})
+        self._ids = _checked(vocab)
         self._merges = _split_merges(merges) if merges and isinstance(merges[0], str) else list(merges or ())
         self._check_merges()
 
@@ -209,7 +216,7 @@ class WordPiece(Model):
     ) -> None:
         self.unk_token, self.continuing_subword_prefix = unk_token, continuing_subword_prefix
         self.max_input_chars_per_word = max_input_chars_per_word
-        self._ids = self.read_file(vocab) if isinstance(vocab, str) else dict(vocab or {})
+        self._ids = _checked(self.read_file(vocab) if isinstance(vocab, str) else vocab)
 
     @staticmethod
     def read_file(vocab: File) -> Vocabulary:
@@ -228,7 +235,7 @@ class WordLevel(Model):
 
     def __init__(self, vocab: Any = None, unk_token: str | None = None) -> None:
         self.unk_token = "<unk>" if unk_token is None else unk_token
-        self._ids = self.read_file(vocab) if isinstance(vocab, str) else dict(vocab or {})
+        self._ids = _checked(self.read_file(vocab) if isinstance(vocab, str) else vocab)
 
     read_file = staticmethod(_read_json)
 
