@@ -8,7 +8,6 @@ from .._tensor import Tensor
 from ..nn import functional as F
 from . import constraints
 from .distribution import Shape, Trials, Value
-from .utils import _exactly_one, broadcast_all
 
 
 class Binomial(Trials):
@@ -25,9 +24,7 @@ class Binomial(Trials):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        ((name, given),) = _exactly_one(probs, logits).items()
-        count, chance = broadcast_all(total_count, given)
-        self._broadcast(validate_args, total_count=count.type_as(chance), **{name: chance})
+        self._count_trials(total_count, probs, logits, validate_args)
 
     @property
     def support(self) -> Any:

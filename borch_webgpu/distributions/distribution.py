@@ -197,6 +197,13 @@ class Trials(Batched):
     def param_shape(self) -> Size:
         return self._batch_shape
 
+    def _count_trials(
+        self, total_count: Value, probs: Value | None, logits: Value | None, validate_args: bool | None
+    ) -> None:
+        ((name, given),) = _exactly_one(probs, logits).items()
+        count, chance = broadcast_all(total_count, given)
+        self._broadcast(validate_args, total_count=count.type_as(chance), **{name: chance})
+
 
 class LocationScale(Batched):
     """A fixed shape on the real line, stretched by `scale` and moved to `loc`."""

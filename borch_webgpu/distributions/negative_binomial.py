@@ -9,7 +9,6 @@ from ..nn import functional as F
 from . import constraints
 from .distribution import Shape, Trials, Value
 from .gamma import Gamma
-from .utils import _exactly_one, broadcast_all
 
 
 class NegativeBinomial(Trials):
@@ -30,9 +29,7 @@ class NegativeBinomial(Trials):
         logits: Value | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        ((name, given),) = _exactly_one(probs, logits).items()
-        count, chance = broadcast_all(total_count, given)
-        self._broadcast(validate_args, total_count=count.type_as(chance), **{name: chance})
+        self._count_trials(total_count, probs, logits, validate_args)
 
     @property
     def mean(self) -> Tensor:
