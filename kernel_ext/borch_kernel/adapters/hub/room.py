@@ -17,6 +17,8 @@ from .site_models import Entry
 _WEIGHTS = re.compile(r".*(\.safetensors|pytorch_model[^/]*\.bin)")
 _SHARD = re.compile(r"-\d+-of-\d+")
 _LONGEST_HEADER = 100_000_000
+# A full store could not save a notebook.
+_KEPT_FOR_THE_USERS_FILES = 50_000_000
 _accepted: set[Address] = set()
 
 
@@ -77,7 +79,7 @@ def _check_storage(address: Address, files: list[Entry]) -> None:
         return
     needed = sum(entry["size"] for entry in files if not is_kept(entry["path"]))
     estimate = wait(js.navigator.storage.estimate())
-    if needed > (free := max(estimate.quota - estimate.usage, 0)):
+    if needed > (free := max(estimate.quota - estimate.usage - _KEPT_FOR_THE_USERS_FILES, 0)):
         advice = "File > Delete Downloaded Models frees room"
         raise _refusal(address.name, needed, f"this browser lets the site store {_size(free)} more. {advice}")
 
