@@ -11,8 +11,8 @@ import torch
 # Or transformers would fetch native kernels from the Hub, and they would be the oracle.
 os.environ["USE_HUB_KERNELS"] = "NO"
 
-for _name in ("nms", "qnms"):
-    if not hasattr(torch.ops.torchvision, _name):
+if torch.version.cuda is None:
+    for _name in ("nms", "qnms"):
         torch.library.define(
             f"torchvision::{_name}", "(Tensor boxes, Tensor scores, float overlap) -> Tensor"
         )
