@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: assets setup site serve unit test test-pandas lint conformance sweep benchmark startup drive soak course reference screenshot
+.PHONY: assets setup site serve unit test test-long test-pandas lint conformance sweep benchmark startup drive soak course reference screenshot
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -31,8 +31,13 @@ unit: assets
 	node tools/unit.mjs
 
 # The tests of one file share a tab or a notebook, so files are what the workers share out.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
 test: setup unit
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not long" $(ARGS)
+
+test-long: setup
+	$(PYTEST) -m long $(ARGS)
 
 test-pandas: setup
 	$(BIN)/pytest --timeout 3600 tests/packages/compiled_pandas.py

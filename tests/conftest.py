@@ -7,7 +7,7 @@ import torch
 from borch_notebook.build import build
 from borch_notebook.kernel_files import ASSETS
 from harness import Case, Tab
-from harness.browsers import BROWSERS
+from harness.browsers import INTERFACE_BROWSERS
 from harness.host import Host
 from harness.lab import Lab, write_notebook
 from playwright.sync_api import sync_playwright
@@ -91,7 +91,7 @@ def browse(playwright, tmp_path):
     return start
 
 
-@pytest.fixture(params=BROWSERS)
+@pytest.fixture(params=INTERFACE_BROWSERS)
 def each_browser(request, browse):
     """As `browse`, with the test run once in Chromium and once in Firefox."""
     return functools.partial(browse, browser=request.param)
@@ -112,7 +112,7 @@ def lab(playwright, site, tmp_path_factory):
         yield opened
 
 
-@pytest.fixture(scope="module", params=BROWSERS)
+@pytest.fixture(scope="module", params=INTERFACE_BROWSERS)
 def lab_in_each_browser(request, playwright, site, tmp_path_factory):
     """As `lab`, with the tests run once in Chromium and once in Firefox."""
     with _open_lab(playwright, site, tmp_path_factory.mktemp("profile"), request.param) as opened:

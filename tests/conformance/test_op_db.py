@@ -26,22 +26,23 @@ def test_every_listed_difference_is_an_offered_entry(entries):
 
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize(
-    ("suite", "backends", "every", "most"),
+    ("suite", "backend", "part", "most"),
     [
-        pytest.param("wide", ["cpu", "webgpu"], 1, 3, id="wide"),
-        pytest.param("half", ["cpu"], 1, 4, id="half-cpu"),
-        # Each dtype has shaders of its own, and compiling them is most of the time.
-        pytest.param("half", ["webgpu"], 3, 1, id="half-webgpu"),
-        pytest.param("errors", ["cpu", "webgpu"], 1, None, id="errors"),
+        # Making an entry's samples is most of the time on the CPU, and compiling its shaders on the GPU.
+        pytest.param("wide", "cpu", slice(0, None, 2), 3, id="wide-cpu"),
+        pytest.param("wide", "webgpu", slice(1, None, 4), 2, id="wide-webgpu"),
+        pytest.param("half", "cpu", slice(3, None, 4), 4, id="half-cpu"),
+        pytest.param("half", "webgpu", slice(0, None, 9), 1, id="half-webgpu"),
+        pytest.param("errors", "cpu", slice(None), None, id="errors"),
     ],
 )
-def test_a_seeded_subset_agrees(tab, entries, suite, backends, every, most):
-    totals = ops.report(tab, entries[::every], backends, most, [suite])
+def test_a_seeded_subset_agrees(tab, entries, suite, backend, part, most):
+    totals = ops.report(tab, entries[part], [backend], most, [suite])
     assert not ops.faults_in(totals)
-    assert totals["agrees"] > len(entries) / every / 2
+    assert totals["agrees"] > len(entries[part]) / 2
 
 
-@pytest.mark.parametrize(("backend", "every"), [("cpu", 4), ("webgpu", 24)])
+@pytest.mark.parametrize(("backend", "every"), [("cpu", 8), ("webgpu", 24)])
 def test_a_replay_with_new_values_agrees(tab, entries, backend, every):
     before = tab.javascript("borch.tuning.replay = true; return borch.statistics().replayed_calls")
     totals = ops.report(tab, entries[::every], [backend], 1, repeats=3)

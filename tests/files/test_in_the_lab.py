@@ -194,6 +194,7 @@ def test_no_blob_is_stored_since_safari_refuses_them_in_private_windows(lab, tmp
     assert records > 5 and blobs == 0
 
 
+@pytest.mark.long
 def test_saved_outputs_read_as_written_under_any_name_in_both_views(browse, host, tmp_path):
     name = "50% #1 a%20b.ipynb"
     new = nbformat.v4

@@ -4,6 +4,7 @@ import re
 import time
 import zipfile
 
+import pytest
 from harness.host import Host
 from playwright.sync_api import expect
 
@@ -56,6 +57,7 @@ def test_what_was_only_opened_follows_the_site_and_an_edit_is_asked_about_once(
         assert tabs[1].run(found) == "(True, True)"
 
 
+@pytest.mark.long
 def test_a_site_that_has_moved_offers_to_bring_the_files_over(each_browser, site):
     host = Host(site, moved=site)
     with each_browser(host.url) as lab:

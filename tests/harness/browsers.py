@@ -15,6 +15,8 @@ needs_firefox = pytest.mark.skipif(
     not (FIREFOX and VULKAN_DRIVERS.is_dir()), reason="needs Firefox and a Vulkan driver"
 )
 BROWSERS = ["chromium", pytest.param("firefox", marks=needs_firefox)]
+# Firefox draws the whole interface slowly.
+INTERFACE_BROWSERS = ["chromium", pytest.param("firefox", marks=[needs_firefox, pytest.mark.long])]
 FIREFOX_PREFERENCES = {
     "dom.webgpu.enabled": True,
     "gfx.webgpu.ignore-blocklist": True,

@@ -91,6 +91,7 @@ return { results: results.size, winners: await shelved(), ...borch.statistics() 
 """
 
 
+@pytest.mark.long
 def test_a_contest_changes_no_result_and_its_winner_is_shelved(playwright):
     tab = Tab(playwright, hardwareKernels=True)
     try:

@@ -75,6 +75,7 @@ def test_the_host_notices_what_is_not_its_own(host):
     assert len(host.strays) == 3 and all("mine" in stray for stray in host.strays)
 
 
+@pytest.mark.long
 def test_the_back_end_is_kept_on_every_move(browse, host):
     def computes_on_cpu(page):
         expect(page.locator("#borch-compute")).to_contain_text("MB")

@@ -49,6 +49,7 @@ def test_works_with_the_host_gone_and_the_browser_restarted(browse, host):
         assert lab.run("print(open('notes.txt').read())") == "beside the lesson"
 
 
+@pytest.mark.long
 def test_a_kernel_that_was_still_loading_when_the_site_took_over_works_offline_too(browse, host):
     with browse(host.url) as lab:
         host.stall("borch/worker.js")
@@ -60,6 +61,7 @@ def test_a_kernel_that_was_still_loading_when_the_site_took_over_works_offline_t
         assert lab.run("print(open('part 2/notes.txt').read())") == "beside the lesson"
 
 
+@pytest.mark.long
 def test_a_redeploy_switches_whole_and_offers_the_new_lesson(browse, site, second_edition, tmp_path):
     (neighbour := tmp_path / "neighbour").mkdir()
     (neighbour / "index.html").write_text("<p>another site")

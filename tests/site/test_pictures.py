@@ -214,6 +214,7 @@ def expect_one_picture(cell, inches):
     expect(cell.locator("img")).to_have_js_property("naturalWidth", inches * 100 + 20)
 
 
+@pytest.mark.long
 def test_interact_redraws_one_figure(plotting):
     cell = plotting.start("ipywidgets.interact(draw, width=[1, 2, 3]);")
     expect_one_picture(cell, 1)

@@ -87,6 +87,7 @@ def test_the_lessons_run_offline_also_after_an_update_and_the_rest_is_named(each
         assert lab.run("accuracy >= TARGET") == "True"
 
 
+@pytest.mark.long
 def test_save_and_reload_gets_past_all_that_can_hold_an_update_up(each_browser, host, editions):
     with each_browser(host.url) as lab:
         other, bystander = lab.new_tab(), lab.new_tab()
