@@ -11,6 +11,7 @@ from harness.browsers import INTERFACE_BROWSERS
 from harness.host import Host
 from harness.lab import Lab, write_notebook
 from playwright.sync_api import sync_playwright
+from torch.utils._device import _device_constructors
 
 # Spinning worker threads would starve the browser on a small machine.
 torch.set_num_threads(1)
@@ -26,7 +27,9 @@ def pytest_addoption(parser):
 
 @pytest.fixture(autouse=True)
 def pristine_oracle():
-    """Undoes what real PyTorch's `compile` and its test tables do to the whole process."""
+    """Undoes what real PyTorch's `compile`, its test tables and transformers do to the whole process."""
+    # The list may have been cached while transformers had replaced `torch.linspace`.
+    _device_constructors.cache_clear()
     torch.distributions.Distribution.set_default_validate_args(True)
     with torch.backends.__allow_nonbracketed_mutation():
         yield
