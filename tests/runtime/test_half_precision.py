@@ -120,6 +120,9 @@ def test_a_checkpoint_takes_a_view_from_an_odd_place(tab, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_two_bytes_an_element(tab, dtype):
     source = f"""
+    import gc
+    gc.collect()
+    torch.empty_cache()  # The pool would lend a larger buffer that an earlier test left.
     held = torch.ones(2**21, dtype=torch.{dtype})
     assert held.max().item() == 1
     torch.empty_cache()
