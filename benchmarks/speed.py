@@ -22,6 +22,7 @@ from typing import Any
 
 import torch
 from borch_notebook import catalogue
+from borch_notebook.headless import kernel_site
 from borch_notebook.kernel_files import ASSETS, write_kernel
 from harness import Tab, desktop  # noqa: F401
 from harness.library_kernel import LibraryKernel
@@ -71,7 +72,7 @@ def peer_wheel() -> Path:
 
 class Bench:
     def __init__(self, playwright: Any, scratch: Path, only: list[str] | None, site: Path | None) -> None:
-        self.scratch, self.site = scratch, site
+        self.site = site
         self.playwright, self.only, self.sources = playwright, only, scratch / "benchmarks.zip"
         with zipfile.ZipFile(self.sources, "w") as archive:
             for path in HERE.glob("[!_]*.py"):
@@ -148,16 +149,13 @@ class Bench:
 
     def libraries(self) -> None:
         """These run in the real kernel, which has the libraries' adapters."""
-        if not self.site:
-            write_kernel(self.scratch / "site", ["transformers", "peft"])
-        print(table.HEAD)
-        for name in self.chosen(library_workloads.WORKLOADS):
-            with contextlib.closing(
-                LibraryKernel(self.playwright, self.site or self.scratch / "site")
-            ) as kernel:
-                source = f"{INSTALL_SOURCES}\nimport in_tab; in_tab.ours(torch, {name!r})"
-                ours = kernel.run(source, "auto", archive=self.sources.read_bytes())
-            self.compare(name, ours)
+        with kernel_site(self.site, lambda folder: write_kernel(folder, ["transformers", "peft"])) as site:
+            print(table.HEAD)
+            for name in self.chosen(library_workloads.WORKLOADS):
+                with contextlib.closing(LibraryKernel(self.playwright, site)) as kernel:
+                    source = f"{INSTALL_SOURCES}\nimport in_tab; in_tab.ours(torch, {name!r})"
+                    ours = kernel.run(source, "auto", archive=self.sources.read_bytes())
+                self.compare(name, ours)
 
     def shapes(self) -> None:
         for name in self.chosen(shapes.TRIALS):
