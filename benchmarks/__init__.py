@@ -7,4 +7,4 @@ HERE = Path(__file__).parent
 BUILD = HERE.parent / "build"
 
 # A GPU host runs these from a bare checkout, where the project is not installed.
-sys.path[:0] = [str(HERE), str(HERE.parent / "tests"), str(HERE.parent / "kernel_ext")]
+sys.path[:0] = [str(HERE), *(str(HERE.parent / name) for name in ("tests", "kernel_ext", "lesson_kit"))]

@@ -80,11 +80,9 @@ def metadata(files: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def pack_own() -> None:
-    files = {
-        f"{package}/{path}": content
-        for package in ("borch_kernel", "borch_plot", "borch_course")
-        for path, content in files_in(REPO / "kernel_ext" / package).items()
-    }
+    kernel = files_in(REPO / "kernel_ext/borch_kernel")
+    files = {f"borch_kernel/{path}": content for path, content in kernel.items()}
+    files |= files_in(REPO / "lesson_kit")
     for path, content in files_in(REPO / "borch_webgpu").items():
         files[path.removeprefix("companions/") if path.startswith("companions/") else f"torch/{path}"] = (
             content

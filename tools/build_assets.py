@@ -217,7 +217,14 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (
         pack_own_python,
         ASSETS / "borch/borch.zip",
-        [LOCK, "borch_webgpu/**/*.py", "borch_webgpu/**/*.json", "kernel_ext/borch_[kpcs]*/**/*.*", *PACKERS],
+        [
+            LOCK,
+            "borch_webgpu/**/*.py",
+            "borch_webgpu/**/*.json",
+            "kernel_ext/borch_[ks]*/**/*.*",
+            "lesson_kit/**/*.*",
+            *PACKERS,
+        ],
     ),
     (
         copy_contents,
