@@ -151,6 +151,14 @@ def pack_data() -> None:
         shutil.copy(MODULES / "pretendard/dist" / name, ASSETS / "data/fonts")
 
 
+def fetch_language_packs() -> None:
+    pypi.download(emptied(ASSETS / "language-packs"), "--require-hashes", f"--requirement={ROOT / PACKS}")
+
+
+def copy_translations() -> None:
+    shutil.copytree(ROOT / "kernel_ext/translations", emptied(ASSETS / "translations"), dirs_exist_ok=True)
+
+
 def build_extension() -> None:
     run("node", "tools/bundle.mjs", "extension")
     core = MODULES / "@jupyterlab/core-meta/core.package.json"
@@ -183,6 +191,7 @@ def copy_contents() -> None:
 
 
 LOCK, PINS = "package-lock.json", "tools/*-packages.txt"
+PACKS = "tools/language-packs.txt"
 ADDRESSES = "tools/interpreter/unsigned_addresses.py"
 PACKERS = ["tools/archives.py", "kernel_ext/borch_notebook/packages/slim.py"]
 # Each step, something that it makes, and what it is made from.
@@ -197,6 +206,8 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
         [LOCK, PINS, "kernel_ext/borch_notebook/packages/**/*.py"],
     ),
     (pack_data, ASSETS / "data", [LOCK]),
+    (fetch_language_packs, ASSETS / "language-packs", [PACKS]),
+    (copy_translations, ASSETS / "translations", ["kernel_ext/translations/*/*"]),
     (
         build_extension,
         ASSETS / "extensions/borch-notebook",

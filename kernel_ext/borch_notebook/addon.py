@@ -9,7 +9,7 @@ from typing import Any
 from jupyterlite_core.addons.base import BaseAddon
 from traitlets import Bool, Int, List, Unicode
 
-from . import contents, course_kernel, notebooks, offline, pages
+from . import contents, course_kernel, languages, notebooks, offline, pages
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
 from .survey import survey
@@ -68,7 +68,10 @@ class BorchAddon(BaseAddon):
             print(f"error: {error}", file=sys.stderr)
             return False
         contents.write(files, site)
-        settings = {"borchWelcomePath": contents.welcome_notebook(files)}
+        settings = {
+            "borchWelcomePath": contents.welcome_notebook(files),
+            "borchLocales": languages.write(site),
+        }
         if self.storage_name:
             settings["contentsStorageName"] = self.storage_name
         pages.configure(site, self.title, settings)

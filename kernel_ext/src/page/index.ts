@@ -14,7 +14,9 @@ import { followKernelFolders } from "./files/kernel-folders";
 import { drivePlugin, filesPlugin } from "./files/plugin";
 import { BorchKernel, type Ending, type KernelOptions } from "./kernel";
 import { KERNEL_SPEC } from "./language";
+import { languagePlugins } from "./language-packs";
 import { Offline } from "./offline";
+import { say } from "./say";
 import { removeInputBoxes, replaceKernel } from "./sessions";
 import { StatusItem } from "./status";
 
@@ -39,7 +41,7 @@ function activateKernel(
   const offline = new Offline(item.showOffline.bind(item), () => saveOpenDocuments(app, documents));
   void app.restored.then(borchBoot.onLoaded);
   app.commands.addCommand("borch:save-data", {
-    label: "Save All Data for Offline Use",
+    label: say("Save All Data for Offline Use"),
     execute: () => offline.save(true),
   });
   let saveTimer = 0;
@@ -97,4 +99,11 @@ const kernelPlugin: JupyterFrontEndPlugin<void> = {
   activate: activateKernel,
 };
 
-export default [drivePlugin, kernelPlugin, filesPlugin, entrancePlugin, embeddedFilesPlugin];
+export default [
+  ...languagePlugins,
+  drivePlugin,
+  kernelPlugin,
+  filesPlugin,
+  entrancePlugin,
+  embeddedFilesPlugin,
+];
