@@ -1,25 +1,32 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
+# Windows has no `touch`.
+TOUCH := $(BIN)/python -c "import pathlib, sys; [pathlib.Path(name).touch() for name in sys.argv[1:]]"
 
 .PHONY: assets setup site serve unit test test-long test-pandas lint conformance sweep benchmark startup drive soak course reference screenshot
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/serving.stamp: pyproject.toml | $(BIN)/python
+.venv/serving.stamp: pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable .
-	touch $@
+	$(TOUCH) $@
 
-.venv/testing.stamp: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[test]'
-	touch $@ .venv/serving.stamp
+.venv/testing.stamp: pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --editable ".[test]"
+	$(TOUCH) $@ .venv/serving.stamp
 
 # What the wheel carries. Steps whose inputs are unchanged are skipped.
 assets: .venv/serving.stamp
 	$(BIN)/python tools/build_assets.py
 
 setup: .venv/testing.stamp assets
-	tools/install_system.sh
+	tools/install_system.sh $(BIN)/python
 
 site: assets
 	$(BIN)/borch-notebook build --output-dir site
@@ -46,6 +53,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 kernel_ext/borch_notebook
 	npx tsc --noEmit
 	npx tsc --project tests/unit
 	npx biome check .

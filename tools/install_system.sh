@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Installs the programs and data that the tests need, or says what to install.
+# Installs the programs and data that the tests need, or says what to install. usage: install_system.sh PYTHON
 set -euo pipefail
 
 missing=()
-.venv/bin/python -c 'from borch_notebook.browser import find_chromium; find_chromium()' 2>/dev/null || missing+=(chromium)
+"$1" -c 'from borch_notebook.browser import find_chromium; find_chromium()' 2>/dev/null || missing+=(chromium)
 command -v firefox-esr >/dev/null || command -v firefox >/dev/null || missing+=(firefox-esr)
 # Firefox brings no software adapter of its own.
 [ -d /usr/share/vulkan/icd.d ] || missing+=(mesa-vulkan-drivers)

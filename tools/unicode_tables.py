@@ -52,7 +52,7 @@ def main() -> None:
     }
     header = "/** The classes that Rust has. `tools/unicode_tables.py` writes this file. */\n\n"
     lines = (f"export const {name} = String.raw`{as_ranges(table)}`;\n" for name, table in tables.items())
-    TARGET.write_text(header + "".join(lines))
+    TARGET.write_text(header + "".join(lines), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -120,7 +120,7 @@ def main() -> None:
         + "\n}"
         for section, entries in references().items()
     ]
-    (TESTS / "vision/references.json").write_text("{\n" + ",\n".join(sections) + "\n}\n")
+    (TESTS / "vision/references.json").write_text("{\n" + ",\n".join(sections) + "\n}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import datasets, output_folder
+from . import datasets, output_folder, terminal
 from .downloads import is_url
 from .errors import NOTE, UsageError
 from .kernel_files import ASSETS
@@ -27,7 +27,7 @@ def _absolute_extra(extra: str) -> str:
 
 def _environment() -> dict[str, str]:
     """JupyterLite runs in a scratch folder, where a relative path would mean another place."""
-    environment = dict(os.environ)
+    environment = os.environ | terminal.PYTHON_IN_UTF8
     if dist := environment.get("BORCH_PYODIDE_DIST"):
         environment["BORCH_PYODIDE_DIST"] = _absolute(dist)
     if cache := environment.get("BORCH_CACHE"):
@@ -36,11 +36,15 @@ def _environment() -> dict[str, str]:
 
 
 def _check_replaceable(output: Path, contents: Sequence[Path]) -> None:
-    if output.exists() and not (output.is_dir() and (is_site(output) or not any(output.iterdir()))):
+    if not output.exists():
+        return
+    if not (output.is_dir() and (is_site(output) or output_folder.is_empty(output))):
         raise UsageError(
             f"{output} exists and is not a site built here, so it was left alone. Name another --output-dir."
         )
-    if any(source.resolve().is_relative_to(output) for source in contents):
+    # Not by their names, which on macOS can differ in case.
+    places = [place for source in map(Path.resolve, contents) for place in (source, *source.parents)]
+    if any(place.exists() and place.samefile(output) for place in places):
         raise UsageError(f"--contents lies inside {output}, which the build replaces. Move it out first.")
 
 
@@ -48,7 +52,13 @@ def _run_jupyter_lite(options: Sequence[str], folder: str) -> None:
     # Unbuffered, so that its two streams arrive in the order in which they were written.
     command, log = [sys.executable, "-u", "-m", "jupyterlite_core", "build", *options], ""
     with subprocess.Popen(
-        command, cwd=folder, env=_environment(), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        cwd=folder,
+        env=_environment(),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
     ) as running:
         for line in running.stdout or ():
             log += line
@@ -81,7 +91,7 @@ def build(
     options += [f"--{name}={value}" for name, value in named.items() if value]
     options += ["--no-internet"] if no_internet else []
     options += [] if offline_limit is None else [f"--offline-limit={offline_limit}"]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         shutil.copy(ASSETS / "jupyter_lite_config.json", scratch)
         _run_jupyter_lite(options, scratch)
         output_folder.replace(output, Path(scratch, "site"))

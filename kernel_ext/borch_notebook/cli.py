@@ -2,15 +2,16 @@
 
 import argparse
 import contextlib
+import os
 import sys
 import tempfile
-import threading
+import time
 import webbrowser
 from pathlib import Path
 
 import nbformat
 
-from . import notebooks, settings
+from . import notebooks, settings, terminal
 from .build import build
 from .check import check
 from .errors import UsageError
@@ -35,10 +36,14 @@ def _build_into(output: Path, args: argparse.Namespace) -> None:
 
 def _build(args: argparse.Namespace) -> int:
     _build_into(args.output_dir, args)
-    print(
-        f"Built {args.output_dir}. Put it on any static host, or run: borch-notebook serve --site {args.output_dir}"
-    )
+    serve = f"borch-notebook serve --site {terminal.quote(str(args.output_dir))}"
+    print(f"Built {args.output_dir}. Put it on any static host, or run: {serve}")
     return 0
+
+
+def _path(text: str) -> Path:
+    """The shells of Windows leave `~` to the program."""
+    return Path(os.path.expanduser(text))
 
 
 def _megabytes(text: str) -> int:
@@ -53,7 +58,7 @@ def _serve(args: argparse.Namespace) -> int:
         raise UsageError(
             f"--site {args.site} must be a site made by `borch-notebook build`, which is served as it is."
         )
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         site = args.site or (Path("site") if is_site(Path("site")) and not customised else None)
         if site is None:
             print("Building the site…", flush=True)
@@ -62,7 +67,9 @@ def _serve(args: argparse.Namespace) -> int:
             print(f"Serving at {origin}/ (Ctrl+C stops it)", flush=True)
             if not args.no_browser:
                 webbrowser.open(f"{origin}/lab/index.html")
-            threading.Event().wait()
+            # On Windows, Ctrl+C ends a sleep, but no wait for a lock or an event.
+            while True:
+                time.sleep(3600)
     return 0
 
 
@@ -126,13 +133,13 @@ def parser() -> argparse.ArgumentParser:
     headless = argparse.ArgumentParser(add_help=False)
     headless.add_argument("--backend", choices=["auto", "webgpu", "cpu"], default="auto")
     headless.add_argument(
-        "--site", type=Path, metavar="DIR", help="use this site's kernel, packages and data"
+        "--site", type=_path, metavar="DIR", help="use this site's kernel, packages and data"
     )
 
     site = argparse.ArgumentParser(add_help=False, parents=[kernel])
     site.add_argument(
         "--contents",
-        type=Path,
+        type=_path,
         action="append",
         default=[],
         metavar="DIR",
@@ -157,14 +164,16 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(required=True)
 
     command = commands.add_parser("build", parents=[site], help="build a static site")
-    command.add_argument("--output-dir", type=Path, default=Path("site"), metavar="DIR", help="default: site")
+    command.add_argument(
+        "--output-dir", type=_path, default=Path("site"), metavar="DIR", help="default: site"
+    )
     command.set_defaults(act=_build)
 
     command = commands.add_parser("serve", parents=[site], help="serve a site on this machine")
     command.add_argument("--port", type=int, default=8000, metavar="N", help="default: 8000")
     command.add_argument("--no-browser", action="store_true", help="do not open a browser")
     command.add_argument(
-        "--site", type=Path, metavar="DIR", help="default: ./site if it is one, or else a fresh build"
+        "--site", type=_path, metavar="DIR", help="default: ./site if it is one, or else a fresh build"
     )
     command.set_defaults(act=_serve)
 
@@ -174,11 +183,11 @@ def parser() -> argparse.ArgumentParser:
         parents=[headless],
         help="execute a notebook or a script in headless Chromium",
     )
-    command.add_argument("file", type=Path, metavar="FILE", help="a .ipynb or a .py")
+    command.add_argument("file", type=_path, metavar="FILE", help="a .ipynb or a .py")
     # With `*`, argparse would take none at once, and refuse those that follow an option.
     arguments = command.add_argument("arguments", nargs="+", metavar="ARG", help="a script's own, if any")
     arguments.required = False
-    command.add_argument("--output", type=Path, metavar="OUT.ipynb", help="write the executed notebook")
+    command.add_argument("--output", type=_path, metavar="OUT.ipynb", help="write the executed notebook")
     command.add_argument("--allow-errors", action="store_true", help="go on after a cell fails, and exit 0")
     command.add_argument("--timeout", type=_seconds, metavar="S", help="for the whole run (default: none)")
     command.add_argument(
@@ -188,7 +197,7 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("check", parents=[kernel, headless], help="run every notebook of a course")
     command.add_argument(
-        "folder", type=Path, metavar="DIR", help="the course, as `build --contents` takes it"
+        "folder", type=_path, metavar="DIR", help="the course, as `build --contents` takes it"
     )
     command.add_argument(
         "--timeout", type=_seconds, default=600, metavar="S", help="for each notebook (default: 600)"
@@ -198,8 +207,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def main() -> None:
+    terminal.use_utf8()
     args = parser().parse_args()
     try:
         sys.exit(args.act(args))
-    except UsageError as error:
+    except (UsageError, PermissionError) as error:
         sys.exit(f"borch-notebook: {error}")

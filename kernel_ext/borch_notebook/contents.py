@@ -4,6 +4,8 @@ import hashlib
 import json
 import os
 import shutil
+import stat
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +15,8 @@ from .errors import UsageError, note
 Contents = dict[str, Path]
 """Each file and folder, by its path on the site."""
 
-CLUTTER = {"__pycache__", "__MACOSX", "node_modules", "Thumbs.db"}
+LEFT_BY_FILE_MANAGERS = {".DS_Store", "Icon\r", "Thumbs.db", "desktop.ini"}
+CLUTTER = {"__pycache__", "__MACOSX", "node_modules", *LEFT_BY_FILE_MANAGERS}
 LARGE_BYTES = 25_000_000
 
 
@@ -32,16 +35,52 @@ class Remarks:
             note(f"{kind}: {', '.join(counted)}")
 
 
+def _is_hidden(path: Path) -> bool:
+    """Windows and macOS also hide a file by a flag."""
+    try:
+        status = path.lstat()
+    except OSError:
+        status = None
+    return bool(
+        path.name.startswith(".")
+        or getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN
+        or getattr(status, "st_flags", 0) & stat.UF_HIDDEN
+    )
+
+
+def _is_readable(path: Path) -> bool:
+    """`os.access` knows nothing of Windows' permissions and locks, or of the folders that macOS guards."""
+    try:
+        if path.is_dir():
+            os.scandir(path).close()
+            return os.access(path, os.X_OK)
+        if is_file := path.is_file():
+            path.open("rb").close()
+        return is_file
+    except OSError:
+        return False
+
+
+def _as_typed(path: Path) -> Path:
+    """Finder spells Korean syllables and accents in pieces. macOS opens either spelling, and a site only one."""
+    typed = path.with_name(unicodedata.normalize("NFC", path.name))
+    return typed if typed != path and os.path.exists(typed) and os.path.samefile(typed, path) else path
+
+
+def _is_link(path: Path, real_parent: Path) -> bool:
+    """A junction on Windows is no symbolic link."""
+    return path.is_symlink() or (path.is_dir() and path.resolve().parent != real_parent)
+
+
 def _why_left_out(path: Path, parents: Sequence[Path]) -> str | None:
     """`parents` are the real folders that the walk has come through."""
     if path.name.encode(errors="replace").decode() != path.name:
         return "as the name is not UTF-8"
     if path.is_symlink() and not os.path.exists(path):
         return "as a link that leads nowhere"
-    is_folder = os.path.isdir(path)
-    if not os.access(path, os.R_OK | (os.X_OK if is_folder else 0)) or not (is_folder or path.is_file()):
+    if not _is_readable(path):
         return "as unreadable"
-    if not is_folder:
+    if not path.is_dir():
         return None
     if any(parent.is_relative_to(path.resolve()) for parent in parents):
         return "as a link to a folder that holds it"
@@ -54,22 +93,22 @@ def walk(root: Path, remarks: Remarks, deep: bool = True) -> Iterator[tuple[str,
     """The files and folders under `root`, through links too, by their paths from it."""
 
     def below(folder: Path, parents: Sequence[Path]) -> Iterator[tuple[str, Path]]:
-        for path in sorted(folder.iterdir()):
+        for path in sorted(map(_as_typed, folder.iterdir()), key=str):
             name = path.relative_to(root).as_posix()
-            if path.name.startswith(".") or path.name in CLUTTER:
+            if _is_hidden(path) or path.name in CLUTTER:
                 # macOS leaves one `._` file beside every other.
-                shown = "._*" if path.name.startswith("._") else path.name
+                shown = "._*" if path.name.startswith("._") else path.name.rstrip("\r")
                 remarks.add("Left out, as hidden or a tool's leftovers", shown)
             elif reason := _why_left_out(path, parents):
                 remarks.add(f"Left out, {reason}", name.encode(errors="replace").decode())
             else:
-                if path.is_symlink() and not path.resolve().is_relative_to(parents[0]):
+                if _is_link(path, parents[-1]) and not path.resolve().is_relative_to(parents[0]):
                     remarks.add("Included from outside the folder, by a link", f"{name} -> {path.resolve()}")
                 yield name, path
                 if deep and path.is_dir():
                     yield from below(path, [*parents, path.resolve()])
 
-    if not os.access(root, os.R_OK | os.X_OK):
+    if not _is_readable(root):
         raise UsageError(f"{root} cannot be read.")
     return below(root, [root.resolve()])
 
@@ -81,7 +120,7 @@ def gather(sources: Sequence[Path], site: Path | None = None) -> Contents:
     for source in sources:
         if not source.exists():
             raise UsageError(f"--contents {source}: there is no such folder.")
-        for name, path in walk(source, remarks) if source.is_dir() else [(source.name, source)]:
+        for name, path in walk(source, remarks) if source.is_dir() else [(_as_typed(source).name, source)]:
             if site and path.is_relative_to(site):
                 continue
             old = found.get(name)
@@ -100,20 +139,33 @@ def notebooks_in(contents: Contents) -> Contents:
     return {name: path for name, path in contents.items() if name.endswith(".ipynb") and path.is_file()}
 
 
+def _published(source: Path) -> bytes:
+    """Git on Windows gives a notebook other line ends, and students would be told of a new version."""
+    content = source.read_bytes()
+    return content.replace(b"\r\n", b"\n") if source.suffix == ".ipynb" else content
+
+
 def write(contents: Contents, site: Path) -> None:
     """The listing has each file's hash, by which a browser knows that a lesson has a new version."""
     shutil.rmtree(site / "files", ignore_errors=True)
     implied = {name.rpartition("/")[0] for name in contents}
     listing: dict[str, dict[str, object]] = {}
     for name, source in contents.items():
-        modified = int(source.stat().st_mtime * 1000)
+        modified, target = int(source.stat().st_mtime * 1000), site / "files" / name
+        if target.exists():
+            raise UsageError(
+                f"{source} and another name in --contents differ only in case or in the spelling of an accent, "
+                "which this disk cannot tell apart. Rename one."
+            )
         if source.is_file():
-            content, target = source.read_bytes(), site / "files" / name
+            content = _published(source)
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
             digest = hashlib.sha256(content).hexdigest()
             listing[name] = {"hash": digest, "size": len(content), "modified": modified}
-        elif name not in implied:
+        elif name in implied:
+            target.mkdir(parents=True)
+        else:
             listing[name] = {"size": 0, "modified": modified}
     (site / "borch/files.json").write_text(json.dumps(listing), encoding="utf-8")
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import mimetypes
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -10,12 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from . import downloads
+from . import downloads, media_types
 from .errors import UsageError
 
 # Static hosts cap a file's size, some at 25 MiB.
 PART_BYTES = 25_000_000
 INDEX = "index.json"
+_PATH = re.compile(r"(\.{0,2}|~|[A-Za-z]:)[/\\]")
 
 
 def read_index(data_dir: Path) -> dict[str, Any]:
@@ -29,9 +29,7 @@ def _write_index(data_dir: Path, index: dict[str, Any]) -> None:
 
 
 def _usual_headers(name: str) -> dict[str, str]:
-    kind, packing = mimetypes.guess_type(name)
-    if packing or not kind:
-        return {"content-type": "application/octet-stream"}
+    kind = media_types.of(name)
     return {"content-type": f"{kind}; charset=utf-8" if kind.startswith("text/") else kind}
 
 
@@ -71,7 +69,7 @@ def split(extra: str) -> tuple[str, Path | None]:
     for url, path in candidates:
         # A server would often answer for the whole text, and with the wrong file.
         is_in_query = "?" in url and re.fullmatch(r"[^&=]*\.\w+", path)
-        if path.startswith(("/", "./", "../", "~/")) or re.search(r"//.*/.*\.\w+$", url) or is_in_query:
+        if _PATH.match(path) or re.search(r"//.*/.*\.\w+$", url) or is_in_query:
             raise UsageError(
                 f"--with {extra}: there is no file {path}. If that `=` is part of the address, write it as %3D."
             )

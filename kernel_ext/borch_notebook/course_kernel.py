@@ -1,6 +1,5 @@
 """Gives a course's kernel what the survey found, and tells the teacher what is left to add."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from . import copies, datasets, hub_models, packages
+from . import copies, datasets, hub_models, packages, terminal
 from .contents import Contents
 from .errors import note
 from .kernel_files import write_kernel
@@ -68,7 +67,7 @@ def _tell_of_other_versions(requirements: Iterable[Requirement], versions: dict[
 
 def _suggest(heading: str, counts: Counter[str], settled: set[str], separator: str = " ") -> None:
     lacking = sorted(counts.keys() - settled, key=lambda name: (-counts[name], name))
-    if flags := [f"--with {shlex.quote(name)}" for name in lacking]:
+    if flags := [f"--with {terminal.quote(name)}" for name in lacking]:
         note(f"{heading}\n  {separator.join(flags[:MOST_FLAGS])}")
     if len(flags) > MOST_FLAGS:
         note(f"There are {len(flags) - MOST_FLAGS} more, which are listed once these are given.")

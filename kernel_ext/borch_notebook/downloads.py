@@ -5,6 +5,7 @@ import hashlib
 import http.client
 import json
 import shutil
+import ssl
 import string
 import time
 import urllib.error
@@ -13,6 +14,8 @@ import urllib.request
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+
+import truststore
 
 from . import cache
 from .errors import UsageError, note
@@ -79,7 +82,12 @@ def _receive(
             urllib.parse.quote(url, safe=string.punctuation),
             headers={"User-Agent": "borch-notebook", **(headers or {})},
         )
-        with urllib.request.urlopen(request, timeout=patience) as response, target.open("wb") as file:
+        # The Python that python.org makes for macOS comes with no certificates of its own.
+        trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        with (
+            urllib.request.urlopen(request, timeout=patience, context=trust) as response,
+            target.open("wb") as file,
+        ):
             while chunk := response.read(_BYTES_A_NOTE):
                 file.write(chunk)
                 if len(chunk) == _BYTES_A_NOTE:

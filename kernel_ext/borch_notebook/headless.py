@@ -151,7 +151,7 @@ class Chromium:
 def kernel_site(site: Path | None, write: Callable[[Path], object]) -> Iterator[Path]:
     """`site` if one is named, or else a scratch folder that `write` has put the kernel in."""
     if site is None:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             write(Path(scratch))
             yield Path(scratch)
     elif (site / "borch/run.js").is_file():

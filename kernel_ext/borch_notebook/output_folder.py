@@ -7,14 +7,20 @@ import shutil
 import sys
 from pathlib import Path
 
+from .contents import LEFT_BY_FILE_MANAGERS
 from .errors import UsageError
 from .pages import RECORD, UNLISTED
 
 MOST_KEPT_NAMES = 10
+MARKS = ("borch/files.json", "jupyter-lite.json")
 
 
 def is_site(folder: Path) -> bool:
-    return (folder / "borch/files.json").is_file() and (folder / "jupyter-lite.json").is_file()
+    return all((folder / mark).is_file() for mark in MARKS)
+
+
+def is_empty(folder: Path) -> bool:
+    return all(path.name in LEFT_BY_FILE_MANAGERS for path in folder.iterdir())
 
 
 def _files_in(folder: Path) -> set[str]:
@@ -22,7 +28,8 @@ def _files_in(folder: Path) -> set[str]:
     names = set()
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        names |= {Path(parent, name).relative_to(folder).as_posix() for name in files if name[0] != "."}
+        shown = (name for name in files if name[0] != "." and name not in LEFT_BY_FILE_MANAGERS)
+        names |= {Path(parent, name).relative_to(folder).as_posix() for name in shown}
     return names
 
 
@@ -44,8 +51,9 @@ def _made_by_last_build(output: Path) -> set[str]:
 def _remove(output: Path, name: str) -> None:
     (output / name).unlink()
     for folder in (output / parent for parent in Path(name).parents[:-1]):
-        if not any(folder.iterdir()):
-            folder.rmdir()
+        # On a disk that ignores case, a `Week1` that stayed would take the files of a new `week1`.
+        if is_empty(folder):
+            shutil.rmtree(folder)
 
 
 def replace(output: Path, built: Path) -> None:
@@ -58,8 +66,15 @@ def replace(output: Path, built: Path) -> None:
             raise UsageError(
                 f"{output / name} is not the last build's, and is in the new one's way. Move it."
             )
-    for name in ours:
-        _remove(output, name)
+    try:
+        # Windows removes no file that is open. What the next try knows the folder by goes last.
+        for name in sorted(ours, key=lambda name: name in (*MARKS, RECORD)):
+            _remove(output, name)
+    except PermissionError as error:
+        raise UsageError(
+            f"{error.filename} cannot be removed ({error.strerror}), so {output} is incomplete. "
+            "Close the program that has it open, and build again."
+        ) from None
     shutil.copytree(built, output, dirs_exist_ok=True)
     kept, overwritten = sorted(old - ours - new), sorted((old - ours) & new)
     if len(kept) > MOST_KEPT_NAMES:

@@ -1,17 +1,27 @@
 """A plain file server on loopback."""
 
 import contextlib
+import os
+import socketserver
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from . import media_types
 from .errors import UsageError
 
 
 class _Server(ThreadingHTTPServer):
     # A page asks for dozens of files at once.
     request_queue_size = 128
+    # On Windows this would take a port that is in use, and the browser might get the other server's site.
+    allow_reuse_address = sys.platform != "win32"
+
+    def server_bind(self) -> None:
+        """Without looking up the machine's name, which can stall on macOS, and fail on a Korean one on Windows."""
+        socketserver.TCPServer.server_bind(self)
 
     def handle_error(self, request: object, client_address: object) -> None:
         """A browser hangs up on requests that it no longer needs."""
@@ -27,7 +37,8 @@ def serving(
     """
 
     class Handler(SimpleHTTPRequestHandler):
-        extensions_map = {".mjs": "text/javascript", ".js": "text/javascript", ".svg": "image/svg+xml"}
+        def guess_type(self, path: str | os.PathLike[str]) -> str:
+            return media_types.of(Path(path).name)
 
         def translate_path(self, path: str) -> str:
             prefix = next((prefix for prefix in folders if path.startswith(prefix)), None)
@@ -49,7 +60,7 @@ def serving(
         raise UsageError(f"Port {port} cannot be used: {error}. Choose another with --port.") from None
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
-        yield f"http://127.0.0.1:{server.server_port}"
+        yield f"http://127.0.0.1:{server.server_address[1]}"
     finally:
         server.shutdown()
         server.server_close()

@@ -54,7 +54,11 @@ def wheel_for(requirement: Requirement) -> Path:
     parts = urlsplit(url)
     file_name = unquote(parts.path).rpartition("/")[2]
     _check_name(file_name, requirement)
-    file = downloads.fetch_latest(url)[0] if downloads.is_url(url) else Path(url2pathname(parts.path))
+    # On Windows, a file on a network drive has its server for a host.
+    server = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+    file = (
+        downloads.fetch_latest(url)[0] if downloads.is_url(url) else Path(url2pathname(server + parts.path))
+    )
     if not _is_wheel(file):
         raise UsageError(f"{requirement}: there is no wheel at that place.")
     algorithm, _, digest = parts.fragment.partition("=")

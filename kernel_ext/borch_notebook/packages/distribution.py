@@ -43,7 +43,7 @@ class Distribution:
 
 def _named(download: Path, entry: runtime.Entry) -> Path:
     """A wheel's name says what it is."""
-    target = cache.folder("distribution") / entry["sha256"] / entry["file_name"]
+    target = cache.folder("distribution") / entry["sha256"][:16] / entry["file_name"]
     if not target.exists():
         with cache.entry(target) as partial:
             shutil.copyfile(download, partial)

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from . import runtime
 from .runtime import ASSETS
-from .wheels import modules_in
+from .wheels import modules_in, packages_in
 
 GROUPS = {"science": ["matplotlib", "pandas", "scikit-learn", "pillow", "scipy"]}
 # What courses use beyond Pyodide's distribution, by the module that they import.
@@ -50,7 +50,7 @@ _ARCHIVES = ("ipython.zip", "borch.zip")
 
 def in_archives(kernel: Path) -> dict[str, importlib.metadata.Distribution]:
     """The packages that the kernel starts with."""
-    found = importlib.metadata.distributions(path=[str(kernel / name) for name in _ARCHIVES])
+    found = (one for name in _ARCHIVES for one in packages_in(kernel / name))
     return {canonicalize_name(one.name): one for one in found}
 
 

@@ -1,5 +1,6 @@
 """Wheels from PyPI, through pip, which knows the user's index and proxy."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from .. import cache
+from .. import cache, terminal
 from ..errors import UsageError, note
 from .runtime import MARKERS, PLATFORM, can_run
 
@@ -25,7 +26,13 @@ def download(folder: Path, *arguments: str) -> None:
         f"--platform={PLATFORM}",
     ]
     command = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--retries=1", *target]
-    done = subprocess.run([*command, "--dest", folder, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "--dest", folder, *arguments],
+        capture_output=True,
+        env=os.environ | terminal.PYTHON_IN_UTF8,
+        encoding="utf-8",
+        errors="replace",
+    )
     if done.returncode != 0:
         # pip's last line is the same as for a name that the index lacks.
         if "Retrying" in done.stderr:

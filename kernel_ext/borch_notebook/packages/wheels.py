@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import io
 import json
 import os
 import shutil
@@ -25,8 +26,15 @@ _FIELDS = ("Metadata-Version", "Name", "Version", "Summary", "Provides-Extra", "
 _MOST_NODES = 4
 
 
+def packages_in(archive: Path) -> list[importlib.metadata.Distribution]:
+    """Read from memory: `distributions` would leave the archive open, and Windows could then never remove it."""
+    members = zipfile.Path(io.BytesIO(archive.read_bytes()))
+    described = (one for one in members.iterdir() if one.name.endswith(".dist-info"))
+    return [importlib.metadata.PathDistribution(one) for one in described]
+
+
 def metadata_of(wheel: Path) -> importlib.metadata.Distribution:
-    return next(iter(importlib.metadata.distributions(path=[str(wheel)])))
+    return packages_in(wheel)[0]
 
 
 def applies(requirement: Requirement, extra: str = "") -> bool:
@@ -71,10 +79,17 @@ def _slim_in_pyodide(wheels: list[Path]) -> None:
     def work(share: int) -> None:
         command = [node, runtime.RUNNER, pyodide, slim.__file__, *(one.name for one in by_size[share::count])]
         try:
-            subprocess.run(command, cwd=wheels[0].parent, capture_output=True, text=True, check=True)  # type: ignore[arg-type]
+            subprocess.run(
+                list(map(str, command)),
+                cwd=wheels[0].parent,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                check=True,
+            )
         except (OSError, subprocess.CalledProcessError) as error:
             note(getattr(error, "stderr", str(error))[-500:])
-            raise _NoBytecode("Node.js, which must be 20 or later, failed") from None
+            raise _NoBytecode("Node.js, which must be 20.19 or later, failed") from None
 
     with runtime.unpacked() as pyodide, ThreadPoolExecutor(count) as pool:
         list(pool.map(work, range(count)))
