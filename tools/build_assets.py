@@ -15,6 +15,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 import interpreter
+import node_version
+from borch_notebook import terminal
 from borch_notebook.errors import UsageError
 from borch_notebook.packages import pypi, runtime, slim, source, tested, wheels
 from borch_notebook.packages.distribution import PUBLISHED_AT, Distribution
@@ -50,12 +52,8 @@ CREDITS = {
 
 
 def run(*command: str | Path) -> None:
-    program = shutil.which(command[0])
-    if program is None:
-        sys.exit(
-            f"Building borch-notebook from source needs Node.js 20 or later, and `{command[0]}` was not found."
-        )
-    subprocess.run([program, *command[1:]], cwd=ROOT, check=True)
+    # Windows starts `npm.cmd` only by its whole name.
+    subprocess.run([shutil.which(command[0]) or command[0], *command[1:]], cwd=ROOT, check=True)
 
 
 def emptied(folder: Path) -> Path:
@@ -80,7 +78,7 @@ def fetch_python() -> None:
     for name in PYODIDE_CORE:
         shutil.copy(MODULES / "pyodide" / name, core)
     script = core / "pyodide.asm.mjs"
-    script.write_text(interpreter.with_unsigned_addresses(script.read_text("utf-8")), "utf-8")
+    script.write_bytes(interpreter.with_unsigned_addresses(script.read_text("utf-8")).encode())
 
 
 def pack_archives(which: str) -> None:
@@ -253,14 +251,16 @@ def fingerprint(patterns: list[str]) -> str:
 
 
 def main() -> None:
+    terminal.use_utf8()
+    node_version.require()
     (BUILD / "stamps").mkdir(parents=True, exist_ok=True)
     for step, product, patterns in STEPS:
         stamp, current = BUILD / "stamps" / step.__name__, fingerprint(patterns)
-        if not (product.exists() and stamp.exists() and stamp.read_text() == current):
+        if not (product.exists() and stamp.exists() and stamp.read_text("utf-8") == current):
             print(f"assets: {step.__name__.replace('_', ' ')}", flush=True)
             stamp.unlink(missing_ok=True)
             step()
-            stamp.write_text(current)
+            stamp.write_text(current, "utf-8")
 
 
 if __name__ == "__main__":

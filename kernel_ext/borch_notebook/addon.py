@@ -64,10 +64,10 @@ class BorchAddon(BaseAddon):
             else:
                 write_kernel(site, self.extras, dist, no_internet=self.no_internet)
                 needs = offline.without_libraries(survey(files)[0])
+            contents.write(files, site)
         except UsageError as error:
             print(f"error: {error}", file=sys.stderr)
             return False
-        contents.write(files, site)
         settings = {
             "borchWelcomePath": contents.welcome_notebook(files),
             "borchLocales": languages.write(site),

@@ -145,28 +145,32 @@ def _published(source: Path) -> bytes:
     return content.replace(b"\r\n", b"\n") if source.suffix == ".ipynb" else content
 
 
+def _check_spellings(names: Sequence[str], folder: Path) -> None:
+    """The disks of Windows and macOS put `data.csv` into a `Data.csv` that is there."""
+    on_disk = {path.relative_to(folder).as_posix() for path in folder.rglob("*")}
+    if lost := [name for name in names if name not in on_disk]:
+        raise UsageError(
+            f"--contents has {lost[0]} and a name that differs only in case, which this disk "
+            "cannot tell apart. Rename one."
+        )
+
+
 def write(contents: Contents, site: Path) -> None:
     """The listing has each file's hash, by which a browser knows that a lesson has a new version."""
     shutil.rmtree(site / "files", ignore_errors=True)
     implied = {name.rpartition("/")[0] for name in contents}
     listing: dict[str, dict[str, object]] = {}
     for name, source in contents.items():
-        modified, target = int(source.stat().st_mtime * 1000), site / "files" / name
-        if target.exists():
-            raise UsageError(
-                f"{source} and another name in --contents differ only in case or in the spelling of an accent, "
-                "which this disk cannot tell apart. Rename one."
-            )
+        modified = int(source.stat().st_mtime * 1000)
         if source.is_file():
-            content = _published(source)
+            content, target = _published(source), site / "files" / name
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(content)
             digest = hashlib.sha256(content).hexdigest()
             listing[name] = {"hash": digest, "size": len(content), "modified": modified}
-        elif name in implied:
-            target.mkdir(parents=True)
-        else:
+        elif name not in implied:
             listing[name] = {"size": 0, "modified": modified}
+    _check_spellings([name for name in listing if "hash" in listing[name]], site / "files")
     (site / "borch/files.json").write_text(json.dumps(listing), encoding="utf-8")
 
 
