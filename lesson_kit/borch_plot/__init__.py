@@ -11,12 +11,13 @@ from .svg import Figure
 
 if TYPE_CHECKING:
     from .charts import lines, scatter
-    from .grids import heatmap, images
+    from .grids import images
+    from .heat_map import heatmap
 
 __all__ = ["Curve", "Figure", "heatmap", "images", "lines", "scatter"]
 
-# These load matplotlib and NumPy, which a program that wants only `Curve` should not wait for.
-_LAZY = {"lines": ".charts", "scatter": ".charts", "heatmap": ".grids", "images": ".grids"}
+# These load matplotlib or NumPy, which a program that wants only `Curve` should not wait for.
+_LAZY = {"lines": ".charts", "scatter": ".charts", "heatmap": ".heat_map", "images": ".grids"}
 
 
 def __getattr__(name: str) -> Any:

@@ -7,8 +7,8 @@ from typing import Any
 import matplotlib
 from matplotlib.lines import Line2D
 
-from .paper import as_list, finished, paper
-from .svg import Figure, printable
+from .paper import finished, paper
+from .svg import Figure, as_list, printable
 
 MOST_POINTS = 20_000
 # More dots than this are embedded as one image, which keeps the notebook small.

@@ -1,12 +1,11 @@
 """A plot that grows while a model trains."""
 
-import html
 import sys
 import time
 from typing import Any
 
 from .panel import Points, panel
-from .svg import Figure, printable
+from .svg import Figure, heading, printable
 
 MOST_POINTS = 200
 REDRAW_SECONDS = 0.5
@@ -33,9 +32,7 @@ class Panels:
         return f"<Curve {self.title!r}>" if self.title else "<Curve>"
 
     def _repr_html_(self) -> str:
-        # MathJax passes over this class, and would otherwise set what lies between two dollar signs.
-        heading = f'<div class="tex2jax_ignore mathjax_ignore">{html.escape(self.title)}</div>'
-        return heading + " ".join(figure._repr_html_() for figure in self.figures)
+        return heading(self.title) + " ".join(figure._repr_html_() for figure in self.figures)
 
 
 class Curve:

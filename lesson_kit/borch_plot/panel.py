@@ -89,4 +89,4 @@ def panel(series: dict[str, Points], x_label: str, title: str = "") -> Figure:
         body += _line(pixels, COLOURS[i % len(COLOURS)], dashed=line in lines[:i])
     frame = f'width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" font-family="system-ui, sans-serif"'
     described = (f"{title}: " if title else "") + ", ".join(series)
-    return Figure(f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>{body}</svg>', described)
+    return Figure(f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>{body}</svg>', described, WIDTH)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -28,13 +29,6 @@ SETTINGS = {
 WIDE_FONTS = ("Malgun Gothic", "AppleGothic", "Noto Sans CJK JP", "NanumGothic")
 
 
-def as_list(values: Any) -> Any:
-    """Nested lists of Python numbers."""
-    if hasattr(values, "tolist"):
-        return values.tolist()
-    return values if isinstance(values, (int, float, str)) else [as_list(item) for item in values]
-
-
 @contextlib.contextmanager
 def paper(width: float, height: float) -> Iterator[Any]:
     """Axes of this many pixels. Whatever is drawn around them adds to the picture's size."""
@@ -50,4 +44,5 @@ def finished(axes: Any, title: str) -> Figure:
     axes.set_title(printable(title), loc="left")
     svg = io.StringIO()
     axes.figure.savefig(svg, format="svg", dpi=2 * PIXELS_AN_INCH, bbox_inches="tight", pad_inches=0.06)
-    return Figure(svg.getvalue(), title)
+    points = float(re.findall(r'<svg [^>]*width="([\d.]+)pt"', svg.getvalue())[0])
+    return Figure(svg.getvalue(), title, points / 72 * PIXELS_AN_INCH)

@@ -52,7 +52,7 @@ def curve_panel(steps, name, values):
 def test_users_text_stays_text(draw, count):
     figure = draw()
     assert sum(text.startswith("<b>&$x$") for text in texts(figure)) == count
-    assert figure._repr_html_().count("<") == 1
+    assert "<b>" not in figure._repr_html_() and "\x00" not in figure._repr_html_()
 
 
 def test_a_picture_leaves_pyplot_and_its_settings_alone():
@@ -116,6 +116,12 @@ def test_a_caption_is_cut_by_its_width():
     ]
 
 
+def test_a_grid_of_no_images_is_its_title():
+    grid = plot.images(torch.ones(0, 2, 2), [], title="0 mistakes")
+    assert texts(grid) == ["0 mistakes"]
+    assert "0 mistakes" in grid._repr_html_() and "<img" not in grid._repr_html_()
+
+
 def test_only_a_line_that_hides_another_is_dashed():
     curve = plot.Curve()
     curve.add(a_loss=1, b_loss=1, c_loss=2)
@@ -137,7 +143,8 @@ def test_a_curve_counts_steps_by_its_first_name():
     [
         (lambda: plot.scatter([1, 2], [1]), "2 and 1 items"),
         (lambda: plot.images(torch.ones(2, 5, 4, 4)), r"not \(5, 4, 4\)"),
-        (lambda: plot.images(torch.ones(1000, 2, 2)), "1 to 400"),
+        (lambda: plot.images(torch.ones(1000, 2, 2)), "at most 400"),
+        (lambda: plot.images(torch.ones(1, 2, 2), columns=0), "at least 1"),
         (lambda: plot.heatmap([[1, 2], [3]]), "all of one length"),
     ],
 )
