@@ -1,5 +1,6 @@
 """Gives JupyterLite's pages this site's name, icon and start-up script, and seals the build."""
 
+import base64
 import hashlib
 import html
 import json
@@ -25,16 +26,27 @@ RECORD = "borch/built.json"
 UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS", RECORD}
 
 
+def _tab_icon() -> str:
+    """In the page itself, so that it costs no request, wherever Jupyter moves the page's address."""
+    return f"data:image/svg+xml;base64,{base64.b64encode((ASSETS / ICON).read_bytes()).decode()}"
+
+
 def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
     file = site / "jupyter-lite.json"
     config = json.loads(file.read_text(encoding="utf-8"))
     config["jupyter-config-data"] |= {
         "appName": title,
-        "faviconUrl": ICON,
+        "faviconUrl": _tab_icon(),
         "defaultKernelName": "python3",
         **settings,
     }
     file.write_text(json.dumps(config, indent=2, sort_keys=True), encoding="utf-8")
+    # The single-document views would show Jupyter's icon instead.
+    for file in site.glob("*/jupyter-lite.json"):
+        if f"{file.parent.name}/index.html" in PAGES:
+            config = json.loads(file.read_text(encoding="utf-8"))
+            config["jupyter-config-data"].pop("faviconUrl", None)
+            file.write_text(json.dumps(config, indent=2), encoding="utf-8")
     icon = {"src": ICON, "type": "image/svg+xml", "sizes": "any"}
     app = {
         "name": title,
@@ -51,6 +63,8 @@ def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
 def add_boot_script(site: Path, title: str) -> None:
     script = (ASSETS / "boot.js").read_text(encoding="utf-8")
     policy = no_internet.POLICY if no_internet.is_imposed(site) else ""
+    # JupyterLite adds its link late, and by then a browser has asked the host's root for /favicon.ico.
+    head = f'{HEAD}<link rel="icon" href="{_tab_icon()}">'
     for page in PAGES:
         if not (site / page).exists():
             continue
@@ -60,9 +74,9 @@ def add_boot_script(site: Path, title: str) -> None:
         attributes = (
             f'data-root="{".." if "/" in page else "."}"{" data-kernel" if page in KERNEL_PAGES else ""}'
         )
-        text = text.replace(no_internet.POLICY, "").replace(HEAD, "")
+        text = text.replace(no_internet.POLICY, "").replace(head, "")
         text = text.replace(
-            "<head>", f'<head>{policy}{HEAD}<script id="borch-boot" {attributes}>{script}</script>', 1
+            "<head>", f'<head>{policy}{head}<script id="borch-boot" {attributes}>{script}</script>', 1
         )
         text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
         (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
