@@ -15,6 +15,7 @@ del sys.modules["fcntl"]
 
 from . import adapters, bash, console, display, drive_imports, event_loop, packages, shell, stop  # noqa: E402
 from .exiting import finalize  # noqa: E402
+from .language import set_language  # noqa: E402
 from .stop import interrupt  # noqa: E402
 
 _kernel = pyodide_kernel.kernel_instance

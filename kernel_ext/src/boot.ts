@@ -3,8 +3,10 @@
  * run the site, and otherwise starts the kernel's worker while JupyterLite is still loading.
  */
 
+import korean from "../translations/ko/boot.json";
 import { keepBackend } from "./backend-choice";
 import { answerApiCallsHere } from "./no-server";
+import { pageLanguage, say, speak } from "./page/say";
 import { workerUrl } from "./protocol";
 import { Updates } from "./updates";
 
@@ -19,6 +21,7 @@ function refuse(title: string, remedy: string): void {
   body.style.cssText =
     "font: 18px/1.5 system-ui, sans-serif; max-width: 36em; margin: 4em auto; padding: 0 1em";
   body.append(heading, text);
+  document.documentElement.lang = pageLanguage();
   document.documentElement.replaceChildren(document.head, body);
 }
 
@@ -42,17 +45,25 @@ function start(): void {
   updates?.start(loading.promise).catch(console.info);
 }
 
+// Jupyter's settings are beyond reach in a browser that cannot run it.
+if (navigator.language.startsWith("ko"))
+  speak({ language: "ko-KR", sentences: new Map(Object.entries(korean)) });
+
 if (location.protocol === "file:") {
   refuse(
-    "This site cannot run from a file:// address",
-    "Browsers do not start workers from files. Run `borch-notebook serve --site FOLDER` on this folder, " +
-      "or put it on any static web host, and open that address.",
+    say("This site cannot run from a file:// address"),
+    say(
+      "Browsers do not start workers from files. Run `borch-notebook serve --site FOLDER` on this folder, " +
+        "or put it on any static web host, and open that address.",
+    ),
   );
 } else if (!("Suspending" in WebAssembly)) {
   refuse(
-    "This browser lacks WebAssembly JSPI",
-    "Python needs JavaScript Promise Integration (JSPI) to wait for the GPU. Open this page in Chrome or Edge 137 " +
-      "or later, or in Firefox 153 or later. Safari has JSPI from version 27.",
+    say("This browser lacks WebAssembly JSPI"),
+    say(
+      "Python needs JavaScript Promise Integration (JSPI) to wait for the GPU. Open this page in Chrome or Edge 137 " +
+        "or later, or in Firefox 153 or later. Safari has JSPI from version 27.",
+    ),
   );
 } else {
   start();

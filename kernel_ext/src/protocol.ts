@@ -1,6 +1,7 @@
 /** What the page and the kernel's worker say to each other, besides Jupyter's own messages. */
 
 import type { IPyodideWorkerKernel } from "@jupyterlite/pyodide-kernel";
+import type { Wording } from "./page/say";
 
 /** Which store to open, and where the site has its own files. */
 export interface DriveAddress {
@@ -18,8 +19,8 @@ export interface Status {
 }
 
 export interface RemoteKernel extends IPyodideWorkerKernel {
-  /** `mostLines` bounds what one cell may print. */
-  connect(drive: DriveAddress, mostLines: number): Promise<void>;
+  /** `mostLines` bounds what one cell may print. With no `wording`, the kernel speaks English. */
+  connect(drive: DriveAddress, mostLines: number, wording?: Wording): Promise<void>;
   interrupt(): Promise<void>;
   /** Does what Python does as it exits. It can run no cell afterwards. */
   finalize(): Promise<void>;

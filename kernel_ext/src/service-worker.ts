@@ -153,10 +153,7 @@ async function saveSome(allData: boolean): Promise<OfflineProgress> {
     await save(next);
   } catch (error) {
     if (error instanceof Redeployed) await stepAside();
-    failure = {
-      error: isFull(error) ? "This browser has no room for more." : String(error),
-      isFull: isFull(error),
-    };
+    failure = { error: String(error), isFull: isFull(error) };
   }
   const missing = new Set(await missingOf(Object.keys(MANIFEST.files)));
   const lacking = (paths: string[]): string[] => paths.filter((path) => missing.has(path));

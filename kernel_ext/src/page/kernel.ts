@@ -7,6 +7,7 @@ import { wrap } from "comlink";
 import type { DriveAddress, RemoteKernel, Status, WorkerEvent } from "../protocol";
 import { deathOf } from "./death";
 import { LANGUAGE_INFO } from "./language";
+import { currentWording, say } from "./say";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
   drive: DriveAddress;
@@ -21,11 +22,6 @@ export interface Ending {
   /** By `exit()`. */
   wasAsked: boolean;
 }
-
-const EXITED: Ending = {
-  message: "exit() ended the kernel, so a new one starts with no variables.",
-  wasAsked: true,
-};
 
 /** More lines than this in one cell make the page sluggish. */
 const MOST_LINES = 5000;
@@ -56,8 +52,11 @@ export class BorchKernel extends PyodideKernel {
     void death.then((cause) => ready.reject(cause));
     this.ready.then(
       async () =>
-        this.end({ message: `The kernel died: ${await death}. Its variables are lost.`, wasAsked: false }),
-      (message) => this.isDisposed || options.onFailure(`Python could not start: ${message}`),
+        this.end({
+          message: say("The kernel died: {cause}. Its variables are lost.", { cause: await death }),
+          wasAsked: false,
+        }),
+      (cause) => this.isDisposed || options.onFailure(say("Python could not start: {cause}", { cause })),
     );
   }
 
@@ -78,7 +77,7 @@ export class BorchKernel extends PyodideKernel {
     const { drive } = options as KernelOptions;
     const { _worker: worker, _ready: ready } = this.internals;
     const remote = wrap<RemoteKernel>(worker);
-    void remote.connect(drive, MOST_LINES);
+    void remote.connect(drive, MOST_LINES, currentWording());
     remote.initialize({ location: this.location } as IPyodideWorkerKernel.IOptions).then(
       () => ready.resolve(),
       ({ message }) => ready.reject(message),
@@ -92,7 +91,7 @@ export class BorchKernel extends PyodideKernel {
       ...info,
       language_info: LANGUAGE_INFO,
       help_links: [],
-      banner: "Python with PyTorch's API, on this tab's GPU",
+      banner: say("Python with PyTorch's API, on this tab's GPU"),
     };
   }
 
@@ -177,9 +176,14 @@ export class BorchKernel extends PyodideKernel {
     await this.internals._remoteKernel
       .finalize()
       .catch(({ message }) =>
-        this.options.onFailure(`Python did not exit cleanly: ${message.trim().split("\n").at(-1)}`),
+        this.options.onFailure(
+          say("Python did not exit cleanly: {cause}", { cause: message.trim().split("\n").at(-1) }),
+        ),
       );
-    await this.end(EXITED);
+    await this.end({
+      message: say("exit() ended the kernel, so a new one starts with no variables."),
+      wasAsked: true,
+    });
   }
 
   private async end(ending: Ending): Promise<void> {

@@ -2,6 +2,7 @@
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { PageConfig } from "@jupyterlab/coreutils";
+import type { Setting } from "@jupyterlab/services";
 import { ITranslator, ITranslatorConnector, type Language } from "@jupyterlab/translation";
 import { pageLanguage, speak } from "./say";
 
@@ -34,21 +35,30 @@ function listLanguages(): object {
   return { data: Object.fromEntries(locales().map((locale) => [locale, names(locale)])), message: "" };
 }
 
-async function loadPack(locale: string): Promise<Language> {
+/** `setting` is as in Jupyter's settings. */
+async function loadPack(setting = "default"): Promise<Language> {
+  const locale = setting === "default" ? browserLocale() : setting;
   if (locale === ENGLISH || !locales().includes(locale)) return NO_PACK;
   try {
     const pack: Language = await (await fetch(`${borchBoot.siteUrl}api/translations/${locale}.json`)).json();
     const { "": _header, ...ours } = pack.data.borch_notebook;
-    speak(
-      tagOf(locale),
-      Object.entries(ours as Record<string, string[]>).map(([english, [said]]) => [english, said]),
-    );
+    const entries = Object.entries(ours as Record<string, string[]>);
+    speak({
+      language: tagOf(locale),
+      sentences: new Map(entries.map(([english, [said]]) => [english, said])),
+    });
     return pack;
   } catch (error) {
     // Without a translator Jupyter would not start at all.
     console.warn(`The language pack ${locale} did not load, so the page is in English.`, error);
     return NO_PACK;
   }
+}
+
+/** For what has to be said before Jupyter has started, perhaps because the browser's storage fails. */
+export async function loadLanguageEarly(settings: Setting.IManager): Promise<void> {
+  const stored = await settings.fetch("@jupyterlab/translation-extension:plugin").catch(() => undefined);
+  await loadPack((stored as { settings?: { locale?: string } } | undefined)?.settings?.locale);
 }
 
 const connectorPlugin: JupyterFrontEndPlugin<ITranslatorConnector> = {
@@ -59,8 +69,7 @@ const connectorPlugin: JupyterFrontEndPlugin<ITranslatorConnector> = {
   activate: () =>
     ({
       async fetch(wanted?: { language: string }) {
-        if (!wanted) return listLanguages();
-        return loadPack(wanted.language === "default" ? browserLocale() : wanted.language);
+        return wanted ? loadPack(wanted.language) : listLanguages();
       },
     }) as ITranslatorConnector,
 };

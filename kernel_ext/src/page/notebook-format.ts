@@ -7,6 +7,7 @@
 
 import { JSONExt, type ReadonlyJSONValue } from "@lumino/coreutils";
 import { KERNEL_SPEC, LANGUAGE_INFO } from "./language";
+import { say } from "./say";
 
 type Fields = Record<string, unknown>;
 
@@ -89,10 +90,11 @@ function outputOf(given: Fields): Fields {
 
 function cellOf(given: unknown, number: number, takenIds: Set<string>): Fields {
   const { id, source = "", outputs = [], attachments, metadata, ...cell } = fieldsOf(given);
-  if (typeof cell.cell_type !== "string") throw new Error(`cell ${number} has no cell_type`);
-  if (typeof joined(source) !== "string") throw new Error(`the source of cell ${number} is not text`);
+  if (typeof cell.cell_type !== "string") throw new Error(say("cell {number} has no cell_type", { number }));
+  if (typeof joined(source) !== "string")
+    throw new Error(say("the source of cell {number} is not text", { number }));
   if (!Array.isArray(outputs) || !outputs.every(isFields))
-    throw new Error(`the outputs of cell ${number} are not a list of outputs`);
+    throw new Error(say("the outputs of cell {number} are not a list of outputs", { number }));
   // The interface makes up the ids that are left out.
   if (typeof id === "string" && CELL_ID.test(id) && !takenIds.has(id)) {
     takenIds.add(id);
@@ -118,9 +120,11 @@ export function forInterface(json: unknown): object {
   const { nbformat = 4, nbformat_minor = 4, metadata, worksheets, cells } = fieldsOf(json);
   const version = Number(nbformat);
   if (version !== 3 && version !== 4)
-    throw new Error(`its format is ${nbformat}, and only 3 and 4 can be read`);
+    throw new Error(
+      say("its format is {format}, and only 3 and 4 can be read", { format: String(nbformat) }),
+    );
   // Anything else would open as an empty notebook, and be overwritten at the next save.
-  if (!Array.isArray(version === 3 ? worksheets : cells)) throw new Error("it has no list of cells");
+  if (!Array.isArray(version === 3 ? worksheets : cells)) throw new Error(say("it has no list of cells"));
   const oldCells = listOf(worksheets).flatMap((sheet) => listOf(fieldsOf(sheet).cells));
   const takenIds = new Set<string>();
   return {

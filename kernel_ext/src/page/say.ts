@@ -7,26 +7,33 @@
 
 type Values = Record<string, string | number>;
 
-let current = "en";
-let translations = new Map<string, string>();
-
-/** As in `<html lang>`: "en", "ko-KR". */
-export const pageLanguage = (): string => current;
-
-export function speak(language: string, sentences: Iterable<[english: string, said: string]>): void {
-  current = language;
-  translations = new Map(sentences);
+export interface Wording {
+  /** As in `<html lang>`: "en", "ko-KR". */
+  language: string;
+  /** By their English. */
+  sentences: Map<string, string>;
 }
+
+let wording: Wording = { language: "en", sentences: new Map() };
+
+export const currentWording = (): Wording => wording;
+export const pageLanguage = (): string => wording.language;
+
+export function speak(chosen: Wording): void {
+  wording = chosen;
+}
+
+/** It stays English where there is no translation. */
+export const translated = (english: string): string => wording.sentences.get(english) ?? english;
 
 const fill = (sentence: string, values: Values): string =>
   sentence.replace(/\{(\w+)\}/g, (_, name) => String(values[name]));
 
-/** `say("Saved {name}.", { name })`. It stays English where there is no translation. */
-export function say(english: string, values: Values = {}): string {
-  return fill(translations.get(english) ?? english, values);
-}
+/** `say("Saved {name}.", { name })` */
+export const say = (english: string, values: Values = {}): string => fill(translated(english), values);
 
 /** `sayCount(n, "One file", "{count} files")`. Korean has no plural, so only `many` is translated. */
 export function sayCount(count: number, one: string, many: string, values: Values = {}): string {
-  return fill(translations.get(many) ?? (count === 1 ? one : many), { count, ...values });
+  const sentence = wording.sentences.get(many) ?? (count === 1 ? one : many);
+  return fill(sentence, { count: count.toLocaleString("en"), ...values });
 }

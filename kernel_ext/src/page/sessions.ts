@@ -4,6 +4,7 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { type ISessionContext, Notification } from "@jupyterlab/apputils";
 import type { Widget } from "@lumino/widgets";
 import type { BorchKernel, Ending } from "./kernel";
+import { say } from "./say";
 
 type User = Widget & { sessionContext: ISessionContext };
 
@@ -58,7 +59,7 @@ export async function replaceKernel(
     Notification.info(message, { autoClose: 10_000 });
     return restart();
   }
-  const actions = contexts.length > 0 ? [{ label: "Restart", callback: restart }] : [];
+  const actions = contexts.length > 0 ? [{ label: say("Restart"), callback: restart }] : [];
   const notice = Notification.error(message, { autoClose: false, actions });
   await Promise.any(contexts.map((context) => nextStatus(context, "idle"))).then(
     () => Notification.dismiss(notice),

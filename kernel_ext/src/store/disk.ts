@@ -1,5 +1,6 @@
 /** The operations on files that take more than one transaction, since their bytes are many or lie elsewhere. */
 
+import { say } from "../page/say";
 import { DiskError, hasCode } from "./errors";
 import { type Hold, hold } from "./holds";
 import { folderOf, joined, nameOf } from "./paths";
@@ -218,7 +219,9 @@ export class Disk {
     // With no service worker, nothing holds a page to its build.
     if ("shipped" in source && blob.size !== size)
       throw new Error(
-        `The site has a new version of ${source.shipped}. Save your work, and reload the page.`,
+        say("The site has a new version of {path}. Save your work, and reload the page.", {
+          path: source.shipped,
+        }),
       );
     if (!this.sources.delete(key)) this.sourceBytes += blob.size;
     this.sources.set(key, blob);
@@ -240,7 +243,9 @@ export class Disk {
     }
     const response = await fetch(this.urlOf(source.shipped), { cache: "no-cache" }).catch(() => undefined);
     if (response?.ok) return response.blob();
-    const reason = response ? `HTTP ${response.status}` : "the site is out of reach";
-    throw new Error(`${source.shipped} could not be loaded from the site: ${reason}`);
+    const reason = response ? `HTTP ${response.status}` : say("the site is out of reach");
+    throw new Error(
+      say("{path} could not be loaded from the site: {reason}", { path: source.shipped, reason }),
+    );
   }
 }

@@ -1,20 +1,24 @@
+import { say } from "../page/say";
+
 const REASONS = {
-  ENOENT: "there is no such file or folder",
-  EEXIST: "a file or folder has that name already",
-  ENOTDIR: "a file stands where a folder should",
-  EISDIR: "it is a folder",
-  ENOTEMPTY: "the folder is not empty",
-  EINVAL: "a folder cannot move into itself",
-  ENAMETOOLONG: "a name is longer than 255 bytes",
-  ESTALE: "it was removed while it was open",
-  ENOSPC:
-    "this site's storage quota is full. Download and delete files that you do not need, then save again.",
+  ENOENT: () => say("there is no such file or folder"),
+  EEXIST: () => say("a file or folder has that name already"),
+  ENOTDIR: () => say("a file stands where a folder should"),
+  EISDIR: () => say("it is a folder"),
+  ENOTEMPTY: () => say("the folder is not empty"),
+  EINVAL: () => say("a folder cannot move into itself"),
+  ENAMETOOLONG: () => say("a name is longer than 255 bytes"),
+  ESTALE: () => say("it was removed while it was open"),
+  ENOSPC: () =>
+    say(
+      "this site's storage quota is full. Download and delete files that you do not need, then save again.",
+    ),
 };
 
 /** What a disk would answer too, under the name of its errno. */
 export class DiskError extends Error {
   constructor(readonly code: keyof typeof REASONS) {
-    super(REASONS[code]);
+    super(REASONS[code]());
   }
 }
 

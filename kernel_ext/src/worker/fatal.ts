@@ -1,6 +1,7 @@
 /** Learns that Python can run no more. Its running cell would never end. */
 
 import type { PyodideAPI } from "pyodide";
+import { say } from "../page/say";
 
 interface Internals {
   _api: { on_fatal?(error: Error & { status?: number }): void };
@@ -21,10 +22,17 @@ export function onFatalError(pyodide: PyodideAPI, listener: (cause: string) => v
       if (line.startsWith("Fatal Python error")) lastWords = line;
     },
   });
-  module.onAbort = (reason) => report(lastWords ?? (reason ? `Python aborted: ${reason}` : "Python aborted"));
+  module.onAbort = (reason) =>
+    report(
+      lastWords ??
+        (reason ? say("Python aborted: {reason}", { reason: String(reason) }) : say("Python aborted")),
+    );
   api.on_fatal = (error) =>
     report(
-      lastWords ?? (error.status === undefined ? String(error) : `Python exited with status ${error.status}`),
+      lastWords ??
+        (error.status === undefined
+          ? String(error)
+          : say("Python exited with status {status}", { status: error.status })),
     );
 }
 

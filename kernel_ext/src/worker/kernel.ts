@@ -3,6 +3,7 @@
 import type { KernelMessage } from "@jupyterlab/services";
 import { PyodideRemoteKernel } from "@jupyterlite/pyodide-kernel/lib/worker";
 import type { PyCallable, PyProxy } from "pyodide/ffi";
+import { speak, translated, type Wording } from "../page/say";
 import type { DriveAddress, WorkerEvent } from "../protocol";
 import { KernelDrive } from "./drive";
 import { holdLifeline, onFatalError } from "./fatal";
@@ -26,6 +27,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   private parentHeader: unknown;
   private address!: DriveAddress;
   private readonly drive = new KernelDrive(() => this.pauses.countAsPause());
+  private language?: string;
   private python!: Record<string, PyCallable>;
   private statusDue = 0;
   /** Only a cell has a place for an input box. */
@@ -49,6 +51,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     showError: (json: string) => this.showError(JSON.parse(json)),
     exit: () => post({ exiting: true }),
     storeFiles: async () => (await this.drive.settle()).join("\n"),
+    translated,
     parseBash,
     fetchArchive: (name: string) => fetchArchive(this._pyodide, name),
     runScript: (source: string) => runScript(source, (text) => this.output.write("stdout", text)),
@@ -69,7 +72,9 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     };
   }
 
-  connect(address: DriveAddress, mostLines: number): void {
+  connect(address: DriveAddress, mostLines: number, wording?: Wording): void {
+    if (wording) speak(wording);
+    this.language = wording?.language;
     this.address = address;
     this.output.mostLines = mostLines;
     holdLifeline((lifeline) => post({ lifeline }));
@@ -96,6 +101,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
 
   protected override async initKernel(): Promise<void> {
     this.python = this._pyodide.pyimport("borch_kernel");
+    if (this.language) this.python.set_language(this.language);
     this.pauses.ticking = true;
     // From here on, an error in a timer or a listener is the user's, and the kernel lives on.
     addEventListener("error", (event) => {

@@ -1,5 +1,7 @@
 /** Gathers printed text into few messages, since each one costs the page a redraw. */
 
+import { say } from "../page/say";
+
 type Send = (name: string, text: string) => void;
 
 const FLUSH_MILLISECONDS = 60;
@@ -41,7 +43,10 @@ export class Output {
     if (shown.length > 0) this.send(this.name, shown.join(""));
     if (lines.length === 0) return;
     if (this.tail.length === 0 && !unfinished)
-      this.send("stderr", "[That is a lot of output. The last lines will follow when the cell ends.]\n");
+      this.send(
+        "stderr",
+        `[${say("That is a lot of output. The last lines will follow when the cell ends.")}]\n`,
+      );
     this.tail = this.tail.concat(lines);
     this.omitted += this.tail.splice(0, this.tail.length - this.mostLines * TAIL_SHARE).length;
   }
@@ -49,7 +54,8 @@ export class Output {
   /** The allowance starts afresh: the cell has ended, or its output was cleared. */
   finish(): void {
     this.flush();
-    if (this.omitted > 0) this.send("stderr", `[${this.omitted} lines are not shown.]\n`);
+    if (this.omitted > 0)
+      this.send("stderr", `[${say("{count} lines are not shown.", { count: this.omitted })}]\n`);
     if (this.tail.length > 0) this.send(this.name, this.tail.join(""));
     this.tail = [];
     this.lines = this.omitted = 0;

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+from ...language import say
+
 # ipywidgets shows the figures of `interact` only if the back end goes by this name, and not by "inline".
 INLINE = "module://matplotlib_inline.backend_inline"
 IPYMPL = ("widget", "ipympl", "module://ipympl.backend_nbagg")
@@ -18,7 +20,12 @@ def keep_inline(matplotlib: Any) -> None:
 
     def offered(name: Any) -> Any:
         if str(name).lower() in interactive:
-            print(f"matplotlib's {name!r} back end does not work here, so figures show as still pictures.")
+            print(
+                say(
+                    "matplotlib's {name!r} back end does not work here, so figures show as still pictures.",
+                    name=name,
+                )
+            )
             return INLINE
         return INLINE if name == "inline" else name
 

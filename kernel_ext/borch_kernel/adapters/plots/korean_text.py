@@ -11,6 +11,8 @@ from IPython import get_ipython
 from matplotlib import _mathtext, font_manager, textpath
 from torch import _site
 
+from ...language import say
+
 ON_SITE = "fonts/Pretendard-Regular.ttf"
 FONT = Path("/usr/share", ON_SITE)
 # Hangul, and the kana, punctuation, units and wide forms that the font also has.
@@ -23,7 +25,9 @@ def _fetch(cell: int) -> None:
     try:
         content = _site.read(ON_SITE)
     except OSError as error:
-        print(f"Korean text is drawn as boxes, for want of its font. {error}", file=sys.stderr)
+        print(
+            say("Korean text is drawn as boxes, for want of its font. {error}", error=error), file=sys.stderr
+        )
     else:
         FONT.parent.mkdir(parents=True, exist_ok=True)
         FONT.write_bytes(content)

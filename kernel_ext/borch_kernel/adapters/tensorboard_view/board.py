@@ -11,6 +11,7 @@ from tensorboard import _writing
 from tensorboard._reading import Scalars, add_point, event_files
 
 from ... import shell
+from ...language import say
 
 MOST_TAGS, MOST_RUNS = 48, len(COLOURS)
 LONGEST_NAME = 40
@@ -46,20 +47,28 @@ class Board:
         return tags
 
     def _caption(self, tags: dict[str, dict[str, Points]]) -> str:
-        remarks = [f"Scalars in {self._name}." if tags else f"No scalars in {self._name} yet."]
-        remarks.append("What this kernel logs there appears here.")
+        remarks = [
+            say("Scalars in {folder}.", folder=self._name)
+            if tags
+            else say("No scalars in {folder} yet.", folder=self._name),
+            say("What this kernel logs there appears here."),
+        ]
         if len(tags) > MOST_TAGS:
-            remarks.append(f"Only the first {MOST_TAGS} of {len(tags)} tags are drawn.")
+            remarks.append(
+                say("Only the first {most} of {count} tags are drawn.", most=MOST_TAGS, count=len(tags))
+            )
         if any(len(runs) > MOST_RUNS for runs in tags.values()):
             remarks.append(
-                f"Only a tag's last {MOST_RUNS} runs are drawn. Name a folder inside for the others."
+                say(
+                    "Only a tag's last {most} runs are drawn. Name a folder inside for the others.",
+                    most=MOST_RUNS,
+                )
             )
         damaged = (
             os.path.relpath(path, self._folder) for path, file in self._files.items() if file.is_damaged
         )
-        return " ".join(
-            [*remarks, *(f"{path} is damaged, and is read up to that place." for path in damaged)]
-        )
+        remarks += [say("{path} is damaged, and is read up to that place.", path=path) for path in damaged]
+        return " ".join(remarks)
 
     def _draw(self, update: bool) -> None:
         began, self._is_stale = time.monotonic(), False

@@ -13,6 +13,7 @@ import {
   ZipWriter,
 } from "@zip.js/zip.js/lib/zip-core-custom.js";
 import { isShipped } from "../../store/schema";
+import { say } from "../say";
 import type { Files } from "./files";
 import { type Collection, type Incoming, removedFrom } from "./merge";
 
@@ -71,8 +72,11 @@ export async function pack(
 
 function pathOf({ filename, rawFilename, filenameUTF8 }: Entry, splitsAtBackslashes: boolean): string {
   if (!filenameUTF8 && filename !== new TextDecoder().decode(rawFilename))
-    throw new Error(`the name ${filename} is in an older encoding, and the zip does not say which`);
-  if (filename.split("/").includes("..")) throw new Error(`the path ${filename} leads out of the folder`);
+    throw new Error(
+      say("the name {name} is in an older encoding, and the zip does not say which", { name: filename }),
+    );
+  if (filename.split("/").includes(".."))
+    throw new Error(say("the path {path} leads out of the folder", { path: filename }));
   const names = filename.split(splitsAtBackslashes && !BEYOND_THE_FOLDER.test(filename) ? /[/\\]/ : "/");
   return names.filter((name) => name && name !== ".").join("/");
 }
@@ -91,7 +95,9 @@ async function membersOf(zip: Blob): Promise<[string, Entry][]> {
   for await (const entry of reader.getEntriesGenerator()) {
     bytes += entry.uncompressedSize;
     if (entries.push(entry) > MOST.files || bytes > MOST.bytes)
-      throw new Error(`it holds more than 16 GiB or ${MOST.files.toLocaleString("en")} files`);
+      throw new Error(
+        say("it holds more than 16 GiB or {count} files", { count: MOST.files.toLocaleString("en") }),
+      );
   }
   // Some of Windows' programs write backslashes for slashes. In a backup, one is part of a name.
   const isFromWindows = !entries.some(
@@ -116,16 +122,23 @@ async function readRecord(
       removed: removed.map(String),
     };
   } catch {
-    throw new Error(`its ${RECORD} cannot be read. Take that out of the zip, and try again`);
+    throw new Error(
+      say("its {name} cannot be read. Take that out of the zip, and try again", { name: RECORD }),
+    );
   }
 }
 
 async function check(path: string, entry: FileEntry): Promise<void> {
   await entry.getData(new WritableStream()).catch((error) => {
-    throw new Error(`${path} in it is damaged, or packed in a way that cannot be read (${error.message})`);
+    throw new Error(
+      say("{path} in it is damaged, or packed in a way that cannot be read ({cause})", {
+        path,
+        cause: error.message,
+      }),
+    );
   });
   if (entry.warnings?.some(({ reason }) => reason === WARNING_MISMATCHED_LOCAL_FILE_HEADER_FILENAME))
-    throw new Error(`the name of ${path} in it is damaged`);
+    throw new Error(say("the name of {path} in it is damaged", { path }));
 }
 
 /** Reads the whole zip first, so that a damaged one changes nothing. */
@@ -133,7 +146,7 @@ export async function unpack(zip: Blob, progress: (share: number) => void): Prom
   const members = await membersOf(zip);
   for (const [done, [path, entry]] of members.entries()) {
     progress(done / members.length);
-    if (entry.encrypted) throw new Error("it is protected by a password");
+    if (entry.encrypted) throw new Error(say("it is protected by a password"));
     if (isFile(entry)) await check(path, entry);
   }
   const [, recorded] = members.find(([path]) => path === RECORD) ?? [];

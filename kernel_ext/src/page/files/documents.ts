@@ -5,6 +5,7 @@ import { Notification } from "@jupyterlab/apputils";
 import type { IDocumentManager } from "@jupyterlab/docmanager";
 import { isUnder } from "../../store/paths";
 import { MY_COPY } from "../../store/shipped";
+import { say } from "../say";
 import type { Drive } from "./drive";
 import { STAYS } from "./notices";
 
@@ -30,7 +31,10 @@ async function showNewContents(context: Context, drive: Drive): Promise<void> {
       copy,
       isNotebook ? { format: "json", content: model.toJSON() } : { content: model.toString() },
     );
-    Notification.info(`${path} was replaced. Your unsaved changes to it are in ${copy}.`, STAYS);
+    Notification.info(
+      say("{path} was replaced. Your unsaved changes to it are in {copy}.", { path, copy }),
+      STAYS,
+    );
   }
   await context.revert();
   model.dirty = false;

@@ -7,6 +7,7 @@ import { DiskError, hasCode } from "../../store/errors";
 import { folderOf, joined, nameOf, namesOf } from "../../store/paths";
 import { emptyContent, isShipped, type Node } from "../../store/schema";
 import { areAlike } from "../notebook-format";
+import { say } from "../say";
 import type { Files } from "./files";
 import { fromBlob, haveSameBytes, refusal, toBlob } from "./formats";
 
@@ -121,7 +122,9 @@ export class Drive implements Contents.IDrive {
       const isTaken = hasCode(error, "EEXIST");
       throw refusal(
         isTaken ? 409 : 500,
-        isTaken ? `File already exists: ${to}` : `${from} was not moved: ${error.message}`,
+        isTaken
+          ? say("File already exists: {path}", { path: to })
+          : say("{path} was not moved: {cause}", { path: from, cause: error.message }),
       );
     });
     return this.announce("rename", { path: from }, to, node);
@@ -129,7 +132,7 @@ export class Drive implements Contents.IDrive {
 
   async copy(path: string, folder: string): Promise<Model> {
     const node = await this.node(path);
-    if (node.isFolder) throw refusal(400, "Folders cannot be copied");
+    if (node.isFolder) throw refusal(400, say("Folders cannot be copied"));
     const wanted = joined(clean(folder), node.name);
     const target = (await this.files.find(wanted)) ? await this.files.freePath(wanted, "-Copy", "") : wanted;
     return this.announce("new", null, target, await this.write(target, await this.files.read(node)));
@@ -153,7 +156,7 @@ export class Drive implements Contents.IDrive {
 
   async restoreCheckpoint(path: string): Promise<void> {
     const saved = await this.checkpointOf(path);
-    if (!saved) throw refusal(404, `${path} has no checkpoint`);
+    if (!saved) throw refusal(404, say("{path} has no checkpoint", { path }));
     await this.write(clean(path), await this.files.read(saved));
   }
 
@@ -171,7 +174,7 @@ export class Drive implements Contents.IDrive {
 
   private async node(path: string): Promise<Node> {
     const node = await this.files.find(path);
-    if (!node) throw refusal(404, `No such file or directory: ${path}`);
+    if (!node) throw refusal(404, say("No such file or directory: {path}", { path }));
     return node;
   }
 
@@ -196,7 +199,9 @@ export class Drive implements Contents.IDrive {
       return await (content ? disk.save(path, content) : store.change((tree) => tree.makeFolders(path)));
     } catch (error) {
       if (hasCode(error, "ENOSPC")) store.announce({ news: [{ type: "refused", path }] });
-      throw error instanceof DiskError ? new Error(`${path} was not saved: ${error.message}`) : error;
+      throw error instanceof DiskError
+        ? new Error(say("{path} was not saved: {cause}", { path, cause: error.message }))
+        : error;
     }
   }
 

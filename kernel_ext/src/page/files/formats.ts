@@ -3,6 +3,7 @@
 import { type Contents, ServerConnection } from "@jupyterlab/services";
 import { PIECE } from "../../store/disk";
 import { forInterface } from "../notebook-format";
+import { say } from "../say";
 
 type Model = Contents.IModel;
 
@@ -39,7 +40,9 @@ export async function fromBlob(
       return { format, content, mimetype: "application/json" };
     }
   } catch (error) {
-    if (format) throw refusal(400, `${path} cannot be read as ${format}: ${(error as Error).message}`);
+    const cause = (error as Error).message;
+    if (format)
+      throw refusal(400, say("{path} cannot be read as {format}: {cause}", { path, format, cause }));
   }
   return { format: "base64", content: await toBase64(blob), mimetype: "application/octet-stream" };
 }

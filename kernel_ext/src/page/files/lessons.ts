@@ -1,12 +1,29 @@
 /** What the user is asked and told about the site's own files. */
 
 import { Notification } from "@jupyterlab/apputils";
+import { say, sayCount } from "../say";
 import type { Drive } from "./drive";
 import type { Files } from "./files";
-import { action, counted, PASSES, STAYS } from "./notices";
+import { action, PASSES, STAYS } from "./notices";
 
 /** More new versions than this share one notice. */
 const MOST_NOTICES = 3;
+
+function newsOf({ path, isCertain }: { path: string; isCertain: boolean }, others: number): string {
+  if (others > 0)
+    return isCertain
+      ? say("There is a new version of {path} and {others} other files, which you have edited.", {
+          path,
+          others,
+        })
+      : say("There may be a new version of {path} and {others} other files, which you have edited.", {
+          path,
+          others,
+        });
+  return isCertain
+    ? say("There is a new version of {path}, which you have edited.", { path })
+    : say("There may be a new version of {path}, which you have edited.", { path });
+}
 
 /** Keeps a notice up for each new version that an edit is in the way of, until any tab has answered it. */
 export function offerNewVersions({ store, shipped }: Files, saveDocuments: () => Promise<void>): void {
@@ -15,12 +32,7 @@ export function offerNewVersions({ store, shipped }: Files, saveDocuments: () =>
     const waiting = await shipped.waiting();
     const groups = waiting.length > MOST_NOTICES ? [waiting] : waiting.map((one) => [one]);
     const offers = new Map(
-      groups.map((group) => {
-        const [{ path, isCertain }, others] = [group[0], group.length - 1];
-        const what = others > 0 ? `${path} and ${counted(others, "other file")}` : path;
-        const message = `There ${isCertain ? "is" : "may be"} a new version of ${what}, which you have edited.`;
-        return [message, group.map((one) => one.path)];
-      }),
+      groups.map((group) => [newsOf(group[0], group.length - 1), group.map(({ path }) => path)]),
     );
     for (const [message, id] of shown) {
       if (offers.has(message) && Notification.manager.has(id)) continue;
@@ -29,8 +41,8 @@ export function offerNewVersions({ store, shipped }: Files, saveDocuments: () =>
     }
     for (const [message, paths] of offers) {
       const actions = [
-        action("Get it, keep my copy too", () => saveDocuments().then(() => shipped.take(paths))),
-        action("Stay with mine", () => shipped.decline(paths)),
+        action(say("Get it, keep my copy too"), () => saveDocuments().then(() => shipped.take(paths))),
+        action(say("Stay with mine"), () => shipped.decline(paths)),
       ];
       if (!shown.has(message)) shown.set(message, Notification.info(message, { ...STAYS, actions }));
     }
@@ -41,8 +53,11 @@ export function offerNewVersions({ store, shipped }: Files, saveDocuments: () =>
 
 export async function bringBack({ shipped }: Files, path?: string): Promise<void> {
   const count = await shipped.bringBack(shipped.under(path));
-  const none = "None of the site's files is missing. To get one back as it came, rename your copy first.";
-  Notification.info(count > 0 ? `Brought back ${counted(count)}.` : none, PASSES);
+  const outcome =
+    count > 0
+      ? sayCount(count, "Brought back 1 file.", "Brought back {count} files.")
+      : say("None of the site's files is missing. To get one back as it came, rename your copy first.");
+  Notification.info(outcome, PASSES);
 }
 
 /** Waits a moment, since Jupyter also deletes a file just before it overwrites it. */
@@ -55,8 +70,8 @@ export function offerBackWhatIsDeleted({ files, fileChanged }: Drive): void {
     timer = window.setTimeout(async () => {
       if (await files.find(path)) return;
       if (latest) Notification.dismiss(latest);
-      const actions = [action("Bring back the original", () => bringBack(files, path))];
-      latest = Notification.info(`${path} came with the site.`, { autoClose: 15_000, actions });
+      const actions = [action(say("Bring back the original"), () => bringBack(files, path))];
+      latest = Notification.info(say("{path} came with the site.", { path }), { autoClose: 15_000, actions });
     }, 1000);
   });
 }

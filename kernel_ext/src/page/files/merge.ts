@@ -5,9 +5,9 @@ import { joined, labelled, namesOf } from "../../store/paths";
 import { isShipped, type Node } from "../../store/schema";
 import { MY_COPY, UNKNOWN_VERSION } from "../../store/shipped";
 import type { Tree } from "../../store/tree";
+import { say, sayCount } from "../say";
 import type { Files } from "./files";
 import { haveSameBytes, toBlob } from "./formats";
-import { counted } from "./notices";
 
 export interface Incoming {
   path: string;
@@ -116,18 +116,22 @@ class Merge {
       tree.news.push({ type: "delivered" });
     };
     await this.files.disk.save(path, blob, { durability: "relaxed", also }).catch((error) => {
-      throw new Error(`${path} was not saved, and so neither was what follows it: ${error.message}`);
+      throw new Error(
+        say("{path} was not saved, and so neither was what follows it: {cause}", {
+          path,
+          cause: error.message,
+        }),
+      );
     });
   }
 }
 
-/** Returns what happened, to go after a verb such as "Restored". */
+/** Returns how many files were added, and sentences on what else the user should know. */
 export async function merge(
   files: Files,
   { entries, delivered, removed = [] }: Collection,
-  source: string,
   progress: (share: number) => void,
-): Promise<string> {
+): Promise<{ added: number; remarks: string[] }> {
   const merging = new Merge(files, delivered);
   for (const [done, entry] of entries.entries()) {
     progress(done / entries.length);
@@ -137,16 +141,25 @@ export async function merge(
   const gone = await files.store.change((tree) => files.shipped.withdraw(tree, removed, present), "strict");
   const { beside, missing } = merging;
   const added = merging.added + (missing.length > 0 ? await files.shipped.bringBack(missing) : 0);
-  const others = beside.length > 1 ? ` and ${counted(beside.length - 1, "other")}` : "";
-  return [
-    `${counted(added)} from ${source}.`,
-    added === 0 && "All of them are here already.",
-    beside.length > 0 && `Where a name was taken, both are kept: see ${beside[0]}${others}.`,
+  const [path] = beside;
+  const remarks = [
+    added === 0 && say("All of them are here already."),
+    beside.length === 1 && say("Where a name was taken, both are kept: see {path}.", { path }),
+    beside.length > 1 &&
+      sayCount(
+        beside.length - 1,
+        "Where a name was taken, both are kept: see {path} and 1 other.",
+        "Where a name was taken, both are kept: see {path} and {count} others.",
+        { path },
+      ),
     gone > 0 &&
-      `${counted(gone)} of the site's, removed there, ${gone === 1 ? "is" : "are"} removed here too.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+      sayCount(
+        gone,
+        "1 file of the site's, removed there, is removed here too.",
+        "{count} files of the site's, removed there, are removed here too.",
+      ),
+  ];
+  return { added, remarks: remarks.filter((remark) => remark !== false) };
 }
 
 /** Those of the site's paths that were delivered, and are no longer among `nodes`. */

@@ -3,6 +3,7 @@
 import { Dialog, InputDialog, Notification, showDialog } from "@jupyterlab/apputils";
 import { HUB_CACHE, type Node } from "../../store/schema";
 import type { Tree } from "../../store/tree";
+import { say } from "../say";
 import type { Files } from "./files";
 import { PASSES } from "./notices";
 
@@ -19,19 +20,24 @@ async function keptIn(tree: Tree): Promise<Map<string, Node>> {
 }
 
 export async function deleteModels({ store, disk }: Files): Promise<void> {
-  const title = "Delete Downloaded Models";
+  const title = say("Delete Downloaded Models");
   const kept = await store.look(keptIn);
   if (kept.size === 0) {
-    const body = "This browser keeps no models from Hugging Face for this site.";
+    const body = say("This browser keeps no models from Hugging Face for this site.");
     return void (await showDialog({ title, body, buttons: [Dialog.okButton()] }));
   }
-  const label = "A model is fetched again when code next asks for it. Your own files stay.";
-  const { value } = await InputDialog.getItem({ title, label, items: [...kept.keys()], okLabel: "Delete" });
+  const label = say("A model is fetched again when code next asks for it. Your own files stay.");
+  const { value } = await InputDialog.getItem({
+    title,
+    label,
+    items: [...kept.keys()],
+    okLabel: say("Delete"),
+  });
   const folder = value && kept.get(value);
   if (!folder) return;
   await disk.remove(folder, async (tree) => {
     const current = await tree.at(folder);
     if (current) await tree.discard(current);
   });
-  Notification.success(`Deleted ${value}.`, PASSES);
+  Notification.success(say("Deleted {model}.", { model: value }), PASSES);
 }

@@ -3,16 +3,13 @@ import { Notification } from "@jupyterlab/apputils";
 export const STAYS = { autoClose: false } as const;
 export const PASSES = { autoClose: 8000 } as const;
 
-export const counted = (count: number, noun = "file"): string =>
-  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
 /** Says what is being done, and which share of it is done. */
 export type Progress = (doing: string, share: number) => void;
 
-/** Shows `work` going on, and then what it says of its outcome, or `failure` with the cause. */
+/** Shows `work` going on, and then what it says of its outcome, or what `failure` says of the cause. */
 export async function withProgress(
   title: string,
-  failure: string,
+  failure: (cause: string) => string,
   work: (progress: Progress) => Promise<string>,
 ): Promise<void> {
   const id = Notification.emit(`${title}…`, "in-progress", STAYS);
@@ -25,7 +22,7 @@ export async function withProgress(
   try {
     Notification.success(await work(progress), PASSES);
   } catch (error) {
-    Notification.error(`${failure}: ${(error as Error).message}`, STAYS);
+    Notification.error(failure((error as Error).message), STAYS);
   } finally {
     Notification.dismiss(id);
   }
@@ -36,14 +33,18 @@ export function action(label: string, work: () => Promise<unknown>): Notificatio
   return { label, callback: () => void work().catch((error) => Notification.error(error.message, STAYS)) };
 }
 
-/** For what the user must know while the application cannot start. Returns what takes it away. */
-export function banner(text: string): () => void {
+/**
+ * For what the user must know while the application cannot start. It shows at once, and is reworded when the
+ * user's `language` has loaded. Returns what takes it away.
+ */
+export function banner(text: () => string, language: Promise<unknown>): () => void {
   const id = "borch-banner";
   document.getElementById(id)?.remove();
-  const node = Object.assign(document.createElement("p"), { id, textContent: text, role: "alert" });
+  const node = Object.assign(document.createElement("p"), { id, textContent: text(), role: "alert" });
   node.style.cssText =
     "position: fixed; inset: 0 0 auto; z-index: 10000; margin: 0; padding: 1em 2em; " +
     "font: 18px/1.5 system-ui, sans-serif; color: #000; background: #ffe9a8";
   document.body.append(node);
+  void language.then(() => node.replaceChildren(text()));
   return () => node.remove();
 }

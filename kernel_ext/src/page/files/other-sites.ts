@@ -8,9 +8,10 @@ import { openDB } from "idb";
 import { Disk } from "../../store/disk";
 import { DATABASE_PREFIX, FORMAT, type Format1Record, isShipped } from "../../store/schema";
 import { Store } from "../../store/store";
+import { say, sayCount } from "../say";
 import type { Files } from "./files";
 import { type Collection, merge, removedFrom } from "./merge";
-import { action, counted, STAYS, withProgress } from "./notices";
+import { action, STAYS, withProgress } from "./notices";
 
 interface OtherStore {
   name: string;
@@ -69,7 +70,10 @@ async function otherStores({ store }: Files, except: string[] = []): Promise<Map
       { name, version },
       async ({ entries }) => entries.filter(({ read }) => read).length,
     );
-    if (count > 0) found.set(`${counted(count)} from ${shown(name)}`, { name, version });
+    const description = sayCount(count, "1 file from {site}", "{count} files from {site}", {
+      site: shown(name),
+    });
+    if (count > 0) found.set(description, { name, version });
   }
   return found;
 }
@@ -83,41 +87,49 @@ function noteAnswer({ store }: Files, name: string): Promise<void> {
 
 function bringOver(files: Files, other: OtherStore): Promise<void> {
   const source = shown(other.name);
-  return withProgress(
-    `Copying from ${source}`,
-    `The files of ${source} could not be copied`,
-    async (progress) => {
-      const outcome = await withFilesOf(other, (collection) =>
-        merge(files, collection, source, (share) => progress(`Copying from ${source}`, share)),
-      );
-      await noteAnswer(files, other.name);
-      return `Copied ${outcome}`;
-    },
-  );
+  const copying = say("Copying from {source}", { source });
+  const failure = (cause: string): string =>
+    say("The files of {source} could not be copied: {cause}", { source, cause });
+  return withProgress(copying, failure, async (progress) => {
+    const { added, remarks } = await withFilesOf(other, (collection) =>
+      merge(files, collection, (share) => progress(copying, share)),
+    );
+    await noteAnswer(files, other.name);
+    const copied = sayCount(added, "Copied 1 file from {source}.", "Copied {count} files from {source}.", {
+      source,
+    });
+    return [copied, ...remarks].join(" ");
+  });
 }
 
 export async function offerOtherStores(files: Files): Promise<void> {
   const answered = await files.store.look((tree) => tree.state("answered"));
   for (const [description, other] of await otherStores(files, answered)) {
     const actions = [
-      action("Bring them over", () => bringOver(files, other)),
-      action("That is another site", () => noteAnswer(files, other.name)),
+      action(say("Bring them over"), () => bringOver(files, other)),
+      action(say("That is another site"), () => noteAnswer(files, other.name)),
     ];
-    Notification.info(`Has this site moved? This browser has ${description}.`, { ...STAYS, actions });
+    Notification.info(say("Has this site moved? This browser has {files}.", { files: description }), {
+      ...STAYS,
+      actions,
+    });
   }
 }
 
 export async function chooseOtherStore(files: Files): Promise<void> {
-  const title = "Bring Files from Another Address";
+  const title = say("Bring Files from Another Address");
   const stores = await otherStores(files);
   if (stores.size === 0) {
-    const body = `This browser has no files from another site on ${location.host}. From elsewhere, restore a backup.`;
+    const body = say(
+      "This browser has no files from another site on {host}. From elsewhere, restore a backup.",
+      { host: location.host },
+    );
     return void (await showDialog({ title, body, buttons: [Dialog.okButton()] }));
   }
   const { value } = await InputDialog.getItem({
     title,
     items: [...stores.keys()],
-    okLabel: "Bring them over",
+    okLabel: say("Bring them over"),
   });
   if (value) await bringOver(files, stores.get(value) as OtherStore);
 }

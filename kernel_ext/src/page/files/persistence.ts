@@ -3,19 +3,21 @@
 import { Notification } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
 import type { Change, Store } from "../../store/store";
+import { say } from "../say";
 import { action } from "./notices";
-
-const RISK = "This browser may delete your files when space runs low, or after a time unused. Keep a backup.";
 
 const isWork = ({ news, revision }: Change): boolean =>
   revision !== undefined && !news.some(({ type }) => type === "delivered" || type === "checkpoint");
 
 /** Hidden until there is a reason. */
 export function persistenceItem(store: Store, backUp: () => Promise<unknown>): Widget {
+  const risk = say(
+    "This browser may delete your files when space runs low, or after a time unused. Keep a backup.",
+  );
   const node = Object.assign(document.createElement("button"), {
     id: "borch-persistence",
-    textContent: "⚠ Back up your files",
-    title: RISK,
+    textContent: say("⚠ Back up your files"),
+    title: risk,
     onclick: backUp,
   });
   node.style.cssText =
@@ -31,7 +33,7 @@ export function persistenceItem(store: Store, backUp: () => Promise<unknown>): W
     show(isKept);
     if (isKept) return localStorage.removeItem(refusedBefore);
     if (!localStorage.getItem(refusedBefore))
-      Notification.warning(RISK, { autoClose: 15_000, actions: [action("Download a backup", backUp)] });
+      Notification.warning(risk, { autoClose: 15_000, actions: [action(say("Download a backup"), backUp)] });
     localStorage.setItem(refusedBefore, "yes");
   };
   show(!localStorage.getItem(refusedBefore));

@@ -4,35 +4,49 @@ import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/applica
 import { Notification } from "@jupyterlab/apputils";
 import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
-import { IDefaultDrive, type ServiceManagerPlugin } from "@jupyterlab/services";
+import {
+  IDefaultDrive,
+  ISettingManager,
+  type ServiceManagerPlugin,
+  type Setting,
+} from "@jupyterlab/services";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { DiskError } from "../../store/errors";
+import { loadLanguageEarly } from "../language-packs";
+import { say, sayCount } from "../say";
 import { followFiles, saveOpenDocuments } from "./documents";
 import { Drive } from "./drive";
 import { Files } from "./files";
 import { bringBack, offerBackWhatIsDeleted, offerNewVersions } from "./lessons";
 import { merge } from "./merge";
 import { deleteModels } from "./models";
-import { banner, counted, STAYS, withProgress } from "./notices";
+import { banner, STAYS, withProgress } from "./notices";
 import { chooseOtherStore, offerOtherStores } from "./other-sites";
 import { persistenceItem } from "./persistence";
 
 const REFRESH_MILLISECONDS = 500;
 
-async function openFiles(): Promise<Files> {
+async function openFiles(settings: Setting.IManager): Promise<Files> {
   const name = PageConfig.getOption("contentsStorageName") || new URL(borchBoot.siteUrl).pathname;
+  const warn = (text: () => string): (() => void) => banner(text, loadLanguageEarly(settings));
   let stopWaiting = (): void => {};
   const onWaiting = (): void => {
-    stopWaiting = banner(
-      "An older version of this site is open in another tab. Save your work there and close it.",
+    stopWaiting = warn(() =>
+      say("An older version of this site is open in another tab. Save your work there and close it."),
     );
   };
   const onClosed = (): void =>
-    void banner("This tab can no longer reach your files. Copy any unsaved work out of it, and reload.");
+    void warn(() =>
+      say("This tab can no longer reach your files. Copy any unsaved work out of it, and reload."),
+    );
   try {
     return await Files.open(name, borchBoot.siteUrl, { onWaiting, onClosed });
   } catch (error) {
-    banner(`Your files could not be opened, and are unchanged. Reload to try again. ${error}`);
+    warn(() =>
+      say("Your files could not be opened, and are unchanged. Reload to try again. {cause}", {
+        cause: String(error),
+      }),
+    );
     throw error;
   } finally {
     stopWaiting();
@@ -44,13 +58,18 @@ export const drivePlugin: ServiceManagerPlugin<Drive> = {
   description: "The user's files, in this browser's storage.",
   autoStart: true,
   provides: IDefaultDrive as never,
-  async activate() {
-    const files = await openFiles();
+  requires: [ISettingManager],
+  async activate(_, settings: Setting.IManager) {
+    const files = await openFiles(settings);
     files.store.sweepSoon();
     // With the quota full, the user must still get in to make room.
-    await files.shipped
-      .deliver()
-      .catch((error) => Notification.error(`The site's new files were not added: ${error.message}`, STAYS));
+    await files.shipped.deliver().catch(async (error) => {
+      await loadLanguageEarly(settings);
+      Notification.error(
+        say("The site's new files were not added: {cause}", { cause: error.message }),
+        STAYS,
+      );
+    });
     return new Drive(files);
   },
 };
@@ -71,20 +90,35 @@ function chooseZip(): Promise<File> {
 
 function backUp(files: Files): Promise<void> {
   const name = `notebooks-${new Date().toISOString().slice(0, 10)}.zip`;
-  return withProgress("Packing your files", "No backup was made", async (progress) => {
+  const packing = say("Packing your files");
+  const failure = (cause: string): string => say("No backup was made: {cause}", { cause });
+  return withProgress(packing, failure, async (progress) => {
     const { pack } = await import("./backup");
-    const { zip, unreached } = await pack(files, (share) => progress("Packing your files", share));
+    const { zip, unreached } = await pack(files, (share) => progress(packing, share));
     download(zip, name);
-    const lack = ` The site is out of reach, so ${counted(unreached)} that came with it unchanged could not be added.`;
-    return `Your files are in ${name}.${unreached > 0 ? lack : ""}`;
+    const done = say("Your files are in {name}.", { name });
+    const lack = sayCount(
+      unreached,
+      "The site is out of reach, so 1 file that came with it unchanged could not be added.",
+      "The site is out of reach, so {count} files that came with it unchanged could not be added.",
+    );
+    return unreached > 0 ? `${done} ${lack}` : done;
   });
 }
 
 function restore(files: Files, zip: File): Promise<void> {
-  return withProgress(`Checking ${zip.name}`, `${zip.name} could not be restored`, async (progress) => {
+  const { name } = zip;
+  const checking = say("Checking {name}", { name });
+  const restoring = say("Restoring {name}", { name });
+  const failure = (cause: string): string => say("{name} could not be restored: {cause}", { name, cause });
+  return withProgress(checking, failure, async (progress) => {
     const { unpack } = await import("./backup");
-    const collection = await unpack(zip, (share) => progress(`Checking ${zip.name}`, share));
-    return `Restored ${await merge(files, collection, zip.name, (share) => progress(`Restoring ${zip.name}`, share))}`;
+    const collection = await unpack(zip, (share) => progress(checking, share));
+    const { added, remarks } = await merge(files, collection, (share) => progress(restoring, share));
+    const restored = sayCount(added, "Restored 1 file from {name}.", "Restored {count} files from {name}.", {
+      name,
+    });
+    return [restored, ...remarks].join(" ");
   });
 }
 
@@ -101,7 +135,8 @@ function showChanges({ commands }: JupyterFrontEnd, { store }: Files): void {
   store.listen(({ news }) => {
     for (const item of news.filter((item) => item.type === "refused")) {
       if (refusal) Notification.dismiss(refusal);
-      refusal = Notification.error(`${item.path} was not saved: ${new DiskError("ENOSPC").message}`, STAYS);
+      const cause = new DiskError("ENOSPC").message;
+      refusal = Notification.error(say("{path} was not saved: {cause}", { path: item.path, cause }), STAYS);
     }
     if (timer === 0) timer = window.setTimeout(refresh, pause);
   });
@@ -122,11 +157,11 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
         .catch(() => {})
         .then(() => backUp(files));
     const commands: Record<string, [label: string, execute: () => Promise<void>]> = {
-      "download-all": ["Download All Files as a Zip", saveAndBackUp],
-      restore: ["Restore Files from a Zip…", async () => restore(files, await chooseZip())],
-      "bring-back": ["Bring Back the Site's Files", () => bringBack(files)],
-      "bring-over": ["Bring Files from Another Address…", () => chooseOtherStore(files)],
-      "delete-models": ["Delete Downloaded Models…", () => deleteModels(files)],
+      "download-all": [say("Download All Files as a Zip"), saveAndBackUp],
+      restore: [say("Restore Files from a Zip…"), async () => restore(files, await chooseZip())],
+      "bring-back": [say("Bring Back the Site's Files"), () => bringBack(files)],
+      "bring-over": [say("Bring Files from Another Address…"), () => chooseOtherStore(files)],
+      "delete-models": [say("Delete Downloaded Models…"), () => deleteModels(files)],
     };
     for (const [name, [label, execute]] of Object.entries(commands))
       app.commands.addCommand(`borch:${name}`, { label, execute });

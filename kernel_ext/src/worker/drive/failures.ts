@@ -1,5 +1,6 @@
 /** What the browser refused. An errno cannot say why, and Python drops one that comes from a finalizer or a log. */
 
+import { say } from "../../page/say";
 import { DiskError } from "../../store/errors";
 import { joined } from "../../store/paths";
 import type { Id } from "../../store/schema";
@@ -39,8 +40,11 @@ export class Failures {
   }
 
   private async note(about: Id | Place, error: Error): Promise<void> {
-    const path = await this.pathOf(about).catch(() => "A file");
-    const message = `${path} could not be stored in this browser: ${error.message}`;
+    const path = await this.pathOf(about).catch(() => say("A file"));
+    const message = say("{path} could not be stored in this browser: {cause}", {
+      path,
+      cause: error.message,
+    });
     if (error instanceof DiskError && !this.unstored.has(message))
       this.store.announce({ news: [{ type: "refused", path }] });
     this.unstored.add(message);

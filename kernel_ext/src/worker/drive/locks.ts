@@ -1,5 +1,6 @@
 /** `fcntl`'s locks on the drive's files. SQLite relies on them, and Emscripten grants every one. */
 
+import { say } from "../../page/say";
 import { type Range, Ranges } from "../../store/ranges";
 import type { Calls } from "./calls";
 import { type Emscripten, errnoOf } from "./emscripten";
@@ -41,7 +42,7 @@ export class Locks {
       if (command !== F_GETLK) return this.calls.ask(() => this.set(file, wanted, command)) ? 0 : -EAGAIN;
       const obstacle = this.calls.ask(() => this.calls.wait(() => this.ranges.obstacle(file.id, wanted)));
       if (obstacle && isSharedMemory(stream))
-        this.explain("Another kernel has this database open, and in WAL mode only one at a time can.");
+        this.explain(say("Another kernel has this database open, and in WAL mode only one at a time can."));
       describe(obstacle ?? { ...wanted, kind: "free" }, flock);
       return 0;
     } catch (error) {

@@ -1,5 +1,6 @@
 /** The store as the folder `/drive` of Python's file system. Each call takes effect in the store before it returns. */
 
+import { say } from "../../page/say";
 import { type Disk, PIECE } from "../../store/disk";
 import { DiskError } from "../../store/errors";
 import { hold } from "../../store/holds";
@@ -141,7 +142,10 @@ export class Mount {
       if (error instanceof DiskError) throw errnoError(this.module, error.code);
       this.failures.explain(
         error instanceof CannotWait
-          ? `Files under ${MOUNT} cannot be reached from a function that JavaScript has called. Use an asyncio task.`
+          ? say(
+              "Files under {folder} cannot be reached from a function that JavaScript has called. Use an asyncio task.",
+              { folder: MOUNT },
+            )
           : (error as Error).message,
       );
       throw errnoError(this.module, "EIO");
