@@ -5,6 +5,7 @@
 
 import korean from "../translations/ko/boot.json";
 import { keepBackend } from "./backend-choice";
+import { forwardLinks } from "./link-address";
 import { answerApiCallsHere } from "./no-server";
 import { pageLanguage, say, speak } from "./page/say";
 import { workerUrl } from "./protocol";
@@ -65,6 +66,6 @@ if (location.protocol === "file:") {
         "or later, or in Firefox 153 or later. Safari has JSPI from version 27.",
     ),
   );
-} else {
+} else if (!forwardLinks(siteUrl)) {
   start();
 }

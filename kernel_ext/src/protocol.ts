@@ -78,13 +78,15 @@ export interface OfflineProgress {
   isFull?: boolean;
 }
 
+export const isNoInternet = (): boolean => document.getElementById("borch-no-internet") !== null;
+
 /**
  * A worker that is loaded from the site would be free of the page's Content-Security-Policy, and one that is made
  * from a blob is bound by it. So that is how a `--no-internet` kernel starts, and it can start no workers itself.
  */
 export function workerUrl(siteUrl: string, backend: string | null): string {
   const { href } = new URL(`borch/worker.js?backend=${encodeURIComponent(backend ?? "auto")}`, siteUrl);
-  if (!document.getElementById("borch-no-internet")) return href;
+  if (!isNoInternet()) return href;
   const source = `import ${JSON.stringify(href)}; globalThis.borchNoInternet = true; delete globalThis.Worker;`;
   return URL.createObjectURL(new Blob([source], { type: "text/javascript" }));
 }

@@ -45,7 +45,7 @@ const bytesOf = (paths: string[]): number => paths.reduce((sum, path) => sum + M
 const DATA = new Set(MANIFEST.data.flatMap(({ paths }) => paths));
 const APPLICATION = Object.keys(MANIFEST.files).filter((path) => !DATA.has(path));
 /** An address here that is none of the site's files can only be made from the name of one of the user's. */
-const OWN_FOLDERS = /^(api|consoles|edit|files|lab|notebooks|tree)\//;
+const OWN_FOLDERS = /^(api|consoles|edit|files|lab|notebooks|repl|tree)\//;
 
 const FILES_AT_A_TIME = 4;
 /** Browsers end an event that takes too long, so the page asks for the site piece by piece. */

@@ -11,7 +11,7 @@ import { STAYS } from "./notices";
 
 type Context = NonNullable<ReturnType<IDocumentManager["contextForWidget"]>>;
 
-function openDocuments({ shell }: JupyterFrontEnd, documents: IDocumentManager): Context[] {
+export function openDocuments({ shell }: JupyterFrontEnd, documents: IDocumentManager): Context[] {
   return [
     ...new Set([...shell.widgets("main")].flatMap((widget) => documents.contextForWidget(widget) ?? [])),
   ];

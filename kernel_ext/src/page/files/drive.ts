@@ -46,6 +46,8 @@ export class Drive implements Contents.IDrive {
   readonly name = "BrowserStorage";
   readonly serverSettings = ServerConnection.makeSettings();
   readonly fileChanged: Signal<Contents.IDrive, Contents.IChangedArgs> = new Signal(this);
+  /** With the notebook's JSON, before Jupyter has drawn any of it. */
+  readonly notebookRead = new Signal<this, object>(this);
   isDisposed = false;
   /** An upload is stored once all of its chunks are here, so half a file never replaces a whole one. */
   private readonly uploads = new Map<string, Blob[]>();
@@ -69,7 +71,9 @@ export class Drive implements Contents.IDrive {
     const model = describe(path, node);
     const format =
       options?.format ?? (model.type === "notebook" && options?.type !== "file" ? "json" : undefined);
-    return { ...model, ...(await fromBlob(blob, format, path)) };
+    const read = await fromBlob(blob, format, path);
+    if (read.format === "json") this.notebookRead.emit(read.content);
+    return { ...model, ...read };
   }
 
   async getDownloadUrl(path: string): Promise<string> {
