@@ -8,7 +8,7 @@ endif
 # Windows has no `touch`.
 TOUCH := $(BIN)/python -c "import pathlib, sys; [pathlib.Path(name).touch() for name in sys.argv[1:]]"
 
-.PHONY: assets setup site serve unit test test-long test-pandas lint conformance sweep benchmark startup drive soak course reference screenshot
+.PHONY: assets setup site serve unit test test-long test-pandas stubs lint conformance sweep benchmark startup drive soak course reference screenshot
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
@@ -49,7 +49,11 @@ test-long: setup
 test-pandas: setup
 	$(BIN)/pytest --timeout 3600 tests/packages/compiled_pandas.py
 
-lint: setup
+# What mypy knows of the ops.
+stubs: assets
+	$(BIN)/python -m tools.stubs
+
+lint: setup stubs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,5 +1,7 @@
 """PyTorch's Python surface, forwarded to borch.ts. In the kernel this package is `torch`."""
 
+import builtins as _builtins
+import typing as _typing
 from math import e, inf, nan, pi
 
 from . import _absent, _aliases
@@ -56,23 +58,30 @@ sparse_csr, sparse_csc, sparse_bsr, sparse_bsc = (
     layout(f"sparse_{kind}") for kind in ("csr", "csc", "bsr", "bsc")
 )
 
-globals().update(_CONSTANTS, **_FLOAT8_DTYPES, **_LEGACY_TYPES, **_STORAGE_TYPES)
+_CONSTANTS_AND_TYPES = {**_CONSTANTS, **_FLOAT8_DTYPES, **_LEGACY_TYPES, **_STORAGE_TYPES}
+globals().update(_CONSTANTS_AND_TYPES)
 _forwarded, __dir__ = _forward_module(globals(), "torch")
 
 
-def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
+def _softmax_backward_data(
+    grad_output: Tensor, output: Tensor, dim: _builtins.int, input_dtype: dtype
+) -> Tensor:
     """For a `Function` of a library's own whose forward is a softmax."""
     grad, shares = (one.float() if one.dtype.itemsize == 2 else one for one in (grad_output, output))
     return (shares * (grad - (grad * shares).sum(dim, keepdim=True))).to(input_dtype)
 
 
 def _other_name(name: str) -> object:
-    if name.startswith("_foreach_") and name in (ops := __getattr__("_foreach")).NAMES:
+    if name.startswith("_foreach_") and name in (ops := _get("_foreach")).NAMES:
         return globals().setdefault(name, ops.function_named(name))
     # It is a `Module`, and `torch.nn` loads only when it is used.
-    return __getattr__("jit").ScriptModule if name == "ScriptModule" else _forwarded(name)
+    return _get("jit").ScriptModule if name == "ScriptModule" else _forwarded(name)
 
 
-__getattr__ = _load_on_use(__name__, _other_name)
+_get = _load_on_use(__name__, _other_name)
+if _typing.TYPE_CHECKING:
+    from _borch_ops.torch import *
+else:
+    __getattr__ = _get
 _absent.install()
 _aliases.install()

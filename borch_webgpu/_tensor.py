@@ -6,7 +6,7 @@ import gc
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from ._core import bridge, calls, members
 from ._core.calls import invoke, type_name
@@ -24,9 +24,13 @@ from ._core.overriding import (
     overriders_among,
     plain_classes,
 )
-from ._core.types import CONSTANTS, DTYPES, Size
-from ._core.types import device as Device
+from ._core.types import CONSTANTS, DTYPES
 from ._core.types import dtype as DType
+
+if TYPE_CHECKING:
+    from _borch_ops.tensor import TensorOps
+else:
+    TensorOps = Handle
 
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
 _shape_of: Any = find("property", "shape", asks=False)
@@ -46,7 +50,7 @@ def _as_class(result: Any, cls: type) -> Any:
     return result
 
 
-class Tensor(Handle, metaclass=members.TensorType):
+class Tensor(TensorOps, metaclass=members.TensorType):
     """An array of one dtype that can record the ops applied to it."""
 
     __module__ = "torch"
@@ -61,21 +65,6 @@ class Tensor(Handle, metaclass=members.TensorType):
     _sparse_grad: "Tensor | None" = None
     _outlives_scopes = _is_shared = False
     _hook_tables: "weakref.WeakValueDictionary[tuple[int, str], Any] | None" = None
-
-    if TYPE_CHECKING:  # The operators are installed from the op declarations.
-
-        def __add__(self, other: Any) -> Any: ...
-        def __eq__(self, other: Any) -> Any: ...
-        def __ne__(self, other: Any) -> Any: ...
-        def __neg__(self) -> Any: ...
-        def __hash__(self) -> int: ...
-
-        __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __floordiv__ = (
-            __add__
-        )
-        __mod__ = __pow__ = __rpow__ = __matmul__ = __and__ = __or__ = __lt__ = __le__ = __gt__ = __ge__ = (
-            __add__
-        )
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
@@ -97,7 +86,7 @@ class Tensor(Handle, metaclass=members.TensorType):
         with DisableTorchFunctionSubclass():
             return _as_class(func(*args, **(kwargs or {})), cls)
 
-    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
         from ._construct import legacy_tensor
 
         return legacy_tensor(None, *args, **keywords).as_subclass(cls)
@@ -105,8 +94,10 @@ class Tensor(Handle, metaclass=members.TensorType):
     def __init__(self, *args: Any, **keywords: Any) -> None:
         pass
 
-    def __getattr__(self, name: str) -> Any:
-        return members.member(name).__get__(self, type(self))
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            return members.member(name).__get__(self, type(self))
 
     def __dir__(self) -> list[str]:
         return members.listing(list(super().__dir__()))
@@ -145,14 +136,6 @@ class Tensor(Handle, metaclass=members.TensorType):
     if TYPE_CHECKING:
 
         @property
-        def shape(self) -> Size: ...
-        @property
-        def dtype(self) -> DType: ...
-        @property
-        def device(self) -> Device: ...
-        @property
-        def is_meta(self) -> bool: ...
-        @property
         def requires_grad(self) -> bool: ...
         @requires_grad.setter
         def requires_grad(self, wanted: bool) -> None: ...
@@ -170,7 +153,7 @@ class Tensor(Handle, metaclass=members.TensorType):
     def grad(self) -> Any:
         if self._sparse_grad is not None:
             return self._sparse_grad
-        gradient = runtime.grad_of(self, self._last_grad and self._last_grad())
+        gradient = runtime.grad_of(self, None if self._last_grad is None else self._last_grad())
         if gradient is not None:
             gradient._outlives_scopes = True
             self._last_grad = weakref.ref(gradient)
@@ -251,7 +234,7 @@ class Tensor(Handle, metaclass=members.TensorType):
         source = self.detach().float() if dtype.is_floating_point and dtype.itemsize == 2 else self
         raw = array.array("B", bytes(shape.numel() * source.dtype.itemsize))
         runtime.to_memory(source, Memory.of(raw))
-        values: list[Any] = memoryview(raw).cast(source.dtype._typecode).tolist() if raw else []  # type: ignore[arg-type]
+        values: list[Any] = memoryview(raw).cast(source.dtype._typecode).tolist() if raw else []  # type: ignore[call-overload]
         if dtype.is_complex:
             values = list(map(complex, values[::2], values[1::2]))
         for dim in range(len(shape) - 1, 0, -1):

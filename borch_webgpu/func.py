@@ -161,7 +161,7 @@ def vmap(
             )
 
         def apply(slices: Any) -> Any:
-            if randomness == "same":
+            if state is not None:
                 torch.set_rng_state(state)
             return func(
                 *tree_map(lambda arg, dim: arg if dim is None else next(slices), args, dims), **kwargs

@@ -1,7 +1,12 @@
 """The classes of results with named fields, such as `torch.return_types.max`."""
 
+import typing as _typing
+
 from ._core.forwarding import entry as _entry
 from ._core.results import result_type as _result_type
+
+if _typing.TYPE_CHECKING:
+    from _borch_ops.return_types import *  # noqa: F403
 
 
 def __getattr__(name: str) -> type:

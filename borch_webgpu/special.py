@@ -1,5 +1,10 @@
 """`torch.special`. Its ops are declared in borch.ts, and found there when first used."""
 
+import typing as _typing
+
 from ._core.forwarding import forward_module
 
-__getattr__, __dir__ = forward_module(globals(), "special")
+if _typing.TYPE_CHECKING:
+    from _borch_ops.special import *  # noqa: F403
+else:
+    __getattr__, __dir__ = forward_module(globals(), "special")

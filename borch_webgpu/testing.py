@@ -21,8 +21,8 @@ _TOLERANCES = {
 
 
 def _as_tensor(value: Any) -> Tensor:
-    plain = type(value) in (float, complex)
-    return torch.as_tensor(value, dtype=type(value) if plain else None).detach()
+    dtype = {float: torch.float64, complex: torch.complex128}.get(type(value))
+    return torch.as_tensor(value, dtype=dtype).detach()
 
 
 def _describe_values(actual: Tensor, expected: Tensor, close: Tensor, rtol: float, atol: float) -> str:

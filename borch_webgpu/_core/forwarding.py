@@ -4,7 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import bridge
 from .calls import invoke
@@ -132,7 +132,12 @@ class _Runtime:
         return function
 
 
-runtime = _Runtime()
+if TYPE_CHECKING:
+    from _borch_ops.runtime import RuntimeOps
+
+    runtime: RuntimeOps
+else:
+    runtime = _Runtime()
 
 
 @functools.cache

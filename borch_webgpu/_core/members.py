@@ -1,7 +1,7 @@
 """The methods and properties of `Tensor` that are found in borch.ts when first used."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import calls, forwarding
 
@@ -29,8 +29,10 @@ def find_all() -> None:
 
 
 class TensorType(type):
-    def __getattr__(cls, name: str) -> Any:
-        return member(name)
+    if not TYPE_CHECKING:
+
+        def __getattr__(cls, name: str) -> Any:
+            return member(name)
 
     def __dir__(cls) -> list[str]:
         return listing(list(super().__dir__()))

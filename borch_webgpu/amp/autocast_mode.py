@@ -14,7 +14,8 @@ _LOWER = (DTYPES["bfloat16"], DTYPES["float16"])
 
 
 def _active_dtype() -> DType | None:
-    return DTYPES.get(runtime.autocast_dtype())
+    name = runtime.autocast_dtype()
+    return None if name is None else DTYPES[name]
 
 
 class autocast:

@@ -57,8 +57,9 @@ class GradScaler:
         """How many steps in a row were finite."""
         self._per_optimizer_states: dict[int, _Unscaled] = {}
 
-    def _set_scale(self, value: float) -> None:
-        self._scale = keep_alive(torch.tensor(value, dtype=torch.float32))
+    def _set_scale(self, value: float) -> Tensor:
+        self._scale = scale = keep_alive(torch.tensor(value, dtype=torch.float32))
+        return scale
 
     def _scale_for(self, action: str) -> float:
         if self._scale is None:
@@ -72,10 +73,9 @@ class GradScaler:
         """A tensor, or each of some, times the scale."""
         if not self._enabled:
             return outputs
-        if self._scale is None:
-            self._set_scale(self._init_scale)
+        scale = self._set_scale(self._init_scale) if self._scale is None else self._scale
         if isinstance(outputs, Tensor):
-            return outputs * self._scale
+            return outputs * scale
         if not isinstance(outputs, Iterable):
             raise ValueError("outputs must be a Tensor or an iterable of Tensors")
         scaled = map(self.scale, outputs)

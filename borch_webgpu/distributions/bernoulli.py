@@ -36,7 +36,8 @@ class Bernoulli(Trials):
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._check(value)
-        return -F.binary_cross_entropy_with_logits(*broadcast_all(self.logits, value), reduction="none")
+        logits, value = broadcast_all(self.logits, value)
+        return -F.binary_cross_entropy_with_logits(logits, value, reduction="none")
 
     def entropy(self) -> Tensor:
         return F.binary_cross_entropy_with_logits(self.logits, self.probs, reduction="none")

@@ -1,6 +1,6 @@
 """Tensors that a module learns or keeps, and the placeholders of lazy modules."""
 
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from .._construct import legacy_tensor
 from .._core.default_device import get_default_device
@@ -25,14 +25,14 @@ class Parameter(Tensor, metaclass=_ParameterType):
     __torch_function__: Any = staticmethod(disabled_torch_function)
     _outlives_scopes = True
 
-    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Any:
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"Parameter() takes a Tensor, not {type(data).__name__}")
-        parameter = legacy_tensor(None, device=get_default_device()) if data is None else data.detach()
+        parameter: Any = legacy_tensor(None, device=get_default_device()) if data is None else data.detach()
         if type(parameter) in plain_classes:
             parameter.__class__ = cls
         else:  # The data's class has behaviour of its own, which must last.
-            parameter._is_param = parameter._outlives_scopes = True  # type: ignore[union-attr]
+            parameter._is_param = parameter._outlives_scopes = True
         if requires_grad and not (parameter.dtype.is_floating_point or parameter.dtype.is_complex):
             raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
         return parameter.requires_grad_(requires_grad)
@@ -58,6 +58,8 @@ class _BufferType(type):
 
 class Buffer(metaclass=_BufferType):
     """`Buffer(data)` is a tensor that a module registers as a buffer when it is assigned."""
+
+    persistent: bool
 
 
 class _Uninitialized(Tensor):

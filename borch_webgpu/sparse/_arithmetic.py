@@ -25,12 +25,12 @@ def _scaled(value: Any, alpha: Any) -> Any:
     return value if not isinstance(alpha, Tensor) and alpha == 1 else value * alpha
 
 
-def _check_alike(name: str, input: Tensor, other: Tensor) -> None:
+def _check_alike(name: str, input: Tensor, other: SparseTensor) -> None:
     if input.shape != other.shape:
         raise RuntimeError(
             f"{name}: expected sizes of 'self' and 'other' to match, but {list(input.shape)} != {list(other.shape)}"
         )
-    if input.is_sparse and input.sparse_dim() != other.sparse_dim():
+    if isinstance(input, SparseTensor) and input.sparse_dim() != other.sparse_dim():
         raise RuntimeError(f"{name}: expected 'self' and 'other' to have same density")
 
 

@@ -106,7 +106,7 @@ def to_sparse(
         raise unsupported("A layout other than `torch.sparse_coo`")
     rank = tensor.dim()
     count = rank - (dense_dim or 0) if sparse_dim is None else sparse_dim
-    if tensor.is_sparse:
+    if isinstance(tensor, SparseTensor):
         if (sparse_dim, dense_dim) != (None, None) and count != tensor.sparse_dim():
             raise RuntimeError("to_sparse: conversion from Sparse to Sparse must keep sparse_dim")
         return tensor

@@ -20,7 +20,8 @@ _dense_bag: Any = find("F", "embedding_bag")
 def _absorb_sparse_gradient(weight: Tensor) -> None:
     """Runs once the runtime has added a dense term to `weight.grad`, as for tied weights."""
     if (sparse := weight._sparse_grad) is not None:
-        weight.grad = runtime.grad_of(weight, None) + sparse
+        dense = runtime.grad_of(weight, None)
+        weight.grad = sparse if dense is None else dense + sparse
 
 
 def _hooks_of(weight: Tensor) -> set[Any]:

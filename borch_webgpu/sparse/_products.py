@@ -46,7 +46,7 @@ def _check_operands(left: Tensor, right: Tensor, rank: int = 2) -> None:
     for operand in (left, right):
         if operand.dim() != rank:
             raise RuntimeError(f"addmm: {rank}D tensors expected, got {operand.dim()}D tensor")
-        if operand.is_sparse and operand.dense_dim():
+        if isinstance(operand, SparseTensor) and operand.dense_dim():
             raise RuntimeError(f"addmm: scalar values expected, got {operand.dense_dim()}D values")
     if left.shape[-1] != right.shape[-2] or left.shape[:-2] != right.shape[:-2]:
         raise RuntimeError(
@@ -84,7 +84,7 @@ def mm(input: Any, mat2: Any) -> Tensor:
         _check_operands(input, mat2)
         return torch.mm(input.to_dense(masked_grad=False), mat2.to_dense(masked_grad=False))
     product = sparse_mm(input, mat2)
-    runtime.name_grad_fn(product._entries if product.is_sparse else product, "MmBackward0")
+    runtime.name_grad_fn(product._entries if isinstance(product, SparseTensor) else product, "MmBackward0")
     return product
 
 

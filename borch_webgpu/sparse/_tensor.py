@@ -6,7 +6,7 @@ Gradients flow through the values. A leaf has a token in their place, since its 
 import copy
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
 
@@ -51,6 +51,11 @@ class SparseTensor(Tensor):
     _blanks: Blanks | None = None
     _token: Tensor | None = None
     _gradient: Any = None
+
+    if TYPE_CHECKING:  # Their handlers keep the layout.
+
+        def detach(self) -> "SparseTensor": ...
+        def to(self, *args: Any, **keywords: Any) -> "SparseTensor": ...
 
     def __new__(
         cls,

@@ -53,7 +53,8 @@ class _Recompute(Function):
         ]
         if not pairs:
             raise RuntimeError("none of output has requires_grad=True, this checkpoint() is not necessary")
-        torch.autograd.backward(*zip(*pairs, strict=True))
+        roots, seeds = zip(*pairs, strict=True)
+        torch.autograd.backward(roots, seeds)
         return None, *(arg.grad if isinstance(arg, Tensor) else None for arg in args)
 
 

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, Self
 
-import torch
-
+from .. import ops
 from .._core.forwarding import runtime
 from ..nn.modules.module import register_module_forward_hook, register_module_forward_pre_hook
 
@@ -103,7 +102,7 @@ class FlopCounterMode:
     def get_flop_counts(self) -> dict[str, dict[Any, int]]:
         """The counts by the dotted name of a module, or "Global", and then by op."""
         return {
-            name: {getattr(torch.ops.aten, op): flops for op, flops in counts.items()}
+            name: {getattr(ops.aten, op): flops for op, flops in counts.items()}
             for name, counts in self._settled().items()
         }
 

@@ -1,7 +1,11 @@
 """torchvision's data sets, transforms and models, composed over `torch` and Pillow."""
 
 import importlib as _importlib
+import typing as _typing
 from types import ModuleType as _ModuleType
+
+if _typing.TYPE_CHECKING:
+    from . import datasets, io, models, ops, transforms, tv_tensors, utils
 
 __version__ = "0.29.1+borch"
 __all__ = ["datasets", "io", "models", "ops", "transforms", "tv_tensors", "utils"]

@@ -1,5 +1,7 @@
 """The layers, in files named as PyTorch's are, because a pickled model names them."""
 
+from typing import TYPE_CHECKING
+
 from .activation import *
 from .attention import *
 from .batchnorm import *
@@ -24,4 +26,5 @@ from .transformer import *
 from .upsampling import *
 
 # The files' own names stay here: `utils` would hide `nn.utils`.
-__all__ = [name for name, value in globals().items() if isinstance(value, type)]
+if not TYPE_CHECKING:
+    __all__ = [name for name, value in globals().items() if isinstance(value, type)]

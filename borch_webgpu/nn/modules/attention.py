@@ -92,14 +92,15 @@ class MultiheadAttention(Module):
         average_attn_weights: bool = True,
         is_causal: bool = False,
     ) -> tuple[Tensor, Tensor | None]:
-        inputs = [query, key, value]
         transposed = self.batch_first and query.dim() == 3
         if transposed:
             # An input that is given twice must stay one tensor, to be projected by one matrix product.
-            views = {id(input): input.transpose(0, 1) for input in inputs}
-            inputs = [views[id(input)] for input in inputs]
+            views = {id(input): input.transpose(0, 1) for input in (query, key, value)}
+            query, key, value = views[id(query)], views[id(key)], views[id(value)]
         output, weights = F.multi_head_attention_forward(
-            *inputs,
+            query,
+            key,
+            value,
             self.embed_dim,
             self.num_heads,
             self.in_proj_weight,
@@ -121,4 +122,5 @@ class MultiheadAttention(Module):
             average_attn_weights=average_attn_weights,
             is_causal=bool(is_causal),
         )
+        assert output is not None
         return output.transpose(0, 1) if transposed else output, weights

@@ -93,9 +93,10 @@ def pad_packed_sequence(
     total_length: int | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Undoes `pack_padded_sequence`: the padded batch and its lengths."""
-    return runtime.pad_packed(
+    padded, lengths = runtime.pad_packed(
         sequence.data, sequence.batch_sizes, sequence.sorted_indices, batch_first, padding_value, total_length
     )
+    return padded, lengths
 
 
 def pad_sequence(

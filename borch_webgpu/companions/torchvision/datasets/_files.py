@@ -110,14 +110,14 @@ class Files:
 
     def _from_site(self, names: Sequence[str]) -> Contents | None:
         if self.archive is None:
-            urls = {one.path.name: one.on_site() for one in self.downloads}
+            urls = {one.path.name: url for one in self.downloads if (url := one.on_site())}
         elif url := self.archive.on_site():
             return _members(_site.open(url), Path(self.archive.path.name), names)
         else:
             # `--with NAME` unpacks the archive, so that the test set does not cost the whole download.
             inside = {name: f"{self.archive.urls[0]}/{name}" for name in names}
             urls = {name: url for name, url in inside.items() if _site.has(url)}
-        if not all(urls.get(name) for name in names):
+        if not all(name in urls for name in names):
             return None
         return ((name, _site.read(urls[name])) for name in names)
 

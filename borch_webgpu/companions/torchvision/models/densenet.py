@@ -1,7 +1,7 @@
 """DenseNet (Huang and others, 2016)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -91,7 +91,7 @@ class DenseNet(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.classifier(F.relu(self.features(x)).mean((2, 3)))
 
-    def load_state_dict(self, state_dict: dict[str, torch.Tensor], *args: Any, **keywords: Any) -> Any:
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **keywords: Any) -> Any:
         """Also takes torchvision's published checkpoints, which still say `norm.1` for `norm1`."""
         renamed = {
             re.sub(r"(denselayer\d+\.[a-z]+)\.(\d)", r"\1\2", key): value for key, value in state_dict.items()
