@@ -1,9 +1,9 @@
 // Bundles the TypeScript with esbuild. usage: node tools/bundle.mjs runtime|kernel|extension...
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const assets = "kernel_ext/borch_notebook/assets";
-const common = { bundle: true, format: "esm", target: "es2023", logLevel: "warning" };
+const common = { bundle: true, format: "esm", target: "es2023", logLevel: "warning", metafile: true };
 const shipped = { minify: true, legalComments: "eof" };
 const licence = (name) => ({ js: `/*! ${name}\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}*/` });
 // The runtime imports this from beside itself, when a tokenizer is first used.
@@ -56,5 +56,18 @@ const targets = {
   ],
 };
 
-const wanted = process.argv.slice(2).flatMap((name) => targets[name]);
-await Promise.all(wanted.map((target) => build({ ...common, ...target })));
+/** The folders of the packages whose code is in the outputs. */
+function packagesIn(results) {
+  const folders = results
+    .flatMap(({ metafile }) => Object.values(metafile.outputs))
+    .flatMap(({ inputs }) => Object.keys(inputs).filter((path) => inputs[path].bytesInOutput))
+    .flatMap((path) => path.match(/.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []);
+  return [...new Set(folders)].sort();
+}
+
+mkdirSync("build/bundled", { recursive: true });
+for (const name of process.argv.slice(2)) {
+  const results = await Promise.all(targets[name].map((target) => build({ ...common, ...target })));
+  // For the third-party notices.
+  writeFileSync(`build/bundled/${name}.json`, JSON.stringify(packagesIn(results)));
+}

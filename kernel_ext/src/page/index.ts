@@ -15,6 +15,7 @@ import { drivePlugin, filesPlugin } from "./files/plugin";
 import { BorchKernel, type Ending, type KernelOptions } from "./kernel";
 import { KERNEL_SPEC } from "./language";
 import { languagePlugins } from "./language-packs";
+import { licensesPlugin } from "./licenses";
 import { Offline } from "./offline";
 import { say } from "./say";
 import { removeInputBoxes, replaceKernel } from "./sessions";
@@ -106,4 +107,5 @@ export default [
   filesPlugin,
   entrancePlugin,
   embeddedFilesPlugin,
+  licensesPlugin,
 ];
