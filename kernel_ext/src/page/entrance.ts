@@ -1,4 +1,4 @@
-/** What a visitor meets first: the site's icon, and the file that the address names or else the welcome notebook. */
+/** What a visitor meets first: the site's icon, the tab's title, and the file that the address names or else the welcome notebook. */
 
 import {
   ILabShell,
@@ -9,25 +9,37 @@ import {
 import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
 import { Widget } from "@lumino/widgets";
+import { element } from "./elements";
 
 export const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
 
-function labLogo(): HTMLElement {
-  const node = Object.assign(document.createElement("div"), { id: "jp-MainLogo" });
-  node.style.cssText = `width: 30px; background: url("${iconUrl()}") 8px center / 18px no-repeat`;
-  return node;
-}
+/** An image obeys the page's referrer policy. A CSS `url()` can send the page's address, with the file's name. */
+const icon = (width: number): HTMLElement => element("img", { src: iconUrl(), alt: "", width });
+
+const labLogo = (): HTMLElement => element("div", { id: "jp-MainLogo" }, icon(18));
 
 /** The single-notebook view has no file browser, so there the icon leads to the list of files. */
 function linkToFiles(): HTMLElement {
-  const node = Object.assign(document.createElement("a"), {
-    id: "borch-logo",
-    href: `${borchBoot.siteUrl}tree/index.html`,
-    target: "_blank",
-    title: PageConfig.getOption("appName"),
-  });
-  node.style.cssText = `width: 40px; background: url("${iconUrl()}") center / 26px no-repeat`;
-  return node;
+  const [href, title] = [`${borchBoot.siteUrl}tree/index.html`, PageConfig.getOption("appName")];
+  return element("a", { id: "borch-logo", href, target: "_blank", title }, icon(26));
+}
+
+/** Outside the Lab, a plugin of the Lab's writes over the tab's title whenever any state is saved. */
+function keepTitle({ shell }: JupyterFrontEnd): void {
+  const entitle = (): void => {
+    const name = shell.currentWidget?.title.label.replace(/\.ipynb$/, "");
+    document.title = [name, PageConfig.getOption("appName")].filter(Boolean).join(" - ");
+    // This change is not one to answer.
+    observer.takeRecords();
+  };
+  const observer = new MutationObserver(entitle);
+  observer.observe(document.querySelector("title") as Node, { childList: true });
+  const follow = (): void => {
+    shell.currentWidget?.title.changed.connect(entitle);
+    entitle();
+  };
+  shell.currentChanged?.connect(follow);
+  follow();
 }
 
 /** JupyterLite decodes `?path=` twice, so a `%` in a file's name has to reach it encoded twice. */
@@ -59,7 +71,7 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     protectPercentSigns(router);
     keepPathsInQuery(router);
     app.shell.add(new Widget({ node: shell ? labLogo() : linkToFiles() }), "top", { rank: 0 });
-    if (!shell) return;
+    if (!shell) return keepTitle(app);
     const path = PageConfig.getOption("borchWelcomePath");
     const asked = new URLSearchParams(location.search).has("path");
     void app.restored.then(() => {
