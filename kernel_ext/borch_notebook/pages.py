@@ -13,7 +13,7 @@ from .kernel_files import ASSETS
 
 ICON = "./borch/icon.svg"
 # The pages that open with a kernel, and so should start one at once.
-KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html"}
+KERNEL_PAGES = {"lab/index.html", "notebooks/index.html", "consoles/index.html", "repl/index.html"}
 PAGES = [*KERNEL_PAGES, "index.html", "tree/index.html", "edit/index.html"]
 # A page's address names the open file, and would otherwise go with each request.
 REFERRER = '<meta name="referrer" content="strict-origin">'
@@ -21,6 +21,8 @@ REFERRER = '<meta name="referrer" content="strict-origin">'
 MOONS = ".jupyterlite-moon, #jupyterlab-splash .orbit"
 STEPPED_MOONS = f"<style>{MOONS} {{ animation-timing-function: steps(8) !important }}</style>"
 HEAD = REFERRER + STEPPED_MOONS
+# A runnable cell takes its theme from its address, which must not change the student's own settings.
+OWN_SETTINGS = {"repl": {"enableMemoryStorage": True, "settingsStorageDrivers": ["memoryStorageDriver"]}}
 # Tells the next build which files are this one's.
 RECORD = "borch/built.json"
 UNLISTED = {"service-worker.js", "build.json", "SHA256SUMS", RECORD}
@@ -46,6 +48,7 @@ def configure(site: Path, title: str, settings: dict[str, Any]) -> None:
         if f"{file.parent.name}/index.html" in PAGES:
             config = json.loads(file.read_text(encoding="utf-8"))
             config["jupyter-config-data"].pop("faviconUrl", None)
+            config["jupyter-config-data"] |= OWN_SETTINGS.get(file.parent.name, {})
             file.write_text(json.dumps(config, indent=2), encoding="utf-8")
     icon = {"src": ICON, "type": "image/svg+xml", "sizes": "any"}
     app = {

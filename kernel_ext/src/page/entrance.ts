@@ -9,6 +9,7 @@ import {
 import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
 import { Widget } from "@lumino/widgets";
+import { linksIn } from "../link-address";
 import { element } from "./elements";
 
 export const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
@@ -73,7 +74,7 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     app.shell.add(new Widget({ node: shell ? labLogo() : linkToFiles() }), "top", { rank: 0 });
     if (!shell) return keepTitle(app);
     const path = PageConfig.getOption("borchWelcomePath");
-    const asked = new URLSearchParams(location.search).has("path");
+    const asked = new URLSearchParams(location.search).has("path") || linksIn(location).length > 0;
     void app.restored.then(() => {
       const open = [...shell.widgets("main")].some((widget) => documents.contextForWidget(widget));
       if (path && !asked && !open) void app.commands.execute("docmanager:open", { path });
