@@ -28,7 +28,7 @@ VERSIONED = {
     "tiktoken": "tiktoken/__init__.py",
 }
 # Most sessions import none of these. `borch_kernel/archives.py` fetches them for one that does.
-FETCHED_LATER = ("tensorboard", "tiktoken", "tokenizers")
+FETCHED_LATER = ("borch_onnx", "tensorboard", "tiktoken", "tokenizers")
 
 
 def pack(name: str, home: str, files: dict[str, bytes], compiled: Iterable[str]) -> None:

@@ -63,12 +63,9 @@ FEATURES: dict[str, dict[str, str]] = {
         "torch": "SymBool SymFloat SymInt",
         "torch._higher_order_ops": "",
         "torch._higher_order_ops.associative_scan": "associative_scan",
-        "torch.export": "Dim Dim.AUTO Dim.DYNAMIC ExportedProgram export load save",
+        "torch.export": "ExportedProgram export load save",
         "torch.fx": "Graph GraphModule Interpreter Node Proxy Tracer Transformer replace_pattern symbolic_trace",
-        "torch.onnx": """
-            is_in_onnx_export? ONNXProgram export register_custom_op_symbolic OperatorExportTypes
-            OperatorExportTypes.ONNX TrainingMode TrainingMode.EVAL TrainingMode.PRESERVE TrainingMode.TRAINING
-        """,
+        "torch.onnx": "register_custom_op_symbolic",
         "torch.utils.cpp_extension": "BuildExtension CUDAExtension CppExtension load load_inline",
         "torch.utils.mobile_optimizer": "optimize_for_mobile",
     },

@@ -97,10 +97,13 @@ def invoke(
     op: int, args: tuple[Any, ...], keywords: dict[str, Any] | None = None, function: Any = None
 ) -> Any:
     """`function` is the op as users know it, if their classes may take it over."""
+    # Before the arguments are prepared, which would turn a trace's sizes into plain integers.
+    if open_modes and function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
+        return ask(overriders, function, args, keywords)
     doubtful: list[Any] = []
     given = _prepared(args, doubtful)
     named = dict(zip(keywords, _prepared(keywords.values(), doubtful), strict=True)) if keywords else {}
-    if doubtful or open_modes:
+    if doubtful:
         if function and (overriders := overriders_among((*args, *(keywords or {}).values()))):
             return ask(overriders, function, args, keywords)
         if _holds_sparse(args):

@@ -8,7 +8,7 @@ from typing import Any
 import _borch_host as host
 
 COMPANIONS = "/lib/companions.zip"
-_IN_COMPANIONS = ("tensorboard", "tiktoken", "tokenizers")
+_IN_COMPANIONS = ("borch_onnx", "tensorboard", "tiktoken", "tokenizers")
 _OWN = ("/lib/python314.zip", "/lib/ipython.zip", "/lib/borch.zip", "/lib/shell.zip", COMPANIONS)
 _BY_PREFERENCE = ("/__init__.pyc", "/__init__.py", ".pyc", ".py")
 

@@ -49,7 +49,7 @@ def test_agrees_with_torch(case, tab, backend):
         ("distributed.init_process_group('gloo')", "one process"),
         ("multiprocessing.spawn(print)", "cannot start processes"),
         ("jit.load('model.pt')", "compiler"),
-        ("onnx.export(None)", "compiler"),
+        ("export.export(None)", "compiler"),
         ("hub.load('owner/repo', 'model')", "GitHub"),
         ("sparse.spsolve(None, None)", "dense"),
         ("nested.nested_tensor([])", "rectangular"),

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from ..._core.forwarding import runtime
+from ..._core.overriding import heard_by_modes, open_modes
 from ..._tensor import Tensor
 from .. import functional as F
 from .. import init
@@ -29,6 +30,8 @@ __all__ = [
 
 Activation = str | Callable[[Tensor], Tensor]
 Mask = Tensor | None
+
+_additive_mask = heard_by_modes(runtime.additive_mask)
 
 
 def _get_activation_fn(activation: str) -> Callable[[Tensor], Tensor]:
@@ -180,9 +183,9 @@ class TransformerEncoder(Module):
     ) -> Tensor:
         padding = src_key_padding_mask
         if padding is not None:
-            padding = runtime.additive_mask(padding, src.dtype, "src_key_padding_mask")
+            padding = _additive_mask(padding, src.dtype, "src_key_padding_mask")
         if mask is not None:
-            mask = runtime.additive_mask(mask, src.dtype, "mask")
+            mask = _additive_mask(mask, src.dtype, "mask")
         is_causal = _is_causal(mask, is_causal, self.layers[0])
         output = src
         for layer in self.layers:
@@ -195,7 +198,7 @@ class TransformerEncoder(Module):
 
     def _skips_padding(self, src: Tensor) -> bool:
         first = self.layers[0]
-        if not self.use_nested_tensor or first.training or src.dim() != 3:
+        if not self.use_nested_tensor or first.training or src.dim() != 3 or open_modes:
             return False
         return not (torch.is_grad_enabled() and any(one.requires_grad for one in (src, *first.parameters())))
 

@@ -1,0 +1,133 @@
+"""The tensors in a trace that do have values: weights, and what is computed without the inputs."""
+
+from typing import Any
+
+import torch
+from torch._core.forwarding import runtime
+
+from .calls import Call
+from .errors import Unsupported
+from .graph import Value
+from .traced import tensors_in
+
+WRITTEN_THROUGH_ALIAS = (
+    "one of its tensors was changed by an in-place write through another view of the same memory. "
+    "Use the op that returns a new tensor, or assign with `tensor[index] = value`."
+)
+
+
+def _storage(tensor: torch.Tensor) -> int:
+    return runtime.whole_storage(tensor).data_ptr()
+
+
+def _layout(tensor: torch.Tensor) -> tuple[Any, ...]:
+    return tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype
+
+
+class Constants:
+    def __init__(self, weights: dict[str, torch.Tensor]) -> None:
+        # By layout, so that tied weights are one, and `weight.data` is `weight`.
+        self._weights = {_layout(one): Value(name, one.detach()) for name, one in reversed(weights.items())}
+        self._names = {_storage(one): name for name, one in reversed(weights.items())}
+        self._copies: dict[Any, Value] = {}
+        self._metas: dict[Any, tuple[torch.Tensor, torch.Tensor]] = {}
+        self._origins: dict[int, tuple[torch.Tensor, Call, int]] = {}
+        self._from_weights: set[int] = set()
+        self._fresh: set[int] = set()
+        self._lost: set[int] = set()
+        self._before: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self._used: set[int] = set()
+
+    def check(self, tensor: torch.Tensor) -> None:
+        if tensor.is_sparse:
+            raise Unsupported("sparse tensors have no translation. Use `to_dense()`.")
+        if tensor.is_meta:
+            raise Unsupported(
+                "one of its tensors has no values. It is on the meta device, or comes from a step that the "
+                "export cannot follow, such as `nn.Parameter(x)` or one of torchvision's transforms."
+            )
+        if self._lost and _storage(tensor) in self._lost:
+            raise Unsupported(WRITTEN_THROUGH_ALIAS)
+
+    def comes_from_weights(self, tensor: torch.Tensor) -> bool:
+        return id(tensor) in self._from_weights or (tensor.numel() > 0 and _layout(tensor) in self._weights)
+
+    def note(self, call: Call, result: Any) -> None:
+        """Keeps each result, and how it was made."""
+        sources = tensors_in((call.args, call.kwargs))
+        for place, made in enumerate(tensors_in(result)):
+            if made.is_sparse or any(made is source for source in sources):
+                continue
+            self._origins[id(made)] = made, call, place
+            if _storage(made) not in map(_storage, sources):
+                self._fresh.add(_storage(made))
+            if any(map(self.comes_from_weights, sources)):
+                self._from_weights.add(id(made))
+
+    def origin(self, tensor: torch.Tensor) -> tuple[Call, int] | None:
+        """The call that made `tensor`, and which of its results that was."""
+        return self._origins[id(tensor)][1:] if id(tensor) in self._origins else None
+
+    def forget(self, tensor: torch.Tensor) -> None:
+        """For one that is about to become traced, after which the calls that it was given to cannot be repeated."""
+        for key, (made, call, _) in self._origins.items():
+            if any(one is tensor for one in (made, *tensors_in((call.args, call.kwargs)))):
+                self._from_weights.discard(key)
+
+    def weight(self, tensor: torch.Tensor) -> Value | None:
+        return self._weights.get(_layout(tensor)) if tensor.numel() else None
+
+    def use(self, tensor: torch.Tensor) -> None:
+        self._used.add(_storage(tensor))
+
+    def copy(self, tensor: torch.Tensor) -> Value:
+        """Its values now, since the model may go on to change them."""
+        known = self._copies.get(_layout(tensor))
+        if known is None or known.data is None or not tensor.equal(known.data):
+            known = self._copies[_layout(tensor)] = Value(data=tensor.detach().clone())
+        return known
+
+    def meta(self, tensor: torch.Tensor) -> torch.Tensor:
+        if (key := _layout(tensor)) not in self._metas:
+            self._metas[key] = tensor.detach(), torch.empty_like(tensor, device="meta")
+        return self._metas[key][1]
+
+    def before_write(self, target: torch.Tensor) -> None:
+        """For a write of values that are known."""
+        storage = _storage(target)
+        if storage not in self._fresh and storage not in self._before:
+            whole = runtime.whole_storage(target)
+            self._before[storage] = whole, whole.clone()
+        for key, (tensor, meta) in list(self._metas.items()):
+            if _storage(tensor) == storage:
+                # The traced views of it are now stale.
+                meta.zero_()
+                del self._metas[key]
+        for key in list(self._from_weights):
+            made, call, _ = self._origins[key]
+            if storage in map(_storage, [made, *tensors_in((call.args, call.kwargs))]):
+                self._from_weights.discard(key)
+
+    def lose(self, target: torch.Tensor) -> None:
+        """For a write of values that are not."""
+        storage = _storage(target)
+        if storage not in self._fresh:
+            name = (
+                f"`{self._names[storage]}`" if storage in self._names else "a tensor that outlives the call"
+            )
+            raise Unsupported(f"it writes to {name}, and an ONNX graph keeps no state.")
+        self._lost.add(storage)
+
+    def lose_those_viewed(self) -> None:
+        """After a write to a traced tensor, which may be a view such as `buffer[:length]`."""
+        for key, (tensor, meta) in list(self._metas.items()):
+            if runtime.version_of(meta):
+                del self._metas[key]
+                self.lose(tensor)
+
+    def restore(self) -> list[str]:
+        """Undoes the writes to tensors that outlive the call, and names those that the graph also reads."""
+        changed = [key for key, (now, before) in self._before.items() if not now.equal(before)]
+        for whole, before in self._before.values():
+            whole.copy_(before)
+        return [self._names.get(key, "a tensor") for key in changed if key in self._used]
