@@ -24,6 +24,10 @@ _kernel = pyodide_kernel.kernel_instance
 def handle(request: str, *args: Any) -> Any:
     """Serves a request other than running a cell. JavaScript calls this in a way that lets it wait."""
     with stop.stoppable():
+        if request == "inspect":
+            from .inspection import inspect
+
+            return inspect(*args)
         if not request.startswith("comm_"):
             return getattr(_kernel, request)(*args)
         console.claim_input()

@@ -40,7 +40,8 @@ ADAPTERS: dict[str, str] = {
     "transformers.modeling_utils": "hub.pretrained",
     "transformers.utils": "hub.model_code",
     "transformers.utils.hub": "hub.pretrained",
-    # Debugging
+    # Completion and debugging
+    "IPython.core.guarded_eval": "completion",
     "pdb": "debugger",
     # Threads and processes
     "fcntl": "file_locks",
