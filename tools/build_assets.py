@@ -217,6 +217,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
             "kernel_ext/src/page/**/*",
             "kernel_ext/src/store/*",
             "kernel_ext/src/protocol.ts",
+            "borch_ts/backend/webgpu/device/adapter.ts",
             "kernel_ext/package.json",
             "kernel_ext/schema/*",
             "tools/bundle.mjs",

@@ -10,6 +10,7 @@ from typing import Any
 
 import _borch_host as host
 from IPython.core.autocall import ZMQExitAutocall
+from IPython.utils.PyColorize import theme_table, token_from_str
 from pyodide.ffi import JsException, JsProxy, run_sync
 from pyodide_kernel.interpreter import Interpreter
 from torch._core.bridge import wait
@@ -146,6 +147,9 @@ def install(shell: Any) -> None:
     Shell._instance = shell
     # Static analysis cannot see forwarded names, and `dir()` can.
     shell.Completer.use_jedi = False
+    # The debugger would print these in exact colours, which the page cannot fit to its theme.
+    named = {token_from_str("Keyword"): "bold ansigreen", token_from_str("Comment"): "ansicyan"}
+    theme_table[shell.colors].extra_style |= named
     shell.kernel.lite_transform_manager.line_transforms = []
     sys.modules["pyodide_kernel.kernel"]._load_packages_from_imports = _nothing_to_preload  # type: ignore[attr-defined]
     shell.exiter = ZMQExitAutocall(shell)

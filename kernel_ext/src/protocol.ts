@@ -12,10 +12,14 @@ export interface DriveAddress {
 export interface Status {
   /** As `torch.backend()` gives it. */
   backend: string;
+  /** As `torch.set_backend` takes it, but "cpu" where `auto` has no GPU to use. */
+  mode: "auto" | "webgpu" | "cpu";
   /** Set when the CPU computes because the browser offered no adapter. */
   lacksAdapter: boolean;
   bytes: number;
   pooledBytes: number;
+  /** Set when Python is in the middle of running, with how often it has waited for the GPU since the last status. */
+  running: { waitsASecond: number } | null;
 }
 
 export interface RemoteKernel extends IPyodideWorkerKernel {

@@ -18,6 +18,7 @@ import { languagePlugins } from "./language-packs";
 import { licensesPlugin } from "./licenses";
 import { Offline } from "./offline";
 import { say } from "./say";
+import { screensPlugin } from "./screens";
 import { removeInputBoxes, replaceKernel } from "./sessions";
 import { StatusItem } from "./status";
 
@@ -34,7 +35,8 @@ function activateKernel(
 ): void {
   const kernels = new Map<string, BorchKernel>();
   const item = new StatusItem();
-  if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 100 });
+  // With no priority, Jupyter hides an item on a phone.
+  if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 100, priority: 1 });
   else app.shell.add(item, "menu", { rank: 10_001 });
   const showKernels = (): void =>
     item.showKernels([...kernels.values()].flatMap(({ status }) => status ?? []));
@@ -44,6 +46,10 @@ function activateKernel(
   app.commands.addCommand("borch:save-data", {
     label: say("Save All Data for Offline Use"),
     execute: () => offline.save(true),
+  });
+  app.commands.addCommand("borch:why-slow", {
+    label: say("Why Is It Slow?"),
+    execute: () => item.openPanel(),
   });
   let saveTimer = 0;
   const saveIn = (milliseconds: number): void => {
@@ -75,7 +81,10 @@ function activateKernel(
       kernels.set(kernel.id, kernel);
       clearTimeout(saveTimer);
       kernel.ready.finally(() => saveIn(QUIET.afterKernel)).catch(() => {});
-      kernel.statusChanged.connect(showKernels);
+      kernel.statusChanged.connect((_, status) => {
+        item.noteActivity(status);
+        showKernels();
+      });
       kernel.disposed.connect(() => {
         kernels.delete(kernel.id);
         showKernels();
@@ -106,6 +115,7 @@ export default [
   kernelPlugin,
   filesPlugin,
   entrancePlugin,
+  screensPlugin,
   embeddedFilesPlugin,
   licensesPlugin,
 ];

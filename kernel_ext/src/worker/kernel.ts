@@ -37,7 +37,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     this.publish({ type: "stream", bundle: { name, text } }),
   );
   private readonly pauses = new Pauses(() => {
-    if (performance.now() >= this.statusDue) this.reportStatus();
+    if (performance.now() >= this.statusDue) this.reportStatus({ isRunning: true });
   });
 
   /** What `borch_kernel` calls. */
@@ -204,8 +204,8 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     post({ kernelMessage: { ...message, parentHeader: this.parentHeader } as WorkerEvent["kernelMessage"] });
   }
 
-  private reportStatus(): void {
+  private reportStatus({ isRunning = false } = {}): void {
     this.statusDue = performance.now() + STATUS_MILLISECONDS;
-    post({ status: currentStatus() });
+    post({ status: currentStatus(isRunning) });
   }
 }

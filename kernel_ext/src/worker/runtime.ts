@@ -2,6 +2,7 @@
 
 import type { loadPyodide, PyodideAPI } from "pyodide";
 import * as borch from "../../../borch_ts";
+import { placement } from "../../../borch_ts/backend/placement";
 import type { Status } from "../protocol";
 import type { KernelDrive, Settings } from "./drive";
 
@@ -78,10 +79,22 @@ export async function fetchArchive(pyodide: PyodideAPI, name: string): Promise<v
   pyodide.FS.writeFile(`/lib/${name}`, await (await download(here(name))).bytes(), { canOwn: true });
 }
 
-export function currentStatus(): Status {
+let lastReport = { at: 0, waits: 0 };
+
+export function currentStatus(isRunning: boolean): Status {
   const [{ bytes }, pooled] = [borch.memory(), borch.pooled()] as { bytes: number }[];
   const lacksAdapter = requested !== "cpu" && !borch.gpuIfAny();
-  return { backend: borch.backend(), lacksAdapter, bytes, pooledBytes: pooled.bytes };
+  const report = { at: performance.now(), waits: borch.gpuIfAny()?.stream.counts.reads ?? 0 };
+  const waitsASecond = (1000 * (report.waits - lastReport.waits)) / (report.at - lastReport.at);
+  lastReport = report;
+  return {
+    backend: borch.backend(),
+    mode: placement.mode,
+    lacksAdapter,
+    bytes,
+    pooledBytes: pooled.bytes,
+    running: isRunning ? { waitsASecond } : null,
+  };
 }
 
 const AsyncFunction = (async () => {}).constructor as new (

@@ -2,6 +2,7 @@
 
 import { RuntimeError } from "../../../errors";
 import { tuning } from "../tuning";
+import { ADAPTER_WANTED, adapterName, isSoftware } from "./adapter";
 import { Pool } from "./pool";
 import { Stream } from "./stream";
 
@@ -67,7 +68,7 @@ export async function openGpu(
   let adapter: GPUAdapter | null;
   let device: GPUDevice;
   try {
-    adapter = await navigator.gpu?.requestAdapter({ powerPreference: "high-performance" });
+    adapter = await navigator.gpu?.requestAdapter(ADAPTER_WANTED);
     if (!adapter) return null;
     const { limits, features } = adapter;
     const raised = defaultLimits ? [] : RAISED_LIMITS.map((name) => [name, limits[name]]);
@@ -81,9 +82,7 @@ export async function openGpu(
     console.warn(refusal);
     return null;
   }
-  const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
-  const name = description || `${vendor} ${architecture}`.trim() || "unnamed adapter";
-  const software = isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic render/i.test(name);
+  const [name, software] = [adapterName(adapter.info), isSoftware(adapter.info)];
   if (!software) wakeCompiler(device);
   const stream = new Stream(device, software);
   active = {

@@ -167,7 +167,7 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
       app.commands.addCommand(`borch:${name}`, { label, execute });
 
     const item = persistenceItem(files.store, saveAndBackUp);
-    if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 101 });
+    if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 101, priority: 1 });
     else app.shell.add(item, "menu", { rank: 10_002 });
     showChanges(app, files);
     followFiles(app, documents, drive);
