@@ -2,19 +2,34 @@
 
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from jupyterlite_core.addons.base import BaseAddon
 from traitlets import Bool, Int, List, Unicode
 
-from . import contents, course_kernel, languages, notebooks, offline, pages
+from . import contents, course_kernel, languages, licences, notebooks, offline, pages
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
+from .packages import frontends
 from .survey import survey
 
 Tasks = Iterator[dict[str, Any]]
+
+
+def _reporting(step: Callable[[Any], None]) -> Callable[[Any], bool]:
+    """Makes a step fail with a sentence, where JupyterLite would print a traceback."""
+
+    def task(addon: Any) -> bool:
+        try:
+            step(addon)
+        except UsageError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return False
+        return True
+
+    return task
 
 
 class BorchAddon(BaseAddon):
@@ -43,38 +58,41 @@ class BorchAddon(BaseAddon):
     flags = {"no-internet": ({"BorchAddon": {"no_internet": True}}, no_internet.help)}
 
     def pre_build(self, manager: Any) -> Tasks:
-        yield self.task(name="extensions", actions=[self._copy_extensions])
+        # Packages may bring extensions, which have to be there before JupyterLite lists them.
+        yield self.task(name="kernel", actions=[self._write_kernel_and_extensions])
 
     def post_build(self, manager: Any) -> Tasks:
         yield self.task(name="site", actions=[self._finish_site])
 
-    def _copy_extensions(self) -> None:
-        shutil.copytree(ASSETS / "extensions", self.manager.output_dir / "extensions", dirs_exist_ok=True)
-
-    def _finish_site(self) -> bool:
+    @_reporting
+    def _write_kernel_and_extensions(self) -> None:
         site: Path = self.manager.output_dir
         own = [folder for folder in [self.manager.lite_dir / "files"] if folder.is_dir()]
         course, dist = [*own, *self.manager.contents], self.pyodide_dist or None
-        try:
-            files = contents.gather(course or [ASSETS / "notebooks"], site)
-            for path in contents.notebooks_in(files).values():
-                notebooks.read(path)
-            if course:
-                needs = course_kernel.write(files, site, self.extras, dist, self.no_internet)
-            else:
-                write_kernel(site, self.extras, dist, no_internet=self.no_internet)
-                needs = offline.without_libraries(survey(files)[0])
-            contents.write(files, site)
-        except UsageError as error:
-            print(f"error: {error}", file=sys.stderr)
-            return False
+        self._files = files = contents.gather(course or [ASSETS / "notebooks"], site)
+        for path in contents.notebooks_in(files).values():
+            notebooks.read(path)
+        if course:
+            self._needs, self._wheels = course_kernel.write(files, site, self.extras, dist, self.no_internet)
+        else:
+            self._wheels = write_kernel(site, self.extras, dist, no_internet=self.no_internet).for_interface
+            self._needs = offline.without_libraries(survey(files)[0])
+        shutil.copytree(ASSETS / "extensions", site / "extensions", dirs_exist_ok=True)
+        for wheel in self._wheels:
+            frontends.unpack_extensions(wheel, site / "extensions")
+
+    @_reporting
+    def _finish_site(self) -> None:
+        site: Path = self.manager.output_dir
+        files = self._files
+        contents.write(files, site)
         settings = {
             "borchWelcomePath": contents.welcome_notebook(files),
-            "borchLocales": languages.write(site),
+            "borchLocales": languages.write(site, self._wheels),
         }
         if self.storage_name:
             settings["contentsStorageName"] = self.storage_name
         pages.configure(site, self.title, settings)
         pages.add_boot_script(site, self.title)
-        pages.seal(site, offline.plan(site, needs, self.offline_limit))
-        return True
+        licences.write_page(site, self._wheels)
+        pages.seal(site, offline.plan(site, self._needs, self.offline_limit))

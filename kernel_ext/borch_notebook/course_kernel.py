@@ -75,17 +75,20 @@ def _suggest(heading: str, counts: Counter[str], settled: set[str], separator: s
 
 def write(
     contents: Contents, site: Path, extras: Sequence[str], pyodide_dist: str | None, no_internet: bool
-) -> Needs:
+) -> tuple[Needs, list[Path]]:
     """`write_kernel`, with what the course needs besides `extras`. Says what it added, and what it did not.
 
-    Returns what the lessons need.
+    Returns what the lessons need, and the wheels that hold something for the interface.
     """
     needed, aside = _needs_of(contents)
     mentioned = {*needed.known, *needed.unknown, *needed.addresses, *aside.known, *aside.unknown}
     settled = _given(extras, mentioned) | packages.UNNEEDED
     found = sorted((needed.known.keys() - settled) | _with_extras(needed.requirements))
     pins = _pins(needed.requirements)
-    if added := write_kernel(site, extras, pyodide_dist, found=found, pins=pins, no_internet=no_internet):
+    added, for_interface = write_kernel(
+        site, extras, pyodide_dist, found=found, pins=pins, no_internet=no_internet
+    )
+    if added:
         note(f"Added what the course uses: {', '.join(added)}")
 
     lock = runtime.read_lock(site / "borch/pyodide/pyodide-lock.json")["packages"]
@@ -116,4 +119,4 @@ def write(
         aside.unknown,
         settled | needed.unknown.keys(),
     )
-    return needed
+    return needed, for_interface

@@ -19,7 +19,7 @@ def write_kernel(
     found: Sequence[str] = (),
     pins: Mapping[str, SpecifierSet] | None = None,
     no_internet: bool = False,
-) -> list[str]:
+) -> packages.Added:
     """Each of `extras` names a package, or what `datasets.add` takes.
 
     `found` are names that the course seems to need. Those that can be had are added, and returned.
@@ -44,5 +44,5 @@ def write_kernel(
     ]
     datasets.write_index(site / "data")
     wished = [name for name in found if not datasets.is_data(name)]
-    added += packages.add(wanted_packages, wished, site / "borch", pyodide_dist, pins)
-    return added
+    had, for_interface = packages.add(wanted_packages, wished, site / "borch", pyodide_dist, pins)
+    return packages.Added(added + had, for_interface)

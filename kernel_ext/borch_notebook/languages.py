@@ -1,18 +1,16 @@
 """Puts Jupyter's language packs on a site, each with our own sentences in its language, where we have them."""
 
 import json
-import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from .kernel_files import ASSETS
+from .packages import frontends
 
 # The gettext domain that `src/page/language-packs.ts` reads.
 OUR_DOMAIN = "borch_notebook"
-_CATALOGUE = re.compile(r"[^/]+/locale/(?P<locale>[\w-]+)/LC_MESSAGES/(?P<domain>[^/]+)\.json")
 
 Domains = dict[str, dict[str, Any]]
 
@@ -20,9 +18,8 @@ Domains = dict[str, dict[str, Any]]
 def _read_packs(wheels: Sequence[Path]) -> dict[str, Domains]:
     packs: dict[str, Domains] = defaultdict(dict)
     for wheel in wheels:
-        with zipfile.ZipFile(wheel) as archive:
-            for found in filter(None, map(_CATALOGUE.fullmatch, archive.namelist())):
-                packs[found["locale"]][found["domain"]] = json.loads(archive.read(found[0]))
+        for locale, domain, sentences in frontends.catalogues(wheel):
+            packs[locale][domain] = sentences
     return packs
 
 

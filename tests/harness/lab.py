@@ -59,6 +59,12 @@ class LabTab:
         self.page.get_by_role("menuitem", name=title, exact=True).click()
         self.page.locator(".lm-Menu-itemLabel", has_text=re.compile(f"^{item}")).first.click()
 
+    def choose_language(self, settings, submenu, language):
+        """Takes the labels as the page has them now. The page then reloads."""
+        self.menu(settings, submenu)
+        self.page.get_by_text(language, exact=True).click()
+        self.page.locator(".jp-Dialog .jp-mod-accept").click()
+
     def start(self, source):
         """Types `source` into a new cell at the end and runs it, without waiting. Returns the cell."""
         # Firefox gives the keyboard's focus to one tab only.

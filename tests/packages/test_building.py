@@ -122,7 +122,7 @@ def test_a_silent_distribution_is_asked_once_and_the_build_turns_to_source(
     monkeypatch.setattr(distribution, "SECONDS_TO_ANSWER", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setattr(distribution, "PUBLISHED_AT", f"http://127.0.0.1:{silent.getsockname()[1]}/")
-        assert packages.add(["regex", "pandas"], ["scikit-learn"], kernel, None) == []
+        assert packages.add(["regex", "pandas"], ["scikit-learn"], kernel, None).found == []
     notes = capsys.readouterr().err
     assert notes.count("Fetching") == notes.count("the build turns to source") == 1
     assert re.search("Going on without scikit-learn: .* comes only from Pyodide's distribution", notes)
@@ -154,7 +154,7 @@ def test_dependencies_markers_extras_and_pins(kernel, index, capsys):
         publish(index, name, version)
     assert packages.add(
         ["course[all]", "leaf<2", "idna==0.1", "torch"], ["broken", "more"], kernel, "source"
-    ) == ["more"]
+    ).found == ["more"]
     assert added(kernel) == {"course": "1.0", "leaf": "1.0", "more": "1.0", "idna": "0.1"}
     notes = capsys.readouterr().err
     assert "course asks for torch<2, and the site has 2.13.0+borch" in notes

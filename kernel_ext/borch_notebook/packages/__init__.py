@@ -2,17 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
-from . import direct, names, runtime, tested, transformers_models, wheels
+from . import direct, frontends, names, runtime, tested, transformers_models, wheels
 from .distribution import Distribution
 from .names import DESKTOP_ONLY, is_built_in, is_known, provider_of
 from .resolver import UNNEEDED, Resolver
 from .wheels import applies
+
+
+class Added(NamedTuple):
+    found: list[str]
+    """Those of the optional names that could be had."""
+    for_interface: list[Path]
+    """The wheels that hold a JupyterLab extension or a language pack."""
 
 
 def _parse(text: str) -> list[Requirement]:
@@ -50,8 +58,8 @@ def add(
     kernel: Path,
     pyodide_dist: str | None,
     pins: Mapping[str, SpecifierSet] | None = None,
-) -> list[str]:
-    """Returns those of `optional` that were added. One that cannot be had is noted, and fails nothing.
+) -> Added:
+    """One of `optional` that cannot be had is noted, and fails nothing.
 
     `pins` are kept to where that is possible.
     """
@@ -62,10 +70,14 @@ def add(
     resolver.pins.update(pins or {})
     resolver.add([requirement for text in required for requirement in _parse(text)])
     found = [text for text in optional if _add_if_possible(text, resolver)]
-    chosen = {
+    chosen = {name: one.wheel for name, one in resolver.added.items() if one.wheel}
+    for wheel in chosen.values():
+        frontends.note_limits(wheel)
+    for_interface = list(filter(frontends.is_for_interface, chosen.values()))
+    for_kernel = {
         name: (_arranged(name, one.version, one.wheel), [other.name for other in one.depends])
         for name, one in resolver.added.items()
-        if one.wheel
+        if one.wheel and (one.wheel not in for_interface or frontends.has_python_half(one.wheel))
     }
-    wheels.install(chosen, folder)
-    return found
+    wheels.install(for_kernel, folder)
+    return Added(found, for_interface)

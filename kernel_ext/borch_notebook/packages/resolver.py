@@ -11,11 +11,11 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from ..errors import UsageError, note
-from . import direct, pypi, runtime, source, tested, wheels
+from . import direct, frontends, pypi, runtime, source, tested, wheels
 from .distribution import SOURCE, Distribution
 
 # Packages ask for these, and the kernel does their work or does without.
-UNNEEDED = {"jedi", "parso", "jupyter", "jupyterlab", "notebook", "pip"}
+UNNEEDED = {"jedi", "parso", "jupyter", "pip", *frontends.SERVERS}
 # Where the distribution's lock is not what the package asks for: pandas 3 reads time zones from tzdata.
 _DEPENDS = {"pandas": ["numpy", "python-dateutil", "tzdata"]}
 
@@ -55,6 +55,8 @@ class Resolver:
             # A version that the user names comes before any that a dependency would choose.
             for requirement in requirements:
                 self._choose(requirement)
+                if (chosen := self.added.get(canonicalize_name(requirement.name))) and chosen.wheel:
+                    frontends.refuse_if_useless(chosen.wheel)
             for requirement in requirements:
                 self._follow(requirement)
             compiled = source.wheels([name for name, package in self.added.items() if not package.wheel])

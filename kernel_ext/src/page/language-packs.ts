@@ -10,7 +10,7 @@ const ENGLISH = "en";
 const NO_PACK: Language = { data: {}, message: "" };
 
 const locales = (): string[] => [ENGLISH, ...JSON.parse(PageConfig.getOption("borchLocales"))];
-const tagOf = (locale: string): string => locale.replace("_", "-");
+const tagOf = (locale: string): string => locale.replaceAll("_", "-");
 
 /** Tells the two written forms of Chinese apart, and takes any region's French for French. */
 function writtenForm(tag: string): string {
