@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jupyterlite_core.constants import ALL_APP_ARCHIVES
 from packaging.utils import canonicalize_name
 from semantic_version import NpmSpec, Version
 
@@ -82,6 +81,9 @@ def has_python_half(wheel: Path) -> bool:
 @functools.cache
 def _lab_versions() -> dict[str, Version]:
     """Of JupyterLab's own packages in the site's application."""
+    # Our own wheel is built with this package, and without JupyterLite.
+    from jupyterlite_core.constants import ALL_APP_ARCHIVES
+
     with tarfile.open(ALL_APP_ARCHIVES[-1]) as archive:
         member = next(one for one in archive if one.name == "package/lab/package.json")
         pins = json.load(archive.extractfile(member))["resolutions"]  # type: ignore[arg-type]
