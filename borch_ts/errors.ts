@@ -38,4 +38,7 @@ export class LinAlgError extends TorchError {
   override name = "LinAlgError";
 }
 
+export const hostRefused = (bytes: number): Error =>
+  new OutOfMemoryError(`Out of memory: the browser refused to allocate ${bytes} bytes on the CPU.`);
+
 export const noData = (): Error => new NotImplementedError("Cannot copy out of meta tensor; no data!");

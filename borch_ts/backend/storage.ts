@@ -1,7 +1,7 @@
 /** A counted run of elements, with a copy on the CPU, on the GPU, or on both. */
 
 import { DTYPES, type DType, type HostArray } from "../dtype";
-import { OutOfMemoryError } from "../errors";
+import { hostRefused } from "../errors";
 import { flush } from "../schedule/queue";
 import { type Geometry, span } from "../shape";
 import { spoil, trace } from "../trace";
@@ -9,7 +9,14 @@ import { allocateArray, freeArray } from "./cpu/heap";
 import { NeedsRead } from "./waiting";
 import { activeGpu } from "./webgpu/device/gpu";
 import type { PooledBuffer } from "./webgpu/device/pool";
-import { fromGpuForm, gpuElementBytes, inWholeWords, toGpuForm } from "./webgpu/elements";
+import {
+  copyOut,
+  fromGpuForm,
+  gpuBytesOf,
+  gpuElementBytes,
+  inWholeWords,
+  toGpuForm,
+} from "./webgpu/elements";
 import type { Seat } from "./webgpu/slabs";
 import { rangeFor } from "./webgpu/steering";
 
@@ -73,7 +80,7 @@ export class Storage {
   }
 
   get gpuBytes(): number {
-    return inWholeWords(this.dtype, 0, this.length).count * gpuElementBytes(this.dtype);
+    return gpuBytesOf(this.dtype, this.length);
   }
 
   /** Whether it has no elements anywhere. See `meta.ts`. */
@@ -188,7 +195,7 @@ export class Storage {
     try {
       flush();
       const whole = { source: this.buffer(), start: 0, bytes: this.gpuBytes };
-      const bytes = await activeGpu().stream.read(whole, (mapped) => mapped.slice(0, whole.bytes));
+      const bytes = await activeGpu().stream.read(whole, (mapped) => copyOut(mapped, whole.bytes));
       if (this.gpuWrites !== writes) return await this.download();
       if (this.hostValid) return;
       this.array = fromGpuForm(bytes, this.dtype, 0, this.length);
@@ -255,9 +262,7 @@ export class Storage {
     try {
       return allocateArray(this.dtype, this.length);
     } catch {
-      throw new OutOfMemoryError(
-        `Out of memory: the browser refused to allocate ${this.bytes} bytes on the CPU.`,
-      );
+      throw hostRefused(this.bytes);
     }
   }
 }
