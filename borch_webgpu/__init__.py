@@ -44,7 +44,6 @@ from .func import vmap
 from .random import *
 from .serialization import *
 from .sparse._conversion import sparse_coo_tensor
-from .sparse._embedding import embedding_of_table as embedding
 from .sparse._products import spmm
 from .sparse._tensor import sparse_coo
 from .storage import STORAGE_TYPES as _STORAGE_TYPES
@@ -82,6 +81,9 @@ _get = _load_on_use(__name__, _other_name)
 if _typing.TYPE_CHECKING:
     from _borch_ops.torch import *
 else:
+    # This is called as the op that it wraps is.
+    from .sparse._embedding import embedding_of_table as embedding
+
     __getattr__ = _get
 _absent.install()
 _aliases.install()

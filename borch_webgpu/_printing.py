@@ -3,9 +3,12 @@
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._core.forwarding import find, runtime
+
+if TYPE_CHECKING:
+    from ._tensor import Tensor
 
 __all__ = ["set_printoptions"]
 
@@ -86,7 +89,7 @@ def _leaves(nested: Any) -> Iterator[Any]:
 class _Grid:
     """Lays out the values of a tensor. Of a large one it reads only those that it shows."""
 
-    def __init__(self, tensor: Any) -> None:
+    def __init__(self, tensor: "Tensor") -> None:
         edge = _options.edgeitems
         summarised = tensor.numel() > _options.threshold
         self._cut = [summarised and size > 2 * edge for size in tensor.shape]
@@ -125,7 +128,7 @@ class _Grid:
         return f"[{separator.join(pieces)}]"
 
 
-def _suffixes(tensor: Any) -> Iterator[str]:
+def _suffixes(tensor: "Tensor") -> Iterator[str]:
     default, empty = _default_dtype(), tensor.numel() == 0 or tensor.is_meta
     if tensor.is_meta:
         yield f"device='{tensor.device}'"
@@ -141,7 +144,7 @@ def _suffixes(tensor: Any) -> Iterator[str]:
         yield "requires_grad=True"
 
 
-def show(tensor: Any, name: str = "tensor") -> str:
+def show(tensor: "Tensor", name: str = "tensor") -> str:
     """The tensor as PyTorch prints it, as a call to `name`."""
     indent = len(name) + 1
     values = "..." if tensor.is_meta else _Grid(tensor).text(indent) if tensor.numel() else "[]"

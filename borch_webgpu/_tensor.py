@@ -6,7 +6,7 @@ import gc
 import sys
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from ._core import bridge, calls, members
 from ._core.calls import invoke, type_name
@@ -28,9 +28,13 @@ from ._core.types import CONSTANTS, DTYPES
 from ._core.types import dtype as DType
 
 if TYPE_CHECKING:
+    import builtins
+
     from _borch_ops.tensor import TensorOps
 else:
     TensorOps = Handle
+
+Subclass = TypeVar("Subclass", bound="Tensor")
 
 _INDEX, _ASSIGN = op_number("runtime", "index"), op_number("runtime", "assign")
 _shape_of: Any = find("property", "shape", asks=False)
@@ -102,13 +106,15 @@ class Tensor(TensorOps, metaclass=members.TensorType):
     def __dir__(self) -> list[str]:
         return members.listing(list(super().__dir__()))
 
-    def as_subclass(self, cls: type) -> Any:
-        other = runtime.alias(self) if _requires_grad(self) else _detach(self)
+    def as_subclass(self, cls: "builtins.type[Subclass]") -> Subclass:
+        other: Any = runtime.alias(self) if _requires_grad(self) else _detach(self)
         other.__class__ = cls
         return other
 
     @staticmethod
-    def _make_subclass(cls: type, data: "Tensor", require_grad: bool = False) -> Any:
+    def _make_subclass(
+        cls: "builtins.type[Subclass]", data: "Tensor", require_grad: bool = False
+    ) -> Subclass:
         made = _detach(data).requires_grad_(require_grad)
         made.__class__ = cls
         return made
@@ -150,7 +156,7 @@ class Tensor(TensorOps, metaclass=members.TensorType):
         return not self.is_meta
 
     @property
-    def grad(self) -> Any:
+    def grad(self) -> "Tensor | None":
         if self._sparse_grad is not None:
             return self._sparse_grad
         gradient = runtime.grad_of(self, None if self._last_grad is None else self._last_grad())

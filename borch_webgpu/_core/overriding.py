@@ -3,10 +3,12 @@
 import contextvars
 import functools
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from . import bridge
 from .handles import Handle
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 plain_classes: set[type] = set()
 """Those whose instances go straight to the runtime: `Tensor`, and subclasses that opt out as `Parameter` does."""
@@ -112,7 +114,7 @@ def ask(overriders: list[Any], function: Any, args: tuple[Any, ...], keywords: d
     )
 
 
-def overridable(method: Any) -> Any:
+def overridable(method: Function) -> Function:
     """Lets subclasses take over a method that is written in Python, as they can one that is forwarded."""
 
     @functools.wraps(method)
@@ -123,10 +125,10 @@ def overridable(method: Any) -> Any:
             return ask(overriders, asking, (self, *args), keywords)
         return method(self, *args, **keywords)
 
-    return asking
+    return cast(Function, asking)
 
 
-def heard_by_modes(function: Any) -> Any:
+def heard_by_modes(function: Function) -> Function:
     """Makes a function that is written in Python one call to a mode, which does not hear of its parts."""
 
     @functools.wraps(function)
@@ -135,4 +137,4 @@ def heard_by_modes(function: Any) -> Any:
             return ask(modes, asking, args, keywords)
         return function(*args, **keywords)
 
-    return asking
+    return cast(Function, asking)

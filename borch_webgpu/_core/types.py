@@ -1,7 +1,7 @@
 """The small value types: dtype, Size, device, layout and memory format."""
 
 import math
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, overload
 
 from . import bridge
 
@@ -118,6 +118,10 @@ class Size(tuple[int, ...], metaclass=NamedInFull):
     def __repr__(self) -> str:
         return f"torch.Size({list(map(int, self))})"
 
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> int: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Size": ...
     def __getitem__(self, index: SupportsIndex | slice) -> Any:
         item = tuple.__getitem__(self, index)
         return Size(item) if type(item) is tuple else item

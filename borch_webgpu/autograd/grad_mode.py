@@ -2,10 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Generator
-from typing import Any
+from collections.abc import Generator
+from typing import Any, cast
 
 from .._core.forwarding import runtime
+from .._core.overriding import Function
 
 
 class _GradMode:
@@ -23,7 +24,7 @@ class _GradMode:
         """The same mode, for one call of a decorated function. Calls may overlap, in generators and tasks."""
         return _GradMode(self._enabled)
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: Function) -> Function:
         def plain(*args: Any, **keywords: Any) -> Any:
             with self._fresh():
                 return function(*args, **keywords)
@@ -47,7 +48,8 @@ class _GradMode:
                 except BaseException as error:
                     advance, given = steps.throw, error
 
-        return functools.wraps(function)(generating if inspect.isgeneratorfunction(function) else plain)
+        wrapper = generating if inspect.isgeneratorfunction(function) else plain
+        return cast(Function, functools.wraps(function)(wrapper))
 
 
 class _Switch(_GradMode):
@@ -102,6 +104,6 @@ class set_grad_enabled(_GradMode):
             super().__enter__()
         self._is_set = False
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, function: Function) -> Function:
         self.__exit__()
         return super().__call__(function)

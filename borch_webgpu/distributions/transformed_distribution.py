@@ -57,7 +57,8 @@ class TransformedDistribution(Batched):
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._check(value)
-        stretch, event_dim = 0, len(self._event_shape)
+        stretch: Tensor | int = 0
+        event_dim = len(self._event_shape)
         for transform in reversed(self.transforms):
             source = transform.inv(value)
             extra = event_dim - transform.codomain.event_dim

@@ -2,22 +2,28 @@
 
 from collections.abc import Callable
 from numbers import Number
-from typing import Any
+from typing import Any, Generic, Self, TypeVar, overload
 
 import torch
 
 from .._tensor import Tensor
 from ..nn import functional as F
 
+Value = TypeVar("Value")
 
-class lazy_property:
+
+class lazy_property(Generic[Value]):
     """An attribute that is computed when first read, with gradients enabled since it is kept."""
 
-    def __init__(self, wrapped: Callable[[Any], Any]) -> None:
+    def __init__(self, wrapped: Callable[[Any], Value]) -> None:
         self.wrapped = wrapped
         self.__doc__ = wrapped.__doc__
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> Value: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Self | Value:
         if instance is None:
             return self
         with torch.enable_grad():
@@ -49,7 +55,7 @@ def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
     return safe.log() - (-safe).log1p() if is_binary else safe.log()
 
 
-def _sum_rightmost(value: Any, count: int) -> Any:
+def _sum_rightmost(value: Tensor, count: int) -> Tensor:
     return value.sum(tuple(range(-count, 0))) if count else value
 
 

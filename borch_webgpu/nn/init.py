@@ -4,13 +4,13 @@ Libraries replace these functions and modes intercept them, so none calls anothe
 """
 
 import math
-from typing import Any
 
 import torch
 
 from .._core.overriding import heard_by_modes
 from .._tensor import Tensor
 from ..autograd import no_grad
+from ..random import Generator
 
 _GAINS = {
     **dict.fromkeys(
@@ -60,13 +60,15 @@ def _reset_affine(weight: Tensor, bias: Tensor | None) -> None:
 
 @heard_by_modes
 @no_grad()
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Any = None) -> Tensor:
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
     return tensor.uniform_(a, b, generator=generator)
 
 
 @heard_by_modes
 @no_grad()
-def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Any = None) -> Tensor:
+def normal_(
+    tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
+) -> Tensor:
     return tensor.normal_(mean, std, generator=generator)
 
 
@@ -77,7 +79,7 @@ def trunc_normal_(
     std: float = 1.0,
     a: float = -2.0,
     b: float = 2.0,
-    generator: Any = None,
+    generator: Generator | None = None,
 ) -> Tensor:
     """Normal values within `[a, b]`: those that are rejected are drawn again."""
     if tensor.is_meta:
@@ -145,13 +147,13 @@ def _xavier_std(tensor: Tensor, gain: float) -> float:
 
 
 @no_grad()
-def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
+def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     bound = math.sqrt(3) * _xavier_std(tensor, gain)
     return tensor.uniform_(-bound, bound, generator=generator)
 
 
 @no_grad()
-def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Any = None) -> Tensor:
+def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     return tensor.normal_(0.0, _xavier_std(tensor, gain), generator=generator)
 
 
@@ -166,7 +168,7 @@ def kaiming_uniform_(
     a: float = 0,
     mode: str = "fan_in",
     nonlinearity: str = "leaky_relu",
-    generator: Any = None,
+    generator: Generator | None = None,
 ) -> Tensor:
     bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
     return tensor.uniform_(-bound, bound, generator=generator)
@@ -178,13 +180,13 @@ def kaiming_normal_(
     a: float = 0,
     mode: str = "fan_in",
     nonlinearity: str = "leaky_relu",
-    generator: Any = None,
+    generator: Generator | None = None,
 ) -> Tensor:
     return tensor.normal_(0.0, _kaiming_std(tensor, a, mode, nonlinearity), generator=generator)
 
 
 @no_grad()
-def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tensor:
+def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
     """Orthonormal rows or columns, whichever are fewer."""
     if tensor.dim() < 2:
         raise ValueError("Only tensors with 2 or more dimensions are supported")
@@ -198,7 +200,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Any = None) -> Tenso
 
 
 @no_grad()
-def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Any = None) -> Tensor:
+def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None) -> Tensor:
     """Normal values, with the fraction `sparsity` of each column zero."""
     _check_matrix(tensor)
     rows, columns = tensor.shape

@@ -51,12 +51,12 @@ class Adafactor(Optimizer):
                     self._update(parameter, -grad if group["maximize"] else grad, group)
         return loss
 
-    def _update(self, parameter: Tensor, grad: Any, group: Group) -> None:
+    def _update(self, parameter: Tensor, grad: Tensor, group: Group) -> None:
         state = self.state[parameter]
         step = float(state.get("step", 0)) + 1
         state["step"] = tensor(step)
 
-        def average(name: str, sample: Any) -> Any:
+        def average(name: str, sample: Tensor) -> Tensor:
             if name not in state:
                 state[name] = sample.new_zeros(sample.shape)
             return state[name].lerp_(sample, step ** group["beta2_decay"])

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from .._tensor import Tensor
 
 _DECREASE, _CURVATURE = 1e-4, 0.9
 
@@ -13,7 +15,7 @@ class Probe(NamedTuple):
     step: float
     loss: float
     slope: float
-    grad: Any
+    grad: Tensor
 
 
 def _cubic_minimum(a: Probe, b: Probe, low: float, high: float) -> float:

@@ -9,7 +9,7 @@ from ._fused import check_options, evaluate, options_from
 from .optimizer import Group, Optimizer, Params
 
 
-def _orthogonalised(matrix: Any, group: Group) -> Tensor:
+def _orthogonalised(matrix: Tensor, group: Group) -> Tensor:
     """Newton-Schulz steps that take each singular value near 1, in bfloat16 as the method prescribes."""
     linear, cubic, quintic = group["ns_coefficients"]
     is_tall = matrix.size(0) > matrix.size(1)

@@ -40,7 +40,7 @@ class LBFGS(Optimizer):
         return self.param_groups[0]["params"]
 
     @no_grad()
-    def step(self, closure: Callable[[], Any]) -> Any:
+    def step(self, closure: Callable[[], Any]) -> Any:  # type: ignore[override]
         group, state = self.param_groups[0], self.state[self._params[0]]
         if group["line_search_fn"] not in (None, "strong_wolfe"):
             raise RuntimeError("only 'strong_wolfe' is supported")
@@ -70,7 +70,7 @@ class LBFGS(Optimizer):
                 break
         return first_loss
 
-    def _measure(self, closure: Callable[[], Any]) -> tuple[Any, Any]:
+    def _measure(self, closure: Callable[[], Any]) -> tuple[Any, Tensor]:
         """The loss, and all gradients as one vector."""
         loss = evaluate(closure)
         self.state[self._params[0]]["func_evals"] += 1
@@ -84,13 +84,13 @@ class LBFGS(Optimizer):
         for target, piece in zip(targets, direction.split([one.numel() for one in targets]), strict=True):
             target.add_(piece.view(target.shape), alpha=step)
 
-    def _direction(self, grad: Any) -> Any:
+    def _direction(self, grad: Tensor) -> Tensor:
         """The two-loop recursion, after the last move has been added to the history."""
         state = self.state[self._params[0]]
         if state["n_iter"] == 1:
             state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)
             return -grad
-        histories = state["old_dirs"], state["old_stps"], state["ro"]
+        histories: tuple[list[Tensor], ...] = state["old_dirs"], state["old_stps"], state["ro"]
         change, move = grad - state["prev_flat_grad"], state["d"] * state["t"]
         curvature = change.dot(move)
         if curvature > 1e-10:

@@ -7,6 +7,7 @@ from typing import Any
 from .._tensor import Tensor
 from ..autograd import no_grad
 from ..sparse._places import add_at_
+from ..sparse._tensor import SparseTensor
 from ._fused import check_options, evaluate, options_from
 from .optimizer import Group, Optimizer, Params
 
@@ -55,7 +56,7 @@ class SparseAdam(Optimizer):
                 self._update(parameter, parameter.grad.coalesce(), group)
         return loss
 
-    def _update(self, parameter: Tensor, grad: Any, group: Group) -> None:
+    def _update(self, parameter: Tensor, grad: SparseTensor, group: Group) -> None:
         state = self.state[parameter]
         if not state:
             state.update(step=0, exp_avg=parameter.new_zeros(parameter.shape))

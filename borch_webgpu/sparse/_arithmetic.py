@@ -30,7 +30,7 @@ def _check_alike(name: str, input: Tensor, other: SparseTensor) -> None:
         raise RuntimeError(
             f"{name}: expected sizes of 'self' and 'other' to match, but {list(input.shape)} != {list(other.shape)}"
         )
-    if isinstance(input, SparseTensor) and input.sparse_dim() != other.sparse_dim():
+    if is_sparse(input) and input.sparse_dim() != other.sparse_dim():
         raise RuntimeError(f"{name}: expected 'self' and 'other' to have same density")
 
 
@@ -85,10 +85,10 @@ def add(input: Any, other: Any, *, alpha: Any = 1) -> Tensor:
 
 
 @handles("add_", mixed=True)
-def add_(input: Any, other: Any, legacy_other: Any = None, *, alpha: Any = 1) -> Tensor:
+def add_(input: Tensor, other: Any, legacy_other: Any = None, *, alpha: Any = 1) -> Tensor:
     if legacy_other is not None:  # `add_(alpha, other)`
         alpha, other = other, legacy_other
-    if not input.is_sparse:
+    if not is_sparse(input):
         return _add_to_dense_(input, _scaled(other, alpha))
     return input._become(_fitted(input, add(input, other, alpha=alpha)))
 
@@ -126,7 +126,7 @@ def mul(input: Any, other: Any) -> SparseTensor:
 
 
 @handles("div", "divide", "true_divide", mixed=True)
-def div(input: Any, other: Any, *, rounding_mode: str | None = None) -> SparseTensor:
+def div(input: SparseTensor, other: Any, *, rounding_mode: str | None = None) -> SparseTensor:
     if not _is_number(other):
         raise RuntimeError(
             "Sparse division requires a scalar or zero-dim dense tensor divisor "
@@ -167,8 +167,8 @@ def _fitted(input: SparseTensor, result: Tensor) -> Any:
 
 
 @handles("mul_", "multiply_", mixed=True)
-def mul_(input: Any, other: Any) -> Tensor:
-    if not input.is_sparse:
+def mul_(input: Tensor, other: Any) -> Tensor:
+    if not is_sparse(input):
         raise unsupported("`mul_` of a dense tensor")
     return input._become(_fitted(input, mul(input, other)))
 

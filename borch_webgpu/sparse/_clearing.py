@@ -8,8 +8,8 @@ from ._tensor import SparseTensor
 def clear_grads(parameters: list[Tensor], set_to_none: bool) -> None:
     if SparseTensor.in_use:
         for parameter in parameters:
-            if involves_sparse(parameter):
-                parameter.grad = None if set_to_none else parameter.grad.detach_().zero_()
+            if involves_sparse(parameter) and (gradient := parameter.grad) is not None:
+                parameter.grad = None if set_to_none else gradient.detach_().zero_()
         parameters = [parameter for parameter in parameters if not parameter.is_sparse]
     runtime.clear_grads(parameters, set_to_none)
 

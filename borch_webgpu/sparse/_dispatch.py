@@ -1,7 +1,10 @@
 """Which ops take a sparse tensor. All others refuse one."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
+
+if TYPE_CHECKING:
+    from ._tensor import SparseTensor
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
@@ -10,7 +13,7 @@ _handlers: dict[str, tuple[Callable[..., Any], bool]] = {}
 _OWNERS = ("torch", "torch.nn.functional")
 
 
-def is_sparse(value: object) -> bool:
+def is_sparse(value: object) -> "TypeGuard[SparseTensor]":
     return getattr(value, "is_sparse", False)
 
 

@@ -1,23 +1,27 @@
 """How sparse tensors print."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import torch
 
 from .. import _printing as dense
+from .._tensor import Tensor
+
+if TYPE_CHECKING:
+    from ._tensor import SparseTensor
 
 _INDENT = " " * len("tensor(")
 
 
-def _part(name: str, tensor: Any) -> str:
+def _part(name: str, tensor: Tensor) -> str:
     opening = f"{name}=tensor("
     if not tensor.numel():
         return f"{opening}[], size={tuple(tensor.shape)})"
     return f"{opening}{dense._Grid(tensor).text(len(_INDENT + opening))})"
 
 
-def _suffixes(tensor: Any) -> Iterator[str]:
+def _suffixes(tensor: "SparseTensor") -> Iterator[str]:
     yield f"nnz={tensor._nnz()}"
     if tensor.dtype not in (torch.get_default_dtype(), torch.int64, torch.bool, (torch.empty(0) * 1j).dtype):
         yield f"dtype={tensor.dtype}"
@@ -28,7 +32,7 @@ def _suffixes(tensor: Any) -> Iterator[str]:
         yield "requires_grad=True"
 
 
-def show(tensor: Any) -> str:
+def show(tensor: "SparseTensor") -> str:
     lines = [_part("indices", tensor._indices()), _part("values", tensor._values())]
     lines.append(f"size={tuple(tensor.shape)}")
     for suffix in _suffixes(tensor):

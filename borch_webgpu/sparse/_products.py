@@ -1,5 +1,6 @@
 """Matrix products with a sparse operand."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -14,7 +15,7 @@ from ._tensor import SparseTensor
 _PIECE_ELEMENTS = 2**24
 
 
-def _lowered(*operands: Any) -> Any:
+def _lowered(*operands: Tensor) -> Sequence[Tensor]:
     """The operands of a product, as autocast has them."""
     if not torch.is_autocast_enabled("cpu"):
         return operands
@@ -46,7 +47,7 @@ def _check_operands(left: Tensor, right: Tensor, rank: int = 2) -> None:
     for operand in (left, right):
         if operand.dim() != rank:
             raise RuntimeError(f"addmm: {rank}D tensors expected, got {operand.dim()}D tensor")
-        if isinstance(operand, SparseTensor) and operand.dense_dim():
+        if is_sparse(operand) and operand.dense_dim():
             raise RuntimeError(f"addmm: scalar values expected, got {operand.dense_dim()}D values")
     if left.shape[-1] != right.shape[-2] or left.shape[:-2] != right.shape[:-2]:
         raise RuntimeError(
@@ -57,18 +58,19 @@ def _check_operands(left: Tensor, right: Tensor, rank: int = 2) -> None:
         raise RuntimeError(f"expected scalar type {left.dtype._label} but found {right.dtype._label}")
 
 
-def sparse_mm(mat1: Any, mat2: Any) -> Tensor:
+def sparse_mm(mat1: Tensor, mat2: Tensor) -> Tensor:
     """A matrix product in which only the stored values of a sparse operand get a gradient."""
     if not (mat1.is_sparse or mat2.is_sparse):
         return torch.mm(mat1, mat2)
     if not (mat1.is_sparse and mat2.is_sparse):
         mat1, mat2 = _lowered(mat1, mat2)
     _check_operands(mat1, mat2)
-    if mat1.is_sparse and mat2.is_sparse:
-        return _times_sparse(mat1, mat2)
-    if mat1.is_sparse:
+    if is_sparse(mat1):
+        if is_sparse(mat2):
+            return _times_sparse(mat1, mat2)
         product = _times_dense(mat1._index[0], mat1._index[1], mat1._tracked(), mat1.shape[0], mat2)
     else:
+        assert is_sparse(mat2)
         rows, columns = mat2._index.unbind(0)
         transposed = _times_dense(columns, rows, mat2._tracked(), mat2.shape[1], mat1.t())
         product = transposed.t().clone(memory_format=torch.contiguous_format)
@@ -76,15 +78,15 @@ def sparse_mm(mat1: Any, mat2: Any) -> Tensor:
 
 
 @handles("mm", mixed=True)
-def mm(input: Any, mat2: Any) -> Tensor:
+def mm(input: Tensor, mat2: Tensor) -> Tensor:
     """A matrix product. A sparse leaf gets a dense gradient from it."""
     input, mat2 = _lowered(input, mat2)
-    sparse = [operand for operand in (input, mat2) if operand.is_sparse]
+    sparse = [operand for operand in (input, mat2) if is_sparse(operand)]
     if len(sparse) == 1 and sparse[0]._find_blanks():
         _check_operands(input, mat2)
         return torch.mm(input.to_dense(masked_grad=False), mat2.to_dense(masked_grad=False))
     product = sparse_mm(input, mat2)
-    runtime.name_grad_fn(product._entries if isinstance(product, SparseTensor) else product, "MmBackward0")
+    runtime.name_grad_fn(product._entries if is_sparse(product) else product, "MmBackward0")
     return product
 
 

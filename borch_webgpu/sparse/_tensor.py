@@ -6,12 +6,14 @@ Gradients flow through the values. A leaf has a token in their place, since its 
 import copy
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import torch
 
 from .._core.forwarding import runtime
 from .._core.types import Size, layout
+from .._core.types import device as Device
+from .._core.types import dtype as DType
 from .._tensor import Tensor
 from . import _gradients
 from ._dispatch import dispatch, unsupported
@@ -44,13 +46,12 @@ class SparseTensor(Tensor):
 
     # On the class too, so that they do not count as attributes of the user's.
     _shape = Size()
-    _index: Any = None
-    _entries: Any = None
+    _index = _entries = cast(Tensor, None)
     _coalesced = False
     _version_shift = 0
     _blanks: Blanks | None = None
     _token: Tensor | None = None
-    _gradient: Any = None
+    _gradient: Tensor | None = None
 
     if TYPE_CHECKING:  # Their handlers keep the layout.
 
@@ -79,7 +80,7 @@ class SparseTensor(Tensor):
         return self
 
     @property
-    def device(self) -> Any:
+    def device(self) -> Device:
         return self._entries.device
 
     @property
@@ -154,7 +155,7 @@ class SparseTensor(Tensor):
         return self._shape
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         return self._entries.dtype
 
     @property
@@ -244,7 +245,7 @@ class SparseTensor(Tensor):
         return self._entries.grad_fn
 
     @property
-    def grad(self) -> Any:
+    def grad(self) -> Tensor | None:
         return self._gradient
 
     @grad.setter

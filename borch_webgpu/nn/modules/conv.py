@@ -33,8 +33,8 @@ _FUNCTIONS = {1: "conv1d", 2: "conv2d", 3: "conv3d"}
 
 class _ConvNd(Module):
     _rank: int
-    weight: Any
-    bias: Any
+    weight: Tensor
+    bias: Tensor | None
 
     def __init__(
         self,

@@ -28,8 +28,8 @@ class Identity(Module):
 class Linear(Module):
     """`input @ weight.T + bias`."""
 
-    weight: Any
-    bias: Any
+    weight: Tensor
+    bias: Tensor | None
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None
@@ -62,6 +62,8 @@ class LazyLinear(LazyModuleMixin, Linear):
     """A `Linear` that takes `in_features` from its first input."""
 
     cls_to_become = Linear
+    weight: UninitializedParameter
+    bias: UninitializedParameter | None
 
     def __init__(self, out_features: int, bias: bool = True, device: Any = None, dtype: Any = None) -> None:
         super().__init__(0, 0, False)

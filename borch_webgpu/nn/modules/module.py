@@ -3,7 +3,7 @@
 import itertools
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, Self, TypeVar
 
 from ..._core import bridge
 from ..._core.calls import type_name
@@ -30,6 +30,16 @@ _MEMBER_TABLES = ("_parameters", "_buffers", "_modules")
 _CALL_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _GLOBAL_CALL_HOOKS = (global_forward_hooks, global_forward_pre_hooks)
 _LOOKUP_ORDER = ("_parameters", "_modules", "_buffers")
+
+if TYPE_CHECKING:
+    _Inputs = ParamSpec("_Inputs")
+    _Output = TypeVar("_Output", covariant=True)
+
+    class _Forwards(Protocol[_Inputs, _Output]):
+        """Lets mypy check a call of a module against its `forward`."""
+
+        @property
+        def forward(self) -> Callable[_Inputs, _Output]: ...
 
 
 def _kind_of(value: object) -> str:
@@ -84,10 +94,18 @@ class Module(Hookable):
 
     forward: Callable[..., Any] = _missing_forward
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if any(_GLOBAL_CALL_HOOKS) or any(getattr(self, table) for table in _CALL_HOOKS):
-            return _calling.call_with_hooks(self, args, kwargs)
-        return self.forward(*args, **kwargs)
+    if TYPE_CHECKING:
+
+        def __call__(
+            self: _Forwards[_Inputs, _Output], *args: _Inputs.args, **kwargs: _Inputs.kwargs
+        ) -> _Output: ...
+
+    else:
+
+        def __call__(self, *args: Any, **kwargs: Any) -> Any:
+            if any(_GLOBAL_CALL_HOOKS) or any(getattr(self, table) for table in _CALL_HOOKS):
+                return _calling.call_with_hooks(self, args, kwargs)
+            return self.forward(*args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         for table in _LOOKUP_ORDER:

@@ -17,8 +17,8 @@ __all__ = ["GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
 class _Affine(Module):
     """A layer whose optional `weight` starts at one and whose optional `bias` starts at zero."""
 
-    weight: Any
-    bias: Any
+    weight: Tensor | None
+    bias: Tensor | None
 
     def _add_parameters(self, shape: Sizes, device: Any, dtype: Any, **wanted: bool) -> None:
         for name, present in wanted.items():
@@ -28,8 +28,8 @@ class _Affine(Module):
     def reset_parameters(self) -> None:
         if self.weight is not None:
             init.ones_(self.weight)
-        if getattr(self, "bias", None) is not None:
-            init.zeros_(self.bias)
+        if (bias := getattr(self, "bias", None)) is not None:
+            init.zeros_(bias)
 
 
 class LayerNorm(_Affine):

@@ -14,7 +14,7 @@ __all__ = ["Embedding", "EmbeddingBag"]
 
 
 class _Table(Module):
-    weight: Any
+    weight: Tensor
 
     def __init__(
         self,

@@ -86,7 +86,7 @@ class DenseNet(nn.Module):
         features.norm5 = nn.BatchNorm2d(channels)
         self.classifier = nn.Linear(channels, num_classes)
         initialize(self, "fan_in")
-        nn.init.zeros_(self.classifier.bias)
+        nn.init.zeros_(self.get_parameter("classifier.bias"))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.classifier(F.relu(self.features(x)).mean((2, 3)))

@@ -84,6 +84,11 @@ class StochasticDepth(nn.Module):
 class FrozenBatchNorm2d(nn.Module):
     """A batch norm whose statistics, weight and bias are all fixed."""
 
+    weight: torch.Tensor
+    bias: torch.Tensor
+    running_mean: torch.Tensor
+    running_var: torch.Tensor
+
     def __init__(self, num_features: int, eps: float = 1e-5) -> None:
         super().__init__()
         self.eps = eps
