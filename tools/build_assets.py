@@ -208,7 +208,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     ),
     (pack_data, ASSETS / "data", [LOCK, "tools/third_party/known.toml"]),
     (fetch_language_packs, ASSETS / "language-packs", [PACKS]),
-    (copy_translations, ASSETS / "translations", ["kernel_ext/translations/*/*"]),
+    (copy_translations, ASSETS / "translations", ["kernel_ext/translations/**/*"]),
     (
         build_extension,
         ASSETS / "extensions/borch-notebook",
@@ -226,7 +226,13 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
     (
         bundle_kernel,
         ASSETS / "boot.js",
-        [LOCK, "kernel_ext/src/**/*.ts", "borch_ts/**/*.ts", "tools/bundle.mjs"],
+        [
+            LOCK,
+            "kernel_ext/src/**/*.ts",
+            "kernel_ext/translations/*/boot.json",
+            "borch_ts/**/*.ts",
+            "tools/bundle.mjs",
+        ],
     ),
     (
         pack_own_python,

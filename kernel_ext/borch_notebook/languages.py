@@ -23,11 +23,22 @@ def _read_packs(wheels: Sequence[Path]) -> dict[str, Domains]:
     return packs
 
 
-def _our_domain(locale: str) -> dict[str, Any]:
-    domain: dict[str, Any] = {"": {"domain": OUR_DOMAIN, "language": locale}}
-    for part in sorted((ASSETS / "translations" / locale.partition("_")[0]).glob("*.json")):
-        domain |= {english: [said] for english, said in json.loads(part.read_bytes()).items()}
-    return domain
+def _entries(catalogue: Path) -> dict[str, list[str]]:
+    return {english: [said] for english, said in json.loads(catalogue.read_bytes()).items()}
+
+
+def _completed(locale: str, pack: Domains) -> Domains:
+    """With our own sentences, and with those of Jupyter's that a student soon meets and the pack lacks."""
+    folder = ASSETS / "translations" / locale.partition("_")[0]
+    header: dict[str, Any] = {"": {"language": locale, "plural_forms": "nplurals=1; plural=0;"}}
+    ours = {
+        english: said for part in sorted(folder.glob("*.json")) for english, said in _entries(part).items()
+    }
+    # Jupyter takes the page's language from the first domain.
+    domains = {OUR_DOMAIN: header | ours, **pack}
+    for gaps in sorted(folder.glob("jupyter/*.json")):
+        domains[gaps.stem] = header | _entries(gaps) | pack.get(gaps.stem, {})
+    return domains
 
 
 def write(site: Path, added: Sequence[Path] = ()) -> list[str]:
@@ -36,8 +47,7 @@ def write(site: Path, added: Sequence[Path] = ()) -> list[str]:
     folder = site / "api/translations"
     folder.mkdir(parents=True, exist_ok=True)
     for locale, domains in packs.items():
-        # Jupyter takes the page's language from the first domain.
-        pack = {"data": {OUR_DOMAIN: _our_domain(locale), **domains}, "message": ""}
+        pack = {"data": _completed(locale, domains), "message": ""}
         text = json.dumps(pack, ensure_ascii=False, separators=(",", ":"))
         (folder / f"{locale}.json").write_text(text, encoding="utf-8")
     return sorted(packs)

@@ -82,7 +82,9 @@ def add_boot_script(site: Path, title: str) -> None:
             "<head>", f'<head>{policy}{head}<script id="borch-boot" {attributes}>{script}</script>', 1
         )
         text = re.sub("(?<=<title>).*(?=</title>)", lambda _: html.escape(title), text)
-        (site / page).write_text(text.replace("Loading JupyterLite...", "Loading…"), encoding="utf-8")
+        # The user's language is not known yet, and the site's name is the same in each.
+        text = re.sub('(?<=loading-indicator-text">).*?(?=</div>)', lambda _: html.escape(title), text)
+        (site / page).write_text(text, encoding="utf-8")
 
 
 def seal(site: Path, plan: offline.Plan) -> None:

@@ -65,3 +65,16 @@ def test_the_korean_catalogues_fit_the_source(catalogues, sources):
     }
     assert said
     assert not any(faults.values()), json.dumps(faults, indent=1, ensure_ascii=False)
+
+
+def test_the_gaps_that_we_fill_are_sentences_of_jupyter(site):
+    scripts = "".join(file.read_text("utf-8") for file in (site / "build").glob("*.js"))
+    pack = json.loads((site / "api/translations/ko_KR.json").read_bytes())["data"]
+    gaps = sorted((ROOT / "kernel_ext/translations/ko/jupyter").glob("*.json"))
+    assert gaps
+    for file in gaps:
+        for english, korean in json.loads(file.read_bytes()).items():
+            assert f'"{english}"' in scripts or f"'{english}'" in scripts, (
+                f"Jupyter no longer says {english!r}"
+            )
+            assert pack[file.stem][english] == [korean], f"Jupyter's own pack now has {english!r}"

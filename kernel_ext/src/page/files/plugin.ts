@@ -47,7 +47,9 @@ async function openFiles(settings: Setting.IManager): Promise<Files> {
         cause: String(error),
       }),
     );
-    throw error;
+    console.error(error);
+    // Told of the failure, Jupyter would start on a server's drive, and look for its root until the tab froze.
+    return new Promise(() => {});
   } finally {
     stopWaiting();
   }
