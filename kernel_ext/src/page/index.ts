@@ -16,6 +16,8 @@ import { BorchKernel, type Ending, type KernelOptions } from "./kernel";
 import { KERNEL_SPEC } from "./language";
 import { languagePlugins } from "./language-packs";
 import { licensesPlugin } from "./licenses";
+import { linksPlugin } from "./links/plugin";
+import { runnableCellPlugin } from "./links/runnable-cell";
 import { Offline } from "./offline";
 import { say } from "./say";
 import { screensPlugin } from "./screens";
@@ -24,6 +26,7 @@ import { StatusItem } from "./status";
 
 /** Saving the site waits for the first kernel, or for this long where none starts, and then a little more. */
 const QUIET = { withoutKernel: 20_000, afterKernel: 3000 };
+const IS_RUNNABLE_CELL = document.body.dataset.notebook === "repl";
 
 function activateKernel(
   app: JupyterFrontEnd,
@@ -54,7 +57,8 @@ function activateKernel(
   let saveTimer = 0;
   const saveIn = (milliseconds: number): void => {
     clearTimeout(saveTimer);
-    saveTimer = window.setTimeout(() => offline.save(false), milliseconds);
+    // Whoever only reads a page with a cell in it is not sent the whole site.
+    if (!IS_RUNNABLE_CELL) saveTimer = window.setTimeout(() => offline.save(false), milliseconds);
   };
   saveIn(QUIET.withoutKernel);
 
@@ -113,8 +117,7 @@ export default [
   ...languagePlugins,
   drivePlugin,
   kernelPlugin,
-  filesPlugin,
-  entrancePlugin,
+  ...(IS_RUNNABLE_CELL ? [runnableCellPlugin] : [filesPlugin, entrancePlugin, linksPlugin]),
   screensPlugin,
   embeddedFilesPlugin,
   licensesPlugin,

@@ -47,7 +47,8 @@ async function receive({ files }: Drive, [kind, value]: Link): Promise<string | 
 
 function openLinks(app: JupyterFrontEnd, documents: IDocumentManager, drive: Drive, isLab: boolean): void {
   const open = async (links: Link[]): Promise<void> => {
-    await app.restored;
+    // The single-notebook view counts as restored only once it shows a document.
+    await (isLab ? app.restored : app.started);
     const paths: string[] = [];
     for (const link of links) {
       const path = await receive(drive, link);
