@@ -154,6 +154,9 @@ def test_the_wheel_builds_outside_the_checkout_the_same_site_as_jupyter_lite(tmp
         [sys.executable, "-c", "import borch_notebook as b; print(b.__file__)"], env=isolated, text=True
     )
     assert where.startswith(str(tmp_path))
+    [licence] = (tmp_path / "installed").glob("borch_notebook-*.dist-info/licenses/LICENSE")
+    assert licence.read_text() == (ROOT / "LICENSE").read_text()
+    assert "\nPyodide " in (tmp_path / "installed/borch_notebook/assets/THIRD-PARTY-NOTICES.txt").read_text()
     subprocess.run(
         [*python, "borch_notebook", "build", "--output-dir", "ours"], cwd=tmp_path, env=isolated, check=True
     )

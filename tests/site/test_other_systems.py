@@ -76,13 +76,15 @@ def test_a_site_is_built_and_served_and_ctrl_c_stops_it(start_as_on_windows, tmp
     table, _ = write(tmp_path, "표.csv", "수업/.숨김 ✓")
     # It replaces a wheel of the site's, whose metadata the build has read.
     wheel = write_wheel(tmp_path, "cycler", "9.0", files={"cycler.py": "", "LICENSE": "Mine"})
-    extras = ["--with", wheel, "--with", f"http://127.0.0.1/t.csv={table}"]
+    extras = ["--with", wheel, "--with", f"http://course.invalid/t.csv={table}"]
     with start_as_on_windows(
         "cp949", "serve", "--contents=수업", *extras, "--port=0", "--no-browser"
     ) as server:
         try:
             server.stdout.readline()
-            origin = re.search(r"http://\S+", server.stdout.readline() or server.stderr.read())[0]
+            serving = re.match(r"Serving at (\S+)", server.stdout.readline())
+            assert serving, server.stderr.read()
+            origin = serving[1]
             pages = ["lab/index.html", "borch/worker.js", "borch/pyodide/pyodide.mjs", "borch/icon.svg"]
             kinds = [urllib.request.urlopen(origin + page).headers["Content-Type"] for page in pages]
             index = json.load(urllib.request.urlopen(f"{origin}data/index.json"))
@@ -92,7 +94,7 @@ def test_a_site_is_built_and_served_and_ctrl_c_stops_it(start_as_on_windows, tmp
             server.kill()
     assert server.returncode == 0 and ".숨김 ✓" in told
     assert kinds == ["text/html", "text/javascript", "text/javascript", "image/svg+xml"]
-    assert index["http://127.0.0.1/t.csv"]["headers"] == {"content-type": "text/csv; charset=utf-8"}
+    assert index["http://course.invalid/t.csv"]["headers"] == {"content-type": "text/csv; charset=utf-8"}
 
 
 @pytest.mark.parametrize(
@@ -133,7 +135,7 @@ def test_words_are_quoted_and_split_as_on_windows(monkeypatch):
 @pytest.mark.parametrize("path", [r"C:\data\iris", "d:/iris", r".\iris", r"..\iris", r"\\school\share\iris"])
 def test_a_windows_path_is_never_taken_for_part_of_an_address(path):
     with pytest.raises(UsageError, match=re.escape(f"there is no file {path}.")):
-        copies.split(f"http://127.0.0.1/download={path}")
+        copies.split(f"http://course.invalid/download={path}")
 
 
 def test_line_ends_make_no_new_version_of_a_lesson_and_data_keeps_its_own(tmp_path):

@@ -25,7 +25,7 @@ def write_page(site: Path, wheels: Sequence[Path] = ()) -> None:
     if unknown := _unknown(sections):
         note(f"These state no licence, so make sure that you may publish them: {unknown}")
     ours = Component("borch-notebook", licence="BSD-3-Clause", texts={"LICENSE": OURS.read_text("utf-8")})
-    (site / PAGE).write_bytes(page.as_html(ours, sections).encode())
+    (site / PAGE).write_bytes(page.as_html(ours, sections).encode(errors="replace"))
     shutil.copyfile(OURS, site / "borch/LICENSE.txt")
 
 

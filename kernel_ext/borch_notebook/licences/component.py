@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-# `LICENSE.APACHE`, `LICENSE_STIX` and `dragon4_LICENSE.txt`, but not `license.py`.
+# `LICENSE.APACHE`, `LICENSE_STIX` and `dragon4_LICENSE.txt`, but not `license.py` or `copyright.svg`.
 LICENCE_FILE = re.compile(
-    r"(\w+_)?(licen[cs]es?|copying|copyright|notice|patents)([-_.].*)?(?<!\.py)(?<!\.pyc)(?<!\.js)(?<!\.json)",
+    r"(?!.*\.(py[ci]?|js|json|map|svg|png|pdf|so)$)(\w+_)?(licen[cs]es?|copying|copyright|notice|patents)([-_.].*)?",
     re.IGNORECASE,
 )
 _ID = re.compile(r"[\w.-]*\w")

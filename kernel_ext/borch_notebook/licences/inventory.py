@@ -99,7 +99,7 @@ def _extensions(folder: Path) -> Iterator[Component]:
     for manifest in sorted([*folder.glob("[!@]*/package.json"), *folder.glob("@*/*/package.json")]):
         facts = json.loads(manifest.read_bytes())
         if facts["name"] != "borch-notebook":
-            licence, address = str(facts.get("license", "")), facts.get("homepage", "")
+            licence, address = str(facts.get("license") or ""), str(facts.get("homepage") or "")
             yield _completed(Component(facts["name"], facts.get("version", ""), licence, address))
         yield from _bundled(manifest.parent / "static" / _BUNDLED)
 
