@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, cast
 from . import bridge
 from .handles import Handle
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Wrapped = TypeVar("Wrapped", bound=Callable[..., Any])
 
 plain_classes: set[type] = set()
 """Those whose instances go straight to the runtime: `Tensor`, and subclasses that opt out as `Parameter` does."""
@@ -114,7 +114,7 @@ def ask(overriders: list[Any], function: Any, args: tuple[Any, ...], keywords: d
     )
 
 
-def overridable(method: Function) -> Function:
+def overridable(method: Wrapped) -> Wrapped:
     """Lets subclasses take over a method that is written in Python, as they can one that is forwarded."""
 
     @functools.wraps(method)
@@ -125,10 +125,10 @@ def overridable(method: Function) -> Function:
             return ask(overriders, asking, (self, *args), keywords)
         return method(self, *args, **keywords)
 
-    return cast(Function, asking)
+    return cast(Wrapped, asking)
 
 
-def heard_by_modes(function: Function) -> Function:
+def heard_by_modes(function: Wrapped) -> Wrapped:
     """Makes a function that is written in Python one call to a mode, which does not hear of its parts."""
 
     @functools.wraps(function)
@@ -137,4 +137,4 @@ def heard_by_modes(function: Function) -> Function:
             return ask(modes, asking, args, keywords)
         return function(*args, **keywords)
 
-    return cast(Function, asking)
+    return cast(Wrapped, asking)

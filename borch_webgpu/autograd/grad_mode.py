@@ -6,7 +6,7 @@ from collections.abc import Generator
 from typing import Any, cast
 
 from .._core.forwarding import runtime
-from .._core.overriding import Function
+from .._core.overriding import Wrapped
 
 
 class _GradMode:
@@ -24,7 +24,7 @@ class _GradMode:
         """The same mode, for one call of a decorated function. Calls may overlap, in generators and tasks."""
         return _GradMode(self._enabled)
 
-    def __call__(self, function: Function) -> Function:
+    def __call__(self, function: Wrapped) -> Wrapped:
         def plain(*args: Any, **keywords: Any) -> Any:
             with self._fresh():
                 return function(*args, **keywords)
@@ -49,7 +49,7 @@ class _GradMode:
                     advance, given = steps.throw, error
 
         wrapper = generating if inspect.isgeneratorfunction(function) else plain
-        return cast(Function, functools.wraps(function)(wrapper))
+        return cast(Wrapped, functools.wraps(function)(wrapper))
 
 
 class _Switch(_GradMode):
@@ -104,6 +104,6 @@ class set_grad_enabled(_GradMode):
             super().__enter__()
         self._is_set = False
 
-    def __call__(self, function: Function) -> Function:
+    def __call__(self, function: Wrapped) -> Wrapped:
         self.__exit__()
         return super().__call__(function)
