@@ -147,7 +147,7 @@ def _recurrent_layers(
     require(weights[_WEIGHTS_OF_A_LAYER - 1] is None, "`proj_size`")
     require(not dropout, "dropout between layers, in training mode,")
     (op, gates), directions = _RECURRENT[mode], 1 + bidirectional
-    options = {
+    options: dict[str, Any] = {
         "hidden_size": states[0].shape[-1],
         "direction": "bidirectional" if bidirectional else "forward",
     }
