@@ -216,6 +216,7 @@ STEPS: list[tuple[Callable[[], None], Path, list[str]]] = [
             LOCK,
             "kernel_ext/src/page/**/*",
             "kernel_ext/src/store/*",
+            "kernel_ext/src/link-address.ts",
             "kernel_ext/src/protocol.ts",
             "borch_ts/backend/webgpu/device/adapter.ts",
             "kernel_ext/package.json",

@@ -23,8 +23,8 @@ export interface Status {
 }
 
 export interface RemoteKernel extends IPyodideWorkerKernel {
-  /** `mostLines` bounds what one cell may print. With no `wording`, the kernel speaks English. */
-  connect(drive: DriveAddress, mostLines: number, wording?: Wording): Promise<void>;
+  /** With no `drive`, files are kept in memory. `mostLines` bounds what one cell may print. With no `wording`, the kernel speaks English. */
+  connect(drive: DriveAddress | undefined, mostLines: number, wording?: Wording): Promise<void>;
   interrupt(): Promise<void>;
   /** Does what Python does as it exits. It can run no cell afterwards. */
   finalize(): Promise<void>;

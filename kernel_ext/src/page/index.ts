@@ -17,7 +17,7 @@ import { KERNEL_SPEC } from "./language";
 import { languagePlugins } from "./language-packs";
 import { licensesPlugin } from "./licenses";
 import { linksPlugin } from "./links/plugin";
-import { runnableCellPlugin } from "./links/runnable-cell";
+import { runnableCellPlugins } from "./links/runnable-cell";
 import { Offline } from "./offline";
 import { say } from "./say";
 import { screensPlugin } from "./screens";
@@ -32,7 +32,7 @@ function activateKernel(
   app: JupyterFrontEnd,
   specs: IKernelSpecs,
   client: IKernelClient,
-  { files }: Drive,
+  { files }: Partial<Drive>,
   documents: IDocumentManager,
   statusBar: IStatusBar | null,
 ): void {
@@ -62,7 +62,7 @@ function activateKernel(
   };
   saveIn(QUIET.withoutKernel);
 
-  const folderOf = followKernelFolders(files.store);
+  const folderOf = files && followKernelFolders(files.store);
   const resources = { "logo-32x32": iconUrl(), "logo-64x64": iconUrl() };
   specs.register({
     spec: { ...KERNEL_SPEC, argv: [], resources },
@@ -79,8 +79,8 @@ function activateKernel(
       const kernel = new BorchKernel({
         ...options,
         ...listeners,
-        location: folderOf(options.id, options.location),
-        drive: files.address,
+        location: folderOf?.(options.id, options.location) ?? options.location,
+        drive: files?.address,
       } as unknown as KernelOptions);
       kernels.set(kernel.id, kernel);
       clearTimeout(saveTimer);
@@ -115,9 +115,8 @@ const kernelPlugin: JupyterFrontEndPlugin<void> = {
 
 export default [
   ...languagePlugins,
-  drivePlugin,
   kernelPlugin,
-  ...(IS_RUNNABLE_CELL ? [runnableCellPlugin] : [filesPlugin, entrancePlugin, linksPlugin]),
+  ...(IS_RUNNABLE_CELL ? runnableCellPlugins : [drivePlugin, filesPlugin, entrancePlugin, linksPlugin]),
   screensPlugin,
   embeddedFilesPlugin,
   licensesPlugin,

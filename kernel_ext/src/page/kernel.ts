@@ -10,7 +10,7 @@ import { LANGUAGE_INFO } from "./language";
 import { currentWording, say } from "./say";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
-  drive: DriveAddress;
+  drive?: DriveAddress;
   onFailure(message: string): void;
   /** Called just before the kernel says that it is dead. */
   onEnd(ending: Ending): void;

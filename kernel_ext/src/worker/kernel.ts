@@ -25,7 +25,7 @@ async function parseBash(source: string): Promise<string> {
 
 export class BorchRemoteKernel extends PyodideRemoteKernel {
   private parentHeader: unknown;
-  private address!: DriveAddress;
+  private address?: DriveAddress;
   private readonly drive = new KernelDrive(() => this.pauses.countAsPause());
   private language?: string;
   private python!: Record<string, PyCallable>;
@@ -72,7 +72,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
     };
   }
 
-  connect(address: DriveAddress, mostLines: number, wording?: Wording): void {
+  connect(address: DriveAddress | undefined, mostLines: number, wording?: Wording): void {
     if (wording) speak(wording);
     this.language = wording?.language;
     this.address = address;
@@ -91,6 +91,7 @@ export class BorchRemoteKernel extends PyodideRemoteKernel {
   }
 
   protected override async initFilesystem({ location }: { location: string }): Promise<void> {
+    if (!this.address) return;
     // JupyterLite takes what precedes a colon for a drive's name, which it is not in "Week 1: tensors".
     const folders = [location, this._localPath];
     await this.drive.open(this.address, folders, (text) => this.output.write("stderr", text));

@@ -4,16 +4,19 @@
  */
 
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { type ISessionContext, IThemeManager, type MainAreaWidget, Notification } from "@jupyterlab/apputils";
 import {
-  type ISessionContext,
-  IThemeManager,
-  Toolbar as Items,
-  type MainAreaWidget,
-  Notification,
-} from "@jupyterlab/apputils";
+  type Contents,
+  IDefaultDrive,
+  Drive as ServerDrive,
+  type ServiceManagerPlugin,
+} from "@jupyterlab/services";
 import { ITranslator } from "@jupyterlab/translation";
 import { codeIcon, refreshIcon, runIcon, stopIcon, Toolbar, ToolbarButton } from "@jupyterlab/ui-components";
+import { Widget } from "@lumino/widgets";
+import { Drive } from "../files/drive";
 import { PASSES } from "../files/notices";
+import { drivePlugin } from "../files/plugin";
 import { KERNEL_SPEC } from "../language";
 import { say } from "../say";
 import { copyOrShow } from "./clipboard";
@@ -29,9 +32,6 @@ interface Panel extends MainAreaWidget {
 }
 
 const POSITIONS = ["top", "bottom", "left", "right"];
-const STYLE = `
-  .jp-CodeConsole-banner, .jp-CodeConsole .jp-Collapser, .jp-Console-cell .jp-OutputPrompt { display: none }
-  .jp-CodeConsole-promptCell .jp-InputPrompt { display: none }`;
 
 /** As JupyterLite reads them: the fragment's, if it has any, and otherwise the query's. */
 function parameters(): URLSearchParams {
@@ -63,7 +63,26 @@ async function copyEmbedCode(code: string): Promise<void> {
     Notification.success(say("Copied. Paste it into your page's HTML."), PASSES);
 }
 
-function toolbarOf(app: JupyterFrontEnd, { console: cell, sessionContext }: Panel): Toolbar {
+function statusItem(sessionContext: ISessionContext, hasFiles: boolean): Widget {
+  const node = Object.assign(document.createElement("span"), { id: "borch-cell-status", role: "status" });
+  const show = (): void => {
+    const atRest = hasFiles ? "" : say("No files");
+    node.textContent = sessionContext.kernelDisplayStatus === "busy" ? say("Running…") : atRest;
+  };
+  if (!hasFiles)
+    node.title = say(
+      "This browser gives an embedded page no storage. The cell cannot read the site's files, and what it writes is not kept.",
+    );
+  sessionContext.statusChanged.connect(show);
+  show();
+  return new Widget({ node });
+}
+
+function toolbarOf(
+  app: JupyterFrontEnd,
+  { console: cell, sessionContext }: Panel,
+  hasFiles: boolean,
+): Toolbar {
   const toolbar = new Toolbar();
   const add = (label: string, icon: typeof runIcon, onClick: () => unknown): void =>
     void toolbar.addItem(label, new ToolbarButton({ label, tooltip: label, icon, onClick }));
@@ -74,11 +93,11 @@ function toolbarOf(app: JupyterFrontEnd, { console: cell, sessionContext }: Pane
   if (window.top === window)
     add(say("Copy Embed Code"), codeIcon, () => copyEmbedCode(cell.promptCell.model.sharedModel.getSource()));
   toolbar.addItem("spacer", Toolbar.createSpacerItem());
-  toolbar.addItem("status", Items.createKernelStatusItem(sessionContext));
+  toolbar.addItem("status", statusItem(sessionContext, hasFiles));
   return toolbar;
 }
 
-async function showCell(app: JupyterFrontEnd, given: URLSearchParams): Promise<void> {
+async function showCell(app: JupyterFrontEnd, given: URLSearchParams, hasFiles: boolean): Promise<void> {
   // The console takes the keyboard as it is laid out, which a frame must leave to the page around it.
   document.body.inert = window.top !== window;
   await app.started;
@@ -89,22 +108,33 @@ async function showCell(app: JupyterFrontEnd, given: URLSearchParams): Promise<v
   panel.console.promptCell.model.sharedModel.setSource(given.getAll("code").join("\n"));
   await panel.sessionContext.ready;
   panel.console.setConfig(configOf(given));
-  panel.contentHeader.addWidget(toolbarOf(app, panel));
+  panel.contentHeader.addWidget(toolbarOf(app, panel, hasFiles));
   document.body.inert = false;
 }
 
-export const runnableCellPlugin: JupyterFrontEndPlugin<void> = {
+const cellPlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:runnable-cell",
   description: "Shows the address's code as a cell that waits to be run.",
   autoStart: true,
-  requires: [ITranslator, IThemeManager],
-  activate(app: JupyterFrontEnd, _: ITranslator, themes: IThemeManager) {
+  requires: [ITranslator, IThemeManager, IDefaultDrive],
+  activate(app: JupyterFrontEnd, _: ITranslator, themes: IThemeManager, drive: Contents.IDrive) {
     const given = parameters();
-    document.head.append(Object.assign(document.createElement("style"), { textContent: STYLE }));
     const theme = given.get("theme");
     if (theme) void themes.setTheme(theme);
-    void showCell(app, given);
+    void showCell(app, given, drive instanceof Drive);
     // Another cell's address may differ only in its fragment.
     addEventListener("hashchange", () => location.hash.includes("code=") && location.reload());
   },
 };
+
+/** Where third-party cookies are blocked, a browser may refuse a frame all storage. The cell then does without files. */
+const optionalDrivePlugin: ServiceManagerPlugin<Contents.IDrive> = {
+  ...drivePlugin,
+  async activate(app) {
+    const hasStorage = await Promise.try(() => indexedDB.databases()).then(Boolean, () => false);
+    // `no-server.ts` answers this drive that there is no such file.
+    return hasStorage ? drivePlugin.activate(app) : new ServerDrive();
+  },
+};
+
+export const runnableCellPlugins = [optionalDrivePlugin, cellPlugin];

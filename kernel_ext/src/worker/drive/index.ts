@@ -26,8 +26,8 @@ export class KernelDrive {
   private syscalls!: Syscalls;
   private mappings?: Mappings;
   private locks?: Locks;
-  private mount!: Mount;
-  private failures!: Failures;
+  private mount?: Mount;
+  private failures?: Failures;
 
   /** `onWaited` is told whenever Python has been suspended in a file call. */
   constructor(private readonly onWaited: () => void) {}
@@ -65,8 +65,8 @@ export class KernelDrive {
     this.locks = new Locks(
       this.module,
       this.calls,
-      () => this.mount.refresh(),
-      (reason) => this.failures.explain(reason),
+      () => this.mount?.refresh(),
+      (reason) => this.failures?.explain(reason),
     );
     this.syscalls.holdBackTasks();
     for (const folder of [...folders, ""])
@@ -74,15 +74,15 @@ export class KernelDrive {
   }
 
   async beginCell(): Promise<void> {
-    this.mount.refresh();
+    this.mount?.refresh();
     await this.succeeds(() => this.mappings?.syncAll());
   }
 
   /** Waits until all that was written is stored, and returns what was not. */
   async settle(): Promise<string[]> {
     await this.succeeds(() => this.mappings?.syncAll());
-    await this.mount.settle();
-    return this.failures.take();
+    await this.mount?.settle();
+    return this.failures?.take() ?? [];
   }
 
   private async succeeds(fileCalls: () => void): Promise<boolean> {
