@@ -1,6 +1,6 @@
-"""Runs the course's notebooks in full, and prints each one's result and time.
+"""Runs the course's notebooks in full, and prints each one's result and time. An error or a missed target fails it.
 
-python -m benchmarks.course [NAME_PREFIX...] [--resnet18 FOLDER] [--output-dir DIR]
+python -m benchmarks.course [NAME_PREFIX...] [--resnet18 FOLDER] [--output-dir DIR] [--set NAME=VALUE]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from borch_course.targets import MISSED
 from borch_notebook.kernel_files import write_kernel
 
 COURSE = Path(__file__).parents[1] / "notebooks"
@@ -42,6 +43,7 @@ def main() -> None:
     parser.add_argument(
         "--output-dir", type=Path, default=Path("build/course"), help="for the executed notebooks"
     )
+    parser.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="as for `run`")
     args = parser.parse_args()
     args.output_dir.mkdir(parents=True, exist_ok=True)
     failed = False
@@ -53,17 +55,19 @@ def main() -> None:
         write_kernel(Path(site), extras)
         for notebook in chosen:
             options = ["--site", site, "--output", str(args.output_dir / notebook.name)]
+            options += [f"--set={setting}" for setting in args.set]
             start = time.perf_counter()
             done = subprocess.run(
                 [sys.executable, "-m", "borch_notebook", "run", str(notebook), *options],
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
             )
             lines = [line for line in done.stdout.splitlines() if any(word in line for word in RESULTS)]
             print(f"{notebook.stem}: {time.perf_counter() - start:.0f} s; {'; '.join(lines)}", flush=True)
-            if done.returncode != 0:
+            misses = [line for line in done.stdout.splitlines() if line.startswith(MISSED)]
+            if done.returncode != 0 or misses:
                 failed = True
-                print(f"  FAILED: {done.stderr[-600:]}", flush=True)
+                print(f"  FAILED: {done.stderr[-600:] if done.returncode else misses[0]}", flush=True)
     sys.exit(failed)
 
 

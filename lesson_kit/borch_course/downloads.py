@@ -7,6 +7,8 @@ from pathlib import Path
 
 from borch_plot.svg import data_url
 
+from .language import say
+
 LARGEST_LINK = 20_000_000
 
 
@@ -30,10 +32,12 @@ class Download:
         self.size = self.path.stat().st_size
 
     def __repr__(self) -> str:
-        return f"{self.path} ({self.size:,} bytes): right-click it in the file browser, and choose Download"
+        how = say("right-click it in the file browser, and choose Download")
+        return f"{self.path} ({say('{size:,} bytes', size=self.size)}): {how}"
 
     def _repr_html_(self) -> str | None:
         if self.size > LARGEST_LINK:
             return None
         name, url = html.escape(self.path.name), data_url("application/octet-stream", self.path.read_bytes())
-        return f'<a download="{name}" href="{url}">Download {name}</a> ({self.size:,} bytes)'
+        label, size = say("Download {name}", name=name), say("{size:,} bytes", size=self.size)
+        return f'<a download="{name}" href="{url}">{label}</a> ({size})'

@@ -4,6 +4,7 @@ import functools
 import importlib.resources
 import json
 import os
+import sys
 
 
 @functools.cache
@@ -18,3 +19,20 @@ def say(english: str, /, **values: object) -> str:
     """`english` is a format string, and stays English where there is no translation."""
     language = os.environ.get("LANGUAGE", "")[:2]
     return _translations(language).get(english, english).format(**values)
+
+
+def use_language(language: str) -> None:
+    """Has the helpers speak `language`, whatever the interface's is. A translated lesson begins with this."""
+    os.environ["LANGUAGE"] = language
+    if language.startswith("ko") and sys.platform != "emscripten":
+        _give_matplotlib_hangul()
+
+
+def _give_matplotlib_hangul() -> None:
+    """The kernel does this by itself."""
+    from borch_notebook.kernel_files import ASSETS
+    from matplotlib import font_manager, rcParams
+
+    if "Pretendard" not in rcParams["font.family"]:
+        font_manager.fontManager.addfont(ASSETS / "data/fonts/Pretendard-Regular.ttf")
+        rcParams["font.family"] = [*rcParams["font.family"], "Pretendard"]

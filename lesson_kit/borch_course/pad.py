@@ -1,41 +1,51 @@
-"""A pad to draw a digit on. It talks to the kernel's worker over a broadcast channel of its own."""
+"""A pad to draw a digit on."""
 
-import importlib.resources
-import secrets
+import html
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from .language import say
+from .live import Live, resource
+
 SIDE = 28
+# What a notebook saves, and all that shows until the kernel answers.
+ASLEEP = """<div style="display: flex; flex-wrap: wrap; gap: 16px; align-items: center"><div>
+<p role="status" style="font-size: 20px" data-invitation="{invitation}" data-clear="{clear}">{needs_run}</p>
+</div></div>"""
 
 
 class Pad:
     """After each stroke, `describe(image)` gets the drawing as MNIST would hold it, and its text is shown."""
 
-    _channel: Any
+    _live: Live
 
     def __init__(self, describe: Callable[[Any], object]) -> None:
-        self._describe, self._name = describe, f"pad-{secrets.token_hex(8)}"
+        self._describe = describe
         if sys.platform == "emscripten":
-            import js
-            from pyodide.ffi import create_proxy
+            self._live = Live(self._answer)
 
-            self._channel = js.BroadcastChannel.new(self._name)
-            self._channel.onmessage = create_proxy(self._answer)
-
-    async def _answer(self, event: Any) -> None:
+    def _answer(self, drawing: Any) -> None:
+        if isinstance(drawing, str):
+            return
         import torch
 
-        image = torch.tensor(event.data.to_py()).view(1, SIDE, SIDE) / 255
+        image = torch.tensor(drawing.to_py()).view(1, SIDE, SIDE) / 255
         try:
-            self._channel.postMessage(str(self._describe(image)))
+            text = str(self._describe(image))
         except Exception as error:
-            self._channel.postMessage(f"{type(error).__name__}: {error}")
+            text = f"{type(error).__name__}: {error}"
+        self._live.send({"text": text})
 
     def __repr__(self) -> str:
-        return "<a drawing pad, which needs the borch-notebook kernel>"
+        return f"<{say('a drawing pad, which needs the borch-notebook kernel')}>"
 
     def _repr_html_(self) -> str | None:
         if sys.platform != "emscripten":
             return None
-        return importlib.resources.read_text("borch_course", "pad.html").replace("CHANNEL", self._name)
+        body = ASLEEP.format(
+            needs_run=html.escape(say("The pad needs a run. Run the cells above, and then this one.")),
+            invitation=html.escape(say("Draw a digit")),
+            clear=html.escape(say("Clear")),
+        )
+        return self._live.html(body, resource("pad.js"))

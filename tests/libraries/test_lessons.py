@@ -4,7 +4,7 @@ import pytest
 import transformers
 from borch_course import moby_dick
 from harness.folders import send
-from harness.lessons import lesson
+from harness.lessons import assert_checks_judge_fairly, assert_reaches_its_targets, lesson, sources
 from tokenizers import ByteLevelBPETokenizer
 
 SHRUNK = {
@@ -40,15 +40,16 @@ def tiny_models(kernel, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", SHRUNK)
-def test_runs_and_only_the_solution_solves(name, kernel, tiny_models):
-    unsolved, solved = (
-        [cell.source for cell in lesson(name, SHRUNK[name], solved)[0].cells if cell.cell_type == "code"]
-        for solved in (False, True)
-    )
+def test_runs_and_its_check_judges_fairly(name, kernel, tiny_models):
+    def run(source):
+        before = len(kernel.shown)
+        kernel.cell(source)
+        return "".join(bundle["text"] for kind, bundle in kernel.shown[before:] if kind == "stream")
+
+    notebook, _ = lesson(name, SHRUNK[name], solved=False)
     kernel.cell("import torch; torch.set_backend('cpu')")
     kernel.shown.clear()
-    for source in [*unsolved, *solved[-2:]]:
-        kernel.cell(source)
-    printed = "".join(bundle["text"] for kind, bundle in kernel.shown if kind == "stream")
-    assert printed.index("✗ Not yet") < printed.index("✓ Solved") and "Warning" not in printed
-    assert ("eval/accuracy: " in str(kernel.shown)) == ("distilbert" in name)
+    printed = "".join(map(run, sources(notebook)))
+    assert "Warning" not in printed and ("eval/accuracy: " in str(kernel.shown)) == ("distilbert" in name)
+    assert_reaches_its_targets(notebook, printed)
+    assert_checks_judge_fairly(name, notebook, run)
