@@ -9,7 +9,7 @@ from typing import Any
 from jupyterlite_core.addons.base import BaseAddon
 from traitlets import Bool, Int, List, Unicode
 
-from . import contents, course_kernel, languages, licences, notebooks, offline, pages
+from . import contents, course_kernel, languages, licences, notebooks, offline, pages, translations
 from .errors import UsageError
 from .kernel_files import ASSETS, write_kernel
 from .packages import frontends
@@ -69,9 +69,10 @@ class BorchAddon(BaseAddon):
         site: Path = self.manager.output_dir
         own = [folder for folder in [self.manager.lite_dir / "files"] if folder.is_dir()]
         course, dist = [*own, *self.manager.contents], self.pyodide_dist or None
-        self._files = files = contents.gather(course or [ASSETS / "notebooks"], site)
+        files = contents.gather(course or [ASSETS / "notebooks"], site)
         for path in contents.notebooks_in(files).values():
             notebooks.read(path)
+        self._files = translations.applied(files, self.manager.cache_dir / "translations")
         if course:
             self._needs, self._wheels = course_kernel.write(files, site, self.extras, dist, self.no_internet)
         else:
@@ -86,8 +87,10 @@ class BorchAddon(BaseAddon):
         site: Path = self.manager.output_dir
         files = self._files
         contents.write(files, site)
+        welcome = contents.welcome_notebook(files)
         settings = {
-            "borchWelcomePath": contents.welcome_notebook(files),
+            "borchWelcomePath": welcome,
+            "borchWelcomeTranslations": translations.versions_of(welcome, files),
             "borchLocales": languages.write(site, self._wheels),
         }
         if self.storage_name:

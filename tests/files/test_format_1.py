@@ -2,24 +2,11 @@
 
 import base64
 import json
-from pathlib import Path
 
+from harness.format_1 import LOAD, STORED
 from playwright.sync_api import expect
 
-# Every record of a database that a site built by that commit wrote in Chromium, with each Blob as base64.
-STORED = json.loads((Path(__file__).parent / "released/store-53c1e7e.json").read_text(encoding="utf-8"))
 FILES = {record["path"]: record["content"] for record in STORED["stores"]["files"]["records"]}
-LOAD = """({ name, version, stores }) => new Promise((resolve) => {
-  const request = indexedDB.open(name, version);
-  request.onupgradeneeded = () => {
-    for (const [storeName, { keyPath, records }] of Object.entries(stores)) {
-      const store = request.result.createObjectStore(storeName, { keyPath });
-      for (const { content, ...record } of records)
-        store.put({ ...record, content: content === null ? null : new Blob([Uint8Array.fromBase64(content)]) });
-    }
-  };
-  request.onsuccess = () => { window.firstRelease = request.result; resolve(); };
-})"""
 # Five nodes into the upgrade, the browser either refuses or gets no further until the tab is closed.
 INTERRUPT = """{
   const put = IDBObjectStore.prototype.put;

@@ -130,7 +130,7 @@ def test_save_and_reload_gets_past_all_that_can_hold_an_update_up(each_browser, 
 
 def test_the_bundled_course_lacks_only_its_weights(tmp_path):
     write_kernel(tmp_path)
-    needs, _ = survey({path.name: path for path in (ASSETS / "notebooks").iterdir()})
+    needs, _ = survey({path.name: path for path in (ASSETS / "notebooks").glob("*.ipynb")})
     plan = offline.plan(tmp_path, offline.without_libraries(needs), offline.DEFAULT_LIMIT_MB)
     assert plan["absent"] == ["ResNet-18 weights"]
     assert {one["name"] for one in plan["data"] if one["unasked"]} == {

@@ -11,6 +11,7 @@ import { IDocumentManager } from "@jupyterlab/docmanager";
 import { Widget } from "@lumino/widgets";
 import { linksIn } from "../link-address";
 import { element } from "./elements";
+import { pageLanguage } from "./say";
 
 export const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
 
@@ -62,6 +63,15 @@ function keepPathsInQuery(router: IRouter): void {
     navigate(address.replace(/^\/(notebooks|edit)\/([^/?]+)$/, "/$1/index.html?path=$2"), options);
 }
 
+/** Opens the welcome notebook in the page's language, if the site has it so, and shows its folder. */
+async function welcome({ commands }: JupyterFrontEnd): Promise<void> {
+  const translations: Record<string, string> = JSON.parse(PageConfig.getOption("borchWelcomeTranslations"));
+  const translated = translations[new Intl.Locale(pageLanguage()).language];
+  const path = translated ?? PageConfig.getOption("borchWelcomePath");
+  if (translated) await commands.execute("filebrowser:go-to-path", { path, dontShowBrowser: true });
+  if (path) await commands.execute("docmanager:open", { path });
+}
+
 export const entrancePlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:entrance",
   description: "Shows the site's icon, and opens its first notebook when nothing else is open.",
@@ -73,11 +83,10 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     keepPathsInQuery(router);
     app.shell.add(new Widget({ node: shell ? labLogo() : linkToFiles() }), "top", { rank: 0 });
     if (!shell) return keepTitle(app);
-    const path = PageConfig.getOption("borchWelcomePath");
     const asked = new URLSearchParams(location.search).has("path") || linksIn(location).length > 0;
     void app.restored.then(() => {
       const open = [...shell.widgets("main")].some((widget) => documents.contextForWidget(widget));
-      if (path && !asked && !open) void app.commands.execute("docmanager:open", { path });
+      if (!asked && !open) void welcome(app);
     });
   },
 };
