@@ -30,7 +30,9 @@ def _entries(catalogue: Path) -> dict[str, list[str]]:
 def _completed(locale: str, pack: Domains) -> Domains:
     """With our own sentences, and with those of Jupyter's that a student soon meets and the pack lacks."""
     folder = ASSETS / "translations" / locale.partition("_")[0]
-    header: dict[str, Any] = {"": {"language": locale, "plural_forms": "nplurals=1; plural=0;"}}
+    header: dict[str, Any] = {
+        "": {"language": locale.replace("_", "-"), "plural_forms": "nplurals=1; plural=0;"}
+    }
     ours = {
         english: said for part in sorted(folder.glob("*.json")) for english, said in _entries(part).items()
     }

@@ -20,7 +20,7 @@ function refuse(title: string, remedy: string): void {
   heading.textContent = title;
   text.textContent = remedy;
   body.style.cssText =
-    "font: 18px/1.5 system-ui, sans-serif; max-width: 36em; margin: 4em auto; padding: 0 1em";
+    "font: 18px/1.5 system-ui, sans-serif; max-width: 36em; margin: 4em auto; padding: 0 1em; word-break: keep-all";
   body.append(heading, text);
   document.documentElement.lang = pageLanguage();
   document.documentElement.replaceChildren(document.head, body);

@@ -14,6 +14,8 @@ def test_a_korean_browser_gets_korean_until_its_user_chooses(browse, host):
     with browse(host.url, locale="ko") as lab:
         lab.open()
         expect_language(lab, "ko-KR", "파일")
+        # Jupyter's own pack has no word for this one.
+        assert lab.downloaded_by(lambda: lab.menu("파일", "다운로드$")).stat().st_size
         lab.menu("파일", "사이트 파일 되살리기")
         expect(lab.notice("없어진 사이트 파일이 없습니다")).to_be_visible()
         said = lab.run("""
