@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 _MODES = ("default", "lite", "reduce-overhead", "max-autotune-no-cudagraphs", "max-autotune")
+_exports_running = 0
 
 
 def _wrapped(model: Any) -> Any:
@@ -56,8 +57,13 @@ def reset() -> None:
     """There is nothing compiled to forget."""
 
 
-def is_compiling() -> bool:
+def is_exporting() -> bool:
+    """Whether `torch.onnx.export` is tracing. Libraries then leave out their branches on values and sizes."""
+    return _exports_running > 0
+
+
+is_compiling = is_exporting
+
+
+def is_dynamo_compiling() -> bool:
     return False
-
-
-is_dynamo_compiling = is_exporting = is_compiling

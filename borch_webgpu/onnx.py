@@ -1,4 +1,4 @@
-"""Export to ONNX. Libraries import this module to ask `is_in_onnx_export`, so the work is in `borch_onnx`."""
+"""Export to ONNX. The work is in `borch_onnx`, which is fetched at the first export."""
 
 import enum
 import os
@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._absent import absent
+from .compiler import is_exporting
 
 __all__ = [
     "ONNXProgram",
@@ -18,7 +19,6 @@ __all__ = [
 __getattr__ = absent(__name__)
 
 _DEFAULT_OPSET = 20
-_exports_running = 0
 _NOT_OFFERED = (
     *("custom_translation_table", "custom_opsets", "export_modules_as_functions"),
     *("verify", "report", "profile", "dump_exported_program"),
@@ -72,7 +72,7 @@ class ONNXProgram:
 
 
 def is_in_onnx_export() -> bool:
-    return _exports_running > 0
+    return is_exporting()
 
 
 def export(

@@ -168,3 +168,13 @@ def test_torchvisions_families(tab, source):
     file, model = File(in_tab(tab, source, export)), on_desktop(source)["model"].eval()
     weights = [model.state_dict()[name] for name in list(file.inputs)[1:]]
     file.check(lambda images, weights: model(images), torch.randn(3, 3, 64, 64), weights)
+
+
+@pytest.mark.parametrize("name", ["workbench", "encoder"])
+def test_a_model_in_half_precision(tab, name):
+    source = f"{MODELS[name]}\n        model.half().eval(); make = example"
+    source += "\n        example = lambda *sizes: tuple(one.half() if one.is_floating_point() else one for one in make(*sizes))"
+    file, desktop = File(in_tab(tab, source, EXPORT, sizes=(2, 3), opset=17)), on_desktop(source)
+    # PyTorch rounds after each op and ONNX Runtime seldom does, so the oracle rounds once.
+    args, model = desktop["example"](3, 5), desktop["model"].float()
+    file.check(lambda x, *rest: model(x.float(), *rest).half(), *args)

@@ -59,7 +59,8 @@ class Call:
                 getattr(one, "dtype", one) for one in given if isinstance(one, (torch.dtype, torch.Tensor))
             ]
             dtypes += [torch.empty(0, dtype=one).dtype for one in given if isinstance(one, type)]
-            copy = kwargs.get("copy", False)
+            flags = [one for one in args[1:] if type(one) is bool]
+            copy = kwargs.get("copy", flags[1:] == [True])
             return Call(torch.Tensor.to, (args[0], dtypes[0] if dtypes else args[0].dtype), {"copy": copy})
         if function is torch.Tensor.where:
             return Call(torch.where, (args[1], args[0], *args[2:]), kwargs)

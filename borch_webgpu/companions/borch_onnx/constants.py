@@ -8,8 +8,9 @@ from torch._core.forwarding import runtime
 from .calls import Call
 from .errors import Unsupported
 from .graph import Value
-from .traced import tensors_in
+from .traced import Traced, tensors_in
 
+_NO_ELEMENTS = 0
 WRITTEN_THROUGH_ALIAS = (
     "one of its tensors was changed by an in-place write through another view of the same memory. "
     "Use the op that returns a new tensor, or assign with `tensor[index] = value`."
@@ -17,6 +18,9 @@ WRITTEN_THROUGH_ALIAS = (
 
 
 def _storage(tensor: torch.Tensor) -> int:
+    """Equal for tensors that are views of one another."""
+    if tensor.is_sparse:
+        return _NO_ELEMENTS
     return runtime.whole_storage(tensor).data_ptr()
 
 
@@ -32,25 +36,25 @@ class Constants:
         self._copies: dict[Any, Value] = {}
         self._metas: dict[Any, tuple[torch.Tensor, torch.Tensor]] = {}
         self._origins: dict[int, tuple[torch.Tensor, Call, int]] = {}
-        self._from_weights: set[int] = set()
+        self._derived: set[int] = set()
+        """The ids of what was computed from weights by a call that would still give the same."""
+        # The rest are storages.
+        self._from_weights = set(self._names) - {_NO_ELEMENTS}
         self._fresh: set[int] = set()
         self._lost: set[int] = set()
-        self._before: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
         self._used: set[int] = set()
+        self._before: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
     def check(self, tensor: torch.Tensor) -> None:
         if tensor.is_sparse:
             raise Unsupported("sparse tensors have no translation. Use `to_dense()`.")
         if tensor.is_meta:
-            raise Unsupported(
-                "one of its tensors has no values. It is on the meta device, or comes from a step that the "
-                "export cannot follow, such as `nn.Parameter(x)` or one of torchvision's transforms."
-            )
+            raise Unsupported("one of its tensors is on the meta device, and so has no values.")
         if self._lost and _storage(tensor) in self._lost:
             raise Unsupported(WRITTEN_THROUGH_ALIAS)
 
     def comes_from_weights(self, tensor: torch.Tensor) -> bool:
-        return id(tensor) in self._from_weights or (tensor.numel() > 0 and _layout(tensor) in self._weights)
+        return _storage(tensor) in self._from_weights
 
     def note(self, call: Call, result: Any) -> None:
         """Keeps each result, and how it was made."""
@@ -61,21 +65,34 @@ class Constants:
             self._origins[id(made)] = made, call, place
             if _storage(made) not in map(_storage, sources):
                 self._fresh.add(_storage(made))
-            if any(map(self.comes_from_weights, sources)):
-                self._from_weights.add(id(made))
+            if made.numel() and any(map(self.comes_from_weights, sources)):
+                self._from_weights.add(_storage(made))
+                self._derived.add(id(made))
 
     def origin(self, tensor: torch.Tensor) -> tuple[Call, int] | None:
         """The call that made `tensor`, and which of its results that was."""
         return self._origins[id(tensor)][1:] if id(tensor) in self._origins else None
 
+    def derivation(self, tensor: torch.Tensor) -> tuple[Call, int] | None:
+        return self.origin(tensor) if id(tensor) in self._derived else None
+
     def forget(self, tensor: torch.Tensor) -> None:
         """For one that is about to become traced, after which the calls that it was given to cannot be repeated."""
         for key, (made, call, _) in self._origins.items():
             if any(one is tensor for one in (made, *tensors_in((call.args, call.kwargs)))):
-                self._from_weights.discard(key)
+                self._derived.discard(key)
 
     def weight(self, tensor: torch.Tensor) -> Value | None:
-        return self._weights.get(_layout(tensor)) if tensor.numel() else None
+        """Its initialiser, if it is one of the module's, as it was before the call."""
+        if not tensor.numel() or self._is_changed(_storage(tensor)):
+            return None
+        return self._weights.get(_layout(tensor))
+
+    def is_used(self, tensor: torch.Tensor) -> bool:
+        return type(tensor) is not Traced and _storage(tensor) in self._used - {_NO_ELEMENTS}
+
+    def _is_changed(self, storage: int) -> bool:
+        return storage in self._before and not torch.equal(*self._before[storage])
 
     def use(self, tensor: torch.Tensor) -> None:
         self._used.add(_storage(tensor))
@@ -92,9 +109,11 @@ class Constants:
             self._metas[key] = tensor.detach(), torch.empty_like(tensor, device="meta")
         return self._metas[key][1]
 
-    def before_write(self, target: torch.Tensor) -> None:
+    def before_write(self, write: Call, target: torch.Tensor) -> None:
         """For a write of values that are known."""
         storage = _storage(target)
+        if any(map(self.comes_from_weights, tensors_in((write.args, write.kwargs)))):
+            self._from_weights.add(storage)
         if storage not in self._fresh and storage not in self._before:
             whole = runtime.whole_storage(target)
             self._before[storage] = whole, whole.clone()
@@ -103,19 +122,19 @@ class Constants:
                 # The traced views of it are now stale.
                 meta.zero_()
                 del self._metas[key]
-        for key in list(self._from_weights):
+        for key in list(self._derived):
             made, call, _ = self._origins[key]
             if storage in map(_storage, [made, *tensors_in((call.args, call.kwargs))]):
-                self._from_weights.discard(key)
+                self._derived.discard(key)
+
+    def _describe(self, storage: int) -> str:
+        return f"`{self._names[storage]}`" if storage in self._names else "a tensor that outlives the call"
 
     def lose(self, target: torch.Tensor) -> None:
         """For a write of values that are not."""
         storage = _storage(target)
         if storage not in self._fresh:
-            name = (
-                f"`{self._names[storage]}`" if storage in self._names else "a tensor that outlives the call"
-            )
-            raise Unsupported(f"it writes to {name}, and an ONNX graph keeps no state.")
+            raise Unsupported(f"it writes to {self._describe(storage)}, and an ONNX graph keeps no state.")
         self._lost.add(storage)
 
     def lose_those_viewed(self) -> None:
@@ -127,7 +146,7 @@ class Constants:
 
     def restore(self) -> list[str]:
         """Undoes the writes to tensors that outlive the call, and names those that the graph also reads."""
-        changed = [key for key, (now, before) in self._before.items() if not now.equal(before)]
+        changed = list(filter(self._is_changed, self._before))
         for whole, before in self._before.values():
             whole.copy_(before)
-        return [self._names.get(key, "a tensor") for key in changed if key in self._used]
+        return [self._describe(key) for key in changed if key in self._used]

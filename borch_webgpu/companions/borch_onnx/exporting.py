@@ -7,20 +7,19 @@ from typing import Any
 
 import torch
 from torch._trees import map_tree
-from torch.onnx import OnnxExporterError
 
 from . import isolation
 from .arguments import Arguments
 from .axes import EXAMPLE, Axis, Probe, Shape, axes_of, describe, probes_for, size_at
 from .constants import Constants
 from .encoding import ELEMENT_TYPES, Port
-from .errors import Unsupported, refusal
+from .errors import Unsupported, escape, refusal
 from .graph import Graph, Value
-from .probes import Probes
-from .traced import Traced, current
+from .probes import BAD_SIZE, Probes
+from .traced import Traced, current, tensors_in
 from .tracer import Tracer
 
-_MOST_EXTRA_PROBES = 24
+_MOST_EXTRA_PROBES = 64
 
 
 @dataclass
@@ -49,10 +48,11 @@ class Export:
         probes = probes_for(self.shapes)
         recording = self._trace(probes, EXAMPLE)
         with contextlib.redirect_stdout(io.StringIO()):
+            self._resolve_doubts(recording, probes)
             if extra := [probe for probe in dict.fromkeys(recording.probes.wanted) if probe not in probes]:
                 probes += extra[:_MOST_EXTRA_PROBES]
                 recording = self._trace(probes, EXAMPLE)
-            self._resolve_doubts(recording, probes)
+                self._resolve_doubts(recording, probes)
         for axis in axes_of(self.shapes):
             if axis.must_vary and not _varies(axis, recording.probes) and axis.least != axis.most:
                 probe = next(probe for probe in probes if axis in dict(probe))
@@ -64,16 +64,15 @@ class Export:
 
     def _resolve_doubts(self, recording: Recording, probes: list[Probe]) -> None:
         """Where Python got another answer than the example's, it must build the same graph or refuse that size."""
-        for probe, (what, line) in recording.probes.doubts.items():
+        for probe, (what, line, _) in recording.probes.doubts.items():
             try:
-                is_same = self._trace(probes, probe).fingerprint() == recording.fingerprint()
-            except OnnxExporterError:
-                is_same = False
+                agrees = self._trace(probes, probe).fingerprint() == recording.fingerprint()
             except Exception as error:
-                if probe in recording.probes.live:
+                # Any other error may come of the trace itself, and says nothing about the model.
+                agrees = type(error) in (*BAD_SIZE, NotImplementedError, ZeroDivisionError, Exception)
+                if agrees and probe in recording.probes.live:
                     recording.probes.drop(probe, f"{error!r}{line}")
-                continue
-            if not is_same:
+            if not agrees:
                 why = f"when {describe(probe)} the model does something else than the file would."
                 raise refusal(what, f"{why} Rewrite this line, or make the axis static.", line)
 
@@ -88,27 +87,32 @@ class Export:
         token = current.set(tracer)
         try:
             with isolation.modules_restored(self.model), isolation.generators_restored(), torch.no_grad():
-                if self.training is not None:
-                    self.model.train(self.training)
+                before = _attributes(self.model)
                 outputs = self._run(tracer, inputs)
+                changed = [
+                    f"`{name}`"
+                    for name, now in _attributes(self.model).items()
+                    if Traced in map(type, now) and any(map(constants.is_used, before.get(name, ())))
+                ]
         finally:
             current.reset(token)
-            changed = constants.restore()
-        if changed:
-            why = f"it reads and changes `{changed[0]}` in place, and an ONNX graph keeps no state."
-            raise refusal("this model", why, "")
+            written = constants.restore()
+        if state := changed + written:
+            raise refusal(
+                "this model", f"it reads and changes {state[0]}, and an ONNX graph keeps no state.", ""
+            )
         return Recording(tracer.graph, tracer.probes, values, outputs)
 
     def _run(self, tracer: Tracer, inputs: list[Traced]) -> list[Traced]:
         state = torch.get_rng_state()
         try:
             with isolation.as_a_trace(), tracer:
+                # Here, since a module's own `train` may write to its weights.
+                if self.training is not None:
+                    self.model.train(self.training)
                 returned = self.arguments.call(self.model, inputs)
         except Exception as error:
-            if tracer.first_failure is None and "meta" in str(error):
-                raise refusal("this model", "the step above needs the values of the inputs.", "") from error
-            if tracer.first_failure in (None, error):
-                raise
+            raise (tracer.first_failure or escape(error) or error) from error.__cause__
         if tracer.first_failure:
             raise tracer.first_failure
         if not state.equal(torch.get_rng_state()):
@@ -136,6 +140,16 @@ class Export:
             found = next(same, f"{name}_{dim}") if probes.differing(sizes) else sizes[EXAMPLE]
             shape.append(labels[dim] if isinstance(labels.get(dim), str) else found)
         return Port(output.value, name, output.dtype, shape)
+
+
+def _attributes(model: torch.nn.Module) -> dict[str, list[torch.Tensor]]:
+    """The tensors in each buffer and attribute."""
+    return {
+        f"{path}.{name}".lstrip("."): tensors_in(value)
+        for path, module in model.named_modules()
+        for name, value in (vars(module) | module._buffers).items()
+        if isinstance(value, (torch.Tensor, tuple, list))
+    }
 
 
 def _varies(axis: Axis, probes: Probes) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -78,6 +79,9 @@ class Extent:
     def _plain(self, how: str) -> Any:
         return self._probes.settle(f"a dynamic size that {how}", self.numbers)
 
+    def probe_around(self, number: int) -> None:
+        self._probes.seek_zero({probe: own - number for probe, own in self.numbers.items()})
+
     def __neg__(self) -> Any:
         return self._calculate("mul", self, -1)
 
@@ -106,6 +110,8 @@ class Extent:
         return operator.index(self._plain("Python needs as a plain integer, as `range` does"))
 
     def __int__(self) -> int:
+        if sys._getframe(1).f_code is torch.Size.__repr__.__code__:
+            return int(format(self))
         return int(self._plain("`int()` makes a constant (`//` and `math.floor` keep it dynamic)"))
 
     def __float__(self) -> float:
@@ -120,7 +126,11 @@ class Extent:
         return hash(self._plain("is used as a key"))
 
     def __format__(self, spec: str) -> str:
-        return format(self._plain("is made into text"), spec)
+        # It is most likely only printed.
+        number = self._probes.settle(
+            "a dynamic size that is made into text", self.numbers, is_likely_cause=False
+        )
+        return format(number, spec)
 
     def __repr__(self) -> str:
         return format(self)

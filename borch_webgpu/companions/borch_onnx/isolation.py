@@ -59,10 +59,10 @@ def as_a_trace() -> Iterator[None]:
 
     try:
         Trace.depth += 1
-        torch.onnx._exports_running += 1
+        torch.compiler._exports_running += 1
         builtins.len = dynamic_len
         yield
     finally:
         builtins.len = plain_len
-        torch.onnx._exports_running -= 1
+        torch.compiler._exports_running -= 1
         Trace.depth -= 1

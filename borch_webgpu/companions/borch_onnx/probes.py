@@ -1,13 +1,23 @@
 """The sizes that one trace follows at once, and those at which the model's Python might have gone another way."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from .axes import EXAMPLE, Probe, size_at
+from .axes import EXAMPLE, Probe
 from .errors import users_line
 
 T = TypeVar("T")
 Each = dict[Probe, T]
+BAD_SIZE = (RuntimeError, ValueError, IndexError, AssertionError, ArithmeticError)
+"""What an op or a model raises for a size that it does not take."""
+
+
+class Doubt(NamedTuple):
+    """Something that had another answer at a probe than the one that Python was given."""
+
+    what: str
+    line: str
+    is_likely_cause: bool
 
 
 class Probes:
@@ -17,8 +27,7 @@ class Probes:
         self.leader = leader
         self.live = [leader, *(probe for probe in probes if probe != leader)]
         self.failures: Each[str] = {}
-        self.doubts: Each[tuple[str, str]] = {}
-        """For each, the first thing that had another answer there, and its line."""
+        self.doubts: Each[Doubt] = {}
         self.wanted: list[Probe] = []
         """Sizes at which a comparison would turn."""
 
@@ -28,7 +37,7 @@ class Probes:
         for probe in self.live[1:]:
             try:
                 results[probe] = compute(probe)
-            except (RuntimeError, ValueError, IndexError, AssertionError, ArithmeticError) as error:
+            except BAD_SIZE as error:
                 self.drop(probe, f"{error}{users_line()}")
         return results
 
@@ -39,23 +48,24 @@ class Probes:
     def differing(self, answers: Each[Any]) -> list[Probe]:
         return [probe for probe in self.live if answers[probe] != answers[self.leader]]
 
-    def settle(self, what: str, answers: Each[T]) -> T:
+    def settle(self, what: str, answers: Each[T], is_likely_cause: bool = True) -> T:
         """The answer that Python goes on with."""
         for probe in self.differing(answers):
-            if probe not in self.doubts:
-                self.doubts[probe] = what, users_line()
+            if probe not in self.doubts or (is_likely_cause and not self.doubts[probe].is_likely_cause):
+                self.doubts[probe] = Doubt(what, users_line(), is_likely_cause)
         return answers[self.leader]
 
     def seek_zero(self, gaps: Each[Any]) -> None:
         """Asks for probes around the size at which a line through the example's gap and another's meets zero."""
         if self.leader != EXAMPLE:
             return
-        for probe in self.differing(gaps):
-            axis = next(iter(probe))[0]
-            step = (size_at(probe, axis) - axis.example) / (gaps[probe] - gaps[EXAMPLE])
+        nearest_last = sorted(self.differing(gaps), key=lambda probe: -abs(gaps[probe]))
+        for axes, probe in {frozenset(dict(probe)): probe for probe in nearest_last}.items():
+            axis, size = next(iter(probe))
+            step = (size - axis.example) / (gaps[probe] - gaps[EXAMPLE])
             if abs(crossing := axis.example - gaps[EXAMPLE] * step) < 2**31:
                 self.wanted += [
-                    frozenset((moved, size) for moved, _ in probe)
-                    for size in range(round(crossing) - 1, round(crossing) + 2)
-                    if size != axis.example and all(moved.allows(size) for moved, _ in probe)
+                    frozenset((moved, near) for moved in axes)
+                    for near in range(round(crossing) - 1, round(crossing) + 2)
+                    if near != axis.example and all(moved.allows(near) for moved in axes)
                 ]

@@ -2,7 +2,7 @@
 
 import contextvars
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
 from torch._core.forwarding import runtime
@@ -11,13 +11,16 @@ from .extents import Extent
 from .graph import Value
 from .probes import Each
 
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
 current = contextvars.ContextVar[Any]("tracer", default=None)
 
 
 class Traced(torch.Tensor):
-    """To the runtime it is on the meta device, so nothing that the tracer does not hear of can get values from it."""
+    """It has no handle, so whatever takes it to the runtime without the tracer's knowledge raises."""
 
-    tracer: Any
+    tracer: "Tracer"
     value: Value
     metas: Each[torch.Tensor]
     versions: Each[int]
@@ -26,11 +29,11 @@ class Traced(torch.Tensor):
     _shape: torch.Size | None = None
 
     device = torch.device("cpu")
-    is_meta = False
+    is_meta = requires_grad = False
 
     @staticmethod
-    def of(tracer: Any, metas: Each[torch.Tensor], value: Value) -> "Traced":
-        made = metas[tracer.probes.leader].as_subclass(Traced)
+    def of(tracer: "Tracer", metas: Each[torch.Tensor], value: Value) -> "Traced":
+        made = object.__new__(Traced)
         made.tracer, made.metas = tracer, metas
         made.become(value)
         return made
@@ -47,15 +50,23 @@ class Traced(torch.Tensor):
     @property
     def shape(self) -> torch.Size:
         if current.get() is not self.tracer:
-            return self.metas[self.tracer.probes.leader].shape
+            return self.leading.shape
         if self._shape is None:
             shapes = {probe: self.metas[probe].shape for probe in self.tracer.probes.live}
             self._shape = torch.Size(self._size(shapes, dim) for dim in range(self.ndim))
         return self._shape
 
     @property
+    def leading(self) -> torch.Tensor:
+        return self.metas[self.tracer.probes.leader]
+
+    @property
     def ndim(self) -> int:
-        return len(self.metas[self.tracer.probes.leader].shape)
+        return len(self.leading.shape)
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return self.leading.dtype
 
     def _size(self, shapes: Each[torch.Size], dim: int) -> Any:
         graph, probes = self.tracer.graph, self.tracer.probes
@@ -73,6 +84,9 @@ class Traced(torch.Tensor):
     def data(self, source: torch.Tensor) -> NoReturn:
         raise self.tracer.fail("`.data = ...`", "assign the new tensor to a variable instead.")
 
+    def __iter__(self) -> Iterator[torch.Tensor]:
+        return iter(self.unbind(0))
+
     def __deepcopy__(self, memo: Any) -> torch.Tensor:
         return self.clone()
 
@@ -83,7 +97,7 @@ class Traced(torch.Tensor):
         return self.numpy()
 
     def __repr__(self) -> str:
-        return f"tensor(..., size={tuple(self.metas[self.tracer.probes.leader].shape)}, dtype={self.dtype})"
+        return f"tensor(..., size={tuple(self.leading.shape)}, dtype={self.dtype})"
 
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> NoReturn:

@@ -97,7 +97,7 @@ class Tracer(TorchFunctionMode):
                 for tensor in tensors:
                     self._use(tensor)
         if call.name != "requires_grad_" and (target := call.target) is not None:
-            self.constants.before_write(target)
+            self.constants.before_write(call, target)
         state = torch.get_rng_state()
         result = call.function(*call.args, **call.kwargs)
         if call.kwargs.get("generator") or not state.equal(torch.get_rng_state()):
@@ -123,7 +123,7 @@ class Tracer(TorchFunctionMode):
                 self.constants.use(tensor)
                 return weight
             # What is computed from weights stays in the graph, so that they keep their names and are stored once.
-            if self.constants.comes_from_weights(tensor) and (origin := self.constants.origin(tensor)):
+            if origin := self.constants.derivation(tensor):
                 try:
                     return self.value_of(tensors_in(self.translate(origin[0]))[origin[1]])
                 except Unsupported:
@@ -131,7 +131,7 @@ class Tracer(TorchFunctionMode):
             self._use(tensor)
             return self.constants.copy(tensor)
 
-    def _on_metas(self, call: Call) -> Each[Any]:
+    def _on_metas(self, call: Call, stand_in: Any = None) -> Each[Any]:
         # A constant stays as it is where the op may read it: as a number, or as an index.
         is_indexing = call.name in ("__getitem__", "__setitem__")
         metas = {
@@ -141,25 +141,25 @@ class Tracer(TorchFunctionMode):
         }
 
         def run(probe: Probe) -> Any:
-            def stand_in(leaf: Any) -> Any:
+            def at_probe(leaf: Any) -> Any:
                 return (
                     leaf.metas[probe] if type(leaf) is Traced else metas.get(id(leaf), number_at(probe, leaf))
                 )
 
-            return call.function(*map_leaves(stand_in, call.args), **map_leaves(stand_in, call.kwargs))
+            return (stand_in or call.function)(
+                *map_leaves(at_probe, call.args), **map_leaves(at_probe, call.kwargs)
+            )
 
         with torch.device("meta"):
             return self.probes.each(run)
 
     def _shapes(self, call: Call, rule: Rule) -> Each[Any]:
         try:
-            results = self._on_metas(Call(rule.stand_in or call.function, call.args, call.kwargs))
+            results = self._on_metas(call, rule.stand_in)
         except (RuntimeError, NotImplementedError) as error:
-            if "meta" not in str(error):
+            if "meta tensor" not in str(error):
                 raise
-            raise Unsupported(
-                "the shape of its result depends on the values of the inputs. Use `torch.where` or a mask."
-            ) from None
+            raise Unsupported("the shape of its result depends on the values of the inputs.") from None
         ranks = {probe: [one.ndim for one in tensors_in(result)] for probe, result in results.items()}
         what = f"`{call.name}`, whose results or their dimensions are as many as a dynamic size makes them"
         self.probes.settle(what + " (give it a `dim`)" * (call.name == "squeeze"), ranks)
@@ -264,10 +264,10 @@ class Tracer(TorchFunctionMode):
         before = Call(
             call.function, *map_leaves(lambda leaf: copies.get(id(leaf), leaf), (call.args, call.kwargs))
         )
-        old_shape = target.metas[self.probes.leader].shape
+        layout = target.leading.shape, target.leading.stride()
         self._shapes(call, rule)
         self.constants.lose_those_viewed()
-        if target.metas[self.probes.leader].shape != old_shape or call.name in ("t_", "transpose_"):
+        if (target.leading.shape, target.leading.stride()) != layout:
             target.indexed_from, bases = None, []
         [answer] = self._run_rule(before, rule, target)
         target.become(self._as_result(answer, target.dtype))

@@ -24,9 +24,11 @@ def _items(index: Any, rank: int) -> list[Any]:
     items: list[Any] = []
     for item in index_items(index):
         require(type(item) is not bool, "True or False as an index")
-        item = torch.tensor(item) if isinstance(item, (list, tuple, range)) else item
-        if _is_mask(item) and type(item) is Traced:
-            raise Unsupported("a mask that depends on the inputs picks a varying number of elements.")
+        item = torch.tensor(item, device="cpu") if isinstance(item, (list, tuple, range)) else item
+        if _is_mask(item) and (type(item) is Traced or item.is_meta):
+            raise Unsupported(
+                "a mask that depends on the inputs picks a varying number of elements. Use `torch.where`."
+            )
         items += item.nonzero().unbind(1) if _is_mask(item) else [item]
     missing = [_ALL] * (rank - sum(item is not None and item is not ... for item in items))
     place = next((place for place, item in enumerate(items) if item is ...), len(items))
@@ -56,7 +58,7 @@ def _by_numbers(input: Tensor, items: list[Any]) -> Any:
 
 def _blank_index(input: Tensor, index: Any) -> Tensor:
     """A meta tensor cannot stand for an integer."""
-    items = index_items(index)
+    items = _items(index, input.ndim)
     return input[
         tuple(0 if isinstance(one, Tensor) and not one.ndim and one.is_meta else one for one in items)
     ]

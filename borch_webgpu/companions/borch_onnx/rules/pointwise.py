@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..errors import Unsupported
 from ..graph import Value
 from .table import cast, listed, node, opset, require, require_opset, rule, traced, typed, widened
 
@@ -15,7 +16,9 @@ _BOOL = torch.bool
 
 
 def _compute(op: str, out: Tensor, *operands: Any, **attributes: Any) -> Value:
-    dtype = widened(out.dtype)
+    # PyTorch does not round a number to float16 before it computes with it.
+    has_number = not all(isinstance(one, Tensor) for one in operands)
+    dtype = torch.float32 if has_number and out.dtype is torch.float16 else widened(out.dtype)
     return cast(node(op, *(typed(one, dtype) for one in operands), **attributes), dtype, out.dtype)
 
 
@@ -266,6 +269,8 @@ def _glu(input: Tensor, dim: int = -1) -> Tensor:
 
 
 def _drawn(op: str, out: Tensor, template: Tensor) -> Value:
+    if opset() > 21:
+        raise Unsupported("it needs opset_version=21 or earlier, since ONNX Runtime has no later random ops.")
     return cast(node(op, template, dtype=torch.float32), torch.float32, out.dtype)
 
 
@@ -278,6 +283,8 @@ def _random(name: str, op: str) -> None:
 
 _random("rand", "RandomUniformLike")
 _random("randn", "RandomNormalLike")
+rule("normal_")(lambda input, mean=0, std=1: torch.randn_like(input) * std + mean)
+rule("uniform_")(lambda input, from_=0, to=1: torch.rand_like(input) * (to - from_) + from_)
 
 
 @rule("F.dropout")

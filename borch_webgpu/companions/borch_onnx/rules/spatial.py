@@ -13,6 +13,8 @@ from ..extents import is_dynamic
 from ..graph import Value
 from .table import along, integers, listed, node, opset, plain, require, rule, typed
 
+_AWKWARD_FACTOR = "this `scale_factor`, without `recompute_scale_factor=True`,"
+
 
 def _batched(op: str, dims: int, input: Tensor, *rest: Any, **attributes: Any) -> Value:
     """ONNX's op needs a batch, where PyTorch's also takes one sample of `dims` spatial dimensions."""
@@ -147,7 +149,19 @@ def _affine(input: Tensor, weight: Tensor | None, bias: Tensor | None, trailing:
     return scaled if bias is None else scaled + bias[index]
 
 
-@rule("F.batch_norm")
+def _without_update(norm: Callable[..., Tensor], flag: str, default: bool) -> Callable[..., Tensor]:
+    """A graph has no running statistics to update, and an output that is measured does not depend on them."""
+
+    def run(
+        input: Tensor, running_mean: Any = None, running_var: Any = None, *args: Any, **kwargs: Any
+    ) -> Tensor:
+        measures = args[2] if len(args) > 2 else kwargs.get(flag, default)
+        return norm(input, *((None, None) if measures else (running_mean, running_var)), *args, **kwargs)
+
+    return run
+
+
+@rule("F.batch_norm", stand_in=_without_update(F.batch_norm, "training", False))
 def _batch_norm(
     input: Tensor,
     running_mean: Any,
@@ -166,7 +180,7 @@ def _batch_norm(
     return node("BatchNormalization", input, *statistics, epsilon=float(eps))
 
 
-@rule("instance_norm")
+@rule("instance_norm", stand_in=_without_update(F.instance_norm, "use_input_stats", True))
 def _instance_norm(
     input: Tensor,
     running_mean: Any = None,
@@ -270,6 +284,10 @@ def _interpolate(
         factors = [float(factor) for factor in listed(scale_factor, dims)]
         sizes = [math.floor(length * factor) for length, factor in zip(input.shape[2:], factors, strict=True)]
         scales = scales if recompute_scale_factor or align_corners else factors
+    for length, scale in zip(input.shape[2:], scales, strict=True):
+        # Where the size comes out as the input's or twice that, some of PyTorch's kernels ignore the factor.
+        if scale and 1 < scale < 3 and 0 < scale % 1 < 0.5:
+            require(not is_dynamic(length) and length * (scale % 1) >= 1, _AWKWARD_FACTOR)
     if mode == "area":
         return _adaptive(dims, input, sizes, "AveragePool", torch.mean)
     if mode.startswith("nearest"):
@@ -284,5 +302,5 @@ def _interpolate(
         return node("Resize", input, absent, absent, integers([*input.shape[:2], *sizes]), **options)
     # The runtime finds the sizes from the factors as float32, which must not round them down.
     is_exact = all(struct.unpack("f", struct.pack("f", scale))[0] == scale for scale in scales)
-    require(is_exact, "this `scale_factor`, without `recompute_scale_factor=True`,")
+    require(is_exact, _AWKWARD_FACTOR)
     return node("Resize", input, absent, typed([1.0, 1.0, *scales], torch.float32), **options)

@@ -243,8 +243,14 @@ def _cat(out: Tensor, tensors: list[Tensor], dim: int = 0) -> Value:
 rule("stack")(lambda tensors, dim=0: torch.cat([traced(torch.unsqueeze, one, dim) for one in tensors], dim))
 
 
-def sliced(input: Any, dims: list[int], starts: list[Any], ends: list[Any], steps: list[Any]) -> Value:
+def sliced(input: Tensor, dims: list[int], starts: list[Any], ends: list[Any], steps: list[Any]) -> Value:
     """An end that is None is the tensor's."""
+    for dim, *bounds in zip(dims, starts, ends, strict=True):
+        # Above a bound the result's size stands still, and it would pass for static if no probe fell below.
+        size: Any = input.shape[dim]
+        for bound in bounds if is_dynamic(size) else ():
+            if type(bound) is int and abs(bound) not in (0, 1, _END):
+                size.probe_around(abs(bound))
     ends = [_END if end is None else end for end in ends]
     return node("Slice", input, *map(integers, (starts, ends, dims, steps)))
 

@@ -43,7 +43,7 @@ def rule(names: str, stand_in: Callable[..., Any] | None = None) -> Callable[[Fu
 def rule_for(name: str) -> Rule | None:
     """An in-place op has its twin's rule, and one of `F` that of `torch`, unless it has its own."""
     twin = name if name.endswith("__") else name.removesuffix("_")
-    return RULES.get(twin) or RULES.get(twin.removeprefix("F."))
+    return RULES.get(name) or RULES.get(twin) or RULES.get(twin.removeprefix("F."))
 
 
 def opset() -> int:
