@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from harness import zips
 from harness.host import Host
 from playwright.sync_api import expect
 
@@ -104,7 +105,6 @@ def test_a_zip_that_is_not_sound_changes_nothing(lab_in_each_browser, tmp_path):
         ),
         "cut.zip": (sound[:-200], "cut.zip could not be restored"),
         "text.zip": (b"not a zip", "text.zip could not be restored"),
-        "legacy.zip": (sound.replace(b"weights", "사진".encode("cp949") + b"___"), "in an older encoding"),
         "climbs.zip": (sound.replace(b"weights", b"../../x"), "leads out of the folder"),
     }
     for name, (content, message) in refused.items():
@@ -113,6 +113,23 @@ def test_a_zip_that_is_not_sound_changes_nothing(lab_in_each_browser, tmp_path):
         expect(lab.notice(f"{name} could not be restored")).to_contain_text(message)
         lab.notice(f"{name} could not be restored").get_by_role("button").click()
     assert lab.run("import os; os.path.exists('fine.txt')") == "False"
+
+
+def test_names_that_a_zip_does_not_mark_are_read_as_utf_8_or_asked_about(lab_in_each_browser, tmp_path):
+    lab = lab_in_each_browser
+    for encoding, name in {"utf-8": "맥.txt", "cp949": "사진.txt", "cp437": "Äpfel.txt"}.items():
+        (tmp_path / f"{encoding}.zip").write_bytes(zips.zipped({f"unmarked/{name}": ""}, encoding))
+        restore(lab, tmp_path / f"{encoding}.zip")
+        if encoding != "utf-8":
+            dialog = lab.page.locator(".jp-Dialog")
+            dialog.locator("select").select_option(f"unmarked/{name} ({encoding.replace('cp949', 'euc-kr')})")
+            dialog.locator(".jp-mod-accept").click()
+        expect(lab.notice(f"Restored 1 file from {encoding}.zip")).to_be_visible()
+    restore(lab, tmp_path / "cp437.zip")
+    lab.page.locator(".jp-Dialog .jp-mod-reject").click()
+    expect(lab.notice("cp437.zip could not be restored")).to_contain_text("no encoding was chosen")
+    lab.notice("cp437.zip could not be restored").get_by_role("button").click()
+    assert lab.run("import os; sorted(os.listdir('unmarked'))") == "['Äpfel.txt', '맥.txt', '사진.txt']"
 
 
 def test_a_restore_shows_its_progress_and_counts_in_plain_english(lab_in_each_browser, tmp_path):

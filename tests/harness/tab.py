@@ -71,7 +71,10 @@ class Tab:
     """`options` go to borch.ts's `init`. `archives` are wheels to unpack, and `files` are served by path."""
 
     def __init__(self, playwright, *, archives=(), files=None, timeout=240, **options):
-        wheels = [*(next(PACKAGES.glob(f"{name}-*.whl")) for name in ("numpy", "pillow")), *archives]
+        wheels = [
+            *(next(PACKAGES.glob(f"{name}-*.whl")) for name in ("numpy", "pillow", "chardet")),
+            *archives,
+        ]
         self.timeout = timeout
         self.foreign_requests = []
         self.files = {

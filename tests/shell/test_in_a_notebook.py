@@ -4,6 +4,7 @@ import re
 import textwrap
 
 import pytest
+from harness.zips import zipped
 
 STATE = """
     import logging, os, random, sys, warnings, numpy, torch
@@ -27,6 +28,15 @@ MEDDLING = """
     os._exit(5)"""
 # The cells, and all that they show. `...` stands for any text.
 CASES = {
+    "unzip reads the names that Windows wrote, or says that it cannot tell": (
+        [
+            f"open('a.zip', 'wb').write({zipped({'고양이/강아지.txt': ''}, 'cp949')!r});"
+            f"open('b.zip', 'wb').write({zipped({'꽃': ''}, 'cp949')!r});",
+            "!unzip -q a.zip && ls 고양이 && unzip -l b.zip > /dev/null",
+            "!unzip -q -O cp949 b.zip && ls 꽃",
+        ],
+        "강아지.txt\n...b.zip does not say which encoding...'꽃' in cp949...-O names another\n꽃",
+    ),
     "nothing is loaded before the first line": (["import sys; 'borch_shell' in sys.modules"], "False"),
     "python's variables": (
         [

@@ -1,12 +1,11 @@
 import base64
-import io
 import struct
 import unicodedata
-import zipfile
 import zlib
 
 import pytest
 from harness import RemoteError
+from harness.zips import zipped
 
 CAT, DOG = "고양이", "강아지"
 WRITE = """
@@ -29,19 +28,6 @@ def with_files(run):
         return run(source, **values)
 
     return start
-
-
-def zipped(files, encoding=None):
-    """With an `encoding`, names are written in it and are not marked as UTF-8."""
-
-    class Unmarked(zipfile.ZipInfo):
-        def _encodeFilenameFlags(self):
-            return self.filename.encode(encoding), self.flag_bits
-
-    with zipfile.ZipFile(archive := io.BytesIO(), "w") as members:
-        for name, data in files.items():
-            members.writestr(Unmarked(name) if encoding else name, data, zipfile.ZIP_DEFLATED)
-    return archive.getvalue()
 
 
 def test_each_kind_of_file_decodes_as_pillow_and_torchvision_decode_it(with_files, references, images):
@@ -115,6 +101,39 @@ def test_folders_and_zips_as_people_make_them(with_files, images, root, pack):
         """,
         root=root,
     ) == ({DOG: 0, CAT: 1}, [((3, 14, 9), 0), ((3, 14, 9), 1), ((3, 14, 9), 1)])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("cp437", ["Birnen", "Äpfel"]),
+        ("cp437", ["Hunde", "Käfer", "Vögel"]),
+        ("cp932", ["いぬ", "ねこ"]),
+        ("cp949", ["가위", "바위", "보"]),
+        ("cp949", ["불량", "정상"]),
+        ("gbk", ["苹果", "香蕉"]),
+        ("cp866", ["кошки", "собаки"]),
+    ],
+)
+def test_names_that_windows_wrote_are_read_in_their_code_page(with_files, images, encoding, classes):
+    archive = zipped({f"{name}/1.png": images["grey.png"] for name in classes}, encoding)
+    assert with_files({"a.zip": archive}, "torchvision.datasets.ImageFolder('a.zip').classes") == classes
+
+
+def test_ambiguous_names_are_shown_and_the_user_names_the_encoding(with_files, run, images):
+    photo = images["grey.png"]
+    files = {
+        "a.zip": zipped({"꽃/1.png": photo, "b/1.png": photo}, "cp949"),
+        "files.zip": zipped({"꽃/a/1.png": photo, "꽃/b/1.png": photo}, "cp949"),
+    }
+    with pytest.raises(RemoteError, match="does not say which encoding.*'꽃' in cp949.*encoding="):
+        with_files(files, "torchvision.datasets.ImageFolder('a.zip')")
+    assert run("""
+        folder = copy.deepcopy(torchvision.datasets.ImageFolder("a.zip", encoding="cp949"))
+        folder.classes, folder[1][1], torchvision.datasets.ImageFolder("files.zip").classes
+        """) == (["b", "꽃"], 1, ["a", "b"])
+    with pytest.raises(RemoteError, match="The names in a.zip are not in utf-8"):
+        run("torchvision.datasets.ImageFolder('a.zip', encoding='utf-8')")
 
 
 @pytest.mark.parametrize(

@@ -7,46 +7,40 @@ import weakref
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+from torch._zip_names import open_zip
 
 MOST_ZIP_BYTES = 1_000_000_000
 MOST_UNPACKED_BYTES = 2_000_000_000
 MOST_FILE_BYTES = 100_000_000
 MOST_FILES = 200_000
 
-_ENCRYPTED, _NAMED_IN_UTF8 = 0x1, 0x800
-
-
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """Without saying so, macOS writes names in UTF-8 and Korean Windows in its own code page."""
-    name = member.filename
-    if not member.flag_bits & _NAMED_IN_UTF8:
-        for encoding in ("utf-8", "cp949"):
-            try:
-                name = name.encode("cp437").decode(encoding)
-                break
-            except UnicodeError:
-                continue
-    return unicodedata.normalize("NFC", name.replace("\\", "/"))
+_ENCRYPTED = 0x1
 
 
 class Archive:
-    """An open zip file that has passed the limits above. Nothing in it is ever written to disk."""
+    """An open zip file that has passed the limits above. Nothing in it is ever written to disk.
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self._check("its size", os.path.getsize(path), MOST_ZIP_BYTES, "bytes")
+    `encoding` is that of its names. With a `file`, `path` is only what to call it.
+    """
+
+    def __init__(self, path: str, encoding: str | None = None, file: IO[bytes] | None = None) -> None:
+        self.path, self._encoding = path, encoding
+        size = file.seek(0, os.SEEK_END) if file else os.path.getsize(path)
+        self._check("its size", size, MOST_ZIP_BYTES, "bytes")
         try:
-            self._zip = zipfile.ZipFile(path)
-        except (zipfile.BadZipFile, NotImplementedError, UnicodeError):
+            self._zip, self.names = open_zip(file or path, encoding)
+        except (zipfile.BadZipFile, NotImplementedError):
             raise ValueError(f"{path} is not a zip file, or its upload did not finish.") from None
+        except UnicodeDecodeError as error:
+            raise ValueError(f"The names in {path} are not in {encoding or error.encoding}.") from None
         members = self._zip.infolist()
         self._check("its list", len(members), MOST_FILES, "files")
         self._check("its unpacked size", sum(one.file_size for one in members), MOST_UNPACKED_BYTES, "bytes")
         self.members: dict[str, zipfile.ZipInfo] = {}
         for member in members:
-            self._admit(_name_of(member), member)
-        _open_archives[os.path.abspath(path)] = self
+            self._admit(unicodedata.normalize("NFC", member.filename.replace("\\", "/")), member)
 
     def _check(self, what: str, amount: int, limit: int, unit: str) -> None:
         if amount > limit:
@@ -78,10 +72,16 @@ class Archive:
             raise ValueError(f"Cannot unpack {name} from {self.path}: {error}") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Archive, (self.path,)
+        return opened, (self.path, self._encoding)
 
 
 _open_archives: weakref.WeakValueDictionary[str, Archive] = weakref.WeakValueDictionary()
+
+
+def opened(path: str, encoding: str | None) -> Archive:
+    """For as long as the result is held, paths into the zip are read through it."""
+    _open_archives[os.path.abspath(path)] = archive = Archive(path, encoding)
+    return archive
 
 
 def split(path: str) -> tuple[str, str] | None:

@@ -10,7 +10,13 @@ from . import _pil
 MOST_PIXELS = 120_000_000
 """More than a phone's camera takes. Loading needs eight bytes for each."""
 
-_TOO_LARGE = f"it has more than the limit of {MOST_PIXELS:,} pixels"
+TOO_LARGE = f"it has more than the limit of {MOST_PIXELS:,} pixels"
+DAMAGED = "it is damaged or incomplete"
+HEIC = "it is a HEIC or AVIF file. Export it as JPEG"
+TIFF = "it is a compressed TIFF or a raw file. Export it as PNG"
+NO_IMAGE = "it is not a JPEG, PNG, WebP, GIF, BMP or PPM file"
+EMPTY = "it is empty"
+
 _SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"RIFF", b"GIF8", b"BM")
 _DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
 """What Pillow's readers raise over a malformed file."""
@@ -22,12 +28,12 @@ class Unreadable(Exception):
 
 def _why_unreadable(data: bytes) -> str:
     if data.startswith(_SIGNATURES):
-        return "it is damaged or incomplete"
+        return DAMAGED
     if data[4:8] == b"ftyp":
-        return "it is a HEIC or AVIF file. Export it as JPEG"
+        return HEIC
     if data.startswith((b"II*\0", b"MM\0*")):
-        return "it is a compressed TIFF or a raw file. Export it as PNG"
-    return "it is not a JPEG, PNG, WebP, GIF, BMP or PPM file" if data else "it is empty"
+        return TIFF
+    return NO_IMAGE if data else EMPTY
 
 
 @contextlib.contextmanager
@@ -40,7 +46,7 @@ def opened(data: bytes) -> Iterator["_pil.Image.Image"]:
         check_size(image.width * image.height)
         yield image
     except _pil.Image.DecompressionBombError:
-        raise Unreadable(_TOO_LARGE) from None
+        raise Unreadable(TOO_LARGE) from None
     except _DAMAGE as error:
         raise Unreadable(_why_unreadable(data)) from error
     finally:
@@ -49,7 +55,7 @@ def opened(data: bytes) -> Iterator["_pil.Image.Image"]:
 
 def check_size(pixels: int) -> None:
     if pixels > MOST_PIXELS:
-        raise Unreadable(_TOO_LARGE)
+        raise Unreadable(TOO_LARGE)
 
 
 def turn_upright(image: "_pil.Image.Image") -> None:

@@ -10,6 +10,8 @@ import zipfile
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from torch._zip_names import open_zip
+
 from ..paths import same_folder, walk
 from ..process import Failure, Process, Unsupported, command
 
@@ -65,14 +67,13 @@ def _one_pattern_to_each_x(arguments: list[str]) -> list[str]:
     return found
 
 
-def _open_zip(path: str, encoding: str) -> zipfile.ZipFile:
+def _open_zip(path: str, encoding: str) -> tuple[zipfile.ZipFile, str]:
+    """The zip, and a sentence if its names are ambiguous."""
     try:
-        return zipfile.ZipFile(path, metadata_encoding=encoding or "utf-8")
-    except UnicodeDecodeError:
-        # macOS writes UTF-8 names without saying so. Names that are not UTF-8 have the format's default.
-        return zipfile.ZipFile(path)
-    except LookupError as error:
-        raise Failure(str(error)) from None
+        archive, names = open_zip(path, encoding)
+    except (LookupError, UnicodeError) as error:
+        raise Failure(f"cannot read the names in {path}: {error}") from None
+    return archive, names.doubt(path) if names.are_ambiguous else ""
 
 
 def _list_zip(process: Process, members: list[zipfile.ZipInfo]) -> None:
@@ -112,7 +113,11 @@ def unzip(process: Process) -> None:
     given, *wanted = process.needs_operands()
     if not (path := next(filter(os.path.isfile, (given, f"{given}.zip")), None)):
         raise Failure(f"cannot find or open {given} or {given}.zip")
-    with _reading(path), _open_zip(path, process.options.value("O")) as archive:
+    with _reading(path):
+        archive, doubt = _open_zip(path, process.options.value("O"))
+    if doubt:
+        process.warn(f"warning: {doubt} The first is used, and -O names another")
+    with _reading(path), archive:
         members = [
             member
             for member in archive.infolist()
@@ -163,7 +168,10 @@ def zip_(process: Process) -> None:
         raise Failure(f"nothing to do ({target})")
     method = zipfile.ZIP_DEFLATED if _level(process) else zipfile.ZIP_STORED
     with _reading(target), contextlib.ExitStack() as stack:
-        old = stack.enter_context(_open_zip(target, "")) if os.path.exists(target) else None
+        old, doubt = _open_zip(target, "") if os.path.exists(target) else (None, "")
+        stack.enter_context(old or contextlib.nullcontext())
+        if doubt:
+            raise Failure(f"{doubt} Unpack it with unzip -O, and pack it anew")
         new = zipfile.ZipFile(
             stack.enter_context(process.create(target)),
             "w",

@@ -8,10 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .. import _archive, _image_files, _pil
+from .._layout import IMG_EXTENSIONS, UNREADABLE_IMAGES, is_clutter, wrapper_of
 from .vision import Transform, VisionDataset
-
-IMG_EXTENSIONS = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".ppm", ".pgm")
-_UNREADABLE_IMAGES = (".heic", ".heif", ".avif", ".tif", ".tiff", ".dng")
 
 
 class _Entry(NamedTuple):
@@ -21,13 +19,9 @@ class _Entry(NamedTuple):
     is_folder: bool = False
 
 
-def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
-
-
 def _walk(folder: str, parts: tuple[str, ...] = ()) -> Iterator[_Entry]:
     for child in os.scandir(folder):
-        if not _is_clutter(child.name):
+        if not is_clutter(child.name):
             entry = _Entry((*parts, unicodedata.normalize("NFC", child.name)), child.path, child.is_dir())
             yield entry
             if entry.is_folder:
@@ -38,19 +32,8 @@ def _list_archive(archive: _archive.Archive, folder: str) -> Iterator[_Entry]:
     prefix = f"{folder}/" if folder else ""
     for name in archive.members:
         parts = tuple(name.removeprefix(prefix).split("/"))
-        if name.startswith(prefix) and not any(map(_is_clutter, parts)):
+        if name.startswith(prefix) and not any(map(is_clutter, parts)):
             yield _Entry(parts, f"{archive.path}/{name}")
-
-
-def _wrapper_of(files: list[tuple[str, ...]]) -> tuple[str, ...]:
-    """The folders that are wrapped around those of the classes, as zipping a folder adds one."""
-    inside = [parts for parts in files if len(parts) > 1]
-    nested = [parts[1:] for parts in inside if len(parts) > 2]
-    if len({parts[0] for parts in inside}) != 1 or 2 * len(nested) <= len(inside):
-        return ()
-    deeper = _wrapper_of(nested)
-    holds_classes = len({parts[0] for parts in nested}) > 1
-    return (inside[0][0], *deeper) if holds_classes or deeper else ()
 
 
 def default_loader(path: str | os.PathLike[str]) -> "_pil.Image.Image":
@@ -70,7 +53,8 @@ pil_loader = default_loader
 class DatasetFolder(VisionDataset):
     """Samples in `root/<class>/...`. A file is read only when its sample is asked for.
 
-    `root` is a folder, a zip file, or a folder in a zip file such as `photos.zip/train`.
+    `root` is a folder, a zip file, or a folder in a zip file such as `photos.zip/train`. `encoding` is that of
+    the names in a zip that does not say, and is needed only where it cannot be told from them.
     """
 
     def __init__(
@@ -82,15 +66,19 @@ class DatasetFolder(VisionDataset):
         target_transform: Transform = None,
         is_valid_file: Callable[[str], bool] | None = None,
         allow_empty: bool = False,
+        *,
+        encoding: str | None = None,
     ) -> None:
         super().__init__(root, transform=transform, target_transform=target_transform)
         if (extensions is None) == (is_valid_file is None):
             raise ValueError("Both extensions and is_valid_file cannot be None or not None at the same time")
         self.loader, self.extensions = loader, extensions
-        self._entries = self._list(os.fspath(self.root))
+        self._archive: _archive.Archive | None = None
+        self._entries = self._list(os.fspath(self.root), encoding)
         files = self._valid_files(is_valid_file)
-        self._wrapper = _wrapper_of([file.parts for file in files])
+        self._wrapper = wrapper_of([file.parts for file in files])
         depth = len(self._wrapper)
+        self._check_names()
         self.classes, self.class_to_idx = self.find_classes(self.root)
         files = [file for file in files if self._class_of(file) in self.class_to_idx]
         files.sort(key=lambda file: (file.parts[depth], "/".join(file.parts[:-1]), file.parts[-1]))
@@ -103,10 +91,10 @@ class DatasetFolder(VisionDataset):
         self.samples = [(file.path, self.class_to_idx[file.parts[depth]]) for file in files]
         self.targets = [target for _, target in self.samples]
 
-    def _list(self, root: str) -> list[_Entry]:
+    def _list(self, root: str, encoding: str | None) -> list[_Entry]:
         if inside := _archive.split(root):
             # Held here so that it stays open for as long as the data set lives.
-            self._archive = _archive.Archive(inside[0])
+            self._archive = _archive.opened(inside[0], encoding)
             return list(_list_archive(self._archive, inside[1]))
         spellings = (root, *(unicodedata.normalize(form, root) for form in ("NFC", "NFD")))
         if folder := next(filter(os.path.isdir, spellings), None):
@@ -114,6 +102,17 @@ class DatasetFolder(VisionDataset):
         zipped = f"{root.rstrip('/')}.zip"
         hint = f" There is a {zipped}, which can be the root as it is." if os.path.isfile(zipped) else ""
         raise FileNotFoundError(f"There is no folder or zip file {root!r}.{hint}")
+
+    def _check_names(self) -> None:
+        """A file's name can be a guess, but not that of a class, or of the folder that was asked for."""
+        if self._archive is None or not (names := self._archive.names).are_ambiguous:
+            return
+        doubt = f"{names.doubt(self._archive.path)} Name the right one, as in encoding={names.encoding!r}."
+        if not self._entries or not all(
+            name.isascii() for name in filter(None, map(self._class_of, self._entries))
+        ):
+            raise ValueError(doubt)
+        print(doubt, file=sys.stderr)
 
     def _valid_files(self, is_valid_file: Callable[[str], bool] | None) -> list[_Entry]:
         def is_valid(path: str) -> bool:
@@ -123,7 +122,7 @@ class DatasetFolder(VisionDataset):
         for entry in self._entries:
             if not entry.is_folder and is_valid(entry.path):
                 valid.append(entry)
-            elif self.extensions is IMG_EXTENSIONS and entry.path.lower().endswith(_UNREADABLE_IMAGES):
+            elif self.extensions is IMG_EXTENSIONS and entry.path.lower().endswith(UNREADABLE_IMAGES):
                 unreadable[os.path.splitext(entry.path)[1].lower()] += 1
         for extension, count in unreadable.items():
             notice = f"Leaving out {count} {extension} file(s) in {self.root}. Export them as JPEG or PNG."
@@ -165,7 +164,18 @@ class ImageFolder(DatasetFolder):
         loader: Callable[[str], Any] = default_loader,
         is_valid_file: Callable[[str], bool] | None = None,
         allow_empty: bool = False,
+        *,
+        encoding: str | None = None,
     ) -> None:
         extensions = IMG_EXTENSIONS if is_valid_file is None else None
-        super().__init__(root, loader, extensions, transform, target_transform, is_valid_file, allow_empty)
+        super().__init__(
+            root,
+            loader,
+            extensions,
+            transform,
+            target_transform,
+            is_valid_file,
+            allow_empty,
+            encoding=encoding,
+        )
         self.imgs = self.samples

@@ -16,6 +16,7 @@ import { isShipped } from "../../store/schema";
 import { say } from "../say";
 import type { Files } from "./files";
 import { type Collection, type Incoming, removedFrom } from "./merge";
+import { askForEncoding } from "./name-encoding";
 
 configure({ useWebWorkers: false });
 
@@ -70,11 +71,7 @@ export async function pack(
   return { zip: await zip.close(), unreached };
 }
 
-function pathOf({ filename, rawFilename, filenameUTF8 }: Entry, splitsAtBackslashes: boolean): string {
-  if (!filenameUTF8 && filename !== new TextDecoder().decode(rawFilename))
-    throw new Error(
-      say("the name {name} is in an older encoding, and the zip does not say which", { name: filename }),
-    );
+function pathOf({ filename }: Entry, splitsAtBackslashes: boolean): string {
   if (filename.split("/").includes(".."))
     throw new Error(say("the path {path} leads out of the folder", { path: filename }));
   const names = filename.split(splitsAtBackslashes && !BEYOND_THE_FOLDER.test(filename) ? /[/\\]/ : "/");
@@ -82,8 +79,9 @@ function pathOf({ filename, rawFilename, filenameUTF8 }: Entry, splitsAtBackslas
 }
 
 /** Nothing is inflated here, so a zip past the limits is refused at once. */
-async function membersOf(zip: Blob): Promise<[string, Entry][]> {
+async function entriesOf(zip: Blob, filenameEncoding?: string): Promise<Entry[]> {
   const reader = new ZipReader(new BlobReader(zip), {
+    filenameEncoding,
     filenameValidation: "tolerant",
     checkCrc32: true,
     // The first release's backups have other flags in a member's header than in the directory.
@@ -99,6 +97,16 @@ async function membersOf(zip: Blob): Promise<[string, Entry][]> {
         say("it holds more than 16 GiB or {count} files", { count: MOST.files.toLocaleString("en") }),
       );
   }
+  return entries;
+}
+
+async function membersOf(zip: Blob): Promise<[string, Entry][]> {
+  let entries = await entriesOf(zip);
+  // zip.js takes names for UTF-8 if they are marked so, or read as such.
+  const legacy = entries.filter(
+    ({ filenameUTF8, rawFilename }) => !filenameUTF8 && rawFilename.some((byte) => byte > 127),
+  );
+  if (legacy.length > 0) entries = await entriesOf(zip, await askForEncoding(legacy));
   // Some of Windows' programs write backslashes for slashes. In a backup, one is part of a name.
   const isFromWindows = !entries.some(
     ({ filename: name }) => name === RECORD || (name.includes("/") && !CLUTTER.test(name)),
