@@ -75,6 +75,14 @@ def test_item_works_in_a_widget_callback(lab):
     expect(cell.get_by_role("button", name="300.0")).to_be_visible()
 
 
+def test_a_reopened_notebook_says_that_its_widget_is_gone(browse, host):
+    with browse(host.url) as lab:
+        lab.open("welcome.ipynb").run("import ipywidgets; ipywidgets.IntSlider()")
+        lab.save()
+        lab.open("welcome.ipynb")
+        expect(lab.notebook.locator(".jp-OutputArea-output")).to_contain_text("model not found")
+
+
 def test_python_that_settles_a_promise_is_never_paused(lab):
     """It runs outside of any task, for microseconds. Here it is stretched, so that Stop's timer lands in it."""
     source = """

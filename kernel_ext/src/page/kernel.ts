@@ -99,10 +99,13 @@ export class BorchKernel extends PyodideKernel {
     // The stock kernel would report itself idle after an answer, though the cell goes on.
     if (KernelMessage.isInputReplyMsg(message)) return this.answer(message);
     if (this.ending || this.isExiting) return;
-    this.serving = super.handleMessage(message).catch((error) => {
-      console.error(error);
-      this.announce("idle", message.header);
-    });
+    this.serving = super
+      .handleMessage(message)
+      .then(() => (message.header.msg_type === "comm_info_request" ? this.listComms(message) : undefined))
+      .catch((error) => {
+        console.error(error);
+        this.announce("idle", message.header);
+      });
     return this.serving;
   }
 
@@ -156,6 +159,20 @@ export class BorchKernel extends PyodideKernel {
     if (!status) return;
     this.status = status;
     this.statusSignal.emit(status);
+  }
+
+  /** The stock kernel never replies, which leaves the widgets of a reopened notebook loading for ever. */
+  private async listComms(request: KernelMessage.IMessage): Promise<void> {
+    const { header, content } = request as KernelMessage.ICommInfoRequestMsg;
+    this.options.sendMessage(
+      KernelMessage.createMessage<KernelMessage.ICommInfoReplyMsg>({
+        channel: "shell",
+        msgType: "comm_info_reply",
+        session: header.session,
+        parentHeader: header,
+        content: await this.commInfoRequest({ target_name: content.target_name ?? "" }),
+      }),
+    );
   }
 
   private async answer({ content, parent_header }: KernelMessage.IInputReplyMsg): Promise<void> {
