@@ -2,6 +2,7 @@
 
 import csv
 import html
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from .language import say
 LARGEST_LINK = 20_000_000
 
 
-def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
     """A spreadsheet opens this with Korean intact, and runs none of its cells as a formula."""
 
     def as_text(cell: object) -> object:
@@ -20,8 +21,12 @@ def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
             f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
         )
 
-    with open(path, "w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file).writerows(map(as_text, row) for row in rows)
+    csv.writer(text := io.StringIO()).writerows(map(as_text, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
+    Path(path).write_bytes(csv_bytes(rows))
 
 
 class Download:

@@ -17,7 +17,7 @@ from harness.lab import write_notebook
 from harness.lessons import COURSE, lesson, solutions, sources
 from playwright.sync_api import expect
 
-NAMES = sorted(path.stem for path in COURSE.glob("*.ipynb") if path.stem != "17-workbench")
+NAMES = sorted(path.stem for path in COURSE.glob("*.ipynb"))
 # Names, which Korean writes as they are.
 UNCHANGED = {"tanh", "JavaScript", "Python", "## `scope`", "## A U-Net", "## LoRA"}
 HANGUL = re.compile("[가-힣]")
@@ -71,7 +71,7 @@ def test_links_lead_to_lessons_of_their_own_language(course):
         for label, link in re.findall(r"\[([^]]*)\]\(([^)]*\.ipynb)\)", text):
             target = posixpath.normpath(posixpath.join(posixpath.dirname(name), link))
             stays = target.startswith("ko/") == name.startswith("ko/")
-            assert (target in course or "17-" in target) and stays == (label not in ("English", "한국어")), (
+            assert target in course and stays == (label not in ("English", "한국어")), (
                 name,
                 link,
             )

@@ -10,12 +10,19 @@ import pytest
 from borch_notebook import notebooks
 from borch_notebook.kernel_files import write_kernel
 from borch_notebook.run import run
-from harness import lessons
 from harness.kernels import Kernel
-from harness.lessons import COURSE, assert_checks_judge_fairly, assert_reaches_its_targets, lesson, sources
+from harness.lessons import (
+    COURSE,
+    SHORTENED,
+    assert_checks_judge_fairly,
+    assert_reaches_its_targets,
+    lesson,
+    sources,
+)
 from playwright.sync_api import expect
 
-SHORTENED = lessons.SHORTENED | {"17-workbench": "SIDE=32 STEPS=10 SAMPLE_SIZE=48"}
+# tests/workbench runs this.
+WORKBENCH = "17-workbench"
 # tests/libraries/test_lessons.py runs these.
 FLAGS = {
     "18-fine-tune-distilbert": "--with transformers",
@@ -26,7 +33,7 @@ FLAGS = {
 
 def test_notebooks_are_clean_linked_and_all_tested():
     paths = sorted(COURSE.glob("*.ipynb"))
-    assert {path.stem for path in paths} == {*SHORTENED, *FLAGS}
+    assert {path.stem for path in paths} == {*SHORTENED, *FLAGS, WORKBENCH}
     links = set(re.findall(r"\]\(([\w-]+\.ipynb)\)", "".join(path.read_text() for path in paths)))
     assert links == {path.name for path in paths[1:]}
     for path in paths:
@@ -47,14 +54,9 @@ def kernels(tmp_path_factory):
     return {False: plain, True: with_weights}
 
 
-@pytest.mark.parametrize(
-    ("name", "weights"),
-    [
-        *((name, name == "16-transfer-learning") for name in SHORTENED),
-        ("17-workbench", True),
-    ],
-)
-def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_in_thread, tmp_path, capsys):
+@pytest.mark.parametrize("name", SHORTENED)
+def test_runs_in_the_kernel_and_the_solutions_solve(name, kernels, run_in_thread, tmp_path, capsys):
+    weights = name == "16-transfer-learning"
     notebook, exercises = lesson(name, SHORTENED[name], solved=True)
     backend = "webgpu" if name in ("06-memory", "07-two-surfaces") else "cpu"
     assert run_in_thread(run, notebook, tmp_path, kernels[weights], backend, 400, False)
@@ -63,7 +65,6 @@ def test_runs_in_the_kernel_and_the_solutions_solve(name, weights, kernels, run_
     assert "Warning" not in printed.err and ("<Figure size" in printed.out) == ("plt." in str(notebook))
     assert_reaches_its_targets(notebook, printed.out)
     assert ("largest difference: 0" in printed.out) == (name == "07-two-surfaces")
-    assert ("small CNN instead" in printed.out) == (name == "17-workbench" and not weights)
 
 
 @pytest.mark.parametrize("name", ["00-welcome", "01-quick-start"])
