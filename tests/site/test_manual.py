@@ -11,7 +11,7 @@ from borch_notebook.run import run
 from harness.manual import LIBRARIES_PAGE, examples_in
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def named(page):
