@@ -17,25 +17,40 @@ function refit(widget: Widget): void {
 
 /** A finger opens a file by one tap on its name. A tap elsewhere in its row selects it. */
 function openByTap(): void {
-  let isTouch = false;
-  // Safari calls every click a mouse's.
-  addEventListener("pointerdown", ({ pointerType }) => (isTouch = pointerType === "touch"), true);
-  const isOnName = ({ target }: Event): boolean =>
-    isTouch && target instanceof Element && target.closest(".jp-DirListing-itemName") !== null;
+  // The click itself will not do: Safari calls it a mouse's, and selecting a row can move the list from under it.
+  let touched: Element | null = null;
+  const note = ({ pointerType, target }: PointerEvent): void => {
+    const isFinger = pointerType === "touch" && target instanceof Element && !target.matches("input");
+    touched = isFinger ? target.closest(".jp-DirListing-itemName") : null;
+  };
+  addEventListener("pointerdown", note, true);
   addEventListener("click", (event) => {
-    if (isOnName(event) && event.detail === 1) event.target?.dispatchEvent(new MouseEvent("dblclick", event));
+    if (event.detail === 1) touched?.dispatchEvent(new MouseEvent("dblclick", event));
   });
   // The first tap of two has opened it already.
-  addEventListener(
-    "dblclick",
-    (event) => event.isTrusted && isOnName(event) && event.stopPropagation(),
-    true,
-  );
+  addEventListener("dblclick", (event) => touched && event.isTrusted && event.stopPropagation(), true);
+}
+
+/** Lumino's menus go by the item that the pointer last moved over, and a finger comes down without moving. */
+function chooseByTap(): void {
+  const isOnMenu = ({ pointerType, target }: PointerEvent): boolean =>
+    pointerType !== "mouse" && target instanceof Element && target.closest(".lm-Menu") !== null;
+  const hover = (event: PointerEvent): void => {
+    if (!isOnMenu(event)) return;
+    event.target?.dispatchEvent(new PointerEvent("pointermove", event));
+    // The menu is gone by then, and the click would land on what lay under it.
+    event.target?.addEventListener("touchend", (end) => end.cancelable && end.preventDefault(), {
+      once: true,
+    });
+  };
+  addEventListener("pointerdown", hover, true);
+  // Lifting the finger would close the submenu that it has just opened.
+  addEventListener("pointerleave", (event) => isOnMenu(event) && event.stopPropagation(), true);
 }
 
 export const screensPlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:screens",
-  description: "Gives a narrow screen to the open document, and opens files by a tap.",
+  description: "Gives a narrow screen to the open document, and lets a finger work files and menus.",
   autoStart: true,
   optional: [ILabShell, IDocumentWidgetOpener],
   activate(app: JupyterFrontEnd, shell: ILabShell | null, opener: IDocumentWidgetOpener | null) {
@@ -46,6 +61,7 @@ export const screensPlugin: JupyterFrontEndPlugin<void> = {
       shell?.collapseRight();
     };
     openByTap();
+    chooseByTap();
     void app.restored.then(() => {
       showDocument();
       opener?.opened.connect(showDocument);
