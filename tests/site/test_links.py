@@ -64,7 +64,9 @@ def eager(elsewhere):
     text = (
         f"# Title ![heading]({elsewhere}/heading)\n\n![remote]({elsewhere}/picture) <script>{script}</script>\n\n"
         f'<video poster="{elsewhere}/poster" src="{elsewhere}/video"></video>\n\n'
-        f'<p style="background-image: url({elsewhere}/style)">styled</p>'
+        f'<p style="background-image: url({elsewhere}/style)">styled</p>\n\n'
+        f'```mermaid\nflowchart LR\nA@{{ img: "{elsewhere}/diagram" }}\n```\n\n'
+        rf'$\mmlToken{{mglyph}}[src="{elsewhere}/formula"]{{}}$'
     )
     cells = [
         v4.new_markdown_cell(text, metadata={"trusted": True}),
@@ -242,6 +244,7 @@ def test_a_bad_link_gets_a_sentence_and_leaves_no_file(student, publisher):
         from_url(publisher.url.replace("//", "//me:secret@")): "password",
         from_url("https://github.com/o/r/tree/main"): "shows no single file",
         from_url("javascript:1"): "begins with https://",
+        f"{whole}&fromURL=a.ipynb": "several notebooks",
         whole[:-3]: "cut off",
         whole[:30] + "…": "cut off",
         fragment(bytes(25_000_001)): "larger than 25 MB",

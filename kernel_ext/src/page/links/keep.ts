@@ -28,7 +28,8 @@ async function checksumOf(content: Blob): Promise<string> {
 
 async function earlierCopy(files: Files, stem: string, checksum: string): Promise<string | undefined> {
   for (const node of await files.store.look((tree) => tree.children(ROOT))) {
-    if (!node.name.startsWith(stem) || !node.name.endsWith(".ipynb") || isShipped(node)) continue;
+    const isNamedSo = node.name === `${stem}.ipynb` || node.name.startsWith(stem + LABEL);
+    if (!isNamedSo || isShipped(node)) continue;
     const notebook = await new Response(await files.read(node)).json().catch(() => null);
     if (markOf(notebook)?.checksum === checksum) return node.name;
   }

@@ -14,6 +14,7 @@ import { PASSES, STAYS } from "../files/notices";
 import { say } from "../say";
 import { copyLink } from "./copy";
 import { unpack } from "./fragment";
+import type { Incoming } from "./incoming";
 import { keep } from "./keep";
 import { holdBackPictures } from "./pictures";
 import { fetchNotebook } from "./remote";
@@ -23,10 +24,15 @@ async function showFailure(title: string, error: unknown): Promise<void> {
   await showDialog({ title, body: (error as Error).message, buttons: [Dialog.okButton()] });
 }
 
+async function broughtBy([[kind, value], ...more]: Link[]): Promise<Incoming> {
+  if (more.length > 0) throw new Error(say("This link names several notebooks. Use one link for each."));
+  return kind === "fromURL" ? fetchNotebook(value) : unpack(value);
+}
+
 /** Returns the notebook's path, or nothing once the user has been told why there is none. */
-async function receive({ files }: Drive, [kind, value]: Link): Promise<string | undefined> {
+async function receive({ files }: Drive, links: Link[]): Promise<string | undefined> {
   const waiting = Notification.emit(say("Opening the link…"), "in-progress", STAYS);
-  const receiving = (kind === "fromURL" ? fetchNotebook(value) : unpack(value))
+  const receiving = broughtBy(links)
     .then((incoming) => keep(files, incoming))
     .finally(() => Notification.dismiss(waiting));
   try {
@@ -49,19 +55,14 @@ function openLinks(app: JupyterFrontEnd, documents: IDocumentManager, drive: Dri
   const open = async (links: Link[]): Promise<void> => {
     // The single-notebook view counts as restored only once it shows a document.
     await (isLab ? app.restored : app.started);
-    const paths: string[] = [];
-    for (const link of links) {
-      const path = await receive(drive, link);
-      if (path) paths.push(path);
-    }
+    const path = await receive(drive, links);
     // With nothing to show, the single-notebook view would stay blank.
-    if (paths.length === 0) return isLab ? undefined : location.assign(`${borchBoot.siteUrl}tree/index.html`);
+    if (!path) return isLab ? undefined : location.assign(`${borchBoot.siteUrl}tree/index.html`);
     // A reload then shows the user's copy, and asks for nothing.
     const address = addressWithoutLinks();
-    if (!isLab) address.searchParams.set("path", paths[0]);
+    if (!isLab) address.searchParams.set("path", path);
     history.replaceState(history.state, "", address);
-    for (const path of isLab ? paths : paths.slice(0, 1))
-      documents.openOrReveal(path, "Notebook", undefined, isLab ? {} : { ref: "_noref" });
+    documents.openOrReveal(path, "Notebook", undefined, isLab ? {} : { ref: "_noref" });
   };
   // Read at once, before Jupyter rewrites the address.
   const first = linksIn(location);

@@ -44,7 +44,9 @@ function identity(url: URL): string {
 /** Where the site has what `--with URL` copied. The copy of a GitHub page is that page, and not its notebook. */
 async function copyOnSite(url: URL): Promise<URL | undefined> {
   const data = `${borchBoot.siteUrl}data/`;
-  const index: Record<string, Copy> = await (await fetch(`${data}index.json`)).json();
+  const index: Record<string, Copy> = await fetch(`${data}index.json`)
+    .then((response) => response.json())
+    .catch(() => ({}));
   const [, copy] =
     Object.entries(index).find(
       ([address, { headers }]) =>
