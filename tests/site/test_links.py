@@ -265,13 +265,18 @@ def test_copy_link_carries_the_cells_and_the_host_sees_none_of_it(student, share
     editor = student.notebook.locator(".jp-CodeCell .cm-content")
     expect(editor).to_contain_text("sent")
     editor.fill("print('not saved yet')")
-    student.menu("File", "Copy Link")
+    student.page.keyboard.press("Control+Shift+C")
+    student.page.locator(".lm-CommandPalette-input").fill("Copy Link")
+    student.page.locator(".lm-CommandPalette-itemLabel", has_text=re.compile("^Copy Link$")).click()
     expect(student.notice("without outputs")).to_be_visible()
     link = student.page.evaluate("navigator.clipboard.readText()")
     assert link.startswith(f"{student.url}lab/index.html#notebook=") and "my marks" not in str(inside(link))
 
-    # As on plain http://, from the file browser's menu, and too long for a chat.
+    # As on plain http://, and then from the file browser's menu and too long for a chat.
     student.page.evaluate("Object.defineProperty(navigator, 'clipboard', { value: undefined })")
+    student.menu("File", "Copy Link")
+    assert student.page.locator(".jp-Dialog textarea").input_value() == link
+    assert "copy it from here" in refusal(student)
     editor.fill(str([number**3 for number in range(600)]))
     student.page.locator(".jp-DirListing-item", has_text="secret").click(button="right")
     expect(student.page.locator(".lm-Menu")).not_to_contain_text("Shareable")
@@ -316,6 +321,7 @@ def test_an_embedded_cell_waits_for_run_and_needs_no_storage(browser, tmp_path):
         expect(browser.page.locator("input")).to_be_focused()
         frame.get_by_role("button", name="Run").click()
         expect(frame.locator(".jp-OutputArea-output")).to_have_text("tensor([2., 4., 6.])")
+        expect(frame.locator("#borch-compute")).to_contain_text("CPU")
         # IPython counts the cells that it has run.
         saving = "torch.save(torch.tensor(len(In) - 1), 'count.pt')\ntorch.load('count.pt')"
         expect(run_in(frame, saving)).to_have_text("tensor(2)")

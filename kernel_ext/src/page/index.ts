@@ -17,7 +17,7 @@ import { KERNEL_SPEC } from "./language";
 import { languagePlugins } from "./language-packs";
 import { licensesPlugin } from "./licenses";
 import { linksPlugin } from "./links/plugin";
-import { runnableCellPlugins } from "./links/runnable-cell";
+import { runnableCellPlugins, statusCorner } from "./links/runnable-cell";
 import { Offline } from "./offline";
 import { say } from "./say";
 import { screensPlugin } from "./screens";
@@ -40,6 +40,7 @@ function activateKernel(
   const item = new StatusItem();
   // With no priority, Jupyter hides an item on a phone.
   if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 100, priority: 1 });
+  else if (IS_RUNNABLE_CELL) statusCorner.addWidget(item);
   else app.shell.add(item, "menu", { rank: 10_001 });
   const showKernels = (): void =>
     item.showKernels([...kernels.values()].flatMap(({ status }) => status ?? []));

@@ -13,7 +13,7 @@ import {
 } from "@jupyterlab/services";
 import { ITranslator } from "@jupyterlab/translation";
 import { codeIcon, refreshIcon, runIcon, stopIcon, Toolbar, ToolbarButton } from "@jupyterlab/ui-components";
-import { Widget } from "@lumino/widgets";
+import { Panel, Widget } from "@lumino/widgets";
 import { Drive } from "../files/drive";
 import { PASSES } from "../files/notices";
 import { drivePlugin } from "../files/plugin";
@@ -21,8 +21,8 @@ import { KERNEL_SPEC } from "../language";
 import { say } from "../say";
 import { copyOrShow } from "./clipboard";
 
-/** What is used of `ConsolePanel`. */
-interface Panel extends MainAreaWidget {
+/** What is used of Jupyter's class. */
+interface ConsolePanel extends MainAreaWidget {
   sessionContext: ISessionContext;
   console: {
     promptCell: { model: { sharedModel: { getSource(): string; setSource(code: string): void } } };
@@ -32,6 +32,9 @@ interface Panel extends MainAreaWidget {
 }
 
 const POSITIONS = ["top", "bottom", "left", "right"];
+
+/** The end of the toolbar, since this app has no status bar. */
+export const statusCorner = new Panel();
 
 /** As JupyterLite reads them: the fragment's, if it has any, and otherwise the query's. */
 function parameters(): URLSearchParams {
@@ -80,7 +83,7 @@ function statusItem(sessionContext: ISessionContext, hasFiles: boolean): Widget 
 
 function toolbarOf(
   app: JupyterFrontEnd,
-  { console: cell, sessionContext }: Panel,
+  { console: cell, sessionContext }: ConsolePanel,
   hasFiles: boolean,
 ): Toolbar {
   const toolbar = new Toolbar();
@@ -94,6 +97,7 @@ function toolbarOf(
     add(say("Copy Embed Code"), codeIcon, () => copyEmbedCode(cell.promptCell.model.sharedModel.getSource()));
   toolbar.addItem("spacer", Toolbar.createSpacerItem());
   toolbar.addItem("status", statusItem(sessionContext, hasFiles));
+  toolbar.addItem("corner", statusCorner);
   return toolbar;
 }
 
@@ -101,7 +105,7 @@ async function showCell(app: JupyterFrontEnd, given: URLSearchParams, hasFiles: 
   // The console takes the keyboard as it is laid out, which a frame must leave to the page around it.
   document.body.inert = window.top !== window;
   await app.started;
-  const panel: Panel = await app.commands.execute("console:create", {
+  const panel: ConsolePanel = await app.commands.execute("console:create", {
     kernelPreference: { name: KERNEL_SPEC.name },
   });
   panel.toolbar.hide();
