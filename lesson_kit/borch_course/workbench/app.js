@@ -3,6 +3,7 @@ const element = (name, properties) => Object.assign(document.createElement(name)
 const asleep = root.querySelector("p");
 const app = element("div", { className: "wb", hidden: true });
 const [doing, bar, problem] = ["span", "progress", "p"].map((name) => element(name));
+const stop = element("button", { textContent: asleep.dataset.stop });
 const working = element("div", { className: "wb-working", role: "status" });
 const asker = Math.random();
 /** The HTML of each step, and where the last request came from. */
@@ -10,7 +11,8 @@ let [shown, place] = [[], "teach"];
 
 // Otherwise, typing in a menu would give the notebook commands.
 app.dataset.lmSuppressShortcuts = "true";
-working.append(doing, bar, root.querySelector("template").content);
+stop.dataset.action = "stop";
+working.append(doing, bar, stop);
 Object.assign(problem, { className: "wb-problem", role: "alert" });
 root.append(app);
 
@@ -67,7 +69,9 @@ function ask(control, more = {}) {
 }
 
 async function filesIn(entry) {
-  if (entry.isFile) return [{ path: entry.fullPath, file: await new Promise(entry.file.bind(entry)) }];
+  // One that the system will not hand over is sent empty, so that it is named with the other unreadable ones.
+  const file = entry.isFile && (await new Promise(entry.file.bind(entry)).catch(() => new Blob()));
+  if (file) return [{ path: entry.fullPath, file }];
   const [reader, children] = [entry.createReader(), []];
   // A reader gives a folder a hundred entries at a time.
   for (let more; more?.length !== 0; children.push(...more))

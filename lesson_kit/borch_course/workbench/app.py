@@ -70,8 +70,8 @@ class Workbench:
 
     def _repr_html_(self) -> str:
         asleep = say("The Workbench is not running. Choose Run > Run All Cells to go on where you left off.")
-        stop = tag("template", tag("button", say("Stop"), data_action="stop"))
-        body = joined((tag("p", asleep), stop, tag("style", Markup(resource("workbench/app.css")))))
+        style = tag("style", Markup(resource("workbench/app.css")))
+        body = joined((tag("p", asleep, data_stop=say("Stop")), style))
         return self._live.html(body, resource("workbench/app.js"))
 
     def _hear(self, request: Any) -> None:
@@ -83,8 +83,10 @@ class Workbench:
         if len(self._requests) > 1:
             return
         while self._requests:
-            self._serve(self._requests[0])
-            self._requests.popleft()
+            try:
+                self._serve(self._requests[0])
+            finally:
+                self._requests.popleft()
 
     def _serve(self, request: Any) -> None:
         self._is_stopping, self._last_report, problem = False, 0.0, ""
