@@ -92,6 +92,16 @@ MODELS = {
         model = unsettled(Of(forward, nn.Transformer(8, 2, 1, 1, 16, activation="gelu", norm_first=True)))
         example = lambda batch, length: (torch.randn(length, batch, 8), torch.randn(length + 2, batch, 8), padding(batch, length))
     """,
+    "own layer": """
+        class Layer(nn.TransformerEncoderLayer):
+            pass
+        def forward(encoder, x):
+            places, angles = torch.zeros(len(x), 1, 8), torch.arange(len(x))[:, None] * torch.logspace(0, -2, 4)
+            places[:, 0, 0::2], places[:, 0, 1::2] = angles.sin(), angles.cos()
+            return encoder(x + places, nn.Transformer.generate_square_subsequent_mask(len(x)))
+        model = Of(forward, nn.TransformerEncoder(Layer(8, 4, 16), 1, enable_nested_tensor=False))
+        example = lambda batch, length: (torch.randn(length, batch, 8),)
+    """,
     "multihead": f"""
         {PADDING}
         def forward(own, cross, x, memory, padded):

@@ -41,7 +41,7 @@ REFUSED = [
     ("return x + torch.randn(6, generator=torch.Generator())", "`randn`"),
     ("return F.max_pool1d(x, 2, return_indices=True)", "`F.max_pool1d`: `return_indices`"),
     ("return torch.autocast('cpu')(self.linear)(x)", "autocast"),
-    ("return x.as_subclass(torch.Tensor)", "`Tensor.as_subclass`"),
+    ("return x.as_subclass(nn.Parameter)", "as_subclass`"),
     ("return nn.utils.rnn.pad_sequence([x, x])", "`pad_sequence`"),
     ("self.linear.bias.data = x[0]; return x", "`Tensor.data`"),
     (
@@ -59,6 +59,7 @@ REFUSED = [
     ("return x * 2 if len(x) > 10**6 else x", ANOTHER_WAY),
     ("print(x.shape); return x * 2 if len(x) > 1 else x", "a comparison"),
     ("return x if len(x) < 9 else x * (len(x) << 1)", ANOTHER_WAY),
+    ("return F.max_pool1d(x.repeat(len(x), len(x)), len(x))", "an attribute"),
     ("return x[: min(len(x), 4)]", ANOTHER_WAY),
     ("return sum(x[i] for i in range(len(x)))", "as `range` does"),
     ("return torch.stack([row * 2 for row in x])", "`unbind`"),
@@ -91,6 +92,12 @@ def test_the_error_names_the_cause_and_the_line(tab, body, words):
             "import contextlib\n        with contextlib.suppress(Exception): x = x * x.sum().item()\n        return x",
             "`item`",
         ),
+        (
+            "self.linear.bias.data = self.linear.bias * 2; return self.linear(x)",
+            "reads and changes `linear.bias`",
+        ),
+        ("self.hidden = self.hidden + 1; return x + self.hidden", "reads and changes `hidden`"),
+        ("self.hidden += 1; return x + self.hidden * 2", "reads and changes a tensor that outlives"),
         ("return x, object()", "object is among them"),
         ("return None", "no tensor among them"),
     ],
@@ -111,6 +118,7 @@ def test_a_model_that_is_no_function_of_its_inputs_is_refused(tab, body, words):
         "return x * torch.hann_window(6) * self.linear.weight.det()",
         "self.total += 1; self.kept = x; return x",
         "self.total *= 2; y = x + self.total[0]; self.total /= 2; return y + self.total[1]",
+        "self.total.data *= torch.ones(6); self.hidden = self.hidden.abs(); return x + self.total[0] + self.hidden",
         "y = torch.zeros(6); z = x + y; y += 1; return z + y",
         "w = self.linear.weight * 2; w[0] = 0; return x @ w",
         "y = self.linear(x).view(-1, 2, 3); y.relu_(); y[:, 0] *= 2; return y",
@@ -125,3 +133,15 @@ def test_what_only_looks_like_a_branch_or_a_write_is_exported(tab, body):
     model = on_desktop(f"\n    {setup}; body = {body!r}{MODEL}")["model"]
     for batch in (1, 7):
         file.check(model, torch.randn(batch, 6))
+
+
+@pytest.mark.parametrize(
+    ("condition", "example"), [("B > 1 and T > 8", (1, 4)), ("B == 1 and T > 8", (3, 4))]
+)
+def test_a_branch_on_two_axes_is_refused(tab, condition, example):
+    source = f"""
+        model = Of(lambda x: (lambda B, T: x * 2 if {condition} else x)(*x.shape))
+        exported(model, torch.ones({example}), input_names=["x"], dynamic_axes={{"x": [0, 1]}})
+    """
+    with pytest.raises(RemoteError, match=ANOTHER_WAY):
+        in_tab(tab, source)

@@ -121,4 +121,11 @@ def probes_for(shapes: list[Shape]) -> list[Probe]:
         for size in (n + 1, 1, 2, n // 2, 2 * n, 7 * n, 32 * n, 1024 * n, group[0].least, group[0].most):
             if size and size != n and all(axis.allows(size) for axis in group):
                 probes.append(frozenset((axis, size) for axis in group))
+    # For a condition on two axes, such as `batch == 1 and length > 8`.
+    axes = axes_of(shapes)
+    for at_one, factor in itertools.product([[], axes, *groups.values()], (2, 32)):
+        sizes = {axis: 1 if axis in at_one else factor * axis.example for axis in axes}
+        probes.append(
+            frozenset((axis, n) for axis, n in sizes.items() if n != axis.example and axis.allows(n))
+        )
     return list(dict.fromkeys(probes))

@@ -39,7 +39,8 @@ class Constants:
         self._derived: set[int] = set()
         """The ids of what was computed from weights by a call that would still give the same."""
         # The rest are storages.
-        self._from_weights = set(self._names) - {_NO_ELEMENTS}
+        self._sources: dict[int, set[int]] = {}
+        """Of those that outlive the call, the ones that each was computed from, however indirectly."""
         self._fresh: set[int] = set()
         self._lost: set[int] = set()
         self._used: set[int] = set()
@@ -53,8 +54,16 @@ class Constants:
         if self._lost and _storage(tensor) in self._lost:
             raise Unsupported(WRITTEN_THROUGH_ALIAS)
 
+    def _lineage(self, tensor: torch.Tensor) -> set[int]:
+        storage = _storage(tensor)
+        return set() if storage == _NO_ELEMENTS else {storage, *self._sources.get(storage, ())}
+
+    def _inherit(self, tensor: torch.Tensor, sources: list[torch.Tensor]) -> None:
+        lasting = set().union(*map(self._lineage, sources)) - self._fresh
+        self._sources.setdefault(_storage(tensor), set()).update(lasting)
+
     def comes_from_weights(self, tensor: torch.Tensor) -> bool:
-        return _storage(tensor) in self._from_weights
+        return not self._names.keys().isdisjoint(self._lineage(tensor))
 
     def note(self, call: Call, result: Any) -> None:
         """Keeps each result, and how it was made."""
@@ -65,8 +74,8 @@ class Constants:
             self._origins[id(made)] = made, call, place
             if _storage(made) not in map(_storage, sources):
                 self._fresh.add(_storage(made))
-            if made.numel() and any(map(self.comes_from_weights, sources)):
-                self._from_weights.add(_storage(made))
+            self._inherit(made, sources)
+            if made.numel() and self.comes_from_weights(made):
                 self._derived.add(id(made))
 
     def origin(self, tensor: torch.Tensor) -> tuple[Call, int] | None:
@@ -89,13 +98,13 @@ class Constants:
         return self._weights.get(_layout(tensor))
 
     def is_used(self, tensor: torch.Tensor) -> bool:
-        return type(tensor) is not Traced and _storage(tensor) in self._used - {_NO_ELEMENTS}
+        return type(tensor) is not Traced and _storage(tensor) in self._used
 
     def _is_changed(self, storage: int) -> bool:
         return storage in self._before and not torch.equal(*self._before[storage])
 
     def use(self, tensor: torch.Tensor) -> None:
-        self._used.add(_storage(tensor))
+        self._used |= self._lineage(tensor)
 
     def copy(self, tensor: torch.Tensor) -> Value:
         """Its values now, since the model may go on to change them."""
@@ -112,8 +121,7 @@ class Constants:
     def before_write(self, write: Call, target: torch.Tensor) -> None:
         """For a write of values that are known."""
         storage = _storage(target)
-        if any(map(self.comes_from_weights, tensors_in((write.args, write.kwargs)))):
-            self._from_weights.add(storage)
+        self._inherit(target, tensors_in((write.args, write.kwargs)))
         if storage not in self._fresh and storage not in self._before:
             whole = runtime.whole_storage(target)
             self._before[storage] = whole, whole.clone()

@@ -16,7 +16,7 @@ from .encoding import ELEMENT_TYPES, Port
 from .errors import Unsupported, escape, refusal
 from .graph import Graph, Value
 from .probes import BAD_SIZE, Probes
-from .traced import Traced, current, tensors_in
+from .traced import Traced, current
 from .tracer import Tracer
 
 _MOST_EXTRA_PROBES = 64
@@ -87,19 +87,20 @@ class Export:
         token = current.set(tracer)
         try:
             with isolation.modules_restored(self.model), isolation.generators_restored(), torch.no_grad():
-                before = _attributes(self.model)
+                before = isolation.tensors_by_name(self.model)
                 outputs = self._run(tracer, inputs)
                 changed = [
                     f"`{name}`"
-                    for name, now in _attributes(self.model).items()
-                    if Traced in map(type, now) and any(map(constants.is_used, before.get(name, ())))
+                    for name, now in isolation.tensors_by_name(self.model).items()
+                    if any(map(constants.is_used, old := before.get(name, []))) and not _are_equal(old, now)
                 ]
         finally:
             current.reset(token)
             written = constants.restore()
         if state := changed + written:
+            why = f"it reads and changes {state[0]}, and an ONNX graph keeps no state."
             raise refusal(
-                "this model", f"it reads and changes {state[0]}, and an ONNX graph keeps no state.", ""
+                "this model", f"{why} If only its first call does, call it once before the export.", ""
             )
         return Recording(tracer.graph, tracer.probes, values, outputs)
 
@@ -142,14 +143,10 @@ class Export:
         return Port(output.value, name, output.dtype, shape)
 
 
-def _attributes(model: torch.nn.Module) -> dict[str, list[torch.Tensor]]:
-    """The tensors in each buffer and attribute."""
-    return {
-        f"{path}.{name}".lstrip("."): tensors_in(value)
-        for path, module in model.named_modules()
-        for name, value in (vars(module) | module._buffers).items()
-        if isinstance(value, (torch.Tensor, tuple, list))
-    }
+def _are_equal(old: list[torch.Tensor], now: list[torch.Tensor]) -> bool:
+    if len(old) != len(now) or Traced in map(type, old + now):
+        return False
+    return all(one.is_set_to(other) or one.equal(other) for one, other in zip(old, now, strict=True))
 
 
 def _varies(axis: Axis, probes: Probes) -> bool:

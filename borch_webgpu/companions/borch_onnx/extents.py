@@ -76,7 +76,7 @@ class Extent:
         value = self._node("Cast", self._node(op, self._value), to=torch.int64)
         return self._derive(lambda probe: function(self.numbers[probe]), value)
 
-    def _plain(self, how: str) -> Any:
+    def plain(self, how: str) -> Any:
         return self._probes.settle(f"a dynamic size that {how}", self.numbers)
 
     def probe_around(self, number: int) -> None:
@@ -107,23 +107,23 @@ class Extent:
         return self._compare("ne", 0)
 
     def __index__(self) -> int:
-        return operator.index(self._plain("Python needs as a plain integer, as `range` does"))
+        return operator.index(self.plain("Python needs as a plain integer, as `range` does"))
 
     def __int__(self) -> int:
         if sys._getframe(1).f_code is torch.Size.__repr__.__code__:
             return int(format(self))
-        return int(self._plain("`int()` makes a constant (`//` and `math.floor` keep it dynamic)"))
+        return int(self.plain("`int()` makes a constant (`//` and `math.floor` keep it dynamic)"))
 
     def __float__(self) -> float:
-        return float(self._plain("`float()` or `math` makes a constant (`size ** 0.5` keeps it dynamic)"))
+        return float(self.plain("`float()` or `math` makes a constant (`size ** 0.5` keeps it dynamic)"))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy
 
-        return numpy.array(self._plain("NumPy makes a constant"), dtype)
+        return numpy.array(self.plain("NumPy makes a constant"), dtype)
 
     def __hash__(self) -> int:
-        return hash(self._plain("is used as a key"))
+        return hash(self.plain("is used as a key"))
 
     def __format__(self, spec: str) -> str:
         # It is most likely only printed.

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.jit._tracing import Trace, _generator_states
 
-from .traced import Traced
+from .traced import Traced, tensors_in
 
 
 @contextlib.contextmanager
@@ -33,6 +33,16 @@ def modules_restored(model: torch.nn.Module) -> Iterator[None]:
         for tensor, before in data:
             if not tensor.is_set_to(before):
                 tensor.data = before
+
+
+def tensors_by_name(model: torch.nn.Module) -> dict[str, list[torch.Tensor]]:
+    """Those in each parameter, buffer and attribute, as aliases that an assignment to `.data` does not reach."""
+    return {
+        f"{path}.{name}".lstrip("."): [one if type(one) is Traced else one.data for one in tensors_in(value)]
+        for path, module in model.named_modules()
+        for name, value in (vars(module) | module._parameters | module._buffers).items()
+        if isinstance(value, (torch.Tensor, tuple, list))
+    }
 
 
 @contextlib.contextmanager

@@ -59,7 +59,8 @@ class Probes:
         """Asks for probes around the size at which a line through the example's gap and another's meets zero."""
         if self.leader != EXAMPLE:
             return
-        nearest_last = sorted(self.differing(gaps), key=lambda probe: -abs(gaps[probe]))
+        in_step = [one for one in self.differing(gaps) if len({(axis.example, n) for axis, n in one}) == 1]
+        nearest_last = sorted(in_step, key=lambda probe: -abs(gaps[probe]))
         for axes, probe in {frozenset(dict(probe)): probe for probe in nearest_last}.items():
             axis, size = next(iter(probe))
             step = (size - axis.example) / (gaps[probe] - gaps[EXAMPLE])

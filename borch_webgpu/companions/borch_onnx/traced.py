@@ -84,6 +84,9 @@ class Traced(torch.Tensor):
     def data(self, source: torch.Tensor) -> NoReturn:
         raise self.tracer.fail("`.data = ...`", "assign the new tensor to a variable instead.")
 
+    def as_subclass(self, cls: type) -> Any:
+        return self.detach() if cls is torch.Tensor else super().as_subclass(cls)
+
     def __iter__(self) -> Iterator[torch.Tensor]:
         return iter(self.unbind(0))
 

@@ -151,7 +151,8 @@ def _copies(layer: Module, count: int) -> ModuleList:
 
 def _is_causal(mask: Mask, hint: bool | None, layer: Module) -> bool:
     """Comparing the mask waits for the GPU, and only a user's own layer could act on the answer."""
-    if hint is not None or mask is None or type(layer) in (TransformerEncoderLayer, TransformerDecoderLayer):
+    is_ours = type(layer) in (TransformerEncoderLayer, TransformerDecoderLayer)
+    if hint is not None or mask is None or is_ours or torch.compiler.is_exporting():
         return bool(hint)
     return mask.equal(Transformer.generate_square_subsequent_mask(mask.shape[-2], dtype=mask.dtype))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ..graph import Value
@@ -111,6 +112,22 @@ def _var(
 rule("std")(lambda input, *args, **kwargs: input.var(*args, **kwargs).sqrt())
 
 
+def _with_mean(name: str) -> None:
+    def translate(
+        input: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, **options: Any
+    ) -> Any:
+        spread = getattr(input, name)(
+            *([dim] if isinstance(dim, bool) else [dim, unbiased, keepdim]), **options
+        )
+        return spread, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+    rule(f"{name}_mean")(translate)
+
+
+_with_mean("var")
+_with_mean("std")
+
+
 @rule("norm")
 def _norm(input: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False, dtype: Any = None) -> Any:
     require(p != "nuc", "the nuclear norm")
@@ -171,3 +188,4 @@ def _softmax(name: str, op: str) -> None:
 
 _softmax("softmax", "Softmax")
 _softmax("log_softmax", "LogSoftmax")
+rule("softmin")(lambda input, *args, **kwargs: F.softmax(-input, *args, **kwargs))

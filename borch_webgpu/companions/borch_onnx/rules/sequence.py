@@ -120,16 +120,9 @@ def _multi_head_attention(
     return output, reported if need_weights else None
 
 
-def _blank_layers(
-    input: Tensor,
-    batch_first: bool,
-    states: list[Tensor],
-    weights: Any,
-    mode: str,
-    bidirectional: bool,
-    dropout: float,
-) -> list[Tensor]:
+def _blank_layers(input: Tensor, batch_first: bool, states: list[Tensor], *settings: Any) -> list[Tensor]:
     """The op itself would take a turn for each step of the sequence."""
+    _, _, bidirectional, _ = settings
     features = states[0].shape[-1] * (1 + bidirectional)
     return [input.new_empty(*input.shape[:2], features), *map(torch.empty_like, states)]
 

@@ -75,9 +75,15 @@ def _window(dims: int, kernel_size: Any, stride: Any, padding: Any, ceil_mode: b
     return {"kernel_shape": kernel, "strides": strides, "pads": pads * 2, "ceil_mode": int(ceil_mode)}
 
 
+def _is_whole(dims: int, input: Tensor, kernel_size: Any, padding: Any) -> bool:
+    """Whether the kernel follows the input's size, as in `max_pool1d(x, x.size(2))`."""
+    kernel = listed(kernel_size, dims)
+    return is_dynamic(*kernel) and not any(listed(padding)) and kernel == list(input.shape[-dims:])
+
+
 def _adaptive(dims: int, input: Tensor, output_size: Any, op: str, reduce: Callable[..., Tensor]) -> Any:
     sizes, counts = input.shape[-dims:], listed(output_size, dims)
-    if all(count == 1 for count in counts if count is not None) and None not in counts:
+    if counts == [1] * dims:
         return _batched(f"Global{op}", dims, input)
     if not is_dynamic(*sizes) and None not in counts and not any(map(int.__mod__, sizes, plain(counts))):
         kernel = list(map(int.__floordiv__, sizes, plain(counts)))
@@ -101,6 +107,8 @@ def _pooling(dims: int) -> None:
         return_indices: bool = False,
     ) -> Value:
         require(not return_indices, "`return_indices`")
+        if _is_whole(dims, input, kernel_size, padding):
+            return _batched("GlobalMaxPool", dims, input)
         window = _window(dims, kernel_size, stride, padding, ceil_mode)
         return _batched("MaxPool", dims, input, dilations=plain(dilation, dims), **window)
 
@@ -115,6 +123,8 @@ def _pooling(dims: int) -> None:
         divisor_override: int | None = None,
     ) -> Value:
         require(divisor_override is None, "`divisor_override`")
+        if _is_whole(dims, input, kernel_size, padding):
+            return _batched("GlobalAveragePool", dims, input)
         window = _window(dims, kernel_size, stride, padding, ceil_mode)
         if ceil_mode and count_include_pad:
             # The padding counts, and what a window covers beyond it does not.

@@ -49,6 +49,14 @@ def _factories(name: str, value: int) -> None:
 for _name, _value in (("zeros", 0), ("empty", 0), ("ones", 1)):
     _factories(_name, _value)
 
+
+@rule("new")
+def _new(out: Tensor, input: Tensor, *args: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], (Tensor, list, tuple)) and not isinstance(args[0], torch.Size):
+        return _tensor(out, args[0])
+    return _filled(out, integers(listed(args) or [0]), 0)
+
+
 rule("full")(lambda out, size, fill_value, *, dtype=None: _filled(out, integers(size), fill_value))
 rule("new_full")(lambda out, input, size, fill_value, *, dtype=None: _filled(out, integers(size), fill_value))
 rule("full_like")(
@@ -197,7 +205,10 @@ def _expand(input: Tensor, *sizes: Any, size: Any = ()) -> Value:
 rule("expand_as")(lambda input, other: node("Expand", input, node("Shape", other)))
 
 
-@rule("broadcast_tensors")
+@rule(
+    "broadcast_tensors",
+    stand_in=lambda *tensors: torch.broadcast_tensors(*(one.to("meta") for one in tensors)),
+)
 def _broadcast_tensors(out: Any, *tensors: Tensor) -> list[Value]:
     whole: Any = tensors[0]
     for tensor in tensors[1:]:
@@ -241,6 +252,12 @@ def _cat(out: Tensor, tensors: list[Tensor], dim: int = 0) -> Value:
 
 
 rule("stack")(lambda tensors, dim=0: torch.cat([traced(torch.unsqueeze, one, dim) for one in tensors], dim))
+rule("hstack")(lambda tensors: torch.cat(_of_rank(1, tensors), 1 if tensors[0].ndim > 1 else 0))
+rule("vstack")(lambda tensors: torch.cat(_of_rank(2, tensors)))
+
+
+def _of_rank(least: int, tensors: list[Tensor]) -> list[Tensor]:
+    return [tensor[(None,) * (least - tensor.ndim)] for tensor in tensors]
 
 
 def sliced(input: Tensor, dims: list[int], starts: list[Any], ends: list[Any], steps: list[Any]) -> Value:

@@ -124,7 +124,8 @@ def listed(given: Any, count: int = 1) -> list[Any]:
 
 def plain(given: Any, count: int = 1) -> list[int]:
     """As `listed`, for an attribute, which cannot be dynamic."""
-    return [int(item) for item in listed(given, count)]
+    how = "ONNX takes only as an attribute, which is fixed"
+    return [item.plain(how) if type(item) is Extent else int(item) for item in listed(given, count)]
 
 
 def axis(dim: Any, rank: int) -> int:
