@@ -12,7 +12,6 @@ from borch_notebook import contents, notebooks, translations
 from borch_notebook.build import build
 from borch_notebook.errors import UsageError
 from harness.format_1 import LOAD, STORED
-from harness.host import Host
 from harness.lab import write_notebook
 from harness.lessons import COURSE, lesson, solutions, sources
 from playwright.sync_api import expect
@@ -109,9 +108,23 @@ def test_a_broken_translation_is_refused_by_name(wording, error, tmp_path):
         translated(tmp_path, "print(f'got {1}')", wording)
 
 
-def test_a_korean_student_keeps_old_work_and_takes_the_course_offline(browse, tmp_path):
-    build(tmp_path / "site")
-    host = Host(tmp_path / "site")
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The default one."""
+    build(output := tmp_path_factory.mktemp("built") / "site")
+    return output
+
+
+@pytest.mark.long
+def test_the_welcome_page_follows_a_change_of_language(browse, host):
+    with browse(host.url) as lab:
+        expect(lab.open().notebook).to_contain_text("Click a cell")
+        lab.choose_language("Settings", "Language", "Korean (South Korea) - 한국어(대한민국)")
+        expect(lab.page.get_by_role("heading", name="환영합니다")).to_be_visible()
+        expect(lab.page.locator(".lm-TabBar-tabLabel", has_text="00-welcome")).to_have_count(2)
+
+
+def test_a_korean_student_keeps_old_work_and_takes_the_course_offline(browse, host, site, tmp_path):
     # As the first release stored a lesson that was edited.
     edited = write_notebook(tmp_path / "edited.ipynb", "'내가 쓴 답'").read_bytes()
     record = {"path": "01-quick-start_ko.ipynb", "content": base64.b64encode(edited).decode()}
@@ -128,7 +141,7 @@ def test_a_korean_student_keeps_old_work_and_takes_the_course_offline(browse, tm
         lab.notebook.get_by_role("link", name="1. 빠른 시작").click()
         settings = lab.notebook.locator(".jp-CodeCell .cm-content", has_text="EPOCHS = 2")
         # Whatever the interface has set, the lesson's own first lines decide.
-        own = sources(notebooks.read(tmp_path / "site/files/ko/01-quick-start.ipynb"))[0]
+        own = sources(notebooks.read(site / "files/ko/01-quick-start.ipynb"))[0]
         settings.fill("import os; os.environ['LANGUAGE'] = 'en'\n" + re.sub(r"\d+_000", "64", own))
         lab.menu("실행", "모든 셀 실행")
         expect(lab.notebook).to_contain_text(re.compile("✗|Traceback"))

@@ -63,13 +63,17 @@ function keepPathsInQuery(router: IRouter): void {
     navigate(address.replace(/^\/(notebooks|edit)\/([^/?]+)$/, "/$1/index.html?path=$2"), options);
 }
 
-/** Opens the welcome notebook in the page's language, if the site has it so, and shows its folder. */
-async function welcome({ commands }: JupyterFrontEnd): Promise<void> {
+/** Opens the welcome notebook in the page's language, unless the user has gone on to other files. */
+async function welcome({ commands }: JupyterFrontEnd, open: string[]): Promise<void> {
+  const original = PageConfig.getOption("borchWelcomePath");
   const translations: Record<string, string> = JSON.parse(PageConfig.getOption("borchWelcomeTranslations"));
-  const translated = translations[new Intl.Locale(pageLanguage()).language];
-  const path = translated ?? PageConfig.getOption("borchWelcomePath");
-  if (translated) await commands.execute("filebrowser:go-to-path", { path, dontShowBrowser: true });
-  if (path) await commands.execute("docmanager:open", { path });
+  const path = translations[new Intl.Locale(pageLanguage()).language] ?? original;
+  // One of these is still open after a change of language.
+  const others = [original, ...Object.values(translations)].filter((other) => other !== path);
+  if (!path || !open.every((other) => others.includes(other))) return;
+  if (path !== original || open.length > 0)
+    await commands.execute("filebrowser:go-to-path", { path, dontShowBrowser: true });
+  await commands.execute("docmanager:open", { path });
 }
 
 export const entrancePlugin: JupyterFrontEndPlugin<void> = {
@@ -85,8 +89,10 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     if (!shell) return keepTitle(app);
     const asked = new URLSearchParams(location.search).has("path") || linksIn(location).length > 0;
     void app.restored.then(() => {
-      const open = [...shell.widgets("main")].some((widget) => documents.contextForWidget(widget));
-      if (!asked && !open) void welcome(app);
+      const open = [...shell.widgets("main")].flatMap(
+        (widget) => documents.contextForWidget(widget)?.path ?? [],
+      );
+      if (!asked) void welcome(app, open);
     });
   },
 };
