@@ -85,6 +85,7 @@ def test_the_checks_that_need_the_kernel_judge_fairly(lab):
     kernel.page.close()
 
 
+@pytest.mark.long
 def test_make_course_fails_on_a_missed_target(tmp_path):
     settings = [f"--set={one}" for one in ("EPOCHS=0", "TEST_IMAGES=20")]
     command = [sys.executable, "-m", "benchmarks.course", "01", "--output-dir", tmp_path, *settings]
