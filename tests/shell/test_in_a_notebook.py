@@ -35,7 +35,7 @@ CASES = {
             "!unzip -q a.zip && ls 고양이 && unzip -l b.zip > /dev/null",
             "!unzip -q -O cp949 b.zip && ls 꽃",
         ],
-        "강아지.txt\n...b.zip does not say which encoding...'꽃' in cp949...-O names another\n꽃",
+        "강아지.txt\n...b.zip does not say which encoding...'꽃' in cp949...-O names another\n꽃\n",
     ),
     "nothing is loaded before the first line": (["import sys; 'borch_shell' in sys.modules"], "False"),
     "python's variables": (
