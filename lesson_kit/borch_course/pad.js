@@ -48,6 +48,9 @@ const send = connect(({ text }) => {
   if (text !== undefined) answer.textContent = text;
 }, showPad);
 
+// Or Chromium takes a quick stroke for a fling, and spends the next tap, on Clear, in stopping it.
+canvas.addEventListener("touchstart", (event) => event.preventDefault(), { passive: false });
+
 const lastOfPointer = new Map();
 const placeOf = (event) => [event.offsetX, event.offsetY].map((at) => (at * SIDE) / canvas.clientWidth);
 canvas.onpointerdown = (event) => {
