@@ -46,7 +46,10 @@ def translate(original: Path, translation: Path, language: str) -> Translated:
     reword_all(notebook, reword)
     python = (cell for cell in notebooks.code_cells(notebook).values() if not cell.source.startswith("%%"))
     if first := next(python, None):
-        first.source = PRELUDE.format(language=language) + first.source
+        # A folded cell shows its first line, so comments stay at the top.
+        first.source = re.sub(
+            r"\A(#.*\n)*", lambda top: top[0] + PRELUDE.format(language=language), first.source
+        )
     untranslated = [passage for passage in met if passage not in wording]
     return Translated(notebook, untranslated, [passage for passage in wording if passage not in met])
 

@@ -61,6 +61,7 @@ def test_the_korean_lesson_is_the_same_program(name, course):
     )
     english[0] = translations.PRELUDE.format(language="ko") + english[0]
     assert list(map(shape_of, korean)) == list(map(shape_of, english))
+    assert korean[0].startswith("# 설정과 코드") == (name == "17-workbench")
     nbformat.validate(nbformat.read(course[f"ko/{name}.ipynb"], 4))
 
 
