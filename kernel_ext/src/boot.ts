@@ -7,8 +7,8 @@ import korean from "../translations/ko/boot.json";
 import { keepBackend } from "./backend-choice";
 import { forwardLinks } from "./link-address";
 import { answerApiCallsHere } from "./no-server";
-import { pageLanguage, say, speak } from "./page/say";
 import { workerUrl } from "./protocol";
+import { pageLanguage, say, speak } from "./say";
 import { Updates } from "./updates";
 
 const { root = ".", kernel } = (document.currentScript as HTMLScriptElement).dataset;

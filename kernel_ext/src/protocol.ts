@@ -1,7 +1,7 @@
 /** What the page and the kernel's worker say to each other, besides Jupyter's own messages. */
 
 import type { IPyodideWorkerKernel } from "@jupyterlite/pyodide-kernel";
-import type { Wording } from "./page/say";
+import type { Wording } from "./say";
 
 /** Which store to open, and where the site has its own files. */
 export interface DriveAddress {

@@ -1,7 +1,7 @@
 /** The owner's side of `worker/fatal.ts`. */
 
 import type { WorkerEvent } from "../protocol";
-import { say } from "./say";
+import { say } from "../say";
 
 /** Resolves with the cause when `worker` can run no more Python, which includes its owner terminating it. */
 export function deathOf(worker: Worker): Promise<string> {

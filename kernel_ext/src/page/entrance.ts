@@ -10,8 +10,8 @@ import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
 import { Widget } from "@lumino/widgets";
 import { linksIn } from "../link-address";
+import { pageLanguage } from "../say";
 import { element } from "./elements";
-import { pageLanguage } from "./say";
 
 export const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
 

@@ -5,9 +5,9 @@ import { type IPyodideWorkerKernel, PyodideKernel } from "@jupyterlite/pyodide-k
 import { type ISignal, Signal } from "@lumino/signaling";
 import { wrap } from "comlink";
 import type { DriveAddress, RemoteKernel, Status, WorkerEvent } from "../protocol";
+import { currentWording, say } from "../say";
 import { deathOf } from "./death";
 import { LANGUAGE_INFO } from "./language";
-import { currentWording, say } from "./say";
 
 export interface KernelOptions extends PyodideKernel.IOptions {
   drive?: DriveAddress;

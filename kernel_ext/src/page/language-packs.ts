@@ -4,7 +4,7 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { PageConfig } from "@jupyterlab/coreutils";
 import type { Setting } from "@jupyterlab/services";
 import { ITranslator, ITranslatorConnector, type Language } from "@jupyterlab/translation";
-import { pageLanguage, speak } from "./say";
+import { pageLanguage, speak } from "../say";
 
 const ENGLISH = "en";
 const NO_PACK: Language = { data: {}, message: "" };

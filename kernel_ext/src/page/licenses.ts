@@ -3,7 +3,7 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
 import { ITranslator } from "@jupyterlab/translation";
-import { pageLanguage, say } from "./say";
+import { pageLanguage, say } from "../say";
 
 const command = "borch:licenses";
 

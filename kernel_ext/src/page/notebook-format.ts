@@ -6,8 +6,8 @@
  */
 
 import { JSONExt, type ReadonlyJSONValue } from "@lumino/coreutils";
+import { say } from "../say";
 import { KERNEL_SPEC, LANGUAGE_INFO } from "./language";
-import { say } from "./say";
 
 type Fields = Record<string, unknown>;
 

@@ -2,7 +2,7 @@
 
 import { Notification } from "@jupyterlab/apputils";
 import { askToSave, type OfflineProgress } from "../protocol";
-import { say } from "./say";
+import { say } from "../say";
 
 export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0)} MB`;
 

@@ -3,8 +3,8 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { type ISessionContext, Notification } from "@jupyterlab/apputils";
 import type { Widget } from "@lumino/widgets";
+import { say } from "../say";
 import type { BorchKernel, Ending } from "./kernel";
-import { say } from "./say";
 
 type User = Widget & { sessionContext: ISessionContext };
 

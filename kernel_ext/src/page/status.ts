@@ -4,9 +4,9 @@ import { Notification } from "@jupyterlab/apputils";
 import { Signal } from "@lumino/signaling";
 import { Widget } from "@lumino/widgets";
 import type { Status } from "../protocol";
+import { say } from "../say";
 import { element } from "./elements";
 import { megabytes } from "./offline";
-import { say } from "./say";
 import type { Activity } from "./speed/situation";
 
 export class StatusItem extends Widget {

@@ -1,6 +1,6 @@
 /** The operations on files that take more than one transaction, since their bytes are many or lie elsewhere. */
 
-import { say } from "../page/say";
+import { say } from "../say";
 import { DiskError, hasCode } from "./errors";
 import { type Hold, hold } from "./holds";
 import { folderOf, joined, nameOf } from "./paths";

@@ -1,4 +1,4 @@
-import { say } from "../page/say";
+import { say } from "../say";
 
 const REASONS = {
   ENOENT: () => say("there is no such file or folder"),

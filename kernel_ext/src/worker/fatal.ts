@@ -1,7 +1,7 @@
 /** Learns that Python can run no more. Its running cell would never end. */
 
 import type { PyodideAPI } from "pyodide";
-import { say } from "../page/say";
+import { say } from "../say";
 
 interface Internals {
   _api: { on_fatal?(error: Error & { status?: number }): void };

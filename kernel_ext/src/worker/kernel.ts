@@ -3,8 +3,8 @@
 import type { KernelMessage } from "@jupyterlab/services";
 import { PyodideRemoteKernel } from "@jupyterlite/pyodide-kernel/lib/worker";
 import type { PyCallable, PyProxy } from "pyodide/ffi";
-import { speak, translated, type Wording } from "../page/say";
 import type { DriveAddress, WorkerEvent } from "../protocol";
+import { speak, translated, type Wording } from "../say";
 import { KernelDrive } from "./drive";
 import { holdLifeline, onFatalError } from "./fatal";
 import { Output } from "./output";

@@ -1,6 +1,6 @@
 /** Gathers printed text into few messages, since each one costs the page a redraw. */
 
-import { say } from "../page/say";
+import { say } from "../say";
 
 type Send = (name: string, text: string) => void;
 

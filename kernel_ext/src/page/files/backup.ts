@@ -12,8 +12,8 @@ import {
   ZipReader,
   ZipWriter,
 } from "@zip.js/zip.js/lib/zip-core-custom.js";
+import { say } from "../../say";
 import { isShipped } from "../../store/schema";
-import { say } from "../say";
 import type { Files } from "./files";
 import { type Collection, type Incoming, removedFrom } from "./merge";
 import { askForEncoding } from "./name-encoding";

@@ -3,9 +3,9 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Notification } from "@jupyterlab/apputils";
 import type { IDocumentManager } from "@jupyterlab/docmanager";
+import { say } from "../../say";
 import { isUnder } from "../../store/paths";
 import { MY_COPY } from "../../store/shipped";
-import { say } from "../say";
 import type { Drive } from "./drive";
 import { STAYS } from "./notices";
 

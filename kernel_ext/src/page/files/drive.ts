@@ -3,11 +3,11 @@
 import { PathExt } from "@jupyterlab/coreutils";
 import { type Contents, ServerConnection } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
+import { say } from "../../say";
 import { DiskError, hasCode } from "../../store/errors";
 import { folderOf, joined, nameOf, namesOf } from "../../store/paths";
 import { emptyContent, isShipped, type Node } from "../../store/schema";
 import { areAlike } from "../notebook-format";
-import { say } from "../say";
 import type { Files } from "./files";
 import { fromBlob, haveSameBytes, refusal, toBlob } from "./formats";
 

@@ -1,9 +1,9 @@
 /** Files are bytes in the store, and take one of Jupyter's formats only on the way in and out. */
 
 import { type Contents, ServerConnection } from "@jupyterlab/services";
+import { say } from "../../say";
 import { PIECE } from "../../store/disk";
 import { forInterface } from "../notebook-format";
-import { say } from "../say";
 
 type Model = Contents.IModel;
 

@@ -1,7 +1,7 @@
 /** What the user is asked and told about the site's own files. */
 
 import { Notification } from "@jupyterlab/apputils";
-import { say, sayCount } from "../say";
+import { say, sayCount } from "../../say";
 import type { Drive } from "./drive";
 import type { Files } from "./files";
 import { action, PASSES, STAYS } from "./notices";

@@ -1,11 +1,11 @@
 /** Adds files from elsewhere to the user's. Nothing of the user's is overwritten, and nothing is added twice. */
 
+import { say, sayCount } from "../../say";
 import { DiskError } from "../../store/errors";
 import { joined, labelled, namesOf } from "../../store/paths";
 import { isShipped, type Node } from "../../store/schema";
 import { MY_COPY, UNKNOWN_VERSION } from "../../store/shipped";
 import type { Tree } from "../../store/tree";
-import { say, sayCount } from "../say";
 import type { Files } from "./files";
 import { haveSameBytes, toBlob } from "./formats";
 

@@ -1,9 +1,9 @@
 /** Shows what the browser keeps of Hugging Face's models, and frees it. */
 
 import { Dialog, InputDialog, Notification, showDialog } from "@jupyterlab/apputils";
+import { say } from "../../say";
 import { HUB_CACHE, type Node } from "../../store/schema";
 import type { Tree } from "../../store/tree";
-import { say } from "../say";
 import type { Files } from "./files";
 import { PASSES } from "./notices";
 

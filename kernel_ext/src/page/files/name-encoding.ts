@@ -2,7 +2,7 @@
 
 import { InputDialog } from "@jupyterlab/apputils";
 import type { Entry } from "@zip.js/zip.js/lib/zip-core-custom.js";
-import { say } from "../say";
+import { say } from "../../say";
 
 const CODE_PAGES = ["euc-kr", "shift_jis", "gbk", "big5", "ibm866"];
 const SHOWN = 3;

@@ -5,10 +5,10 @@
 
 import { Dialog, InputDialog, Notification, showDialog } from "@jupyterlab/apputils";
 import { openDB } from "idb";
+import { say, sayCount } from "../../say";
 import { Disk } from "../../store/disk";
 import { DATABASE_PREFIX, FORMAT, type Format1Record, isShipped } from "../../store/schema";
 import { Store } from "../../store/store";
-import { say, sayCount } from "../say";
 import type { Files } from "./files";
 import { type Collection, merge, removedFrom } from "./merge";
 import { action, STAYS, withProgress } from "./notices";

@@ -2,8 +2,8 @@
 
 import { Notification } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
+import { say } from "../../say";
 import type { Change, Store } from "../../store/store";
-import { say } from "../say";
 import { action } from "./notices";
 
 const isWork = ({ news, revision }: Change): boolean =>

@@ -11,9 +11,9 @@ import {
   type Setting,
 } from "@jupyterlab/services";
 import { IStatusBar } from "@jupyterlab/statusbar";
+import { say, sayCount } from "../../say";
 import { DiskError } from "../../store/errors";
 import { loadLanguageEarly } from "../language-packs";
-import { say, sayCount } from "../say";
 import { followFiles, saveOpenDocuments } from "./documents";
 import { Drive } from "./drive";
 import { Files } from "./files";

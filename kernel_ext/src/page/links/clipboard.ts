@@ -1,6 +1,6 @@
 import { Dialog, showDialog } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
-import { say } from "../say";
+import { say } from "../../say";
 
 /** Where the browser refuses, as on plain http://, the text is shown selected instead, with `remark`. */
 export async function copyOrShow(title: string, text: string, remark = ""): Promise<"copied" | "shown"> {

@@ -1,7 +1,7 @@
 /** What of a notebook goes into a link, and what of one from a link is kept. */
 
+import { say } from "../../say";
 import { forInterface } from "../notebook-format";
-import { say } from "../say";
 
 type Fields = Record<string, unknown>;
 

@@ -1,8 +1,8 @@
 /** Copy Link. */
 
 import { Notification } from "@jupyterlab/apputils";
+import { say } from "../../say";
 import { PASSES } from "../files/notices";
-import { say } from "../say";
 import { copyOrShow } from "./clipboard";
 import { forSending } from "./contents";
 import { pack } from "./fragment";

@@ -1,6 +1,6 @@
 /** A notebook inside a link: `{name, notebook}` as JSON, in gzip, in base64url. Links that were sent must open for good. */
 
-import { say } from "../say";
+import { say } from "../../say";
 import { boundedText, type Incoming, MOST_BYTES, tooLarge } from "./incoming";
 
 export function gzip(content: Blob): Promise<Uint8Array> {

@@ -1,6 +1,6 @@
 /** What a link brings, and how much of it is taken. */
 
-import { say } from "../say";
+import { say } from "../../say";
 
 export interface Incoming {
   name: string;

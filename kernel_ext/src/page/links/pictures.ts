@@ -8,10 +8,10 @@ import type { JupyterFrontEnd } from "@jupyterlab/application";
 import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
 import type { IDocumentManager } from "@jupyterlab/docmanager";
 import { isNoInternet } from "../../protocol";
+import { say } from "../../say";
 import { openDocuments, saveOpenDocuments } from "../files/documents";
 import type { Drive } from "../files/drive";
 import { action, STAYS } from "../files/notices";
-import { say } from "../say";
 import { MARK, type Mark, markOf } from "./contents";
 
 const POLICY = ["img", "media", "font", "style"]

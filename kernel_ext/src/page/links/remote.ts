@@ -1,7 +1,7 @@
 /** Fetches the notebook that `fromURL` names. */
 
 import { isNoInternet } from "../../protocol";
-import { say } from "../say";
+import { say } from "../../say";
 import { boundedText, type Incoming, MOST_BYTES, tooLarge } from "./incoming";
 
 /** An entry of the site's `data/index.json`. */

@@ -14,11 +14,11 @@ import {
 import { ITranslator } from "@jupyterlab/translation";
 import { codeIcon, refreshIcon, runIcon, stopIcon, Toolbar, ToolbarButton } from "@jupyterlab/ui-components";
 import { Panel, Widget } from "@lumino/widgets";
+import { say } from "../../say";
 import { Drive } from "../files/drive";
 import { PASSES } from "../files/notices";
 import { drivePlugin } from "../files/plugin";
 import { KERNEL_SPEC } from "../language";
-import { say } from "../say";
 import { copyOrShow } from "./clipboard";
 
 /** What is used of Jupyter's class. */

@@ -1,7 +1,7 @@
 /** Why a back end is in use, and what would make it faster, with what matters most first. */
 
 import type { Status } from "../../protocol";
-import { say } from "../say";
+import { say } from "../../say";
 import type { Adapter, Situation } from "./situation";
 
 /** Code is between backticks. */

@@ -1,8 +1,8 @@
 /** "Why is it slow?": what computes, a speed test, and what to do. */
 
+import { say } from "../../say";
 import { button, element } from "../elements";
 import { megabytes } from "../offline";
-import { say } from "../say";
 import type { StatusItem } from "../status";
 import { advise, whyBackend } from "./advice";
 import { lookAtMachine, type Situation } from "./situation";

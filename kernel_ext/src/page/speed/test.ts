@@ -2,9 +2,9 @@
 
 import { wrap } from "comlink";
 import { workerUrl } from "../../protocol";
+import { pageLanguage, say } from "../../say";
 import { deathOf } from "../death";
 import { button, element } from "../elements";
-import { pageLanguage, say } from "../say";
 import { SPEED_BATCHES, SPEED_TEST, type Speeds, type SpeedTest } from "./protocol";
 import type { Situation } from "./situation";
 

@@ -1,6 +1,6 @@
 /** What the browser refused. An errno cannot say why, and Python drops one that comes from a finalizer or a log. */
 
-import { say } from "../../page/say";
+import { say } from "../../say";
 import { DiskError } from "../../store/errors";
 import { joined } from "../../store/paths";
 import type { Id } from "../../store/schema";

@@ -1,6 +1,6 @@
 /** `fcntl`'s locks on the drive's files. SQLite relies on them, and Emscripten grants every one. */
 
-import { say } from "../../page/say";
+import { say } from "../../say";
 import { type Range, Ranges } from "../../store/ranges";
 import type { Calls } from "./calls";
 import { type Emscripten, errnoOf } from "./emscripten";

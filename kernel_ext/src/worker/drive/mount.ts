@@ -1,6 +1,6 @@
 /** The store as the folder `/drive` of Python's file system. Each call takes effect in the store before it returns. */
 
-import { say } from "../../page/say";
+import { say } from "../../say";
 import { type Disk, PIECE } from "../../store/disk";
 import { DiskError } from "../../store/errors";
 import { hold } from "../../store/holds";
