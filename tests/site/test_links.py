@@ -71,6 +71,10 @@ def eager(elsewhere):
     cells = [
         v4.new_markdown_cell(text, metadata={"trusted": True}),
         v4.new_code_cell("open('it ran.txt', 'w').close()", outputs=outputs, metadata={"trusted": True}),
+        v4.new_code_cell(
+            outputs=[v4.new_output("display_data", {"text/html": f"<b>an heir</b><script>{script}</script>"})],
+            metadata={"__proto__": {"trusted": True}},
+        ),
     ]
     state = {"application/vnd.jupyter.widget-state+json": {"version_major": 2, "state": {}}}
     return v4.new_notebook(cells=cells, metadata={"widgets": state, "borch_link": {"pictures": True}})
@@ -158,7 +162,7 @@ def test_a_github_page_opens_from_the_root_and_nothing_runs(browser, publisher):
 
     def is_inert():
         shows(lab, "수업 C++.ipynb")
-        for text in ("a table", "a script", "a widget", "styled"):
+        for text in ("a table", "a script", "a widget", "an heir", "styled"):
             expect(lab.notebook.get_by_text(text, exact=True)).to_be_visible()
         expect(lab.notebook.locator(".jp-RenderedImage img")).to_have_js_property("naturalWidth", 1)
         expect(lab.notice("pictures from other sites are not loaded")).to_be_visible()

@@ -35,9 +35,13 @@ export const markOf = (notebook: Partial<Notebook> | null): Mark | undefined =>
 const only = (types: RegExp, bundle: Fields = {}): Fields =>
   Object.fromEntries(Object.entries(bundle).filter(([type]) => types.test(type)));
 
+/** Jupyter copies JSON by assignment, so what is under this key would become fields of its parent, past any filter. */
+const withoutPrototypes = (json: object): unknown =>
+  JSON.parse(JSON.stringify(json, (key, value) => (key === "__proto__" ? undefined : value)));
+
 function checked(json: unknown): Notebook {
   try {
-    return forInterface(json) as Notebook;
+    return withoutPrototypes(forInterface(json)) as Notebook;
   } catch (error) {
     throw new Error(say("The link's file is not a notebook: {cause}.", { cause: (error as Error).message }));
   }
