@@ -27,7 +27,7 @@ VERSIONED = {
     "tokenizers": "tokenizers/__init__.py",
     "tiktoken": "tiktoken/__init__.py",
 }
-# Most sessions import none of these. `borch_kernel/archives.py` fetches them for one that does.
+# Most sessions import none of these. `borch_kernel/archives.py` fetches each at its first import.
 FETCHED_LATER = ("borch_onnx", "tensorboard", "tiktoken", "tokenizers")
 
 
@@ -88,8 +88,11 @@ def pack_own() -> None:
             content
         )
     files |= metadata(files)
-    later = {path: files.pop(path) for path in list(files) if path.partition("/")[0] in FETCHED_LATER}
-    for name, packed in {"borch.zip": files, "companions.zip": later}.items():
+    later = {
+        f"{package}.zip": {path: files.pop(path) for path in list(files) if path.startswith(f"{package}/")}
+        for package in FETCHED_LATER
+    }
+    for name, packed in {"borch.zip": files, **later}.items():
         pack(name, f"/lib/{name}", packed, [path for path in packed if path.endswith(".py")])
     pack_shell()
 

@@ -7,21 +7,20 @@ from typing import Any
 
 import _borch_host as host
 
-COMPANIONS = "/lib/companions.zip"
-_IN_COMPANIONS = ("borch_onnx", "tensorboard", "tiktoken", "tokenizers")
-_OWN = ("/lib/python314.zip", "/lib/ipython.zip", "/lib/borch.zip", "/lib/shell.zip", COMPANIONS)
+COMPANIONS = {name: f"/lib/{name}.zip" for name in ("borch_onnx", "tensorboard", "tiktoken", "tokenizers")}
+_OWN = ("/lib/python314.zip", "/lib/ipython.zip", "/lib/borch.zip", "/lib/shell.zip", *COMPANIONS.values())
 _BY_PREFERENCE = ("/__init__.pyc", "/__init__.py", ".pyc", ".py")
 
 
 class _CompanionsFetcher:
-    """Finds nothing itself. It puts the archive on the path, where a folder of logs cannot hide `tensorboard`."""
+    """Finds nothing itself. It puts an archive on the path, where a folder of logs cannot hide `tensorboard`."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        if name in _IN_COMPANIONS and COMPANIONS not in sys.path:
+        if (archive := COMPANIONS.get(name)) and archive not in sys.path:
             from torch._core.bridge import wait
 
-            wait(host.fetchArchive(os.path.basename(COMPANIONS)))
-            sys.path.insert(sys.path.index("/lib/borch.zip"), COMPANIONS)
+            wait(host.fetchArchive(os.path.basename(archive)))
+            sys.path.insert(sys.path.index("/lib/borch.zip"), archive)
 
 
 def install() -> None:

@@ -18,7 +18,7 @@ from torch._core.bridge import wait
 from . import archives, console, packages, stop
 
 SHELL_ARCHIVE = "/lib/shell.zip"
-LIBRARY_FILES = ("/lib/borch.zip/", f"{archives.COMPANIONS}/", f"{SHELL_ARCHIVE}/", "/pyodide/webloop.py")
+LIBRARY_FILES = ("/lib/borch.zip", *archives.COMPANIONS.values(), SHELL_ARCHIVE, "/pyodide/webloop.py")
 # A raised recursion limit can leave a million frames, which IPython would take an hour to format.
 MOST_FRAMES = 1000
 # Recursion through `except` chains a thousand exceptions.
