@@ -29,7 +29,10 @@ class Distribution:
     ) -> None:
         self._batch_shape = Size(batch_shape)
         self._event_shape = Size(event_shape)
-        if validate_args is not None:
+        if torch.compiler.is_exporting():
+            # A trace has no values to check.
+            self._validate_args = False
+        elif validate_args is not None:
             self._validate_args = validate_args
         if self._validate_args:
             self._validate_parameters()

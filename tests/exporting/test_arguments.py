@@ -116,7 +116,7 @@ def test_an_older_opset_is_written_as_the_oldest_that_is_offered_with_a_warning(
         ("model.forward, x", "TypeError", "nn.Module"),
         ("model, x[:, :2]", "RuntimeError", "cannot be multiplied"),
         ("model, x, input_names='a'", "TypeError", "list of names"),
-        ("model, x, input_names=['a', 'b']", "RuntimeError", "exceeded number of inputs"),
+        ("model, x, input_names=list('abcd')", "RuntimeError", "exceeded number of inputs"),
         ("model, x, input_names=['a'], output_names=['a']", "ValueError", "'a' is given to 2"),
         ("model, x, dynamic_axes={'input': [0]}", "ValueError", "inputs are ['x']"),
         ("model, x, dynamic_axes={'x': [2]}", "ValueError", "has 2 dimensions"),
@@ -225,3 +225,15 @@ def test_wrapped_models(tab, wrapped):
     source = "model, x = nn.Sequential(nn.utils.parametrizations.weight_norm(nn.Linear(3, 2)), nn.ReLU(True)), torch.ones(4, 3)"
     export = f"wrapped = {wrapped}\nwith torch.inference_mode(): content = exported(wrapped, x, input_names=['x'], dynamic_axes={{'x': [0]}})\ncontent"
     File(in_tab(tab, source, export)).check(on_desktop(source)["model"], torch.randn(7, 3))
+
+
+def test_names_for_the_weights_are_passed_over_with_a_warning(tab):
+    source = """
+        import warnings
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always")
+            content = exported(model, x, input_names=["actual", "learned_0", "learned_1"])
+        content, [str(one.message) for one in heard]
+    """
+    content, [message] = in_tab(tab, PAIR, source)
+    assert File(content).inputs == {"actual": [4, 3]} and "['learned_0', 'learned_1']" in message

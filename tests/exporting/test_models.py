@@ -188,3 +188,20 @@ def test_a_model_in_half_precision(tab, name):
     # PyTorch rounds after each op and ONNX Runtime seldom does, so the oracle rounds once.
     args, model = desktop["example"](3, 5), desktop["model"].float()
     file.check(lambda x, *rest: model(x.float(), *rest).half(), *args)
+
+
+def test_a_model_that_prepares_its_own_photos(tab):
+    source = """
+        from torchvision.transforms import v2
+        steps = v2.ToDtype(torch.float32, scale=True), v2.Resize((5, 7)), v2.Normalize([0.5] * 3, [0.25] * 3)
+        exported(nn.Sequential(*steps), torch.zeros(1, 3, 9, 9, dtype=torch.uint8), dynamic_axes={"input": [0, 2, 3]})
+    """
+
+    def prepared(photos):
+        return (
+            torch.nn.functional.interpolate(photos / 255, (5, 7), mode="bilinear", antialias=True) - 0.5
+        ) * 4
+
+    file = File(in_tab(tab, source))
+    for size in ((2, 3, 40, 23), (3, 3, 5, 7)):
+        file.check(prepared, torch.randint(256, size, dtype=torch.uint8))

@@ -22,6 +22,15 @@ def _opset(asked: int) -> int:
     return max(asked, oldest)
 
 
+def _input_names(given: Sequence[str] | None, defaults: list[str], weights: int) -> list[str]:
+    """PyTorch's older exporter counts the weights as inputs, so tutorials name them too."""
+    if isinstance(given, (list, tuple)) and 0 < len(given) - len(defaults) <= weights:
+        surplus = list(given[len(defaults) :])
+        warn(f"The input_names {surplus} name no input. Weights keep their names in the state_dict.")
+        given = given[: len(defaults)]
+    return port_names("input", given, defaults, ())
+
+
 def build(
     model: torch.nn.Module,
     arguments: Arguments,
@@ -37,7 +46,7 @@ def build(
 ) -> Model:
     if any(map(is_lazy, (*model.parameters(), *model.buffers()))):
         raise ValueError("The model has lazy layers with no weights yet. Call it once before the export.")
-    names = port_names("input", input_names, arguments.default_names(), ())
+    names = _input_names(input_names, arguments.default_names(), len(model.state_dict()))
     if dynamic_shapes is None:
         labels = [dynamic_axes.get(name, {}) for name in names]
     else:

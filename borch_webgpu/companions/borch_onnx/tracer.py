@@ -162,7 +162,8 @@ class Tracer(TorchFunctionMode):
             raise Unsupported("the shape of its result depends on the values of the inputs.") from None
         ranks = {probe: [one.ndim for one in tensors_in(result)] for probe, result in results.items()}
         what = f"`{call.name}`, whose results or their dimensions are as many as a dynamic size makes them"
-        self.probes.settle(what + " (give it a `dim`)" * (call.name == "squeeze"), ranks)
+        squeezes_all = call.name == "squeeze" and len(call.args) == 1 and not call.kwargs
+        self.probes.settle(what + " (give it a `dim`)" * squeezes_all, ranks)
         for probe in self.probes.differing(ranks):
             self.probes.drop(probe, f"`{call.name}` gives other results.")
         return results

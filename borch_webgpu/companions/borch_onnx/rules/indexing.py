@@ -10,7 +10,7 @@ from ..errors import Unsupported
 from ..graph import Value
 from ..traced import Traced
 from .structure import sliced
-from .table import along, axis, node, require, rule, traced, typed
+from .table import along, axis, node, require, require_opset, rule, traced, typed
 
 _ALL = slice(None)
 
@@ -123,6 +123,40 @@ def _embedding(
     return node("Gather", weight, input, axis=0)
 
 
+def _blank_bags(input: Tensor, weight: Tensor, offsets: Any = None, *args: Any, **kwargs: Any) -> Tensor:
+    """The op itself would read the offsets."""
+    return weight.new_empty(len(input if offsets is None else offsets), weight.shape[1])
+
+
+@rule("F.embedding_bag", stand_in=_blank_bags)
+def _embedding_bag(
+    input: Tensor,
+    weight: Tensor,
+    offsets: Tensor | None = None,
+    max_norm: Any = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    mode: str = "mean",
+    sparse: bool = False,
+    per_sample_weights: Tensor | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> Tensor:
+    require(mode != "max" and not include_last_offset, "`mode='max'` or `include_last_offset`")
+    words = input.reshape(-1)
+    starts = traced(torch.arange, input.shape[0]) * input.shape[1] if offsets is None else offsets
+    has_begun = traced(torch.arange, words.shape[0]) >= starts[:, None]
+    # A word is in the last bag that has begun by its place.
+    members = has_begun & ~torch.cat([has_begun[1:], torch.zeros_like(has_begun[:1])])
+    if padding_idx is not None:
+        members = members & (words != padding_idx % weight.shape[0])
+    shares = members.to(weight.dtype)
+    if per_sample_weights is not None:
+        shares = shares * per_sample_weights.reshape(-1)
+    sums = shares @ torch.nn.functional.embedding(words, weight, max_norm=max_norm)
+    return sums if mode == "sum" else sums / members.sum(1, keepdim=True).clamp(min=1)
+
+
 @rule("index_select")
 def _index_select(input: Tensor, dim: int, index: Tensor) -> Value:
     return node("Gather", input, index if index.ndim else index[None], axis=axis(dim, input.ndim))
@@ -141,6 +175,19 @@ def _scatter(input: Tensor, dim: int, index: Tensor, src: Any = None, *, value: 
     else:
         updates = node("Expand", typed(given, input.dtype), node("Shape", index))
     return node("ScatterElements", input, index, updates, axis=axis(dim, input.ndim))
+
+
+@rule("scatter_add")
+def _scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Value:
+    require_opset(16)
+    updates = src[tuple(slice(size) for size in index.shape)]
+    return node("ScatterElements", input, index, updates, axis=axis(dim, input.ndim), reduction="add")
+
+
+@rule("index_add")
+def _index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Any = 1) -> Value:
+    places = index.reshape([-1] + [1] * (input.ndim - 1 - axis(dim, input.ndim)))
+    return _scatter_add(input, dim, places.expand_as(source), source * alpha)
 
 
 @rule("one_hot")

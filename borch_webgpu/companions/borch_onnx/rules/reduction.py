@@ -167,6 +167,16 @@ def _cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) 
     return (left * right).sum(dim)
 
 
+@rule("pairwise_distance")
+def _pairwise_distance(
+    x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False
+) -> Any:
+    return _norm(x1 - x2 + eps, p, -1, keepdim)
+
+
+rule("cdist")(lambda x1, x2, p=2.0, compute_mode=None: _norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p, -1))
+
+
 def _softmax(name: str, op: str) -> None:
     def translate(out: Tensor, input: Tensor, dim: int, dtype: Any = None) -> Value:
         require(input.ndim, "a tensor with no dimensions")

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..extents import is_dynamic
 from ..graph import Value
-from .table import along, integers, listed, node, opset, plain, require, rule, typed
+from .table import along, integers, listed, node, opset, plain, require, require_opset, rule, typed
 
 _AWKWARD_FACTOR = "this `scale_factor`, without `recompute_scale_factor=True`,"
 
@@ -286,7 +286,6 @@ def _interpolate(
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
 ) -> Any:
-    require(not antialias, "`antialias`")
     dims = input.ndim - 2
     scales: list[Any] = [None] * dims
     sizes = listed(size, dims)
@@ -303,10 +302,19 @@ def _interpolate(
     if mode.startswith("nearest"):
         if mode != "nearest" or any(scale not in (1, 2, 4, 8) for scale in scales):
             return _nearest(input, sizes, scales, 0 if mode == "nearest" else 0.5)
-        options = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
+        options: dict[str, Any] = {
+            "mode": "nearest",
+            "nearest_mode": "floor",
+            "coordinate_transformation_mode": "asymmetric",
+        }
     else:
         grid = "align_corners" if align_corners else "half_pixel"
         options = {"mode": "cubic" if mode == "bicubic" else "linear", "coordinate_transformation_mode": grid}
+    if antialias:
+        require(mode == "bilinear" and not align_corners and scales[0] is None, "this kind of `antialias`")
+        require(input.is_floating_point(), "`antialias` on bytes")
+        require_opset(18)
+        options |= {"antialias": 1, "exclude_outside": 1}
     absent = None if opset() >= 13 else typed([], torch.float32)
     if scales[0] is None:
         return node("Resize", input, absent, absent, integers([*input.shape[:2], *sizes]), **options)
@@ -314,3 +322,9 @@ def _interpolate(
     is_exact = all(struct.unpack("f", struct.pack("f", scale))[0] == scale for scale in scales)
     require(is_exact, _AWKWARD_FACTOR)
     return node("Resize", input, absent, typed([1.0, 1.0, *scales], torch.float32), **options)
+
+
+rule("upsample_nearest")(lambda input, size=None, scale_factor=None: _interpolate(input, size, scale_factor))
+rule("upsample_bilinear")(
+    lambda input, size=None, scale_factor=None: _interpolate(input, size, scale_factor, "bilinear", True)
+)

@@ -126,7 +126,12 @@ def convert_image_dtype(image: torch.Tensor, dtype: torch.dtype = torch.float32)
     if not isinstance(image, torch.Tensor):
         raise TypeError("Input img should be Tensor Image")
     source = image.dtype
-    if source == torch.uint8 and dtype == torch.float32 and len(image.shape) >= 2:
+    if (
+        source == torch.uint8
+        and dtype == torch.float32
+        and image.ndim >= 2
+        and not torch.compiler.is_exporting()
+    ):
         return runtime.scale_pixels(image)
     if source == dtype or (source.is_floating_point and dtype.is_floating_point):
         return image.to(dtype)
