@@ -84,6 +84,7 @@ ANSWERS = {
                 HIDDEN_LAYER,
                 (HIDDEN_LAYER.replace("128", "4"), "Widen the hidden one"),
                 (HIDDEN_LAYER.replace(" nn.ReLU(),", ""), "Put nn.ReLU() between"),
+                ("nn.Sequential(nn.ReLU(), nn.Linear(784, 16), nn.Dropout(), nn.Linear(16, 10))", "Put nn.ReLU() between"),
                 ("nn.Sequential(nn.Linear(784, 10), nn.ReLU())", "no hidden layer"),
                 (HIDDEN_LAYER[:-1] + ", nn.Softmax(dim=1))", "raw scores"),
                 (HIDDEN_LAYER.replace("10)", "12)"), "10 scores, one for each"),
