@@ -111,6 +111,7 @@ def test_folders_and_zips_as_people_make_them(with_files, images, root, pack):
         ("cp932", ["いぬ", "ねこ"]),
         ("cp949", ["가위", "바위", "보"]),
         ("cp949", ["불량", "정상"]),
+        ("cp949", ["불량", "양품"]),
         ("gbk", ["苹果", "香蕉"]),
         ("cp866", ["кошки", "собаки"]),
     ],
@@ -123,15 +124,15 @@ def test_names_that_windows_wrote_are_read_in_their_code_page(with_files, images
 def test_ambiguous_names_are_shown_and_the_user_names_the_encoding(with_files, run, images):
     photo = images["grey.png"]
     files = {
-        "a.zip": zipped({"꽃/1.png": photo, "b/1.png": photo}, "cp949"),
+        "a.zip": zipped({"Größe/1.png": photo, "b/1.png": photo}, "cp437"),
         "files.zip": zipped({"꽃/a/1.png": photo, "꽃/b/1.png": photo}, "cp949"),
     }
-    with pytest.raises(RemoteError, match="does not say which encoding.*'꽃' in cp949.*encoding="):
+    with pytest.raises(RemoteError, match="does not say which encoding.*'Größe' in cp437.*encoding="):
         with_files(files, "torchvision.datasets.ImageFolder('a.zip')")
     assert run("""
-        folder = copy.deepcopy(torchvision.datasets.ImageFolder("a.zip", encoding="cp949"))
+        folder = copy.deepcopy(torchvision.datasets.ImageFolder("a.zip", encoding="cp437"))
         folder.classes, folder[1][1], torchvision.datasets.ImageFolder("files.zip").classes
-        """) == (["b", "꽃"], 1, ["a", "b"])
+        """) == (["Größe", "b"], 1, ["a", "b"])
     with pytest.raises(RemoteError, match="The names in a.zip are not in utf-8"):
         run("torchvision.datasets.ImageFolder('a.zip', encoding='utf-8')")
 

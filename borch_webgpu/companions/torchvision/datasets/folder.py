@@ -104,13 +104,17 @@ class DatasetFolder(VisionDataset):
         raise FileNotFoundError(f"There is no folder or zip file {root!r}.{hint}")
 
     def _check_names(self) -> None:
-        """A file's name can be a guess, but not that of a class, or of the folder that was asked for."""
+        """A file's name can be a guess, but not that of a class, or of the folder that was asked for.
+
+        Korean is let through: its names are often two syllables, too few to be sure of, and seldom misread.
+        """
         if self._archive is None or not (names := self._archive.names).are_ambiguous:
             return
         doubt = f"{names.doubt(self._archive.path)} Name the right one, as in encoding={names.encoding!r}."
-        if not self._entries or not all(
+        is_class_guessed = not all(
             name.isascii() for name in filter(None, map(self._class_of, self._entries))
-        ):
+        )
+        if not self._entries or (is_class_guessed and names.encoding != "cp949"):
             raise ValueError(doubt)
         print(doubt, file=sys.stderr)
 
