@@ -99,6 +99,10 @@ def test_new_photos_are_sorted_and_the_model_answers_alike_on_a_desktop_and_in_o
     assert torch.load(checkpoint)["network"] == "small-cnn"
     assert in_onnx_runtime(example, exported, paths) == wanted
 
+    paths[0].unlink()
+    bench.press("sorted.zip")
+    expect(bench.problem).to_have_text("new/a.jpg has been moved or changed. Drop the photos again.")
+
 
 def test_stop_keeps_the_last_model_and_a_restart_is_noticed(bench):
     card_of(bench, MISFILED[1]).get_by_role("combobox").select_option(label=SQUARE)

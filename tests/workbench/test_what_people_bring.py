@@ -9,13 +9,14 @@ from harness.zips import zipped
 from PIL import Image
 from playwright.sync_api import expect
 
-PHOTO = drawing("ellipse", 0)
+PHOTO, BITMAP = drawing("ellipse", 0), drawing("ellipse", 0, "BMP")
 
 
 def test_a_folder_with_train_and_test_and_files_that_are_all_named_and_skipped(bench, tmp_path):
     skipped = {
         "set/train/ellipse/empty.jpg": (b"", "It is empty"),
         "set/train/ellipse/cut.jpg": (PHOTO[:300], "It is damaged or incomplete"),
+        "set/train/ellipse/far.bmp": (BITMAP[:13] + b"\xd4" + BITMAP[14:], "It is damaged or incomplete"),
         "set/train/rectangle/phone.HEIC": (
             b"\0\0\0\x18ftypheic",
             "It is a HEIC or AVIF file. Export it as JPEG",
@@ -108,6 +109,21 @@ def test_the_sample_and_a_zip_from_the_file_browser(bench, tmp_path):
     expect(bench.classes()).to_have_text(["ellipse", "rectangle"])
 
 
+def test_the_notebooks_own_photos_do_not_replace_those_that_the_user_gave(bench, tmp_path):
+    def run_with(photos):
+        cell = bench.lab.start(f"Workbench({photos!r}, folder='second')")
+        bench.lab.finish(cell)
+        return cell.locator(".wb")
+
+    app = run_with("mine.zip")
+    expect(app.locator(".wb-classes b")).to_have_text(["ellipse", "rectangle"])
+    own = written(tmp_path, {"own.zip": zipped({"a/1.jpg": PHOTO, "b/1.jpg": PHOTO})})
+    app.get_by_label("Choose files").set_input_files(own)
+    expect(app.locator(".wb-classes b")).to_have_text(["a", "b"])
+    expect(run_with("mine.zip").locator("h3")).to_have_text("own.zip")
+    expect(run_with("./mine.zip").locator("h3")).to_have_text("mine.zip")
+
+
 LAYOUTS = [
     ("car/1 plane/1 train/steam/1", "car plane train"),
     ("Training Set/a/1 Training Set/b/1 valid/a/1 predict/1", "a b a? -"),
@@ -116,6 +132,7 @@ LAYOUTS = [
         "a b a? b?",
     ),
     ("학습/a/1 학습/b/1 테스트/b/1", "a b b?"),
+    ("train_dataset/a/1 train_dataset/b/1 test_imgs/a/1 val2017/b/1", "a b a? b?"),
     ("train/a/1 train/b/1", "a b"),
     ("strain/1 contest/1", "strain contest"),
 ]

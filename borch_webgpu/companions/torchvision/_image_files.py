@@ -18,7 +18,7 @@ NO_IMAGE = "it is not a JPEG, PNG, WebP, GIF, BMP or PPM file"
 EMPTY = "it is empty"
 
 _SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"RIFF", b"GIF8", b"BM")
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, IndexError, TypeError, struct.error)
+_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, LookupError, ArithmeticError, TypeError, struct.error)
 """What Pillow's readers raise over a malformed file."""
 
 

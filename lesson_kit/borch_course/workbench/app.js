@@ -86,16 +86,19 @@ app.onchange = ({ target }) => {
   target.value = "";
   if (files.length > 0) ask(target, { files });
 };
+/** The chooser of the step that a drag is over, if that step can take files now. */
+const chooserUnder = ({ target }) =>
+  !working.isConnected && target.closest("section")?.querySelector("[data-action=drop]");
 // A drop that misses its zone would otherwise have the browser leave the page for the file.
 app.ondragover = (event) => {
   event.preventDefault();
   event.stopPropagation();
-  event.dataTransfer.dropEffect = "copy";
+  event.dataTransfer.dropEffect = chooserUnder(event) ? "copy" : "none";
 };
 app.ondrop = async (event) => {
   app.ondragover(event);
   const items = [...event.dataTransfer.items].filter(({ kind }) => kind === "file");
-  const control = event.target.closest("section")?.querySelector("[data-action=drop]");
+  const control = chooserUnder(event);
   if (!control || items.length === 0) return;
   const found = items.map((item) => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];

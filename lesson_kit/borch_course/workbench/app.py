@@ -24,7 +24,9 @@ SECONDS_BETWEEN_REPORTS = 0.1
 SAMPLE_TO_SORT = 12
 
 
-def _sentence(error: Exception) -> str:
+def _sentence(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return say("Stopped. Everything is as it was before.")
     if isinstance(error, Problem):
         return str(error)
     if isinstance(error, MemoryError | torch.OutOfMemoryError):
@@ -92,7 +94,8 @@ class Workbench:
         self._is_stopping, self._last_report, problem = False, 0.0, ""
         try:
             self._begin() if request == "hello" else self._do(request)
-        except Exception as error:
+        # The notebook's own Stop, meant for another cell, interrupts whatever is waiting.
+        except (Exception, KeyboardInterrupt) as error:
             problem = _sentence(error)
         self._live.send({"steps": view.steps(self._project, self._screen), "problem": problem})
 
@@ -103,7 +106,7 @@ class Workbench:
             time.sleep(0)
             self._last_report = time.monotonic()
         if self._is_stopping:
-            raise Problem(say("Stopped. Everything is as it was before."))
+            raise KeyboardInterrupt
 
     @contextlib.contextmanager
     def _reading_saved_work(self) -> Iterator[None]:
@@ -120,12 +123,11 @@ class Workbench:
         if self._has_begun:
             return
         self._has_begun = True
-        if self._first:
-            self._take("teach", sources.on_drive(self._first))
-            return
         with self._reading_saved_work():
             album = self._saved.album()
-        if album:
+        if self._first and not (album and album.instead_of == self._first):
+            self._take("teach", sources.on_drive(self._first), is_first=True)
+        elif album:
             self._open(album)
 
     def _open(self, album: photos.Album) -> None:
@@ -159,10 +161,12 @@ class Workbench:
                     exports.WRITERS[about](project, file, self._progress)
                 self._live.send({"download": about, "blob": blob.blob(), "asker": request.asker})
 
-    def _take(self, step: str, given: list[sources.File], encoding: str | None = None) -> None:
+    def _take(
+        self, step: str, given: list[sources.File], encoding: str | None = None, *, is_first: bool = False
+    ) -> None:
         listing = sources.unpacked(given, encoding)
         if step == "teach":
-            self._learn_from(listing)
+            self._learn_from(listing, "" if is_first else self._first)
         elif project := self._project:
             album, originals = photos.read_new(listing, project.album.side, self._progress)
             project.sort(album, originals, self._progress)
@@ -171,7 +175,7 @@ class Workbench:
         if step == "sort" and not originals:
             raise Problem(say("There is no photo in this that can be read."))
 
-    def _learn_from(self, listing: sources.Listing) -> None:
+    def _learn_from(self, listing: sources.Listing, instead_of: str) -> None:
         """Photos that cannot be learned from do not replace those that are there."""
         if self._side < sorter.SMALL_SIDE or self._side % sorter.SMALL_SIDE:
             raise Problem(say("SIDE must be a multiple of 32, such as 128."))
@@ -185,6 +189,7 @@ class Workbench:
                     count=len(album.classes),
                 )
             )
+        album.instead_of = instead_of
         self._open(album)
         self._screen.names.clear()
         self._saved.keep_album(album)

@@ -1,7 +1,6 @@
 """The downloads. Each is written when it is asked for, from the project as it is then."""
 
 import json
-import shutil
 import zipfile
 from collections.abc import Callable
 from typing import IO
@@ -83,11 +82,12 @@ def _folders(project: Project, file: IO[bytes], progress: Progress) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         for done, (photo, verdict) in enumerate(verdicts.items()):
             progress(say("Packing"), done / len(verdicts))
-            with (
-                originals[photo].open() as original,
-                archive.open(f"{verdict.answer}/{photo.name}", "w") as copy,
-            ):
-                shutil.copyfileobj(original, copy)
+            try:
+                content = originals[photo].read()
+            except OSError:
+                moved = say("{name} has been moved or changed. Drop the photos again.", name=photo.name)
+                raise Problem(moved) from None
+            archive.writestr(f"{verdict.answer}/{photo.name}", content)
 
 
 WRITERS: dict[str, Callable[[Project, IO[bytes], Progress], None]] = {

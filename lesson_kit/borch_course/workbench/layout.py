@@ -7,10 +7,10 @@ from torchvision._layout import wrapper_of
 
 Parts = tuple[str, ...]
 
-_TRAIN = re.compile(r"(.*[\W_])?(train(ing)?|학습|훈련)용?([\W_]?(set|data|images|데이터))?", re.IGNORECASE)
-_TEST = re.compile(
-    r"(.*[\W_])?(test(ing)?|val(id(ation)?)?|eval|테스트|검증|평가)용?([\W_]?(set|data|images|데이터))?\d?",
-    re.IGNORECASE,
+_CONTENTS = r"((data)?[\W_]?sets?|data|images?|imgs?|photos|dir|folder|데이터\s?셋?|사진|이미지)"
+_TRAIN, _TEST = (
+    re.compile(rf"(.*[\W_])?({words})용?([\W_]?{_CONTENTS})?([\W_]?\d+)?", re.IGNORECASE)
+    for words in ("train(ing)?|학습|훈련", "test(ing)?|val(id(ation)?)?|eval|테스트|검증|평가")
 )
 
 

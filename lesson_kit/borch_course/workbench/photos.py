@@ -54,6 +54,8 @@ class Album:
     side: int
     photos: list[Photo] = field(default_factory=list)
     skipped: Skipped = field(default_factory=dict)
+    instead_of: str = ""
+    """The notebook's own photos, if the user gave these in their place."""
 
     @functools.cached_property
     def classes(self) -> list[str]:
@@ -80,13 +82,15 @@ def _photo(file: File, side: int) -> Photo | str:
     if file.size > MOST_FILE_BYTES:
         return say("It is larger than 100 MB.")
     try:
-        with file.open() as stream:
-            content = stream.read(file.size or -1)
+        content = file.read()
         with _image_files.opened(content) as image:
             sorter.prepare(image, side).save(png := io.BytesIO(), "PNG", compress_level=1)
     except _image_files.Unreadable as error:
         return _reason(str(error))
-    except (OSError, ValueError):
+    except MemoryError:
+        raise
+    except Exception:
+        # Each decoder and each kind of compression has errors of its own.
         return _reason(_image_files.DAMAGED)
     return Photo(file.name, hashlib.sha256(content).hexdigest()[:24], png.getvalue())
 

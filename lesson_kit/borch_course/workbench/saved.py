@@ -32,7 +32,7 @@ class Saved:
         with zipfile.ZipFile(self._album) as archive:
             index = json.loads(archive.read("index.json"))
             photos = [Photo(png=archive.read(f"{n}.png"), **photo) for n, photo in enumerate(index["photos"])]
-        return Album(index["title"], index["side"], photos, index["skipped"])
+        return Album(index["title"], index["side"], photos, index["skipped"], index["instead_of"])
 
     def keep_album(self, album: Album) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -40,11 +40,11 @@ class Saved:
             {key: getattr(photo, key) for key in ("name", "digest", "filed", "is_test")}
             for photo in album.photos
         ]
-        index = {"title": album.title, "side": album.side, "photos": photos, "skipped": album.skipped}
+        index = {key: getattr(album, key) for key in ("title", "side", "skipped", "instead_of")}
         draft = self.folder / ".photos.zip"
         try:
             with zipfile.ZipFile(draft, "w") as archive:
-                archive.writestr("index.json", json.dumps(index))
+                archive.writestr("index.json", json.dumps(index | {"photos": photos}))
                 for number, photo in enumerate(album.photos):
                     archive.writestr(f"{number}.png", photo.png)
             draft.replace(self._album)

@@ -26,6 +26,10 @@ class File(NamedTuple):
     def name(self) -> str:
         return "/".join(self.parts)
 
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(self.size or -1)
+
 
 class Listing(NamedTuple):
     title: str

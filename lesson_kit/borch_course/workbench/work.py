@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 Progress = Callable[[str, float], None]
-"""Takes what is being done and which share of it is done. It raises `Problem` once Stop is pressed."""
+"""Takes what is being done and which share of it is done. It raises `KeyboardInterrupt` once Stop is pressed."""
 
 
 class Problem(Exception):
