@@ -62,17 +62,23 @@ async function hashOf(bytes: ArrayBuffer): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
+const isAsBuilt = async (path: string, bytes: ArrayBuffer): Promise<boolean> =>
+  (await hashOf(bytes)).startsWith(MANIFEST.files[path][0]);
+
 /** Some hosts rewrite the files that they serve, so a wrong hash alone does not prove a redeploy. */
-async function verify(path: string, bytes: ArrayBuffer): Promise<void> {
-  if ((await hashOf(bytes)).startsWith(MANIFEST.files[path][0])) return;
+async function checkBuild(): Promise<void> {
   const { build } = await (await fromHost("build.json", "no-store")).json();
   if (build !== MANIFEST.build) throw new Redeployed();
 }
 
-async function download(path: string): Promise<Response> {
-  const response = await fromHost(path);
+async function download(path: string, cache: RequestCache = "no-cache"): Promise<Response> {
+  const response = await fromHost(path, cache);
   const bytes = await response.arrayBuffer();
-  await verify(path, bytes);
+  if (!(await isAsBuilt(path, bytes))) {
+    // A host may say "not modified" of a file that was replaced by one with an earlier date.
+    if (cache !== "reload") return download(path, "reload");
+    await checkBuild();
+  }
   if (!response.ok) throw new Error(`${path}: HTTP ${response.status}`);
   return new Response(bytes, { headers: { "Content-Type": response.headers.get("Content-Type") ?? "" } });
 }
@@ -101,8 +107,8 @@ async function serve(path: string, event: Extendable & { request: Request }): Pr
     const response = await fromHost(path);
     const copy = response.clone().arrayBuffer();
     const keep = async (bytes: ArrayBuffer): Promise<void> => {
-      await verify(path, bytes);
-      await cache.put(keyOf(path), new Response(bytes));
+      const sound = (await isAsBuilt(path, bytes)) ? new Response(bytes) : await download(path, "reload");
+      await cache.put(keyOf(path), sound);
       await tellTabs("saved data");
     };
     if (response.ok) event.waitUntil(copy.then(keep));

@@ -1,5 +1,6 @@
 """With the host gone, and with the host changed."""
 
+import os
 import shutil
 
 import pytest
@@ -15,6 +16,8 @@ def second_edition(lessons, tmp_path_factory):
     shutil.copytree(lessons, folder / "lessons")
     write_notebook(folder / "lessons/welcome.ipynb", "print('second edition')")
     build(folder / "site", [folder / "lessons"], title="Second")
+    # As when a teacher goes back to an earlier file, which a host then calls "not modified".
+    os.utime(folder / "site/files/welcome.ipynb", (1e9, 1e9))
     return folder / "site"
 
 
