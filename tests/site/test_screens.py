@@ -176,7 +176,7 @@ WATCHED = """
     lin, net, lazy, x = nn.Linear(2, 2), Net(), Lazy(), torch.ones(3, 3)
     model, compiled, spy = nn.Sequential(lin, nn.ReLU()), torch.compile(net), x.as_subclass(Spy)
     batch, made = {"x": x, "all": [x]}, collections.defaultdict(lambda: calls.append("factory"))
-    encoded, hidden = collections.UserDict(ids=x), lin(x[:, :2])
+    encoded, hidden, largest = collections.UserDict(ids=x), lin(x[:, :2]), x.max(0)
     state = lambda: (torch.get_rng_state().tolist(), [b.tolist() for b in net.buffers()], lin.weight.tolist(), list(batch))
     before = state()"""
 COMPLETED = {
@@ -197,6 +197,7 @@ COMPLETED = {
     "encoded['ids'].sh": ".shape",
     "hidden.grad.sh": ".shape",
     "hidden.grad_fn.next_f": ".next_functions",
+    "largest.values.sh": ".shape",
     "spy[0].sh": ".shape",
     "spy.shape.nu": ".numel",
     "w = lin.weight\nw.gr": ".grad",

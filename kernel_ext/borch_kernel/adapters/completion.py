@@ -62,6 +62,8 @@ def _attribute(owner: object, name: str) -> Any:
         return _tensor_attribute(owner, name)  # type: ignore[arg-type]
     if issubclass(type(owner), nn.Module):
         return _module_attribute(owner, name)  # type: ignore[arg-type]
+    if issubclass(type(owner), tuple) and type(owner).__module__ == "torch.return_types":
+        return getattr(owner, name)
     if isinstance(inspect.getattr_static(owner, name, None), functools.cached_property):
         raise AttributeError(f"{name} has not been computed")
     return _UNKNOWN
