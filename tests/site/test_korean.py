@@ -18,6 +18,7 @@ def test_a_korean_browser_gets_korean_until_its_user_chooses(browse, host):
         assert lab.downloaded_by(lambda: lab.menu("파일", "다운로드$")).stat().st_size
         lab.menu("파일", "사이트 파일 되살리기")
         expect(lab.notice("없어진 사이트 파일이 없습니다")).to_be_visible()
+        expect(lab.page.get_by_text("없어진 사이트 파일이")).to_have_css("word-break", "keep-all")
         said = lab.run("""
             import os
             from borch_kernel.language import say

@@ -72,7 +72,9 @@ def eager(elsewhere):
         v4.new_markdown_cell(text, metadata={"trusted": True}),
         v4.new_code_cell("open('it ran.txt', 'w').close()", outputs=outputs, metadata={"trusted": True}),
         v4.new_code_cell(
-            outputs=[v4.new_output("display_data", {"text/html": f"<b>an heir</b><script>{script}</script>"})],
+            outputs=[
+                v4.new_output("display_data", {"text/html": f"<b>an heir</b><script>{script}</script>"})
+            ],
             metadata={"__proto__": {"trusted": True}},
         ),
     ]
