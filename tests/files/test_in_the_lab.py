@@ -99,6 +99,23 @@ def test_a_file_without_a_name_works_and_a_link_is_refused(lab):
     assert shown.startswith("b'scratch'\n[]") and "PermissionError" in shown
 
 
+def test_the_command_palette_stays_open_while_a_cell_writes(lab):
+    cell = lab.start("""
+        import itertools, time
+        for number in itertools.count():
+            open(f"tick {number}", "w").close()
+            time.sleep(0.5)""")
+    expect(row(lab, "tick 0")).to_be_attached()
+    lab.page.keyboard.press("Control+Shift+C")
+    ticks = lab.page.locator(".jp-DirListing-item", has_text="tick ")
+    expect(ticks.nth(ticks.count() + 1)).to_be_attached()
+    assert lab.page.locator(".lm-CommandPalette-input").is_visible()
+    lab.page.keyboard.press("Escape")
+    lab.stop()
+    lab.finish(cell)
+    lab.run("%rm tick*")
+
+
 def test_a_long_write_can_be_stopped(lab):
     cell = lab.start("with open('endless', 'wb', 0) as endless:\n    while True: endless.write(b'x')")
     expect(row(lab, "endless")).to_be_visible()

@@ -14,6 +14,28 @@ def imported(lab):
     lab.run(IMPORT)
 
 
+# Jupyter hides the page for a frame when its theme has loaded. This makes that frame last until a notebook is open.
+LONG_HIDDEN_FRAME = """
+    const stock = requestAnimationFrame;
+    requestAnimationFrame = (callback) => {
+      if (!String(callback).includes("_host.show()")) return stock(callback);
+      const waiting = setInterval(() => {
+        if (!document.querySelector(".jp-NotebookPanel .jp-Notebook") || document.querySelector(".jp-Spinner")) return;
+        clearInterval(waiting);
+        window.wasHidden = !document.querySelector("#main").checkVisibility();
+        callback();
+      }, 100);
+    }"""
+
+
+def test_the_menus_act_on_a_notebook_that_opened_while_the_theme_loaded(browse, host):
+    with browse(host.url) as lab:
+        lab.page.add_init_script(LONG_HIDDEN_FRAME)
+        lab.open().menu("Run", "Run All Cells")
+        expect(lab.notebook.locator(".jp-OutputArea-output")).to_have_text("first edition", timeout=20_000)
+        assert lab.page.evaluate("window.wasHidden")
+
+
 def test_opens_on_the_welcome_notebook_under_its_own_name(lab):
     expect(lab.page.locator(".lm-TabBar-tab.jp-mod-current")).to_have_text("welcome.ipynb")
     assert (

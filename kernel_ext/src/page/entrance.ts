@@ -63,6 +63,15 @@ function keepPathsInQuery(router: IRouter): void {
     navigate(address.replace(/^\/(notebooks|edit)\/([^/?]+)$/, "/$1/index.html?path=$2"), options);
 }
 
+/** Loading a theme hides the Lab for a frame. A document that opens then gets no focus, so the menus would act on nothing. */
+function focusWhenShown(shell: ILabShell): void {
+  new MutationObserver(() => {
+    if (shell.currentWidget) return;
+    const shown = [...shell.widgets("main")].find((widget) => widget.isVisible);
+    if (shown) shell.activateById(shown.id);
+  }).observe(shell.node, { attributeFilter: ["class"] });
+}
+
 /** Opens the welcome notebook in the page's language, unless the user has gone on to other files. */
 async function welcome({ commands }: JupyterFrontEnd, open: string[]): Promise<void> {
   const original = PageConfig.getOption("borchWelcomePath");
@@ -87,6 +96,7 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     keepPathsInQuery(router);
     app.shell.add(new Widget({ node: shell ? labLogo() : linkToFiles() }), "top", { rank: 0 });
     if (!shell) return keepTitle(app);
+    focusWhenShown(shell);
     const asked = new URLSearchParams(location.search).has("path") || linksIn(location).length > 0;
     void app.restored.then(() => {
       const open = [...shell.widgets("main")].flatMap(

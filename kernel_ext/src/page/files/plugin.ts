@@ -4,6 +4,7 @@ import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/applica
 import { Notification } from "@jupyterlab/apputils";
 import { PageConfig } from "@jupyterlab/coreutils";
 import { IDocumentManager } from "@jupyterlab/docmanager";
+import { IFileBrowserFactory } from "@jupyterlab/filebrowser";
 import {
   IDefaultDrive,
   ISettingManager,
@@ -125,12 +126,13 @@ function restore(files: Files, zip: File): Promise<void> {
 }
 
 /** The file browser shows every client's changes, and one notice tells of the latest that did not fit. */
-function showChanges({ commands }: JupyterFrontEnd, { store }: Files): void {
+function showChanges(browsers: IFileBrowserFactory | null, { store }: Files): void {
   let [timer, pause, refusal] = [0, REFRESH_MILLISECONDS, ""];
   const refresh = async (): Promise<void> => {
     timer = 0;
     const began = performance.now();
-    if (commands.hasCommand("filebrowser:refresh")) await commands.execute("filebrowser:refresh");
+    // Not through Jupyter's command, since any command closes the command palette.
+    await browsers?.tracker.currentWidget?.model.refresh();
     // Listing a large folder holds up the kernel that is writing to it, so it gets a small share of the time.
     pause = Math.max(REFRESH_MILLISECONDS, 10 * (performance.now() - began));
   };
@@ -149,8 +151,14 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
   description: "Keeps the user's files safe, and moves them in and out.",
   autoStart: true,
   requires: [IDefaultDrive, IDocumentManager],
-  optional: [IStatusBar],
-  activate(app: JupyterFrontEnd, drive: Drive, documents: IDocumentManager, statusBar: IStatusBar | null) {
+  optional: [IStatusBar, IFileBrowserFactory],
+  activate(
+    app: JupyterFrontEnd,
+    drive: Drive,
+    documents: IDocumentManager,
+    statusBar: IStatusBar | null,
+    browsers: IFileBrowserFactory | null,
+  ) {
     const { files } = drive;
     const saveDocuments = (): Promise<void> => saveOpenDocuments(app, documents);
     // A save that fails, as on a full quota, is the very time for a backup of the rest.
@@ -171,7 +179,7 @@ export const filesPlugin: JupyterFrontEndPlugin<void> = {
     const item = persistenceItem(files.store, saveAndBackUp);
     if (statusBar) statusBar.registerStatusItem(item.id, { item, align: "left", rank: 101, priority: 1 });
     else app.shell.add(item, "menu", { rank: 10_002 });
-    showChanges(app, files);
+    showChanges(browsers, files);
     followFiles(app, documents, drive);
     offerBackWhatIsDeleted(drive);
     void app.restored.then(() => {

@@ -2,8 +2,12 @@
 declare module "@jupyterlab/filebrowser" {
   import type { Token } from "@lumino/coreutils";
 
+  interface FileBrowser {
+    model: { refresh(): Promise<void> };
+    selectedItems(): Iterable<{ path: string }>;
+  }
   export interface IFileBrowserFactory {
-    tracker: { currentWidget: { selectedItems(): Iterable<{ path: string }> } | null };
+    tracker: { currentWidget: FileBrowser | null };
   }
   export const IFileBrowserFactory: Token<IFileBrowserFactory>;
 }
