@@ -22,6 +22,14 @@ CATCH_CHOOSER = """() => {
     window.chooser = Object.assign(this, { value: "" });
   };
 }"""
+UNTIL_THE_LAYOUT_IS_STORED = """async (name) => {
+  const answer = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  const jupyters = (await indexedDB.databases()).find(({ name }) => name.startsWith("JupyterLite"));
+  const database = await answer(indexedDB.open(jupyters.name));
+  const isStored = ({ data }) => data?.["layout-restorer:data"]?.main?.current?.endsWith(name);
+  while (!(await answer(database.transaction("statedb").objectStore("statedb").getAll())).some(isStored))
+    await new Promise((resolve) => setTimeout(resolve, 100));
+}"""
 
 
 def write_notebook(path, *sources, **metadata):
@@ -48,6 +56,12 @@ class LabTab:
     def open(self, path=None, app="lab"):
         self.page.goto(f"{self.url}{app}/index.html{f'?path={path}' if path else ''}")
         return self.wait_for_kernel()
+
+    def reload(self):
+        """Jupyter takes a second to store which documents the Lab has open."""
+        name = self.page.locator(".lm-DockPanel-tabBar .lm-mod-current").inner_text()
+        self.page.evaluate(UNTIL_THE_LAYOUT_IS_STORED, name)
+        self.page.reload()
 
     def wait_for_kernel(self):
         expect(self.page.locator("#borch-compute")).to_contain_text("MB")

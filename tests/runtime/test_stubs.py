@@ -8,6 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from harness import Tab
 
 REPO = Path(__file__).parents[2]
 STUBS = REPO / "build/stubs/_borch_ops"
@@ -75,6 +76,14 @@ WRONG = {
     # The desktop's PyTorch has this, so it shows which `torch` was read.
     "torch.quantize_per_channel": "attr-defined",
 }
+
+
+@pytest.fixture(scope="module")
+def tab(playwright):
+    """Other tests declare ops in the shared tab, and those have no stubs."""
+    opened = Tab(playwright)
+    yield opened
+    opened.close()
 
 
 @pytest.fixture(scope="module", autouse=True)

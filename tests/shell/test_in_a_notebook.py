@@ -28,6 +28,7 @@ MEDDLING = """
     os._exit(5)"""
 # The cells, and all that they show. `...` stands for any text.
 CASES = {
+    "nothing is loaded before the first line": (["import sys; 'borch_shell' in sys.modules"], "False"),
     "unzip reads the names that Windows wrote, or says that it cannot tell": (
         [
             f"open('a.zip', 'wb').write({zipped({'고양이/강아지.txt': ''}, 'cp949')!r});"
@@ -37,7 +38,6 @@ CASES = {
         ],
         "강아지.txt\n...b.zip does not say which encoding...'꽃' in cp949...-O names another\n꽃\n",
     ),
-    "nothing is loaded before the first line": (["import sys; 'borch_shell' in sys.modules"], "False"),
     "python's variables": (
         [
             """

@@ -176,7 +176,7 @@ def test_a_github_page_opens_from_the_root_and_nothing_runs(browser, publisher):
     expect(lab.page.locator(".lm-DockPanel-tabBar")).not_to_contain_text("welcome")
     assert lab.run("6 * 7") == "42"
     lab.save()
-    lab.page.reload()
+    lab.reload()
     is_inert()
     assert len(lab.github.requests) == 1
     saved = json.loads(Path(lab.download("Download$")).read_text())

@@ -332,6 +332,8 @@ def test_the_list_of_files_fits_and_a_tap_opens_one(phone):
     assert_bars_fit(page, ".jp-DirListing-item")
     expect(page).to_have_title("Course <b>&")
     assert page.locator("#borch-logo img").evaluate("icon => icon.naturalWidth") > 0
+    # Any sooner, the next tap would be the second of a double tap.
+    page.wait_for_timeout(600)
     with phone.context.expect_page() as opened:
         page.locator(".jp-DirListing-itemText", has_text="notes.txt").tap()
     expect(opened.value.locator(".cm-content")).to_have_text("beside the lesson")
