@@ -310,6 +310,13 @@ def test_the_speed_test_leaves_a_training_cell_alone(phone):
     assert phone.finish(cell).split() == ["training", "True"]
 
 
+def test_a_notebook_that_the_address_names_is_not_covered_by_the_file_browser(phone):
+    phone.open("part 2/수업 1.ipynb")
+    expect(phone.page.locator(".jp-DirListing-item.jp-mod-selected")).to_contain_text("수업 1")
+    assert_in_reach(phone.page, ".jp-NotebookPanel")
+    assert phone.run("1 + 1") == "2" and phone.page.locator("#filebrowser").is_hidden()
+
+
 def test_the_single_view_fits_and_its_title_follows_the_notebook(phone):
     page = phone.open("welcome.ipynb", "notebooks").page
     assert_bars_fit(page)

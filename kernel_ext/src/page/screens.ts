@@ -48,6 +48,16 @@ function chooseByTap(): void {
   addEventListener("pointerleave", (event) => isOnMenu(event) && event.stopPropagation(), true);
 }
 
+/** JupyterLite shows the file that `?path=` names in the file browser too, some time after it has opened. */
+function afterPathIsShown({ commands }: JupyterFrontEnd, action: () => void): void {
+  if (!new URLSearchParams(location.search).has("path")) return;
+  commands.commandExecuted.connect(function once(_, { id, result }) {
+    if (id !== "docmanager:show-in-file-browser") return;
+    commands.commandExecuted.disconnect(once);
+    void result.then(action);
+  });
+}
+
 export const screensPlugin: JupyterFrontEndPlugin<void> = {
   id: "borch-notebook:screens",
   description: "Gives a narrow screen to the open document, and lets a finger work files and menus.",
@@ -62,6 +72,7 @@ export const screensPlugin: JupyterFrontEndPlugin<void> = {
     };
     openByTap();
     chooseByTap();
+    afterPathIsShown(app, showDocument);
     void app.restored.then(() => {
       showDocument();
       opener?.opened.connect(showDocument);
