@@ -315,6 +315,7 @@ def test_a_notebook_that_the_address_names_is_not_covered_by_the_file_browser(ph
     expect(phone.page.locator(".jp-DirListing-item.jp-mod-selected")).to_contain_text("수업 1")
     assert_in_reach(phone.page, ".jp-NotebookPanel")
     assert phone.run("1 + 1") == "2" and phone.page.locator("#filebrowser").is_hidden()
+    assert_in_reach(phone.page, ".jp-NotebookPanel [data-command='notebook:run-cell-and-select-next']")
 
 
 def test_the_single_view_fits_and_its_title_follows_the_notebook(phone):

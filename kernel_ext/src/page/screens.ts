@@ -48,13 +48,13 @@ function chooseByTap(): void {
   addEventListener("pointerleave", (event) => isOnMenu(event) && event.stopPropagation(), true);
 }
 
-/** JupyterLite shows the file that `?path=` names in the file browser too, some time after it has opened. */
-function afterPathIsShown({ commands }: JupyterFrontEnd, action: () => void): void {
+/** JupyterLite opens the file browser on what `?path=` names. `action` comes each time, before any layout. */
+function whenPathOpensFileBrowser({ commands }: JupyterFrontEnd, action: () => void): void {
   if (!new URLSearchParams(location.search).has("path")) return;
-  commands.commandExecuted.connect(function once(_, { id, result }) {
-    if (id !== "docmanager:show-in-file-browser") return;
-    commands.commandExecuted.disconnect(once);
-    void result.then(action);
+  commands.commandExecuted.connect(function follow(_, { id, result }) {
+    if (id === "filebrowser:activate") action();
+    if (id === "docmanager:show-in-file-browser")
+      void result.then(() => commands.commandExecuted.disconnect(follow));
   });
 }
 
@@ -72,7 +72,7 @@ export const screensPlugin: JupyterFrontEndPlugin<void> = {
     };
     openByTap();
     chooseByTap();
-    afterPathIsShown(app, showDocument);
+    whenPathOpensFileBrowser(app, showDocument);
     void app.restored.then(() => {
       showDocument();
       opener?.opened.connect(showDocument);
