@@ -1,5 +1,6 @@
 """All that a site ships comes with its licence."""
 
+import contextlib
 import html
 import json
 import re
@@ -17,6 +18,7 @@ from borch_notebook.licences import inventory
 from borch_notebook.licences.component import LICENCE_FILE
 from borch_notebook.packages import slim
 from harness.wheels import write_wheel
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 ROOT = Path(__file__).parents[2]
@@ -104,11 +106,13 @@ def test_the_wheel_ships_nothing_without_a_licence(tmp_path, monkeypatch):
 
 
 def open_from_help(tab, menu="Help", item="Licenses"):
-    tab.page.get_by_role("menuitem", name=menu, exact=True).click()
-    entry = tab.page.locator(".lm-Menu-itemLabel", has_text=item)
-    expect(entry).to_have_count(1)
     with tab.page.expect_popup() as opening:
-        entry.click()
+        # Jupyter can close an open menu while it is still starting.
+        for _ in range(5):
+            tab.page.get_by_role("menuitem", name=menu, exact=True).click()
+            with contextlib.suppress(PlaywrightTimeout):
+                tab.page.locator(".lm-Menu-itemLabel", has_text=item).click(timeout=10_000)
+                break
     return opening.value
 
 
