@@ -5,6 +5,7 @@
 
 import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { type IRenderMime, RenderedHTMLCommon } from "@jupyterlab/rendermime";
+import { element } from "./elements";
 
 /** The attributes that make a browser fetch with no click, by the elements that have them. */
 const FETCHED = {
@@ -38,7 +39,7 @@ async function addressOf(file: string, resolver: IRenderMime.IResolver): Promise
 
 /** Null if `html` names no file. What is in a template fetches nothing. */
 function parse(html: string, resolver: IRenderMime.IResolver | null): DocumentFragment | null {
-  const { content } = Object.assign(document.createElement("template"), { innerHTML: html });
+  const { content } = element("template", { innerHTML: html });
   const references = Object.entries(FETCHED).flatMap(([attribute, selector]) =>
     [...content.querySelectorAll(selector)]
       .map((element) => ({ element, attribute, file: element.getAttribute(attribute) ?? "" }))

@@ -12,6 +12,7 @@ import { Widget } from "@lumino/widgets";
 import { linksIn } from "../link-address";
 import { pageLanguage } from "../say";
 import { element } from "./elements";
+import { openDocuments } from "./files/documents";
 
 export const iconUrl = (): string => `${borchBoot.siteUrl}borch/icon.svg`;
 
@@ -99,9 +100,7 @@ export const entrancePlugin: JupyterFrontEndPlugin<void> = {
     focusWhenShown(shell);
     const asked = new URLSearchParams(location.search).has("path") || linksIn(location).length > 0;
     void app.restored.then(() => {
-      const open = [...shell.widgets("main")].flatMap(
-        (widget) => documents.contextForWidget(widget)?.path ?? [],
-      );
+      const open = openDocuments(app, documents).map(({ path }) => path);
       if (!asked) void welcome(app, open);
     });
   },

@@ -1,4 +1,5 @@
 import { Notification } from "@jupyterlab/apputils";
+import { element } from "../elements";
 
 export const STAYS = { autoClose: false } as const;
 export const PASSES = { autoClose: 8000 } as const;
@@ -40,7 +41,7 @@ export function action(label: string, work: () => Promise<unknown>): Notificatio
 export function banner(text: () => string, language: Promise<unknown>): () => void {
   const id = "borch-banner";
   document.getElementById(id)?.remove();
-  const node = Object.assign(document.createElement("p"), { id, textContent: text(), role: "alert" });
+  const node = element("p", { id, textContent: text(), role: "alert" });
   node.style.cssText =
     "position: fixed; inset: 0 0 auto; z-index: 10000; margin: 0; padding: 1em 2em; " +
     "font: 18px/1.5 system-ui, sans-serif; color: #000; background: #ffe9a8";

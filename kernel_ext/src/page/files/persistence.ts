@@ -4,6 +4,7 @@ import { Notification } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
 import { say } from "../../say";
 import type { Change, Store } from "../../store/store";
+import { element } from "../elements";
 import { action } from "./notices";
 
 const isWork = ({ news, revision }: Change): boolean =>
@@ -14,7 +15,7 @@ export function persistenceItem(store: Store, backUp: () => Promise<unknown>): W
   const risk = say(
     "This browser may delete your files when space runs low, or after a time unused. Keep a backup.",
   );
-  const node = Object.assign(document.createElement("button"), {
+  const node = element("button", {
     id: "borch-persistence",
     textContent: say("⚠ Back up your files"),
     title: risk,

@@ -14,6 +14,7 @@ import {
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { say, sayCount } from "../../say";
 import { DiskError } from "../../store/errors";
+import { element } from "../elements";
 import { loadLanguageEarly } from "../language-packs";
 import { followFiles, saveOpenDocuments } from "./documents";
 import { Drive } from "./drive";
@@ -79,13 +80,13 @@ export const drivePlugin: ServiceManagerPlugin<Drive> = {
 
 function download(blob: Blob, name: string): void {
   const href = URL.createObjectURL(blob);
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 function chooseZip(): Promise<File> {
   return new Promise((resolve) => {
-    const input = Object.assign(document.createElement("input"), { type: "file", accept: ".zip" });
+    const input = element("input", { type: "file", accept: ".zip" });
     input.onchange = () => input.files?.[0] && resolve(input.files[0]);
     input.click();
   });

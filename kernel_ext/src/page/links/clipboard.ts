@@ -1,6 +1,7 @@
 import { Dialog, showDialog } from "@jupyterlab/apputils";
 import { Widget } from "@lumino/widgets";
 import { say } from "../../say";
+import { element } from "../elements";
 
 /** Where the browser refuses, as on plain http://, the text is shown selected instead, with `remark`. */
 export async function copyOrShow(title: string, text: string, remark = ""): Promise<"copied" | "shown"> {
@@ -8,21 +9,11 @@ export async function copyOrShow(title: string, text: string, remark = ""): Prom
     await navigator.clipboard.writeText(text);
     return "copied";
   } catch {
-    const [node, hint, box] = [
-      document.createElement("div"),
-      document.createElement("p"),
-      document.createElement("textarea"),
-    ];
-    hint.textContent = `${say("The browser did not let this page copy it, so copy it from here.")} ${remark}`;
-    Object.assign(box, {
-      value: text,
-      readOnly: true,
-      rows: 4,
-      ariaLabel: title,
-      onfocus: box.select.bind(box),
-    });
+    const hint = `${say("The browser did not let this page copy it, so copy it from here.")} ${remark}`;
+    const box = element("textarea", { value: text, readOnly: true, rows: 4, ariaLabel: title });
+    box.onfocus = () => box.select();
     box.style.cssText = "width: 100%; box-sizing: border-box; word-break: break-all";
-    node.append(hint, box);
+    const node = element("div", {}, element("p", {}, hint), box);
     await showDialog({
       title,
       body: new Widget({ node }),

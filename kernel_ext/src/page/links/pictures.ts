@@ -9,6 +9,7 @@ import { Dialog, Notification, showDialog } from "@jupyterlab/apputils";
 import type { IDocumentManager } from "@jupyterlab/docmanager";
 import { isNoInternet } from "../../protocol";
 import { say } from "../../say";
+import { element } from "../elements";
 import { openDocuments, saveOpenDocuments } from "../files/documents";
 import type { Drive } from "../files/drive";
 import { action, STAYS } from "../files/notices";
@@ -43,7 +44,7 @@ async function allowPictures(app: JupyterFrontEnd, documents: IDocumentManager):
 }
 
 export function holdBackPictures(app: JupyterFrontEnd, documents: IDocumentManager, drive: Drive): void {
-  const policy = Object.assign(document.createElement("meta"), {
+  const policy = element("meta", {
     httpEquiv: "Content-Security-Policy",
     content: POLICY,
   });

@@ -15,6 +15,7 @@ import { ITranslator } from "@jupyterlab/translation";
 import { codeIcon, refreshIcon, runIcon, stopIcon, Toolbar, ToolbarButton } from "@jupyterlab/ui-components";
 import { Panel, Widget } from "@lumino/widgets";
 import { say } from "../../say";
+import { element } from "../elements";
 import { Drive } from "../files/drive";
 import { PASSES } from "../files/notices";
 import { drivePlugin } from "../files/plugin";
@@ -53,7 +54,7 @@ function configOf(given: URLSearchParams): Record<string, string | boolean> {
 }
 
 async function copyEmbedCode(code: string): Promise<void> {
-  const frame = document.createElement("iframe");
+  const frame = element("iframe");
   const attributes = {
     src: `${borchBoot.siteUrl}repl/index.html#${new URLSearchParams({ code })}`,
     title: say("A Python cell that you can run"),
@@ -67,7 +68,7 @@ async function copyEmbedCode(code: string): Promise<void> {
 }
 
 function statusItem(sessionContext: ISessionContext, hasFiles: boolean): Widget {
-  const node = Object.assign(document.createElement("span"), { id: "borch-cell-status", role: "status" });
+  const node = element("span", { id: "borch-cell-status", role: "status" });
   const show = (): void => {
     const atRest = hasFiles ? "" : say("No files");
     node.textContent = sessionContext.kernelDisplayStatus === "busy" ? say("Running…") : atRest;
