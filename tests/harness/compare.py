@@ -19,6 +19,8 @@ TOLERANCES = {
 }
 
 # `x(2, 3)` is a seeded leaf. `grads(y, ...)` is `y` with its gradients, weighted so that no two look alike.
+# The GPU adds the gradients of a repeated index in another order in each run. `exact_grads` is for hundreds of
+# repeats: its weights are multiples of 1/1024, whose sums are never rounded.
 HELPERS = """\
 _rng = np.random.RandomState(0)
 def x(*shape, dtype=None, grad=True):
@@ -26,6 +28,9 @@ def x(*shape, dtype=None, grad=True):
 def grads(output, *inputs, create_graph=False):
     weights = torch.tensor(_rng.standard_normal(tuple(output.shape)), dtype=output.dtype)
     return output, torch.autograd.grad(output, inputs, weights, create_graph=create_graph, allow_unused=True)
+def exact_grads(output, *inputs):
+    weights = torch.tensor(_rng.randint(-2048, 2049, tuple(output.shape)) / 1024, dtype=output.dtype)
+    return output, torch.autograd.grad(output, inputs, weights)
 def second_grads(output, *inputs):
     firsts = [g for g in grads(output, *inputs, create_graph=True)[1] if g is not None]
     return grads(sum((g * g).sum() for g in firsts), *inputs)

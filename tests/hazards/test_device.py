@@ -48,7 +48,10 @@ CASES = [
         "wide-and-narrow-dtypes",
         "[(torch.arange(9) * 30).to(d).flip(0) for d in (torch.uint8, torch.int16, torch.int64, torch.half, torch.double, torch.bool)]",
     ),
-    Case("scatter-add-without-float-atomics", "w = x(3, 5); grads(F.embedding(torch.arange(400) % 3, w), w)"),
+    Case(
+        "scatter-add-without-float-atomics",
+        "w = x(3, 5); exact_grads(F.embedding(torch.arange(400) % 3, w), w)",
+    ),
     Case(
         "many-threads-update-one-element",
         """

@@ -51,7 +51,7 @@ CASES = [
     Case(
         "scalar-tensor", "t = torch.tensor(3.0); t[...] = 4; u = t[None]; t[()] = 5; t, u, t[t > 0], t[True]"
     ),
-    Case("large", "a = x(301, 257); i = torch.arange(999) * 7 % 301; grads(a[i][:, i % 257], a)"),
+    Case("large", "a = x(301, 257); i = torch.arange(999) * 7 % 301; exact_grads(a[i][:, i % 257], a)"),
     refused("b[4]"),
     refused("b[0, -6]"),
     refused("b[0, 0, 0, 0]"),
