@@ -48,10 +48,11 @@ def tiny():
 
 
 @pytest.fixture(autouse=True)
-def reachable(hub):
+def fresh_hub(hub):
+    """Other files share the Hub: they leave downloads in its list, and need it reachable."""
+    hub.downloads.clear()
     yield
     hub.is_reachable = True
-    hub.downloads.clear()
 
 
 def logits(kernel, name, backend="cpu", **options):
