@@ -91,6 +91,8 @@ class LabTab:
         cell = self.notebook.locator(
             f".jp-Cell[data-windowed-list-index={json.dumps(cell.get_attribute('data-windowed-list-index'))}]"
         )
+        # Jupyter drops a run until this notebook has a session, and `wait_for_kernel` may have seen another's.
+        expect(self.page.locator("#jp-main-statusbar", has_text="Initializing")).to_have_count(0)
         self.page.keyboard.press("Control+Enter")
         return cell
 
